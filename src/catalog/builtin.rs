@@ -1,0 +1,21 @@
+//! The tools that ship inside the binary, as plain specs.
+
+use include_dir::{Dir, include_dir};
+
+use crate::{
+    error::Result,
+    render::embedded,
+    spec::{Folder, Source},
+};
+
+static CATALOG: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalog");
+
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    CATALOG.files().filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"))
+}
+
+pub fn source(name: &str) -> Result<Option<Source>> {
+    let Some(spec) = CATALOG.get_file(format!("{name}.yaml")) else { return Ok(None) };
+    let files = CATALOG.get_dir(name).map(embedded).unwrap_or_default();
+    Source::parse(&format!("built-in {name}.yaml"), spec.contents(), &Folder::Memory(files)).map(Some)
+}

@@ -1,0 +1,36 @@
+use serde_json::json;
+
+use super::{Report, Terminal, create::find_source, output::bullets};
+use crate::{error::Result, factory::Factory, spec::Tool, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A tool's name, a spec file, or `-` [default: every spec of the project]
+    spec: Option<String>,
+}
+
+pub fn run(args: &Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
+    let (mut specs, mut lines) = (Vec::new(), Vec::new());
+    for what in args.spec.clone().map_or_else(|| factory.project.spec_names(), |one| vec![one]) {
+        let source = find_source(&what, factory)?.ok_or_else(|| factory.project.unknown(&what))?;
+        let draft = factory.draft(&source, &terminal.progress)?;
+        let (spec, asks) = (&draft.source.spec, draft.access.describe());
+        let tools: Vec<_> = spec.tools().iter().map(Tool::listing).collect();
+        let contents =
+            if spec.server().is_some() { "an existing server".into() } else { text::count(tools.len(), "tool") };
+        lines.push(format!(
+            "ok {} {} ({contents}, {})",
+            spec.name,
+            spec.version,
+            text::count(spec.tests.len(), "test")
+        ));
+        lines.extend((!asks.is_empty()).then(|| format!("  It asks to:\n{}", bullets(asks, 4))));
+        specs.push(json!({ "name": spec.name, "version": spec.version, "tools": tools, "permissions": draft.access }));
+    }
+    let text = if lines.is_empty() {
+        "The project has no specs. `smith new NAME` writes one.".into()
+    } else {
+        lines.join("\n")
+    };
+    Ok(Report::new(json!({ "ok": true, "specs": specs }), text))
+}

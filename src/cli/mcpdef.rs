@@ -1,0 +1,83 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Report, output::say};
+use crate::{
+    error::{Kind, Result},
+    factory::Factory,
+    files::{self, Lock},
+    probe::Definition,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// List what has changed, write nothing, and exit 1 if anything has
+    #[arg(long, conflicts_with_all = ["update", "create_network"])]
+    verify_only: bool,
+    /// Refresh the stored definition, and list what changed
+    #[arg(long)]
+    update: bool,
+    /// Create the definition's Docker network
+    #[arg(long)]
+    create_network: bool,
+    /// Use this file in place of .aiwg/smiths/mcp-definition.yaml
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub async fn run(args: Args, factory: &Factory) -> Result<Report> {
+    let path =
+        args.output.map_or_else(|| factory.project.definition_path(), |file| factory.host.working_dir.join(file));
+    let label = factory.project.label(&path);
+    let stored = Definition::read(&path)?;
+    if args.verify_only && stored.is_none() {
+        return Err(Kind::Drift.error(format!("there is no definition at {label}")).hint("run `smith mcpdef`"));
+    }
+    let stored = stored.unwrap_or_default();
+    if args.create_network {
+        factory.engine().await?.ensure_network(stored.network()).await?;
+    }
+    let engine = factory
+        .engine()
+        .await
+        .inspect_err(|error| say(&format!("note: {error}; {}", error.hint.as_deref().unwrap_or_default())));
+    let probed = stored.probe(engine.ok()).await?;
+    let changes = probed.changes_since(&stored);
+
+    let text = match (args.verify_only, changes.is_empty()) {
+        (true, false) => {
+            return Err(Kind::Drift
+                .error(format!("{label} no longer describes this host"))
+                .hint("run `smith mcpdef --update`")
+                .with("changes", changes));
+        }
+        (true, true) => format!("{label} is up to date"),
+        (false, true) => {
+            format!("{}\n{label} is up to date", if args.update { String::new() } else { probed.to_yaml() })
+                .trim_start()
+                .into()
+        }
+        (false, false) => {
+            let _lock = Lock::folder(path.parent().unwrap_or(&path)).await?;
+            files::write(&path, probed.to_yaml())?;
+            let listed = changes.iter().map(|change| format!("{}: {} -> {}\n", change.key, change.was, change.now));
+            format!("{}\nwrote {label}", if args.update { listed.collect() } else { probed.to_yaml() })
+        }
+    };
+    let mut json = json!(probed);
+    json["path"] = label.into();
+    json["changes"] = json!(changes);
+    Ok(Report::new(json, text))
+}
+
+/// Makes the definition if the project has none.
+pub async fn ensure(factory: &Factory) -> Result<()> {
+    let path = factory.project.definition_path();
+    if path.exists() {
+        return Ok(());
+    }
+    let probed = Definition::default().probe(factory.engine().await.ok()).await?;
+    let _lock = Lock::folder(path.parent().unwrap_or(&path)).await?;
+    files::write(&path, probed.to_yaml())
+}

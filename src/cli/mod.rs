@@ -1,0 +1,147 @@
+//! Arguments and printing, a file per command. Nothing else prints.
+
+mod approve;
+mod call;
+mod check;
+mod create;
+mod list;
+mod mcpdef;
+mod new;
+mod output;
+mod remove;
+mod run;
+mod secret;
+mod show;
+mod terminal;
+mod test;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+use output::Report;
+use serde_json::json;
+use terminal::Terminal;
+
+use crate::{
+    catalog::Project,
+    error::{Kind, Result},
+    factory::Factory,
+    host::Host,
+    spec::Spec,
+};
+
+const AFTER_HELP: &str = "\
+Start with:  smith new my-tool && smith create my-tool
+
+Exit codes:  0 done, 1 tool error or drift, 2 bad usage or spec, 3 no engine,
+             4 build failed, 5 tests failed, 6 not found, 7 needs approval";
+
+/// Turns a small YAML spec into a tested, sandboxed MCP server.
+#[derive(Parser)]
+#[command(name = "smith", version, after_help = AFTER_HELP)]
+struct Cli {
+    /// The project's folder [default: the nearest with .aiwg/, else the git root, else this one]
+    #[arg(long, global = true, value_name = "DIR")]
+    project: Option<PathBuf>,
+    /// Print exactly one JSON value, also on failure
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a starter spec that already passes its tests
+    New(new::Args),
+    /// Validate specs, without Docker
+    Check(check::Args),
+    /// Reuse a tool, or render, build, test and register it
+    Create(create::Args),
+    /// Run a tool's tests again
+    Test(test::Args),
+    /// Call a tool once, in its sandbox
+    Call(call::Args),
+    /// Serve one tool on stdio, in its sandbox
+    Run(run::Args),
+    /// List the project's tools
+    List(list::Args),
+    /// Show a tool's operations, permissions and state
+    Show(show::Args),
+    /// Grant what a tool asks for
+    Approve(approve::Args),
+    /// Store the values of secrets
+    Secret(secret::Args),
+    /// Unregister a tool and remove its images
+    Remove(remove::Args),
+    /// Remove orphaned containers and unused images of smith's
+    Prune,
+    /// Probe this host into the environment definition
+    Mcpdef(mcpdef::Args),
+    /// Print the JSON Schema of a spec
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the `smith` command line. The first argument is the program's name.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let args: Vec<_> = args.into_iter().collect();
+    let cli = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(misuse) if misuse.use_stderr() && args.iter().any(|arg| arg == "--json") => {
+            let message = misuse.to_string();
+            let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            return output::finish(
+                Err(Kind::Usage.error(message).hint("`smith --help` lists the commands and their options")),
+                true,
+            );
+        }
+        Err(misuse) => {
+            let _ = misuse.print();
+            return ExitCode::from(misuse.exit_code() as u8);
+        }
+    };
+    let json = cli.json;
+    // One thread is enough for work that is all waiting, and it answers sooner.
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(dispatch(cli));
+            // A read of stdin cannot be interrupted, so it is not waited for.
+            runtime.shutdown_background();
+            outcome
+        }
+        Err(cause) => {
+            Err(Kind::Unexpected.error(format!("cannot start: {cause}")).hint("check the limit on open files"))
+        }
+    };
+    output::finish(outcome, json)
+}
+
+async fn dispatch(cli: Cli) -> Result<Report> {
+    let host = Host::from_environment()?;
+    let project = Project::find(&host, cli.project.as_deref())?;
+    let (factory, terminal) = (Factory::new(host, project), Terminal::new(cli.json));
+    match cli.command {
+        Command::New(args) => new::run(args, &factory).await,
+        Command::Check(args) => check::run(&args, &factory, &terminal),
+        Command::Create(args) => create::run(args, &factory, &terminal).await,
+        Command::Test(args) => test::run(args, &factory, &terminal).await,
+        Command::Call(args) => call::run(args, &factory, &terminal).await,
+        Command::Run(args) => run::run(args, &factory, &terminal).await,
+        Command::List(args) => list::run(&args, &factory),
+        Command::Show(args) => show::run(&args, &factory),
+        Command::Approve(args) => approve::run(args, &factory, &terminal).await,
+        Command::Secret(args) => secret::run(args, &factory.host).await,
+        Command::Remove(args) => remove::run(args, &factory).await,
+        Command::Prune => remove::prune(&factory).await,
+        Command::Mcpdef(args) => mcpdef::run(args, &factory).await,
+        Command::Schema => Ok(Report::new(Spec::json_schema(), format!("{:#}", Spec::json_schema()))),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "smith", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            Ok(Report::new(json!({ "script": script }), script))
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What a command leaves on stdout and stderr, and its exit code.
+
+use std::{
+    fmt::Write as _,
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+
+/// A command's answer, in both forms.
+#[derive(Default)]
+pub struct Report {
+    /// `None` if stdout has carried a protocol.
+    json: Option<Value>,
+    text: String,
+    code: u8,
+}
+
+impl Report {
+    pub fn new(json: impl Serialize, text: impl Into<String>) -> Self {
+        Self { json: Some(json!(json)), text: text.into(), code: 0 }
+    }
+
+    pub fn exit_code(self, code: u8) -> Self {
+        Self { code, ..self }
+    }
+}
+
+pub fn finish(outcome: Result<Report>, as_json: bool) -> ExitCode {
+    let code = outcome.as_ref().map_or_else(|error| error.kind.exit_code(), |report| report.code);
+    let printed = match outcome {
+        Ok(Report { json: Some(json), .. }) if as_json => print(&format!("{json:#}")),
+        Ok(Report { text, .. }) => print(&text),
+        Err(error) if as_json => print(&format!("{:#}", error.to_json())),
+        Err(error) => {
+            say(&describe(&error));
+            Ok(())
+        }
+    };
+    match printed {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            say(&format!("error: cannot write to stdout: {cause}"));
+            ExitCode::FAILURE
+        }
+        _ => code.into(),
+    }
+}
+
+/// Data, to stdout.
+pub fn print(text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let (mut stdout, text) = (io::stdout().lock(), text.strip_suffix('\n').unwrap_or(text));
+    if stdout.is_terminal() { writeln!(stdout, "{}", harmless(text)) } else { writeln!(stdout, "{text}") }
+}
+
+/// Everything else, to stderr.
+pub fn say(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", harmless(text));
+}
+
+/// A spec's text must not be able to drive the terminal, least of all around a question.
+pub fn harmless(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+pub fn describe(error: &Error) -> String {
+    let mut text = format!("error: {}\n", error.message);
+    let evidence = |key: &str| error.evidence.get(key);
+    if let (Some(line), Some(Value::String(source))) = (evidence("line"), evidence("source")) {
+        let _ = writeln!(text, "{:>6} | {source}", line.to_string());
+    }
+    for key in ["asks", "changes", "expected", "actual", "log", "stderr", "near_misses", "starter"] {
+        let is_listing = !matches!(key, "expected" | "actual");
+        let _ = match evidence(key) {
+            None => Ok(()),
+            Some(Value::Array(items)) if is_listing && items.is_empty() => Ok(()),
+            Some(Value::Array(items)) if is_listing => {
+                writeln!(text, "  {}:\n{}", key.replace('_', " "), bullets(items.iter().map(summary), 4))
+            }
+            Some(Value::String(lines)) if lines.contains('\n') => writeln!(text, "  {key}:\n{}", indent(lines, 4)),
+            Some(Value::String(line)) => writeln!(text, "  {key}: {line}"),
+            Some(value) => writeln!(text, "  {key}: {value}"),
+        };
+    }
+    for other in evidence("failures").and_then(Value::as_array).into_iter().flatten().skip(1) {
+        let _ = writeln!(
+            text,
+            "  also failed: {} (line {}): {}",
+            plain(&other["test"]),
+            other["line"],
+            plain(&other["problem"])
+        );
+    }
+    error.hint.iter().for_each(|hint| text.extend(["hint: ", hint]));
+    text.trim_end().into()
+}
+
+fn summary(item: &Value) -> String {
+    match item {
+        Value::Object(fields) if fields.contains_key("key") => {
+            format!("{}: {} -> {}", plain(&item["key"]), item["was"], item["now"])
+        }
+        Value::Object(_) => format!("{}: {}", plain(&item["name"]), plain(&item["description"])),
+        _ => plain(item),
+    }
+}
+
+/// A string without its quotes, and nothing for null.
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+pub fn indent(text: &str, width: usize) -> String {
+    text.lines().map(|line| format!("{:width$}{line}", "").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// One line each, whatever an item holds.
+pub fn bullets(items: impl IntoIterator<Item = String>, width: usize) -> String {
+    indent(&items.into_iter().map(|item| format!("- {}\n", item.replace('\n', " "))).collect::<String>(), width)
+}
+
+/// Columns that line up. The last may be of any width.
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = [header.map(String::from)].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default());
+    let line = |row: &[String; N]| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{:1$}  ", cell.lines().next().unwrap_or_default(), width.min(200)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

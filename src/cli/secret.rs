@@ -1,0 +1,81 @@
+use std::io::{self, IsTerminal, Write};
+
+use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+use serde_json::json;
+
+use super::Report;
+use crate::{
+    error::{Kind, Result},
+    host::Host,
+    spec::is_variable_name,
+    trust::Secrets,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Store a value from stdin, or from a hidden prompt
+    Set {
+        name: String,
+        /// Caught here so that clap does not print it back.
+        #[arg(hide = true)]
+        value: Option<String>,
+    },
+    /// List the names, never the values
+    List,
+    /// Forget a value
+    #[command(alias = "rm")]
+    Remove { name: String },
+}
+
+pub async fn run(args: Args, host: &Host) -> Result<Report> {
+    match args.action {
+        Action::Set { name, value } => {
+            if value.is_some() || !is_variable_name(&name) {
+                let error = Kind::Usage
+                    .error("give only the secret's name, such as API_TOKEN: other users can see a command line");
+                return Err(error.hint("type the value at the prompt, or pipe it in"));
+            }
+            let value = read_value(&name).ok().filter(|value| !value.is_empty() && !value.contains('\0'));
+            let value = value.ok_or_else(|| {
+                Kind::Usage.error("the value is empty or is not text").hint("type it at the prompt, or pipe it in")
+            })?;
+            Secrets::set(host, &name, Some(value)).await?;
+            Ok(Report::new(json!({ "name": name }), format!("stored {name}")))
+        }
+        Action::List => {
+            let secrets = Secrets::load(host)?;
+            let names: Vec<_> = secrets.names().collect();
+            Ok(Report::new(json!({ "secrets": names }), names.join("\n")))
+        }
+        Action::Remove { name } if Secrets::set(host, &name, None).await? => {
+            Ok(Report::new(json!({ "name": name }), format!("removed {name}")))
+        }
+        Action::Remove { name } => {
+            Err(Kind::NotFound.error(format!("there is no secret {name}")).hint("`smith secret list` shows the names"))
+        }
+    }
+}
+
+fn read_value(name: &str) -> io::Result<String> {
+    let stdin = io::stdin();
+    let mut value = String::new();
+    if stdin.is_terminal() {
+        write!(io::stderr(), "Value of {name}: ")?;
+        let usual = tcgetattr(&stdin)?;
+        let mut hidden = usual.clone();
+        hidden.local_modes = (hidden.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+        tcsetattr(&stdin, OptionalActions::Now, &hidden)?;
+        let read = stdin.read_line(&mut value);
+        tcsetattr(&stdin, OptionalActions::Now, &usual)?;
+        read?;
+    } else {
+        value = io::read_to_string(stdin)?;
+    }
+    Ok(value.trim_end_matches(['\r', '\n']).into())
+}

@@ -1,0 +1,222 @@
+//! Starting, attaching to and removing containers.
+
+use std::{collections::HashMap, pin::Pin};
+
+use bollard::{
+    container::LogOutput,
+    errors::Error as Failure,
+    models::{ContainerCreateBody, DeviceRequest, HostConfig, HostConfigLogConfig, Mount, MountType},
+    query_parameters::{
+        AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
+        WaitContainerOptions,
+    },
+};
+use bytes::Bytes;
+use futures::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, Shared},
+    stream::BoxStream,
+};
+use rustix::process::{Pid, test_kill_process};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+
+use super::Engine;
+use crate::{error::Result, sandbox::Settings};
+
+/// The smith process that a container lives and dies with, as `host name:process id`.
+const OWNER_LABEL: &str = "dev.smith.owner";
+pub const PROJECT_LABEL: &str = "dev.smith.project";
+pub const TOOL_LABEL: &str = "dev.smith.tool";
+
+/// Threads count as processes, and a Node worker has about ten.
+const BASE_PROCESSES: i64 = 128;
+const PROCESSES_PER_CALL: i64 = 32;
+/// The scheduler's period, in microseconds.
+const CPU_PERIOD: i64 = 100_000;
+
+pub struct Container {
+    pub id: String,
+    pub stdin: Pin<Box<dyn AsyncWrite + Send>>,
+    /// Ends when the container does, or the connection.
+    pub output: BoxStream<'static, Output>,
+    /// The exit status, if the engine could tell.
+    pub exit: Shared<BoxFuture<'static, Option<i64>>>,
+}
+
+/// Raw bytes: a frame may end in the middle of a character.
+pub enum Output {
+    Stdout(Bytes),
+    Stderr(Bytes),
+}
+
+pub struct Finished {
+    pub succeeded: bool,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+pub struct Listed {
+    pub id: String,
+    pub labels: HashMap<String, String>,
+}
+
+impl Engine {
+    /// Starts a container that the engine removes when it exits. Its stdin closes when smith ends, however that happens.
+    pub async fn start(&self, settings: &Settings) -> Result<Container> {
+        let mut body = self.describe(settings);
+        body.labels
+            .get_or_insert_default()
+            .insert(OWNER_LABEL.into(), format!("{}:{}", host_name(), std::process::id()));
+        let id = self.create(None, body).await?;
+        let started = self.attach_and_start(&id).await;
+        if started.is_err() {
+            self.remove(&id).await;
+        }
+        started.map_err(self.failed("start the container"))
+    }
+
+    /// Runs a container to its end.
+    pub async fn run(&self, settings: &Settings, input: &[u8]) -> Result<Finished> {
+        let Container { mut stdin, mut output, exit, .. } = self.start(settings).await?;
+        // It may exit before it has read everything, and its output then says why.
+        let _ = stdin.write_all(input).await.and(stdin.shutdown().await);
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        while let Some(frame) = output.next().await {
+            match frame {
+                Output::Stdout(bytes) => stdout.extend(bytes),
+                Output::Stderr(bytes) => stderr.extend(bytes),
+            }
+        }
+        Ok(Finished { succeeded: exit.await == Some(0), stdout, stderr: String::from_utf8_lossy(&stderr).into() })
+    }
+
+    /// Kills and removes a container. A failure means that it is gone, going, or left for [`Self::sweep`].
+    pub async fn remove(&self, id: &str) {
+        let _ =
+            self.docker.remove_container(id, Some(RemoveContainerOptions { force: true, v: true, link: false })).await;
+    }
+
+    /// The containers with a label, given as `key` or `key=value`.
+    pub async fn containers(&self, label: &str, include_stopped: bool) -> Result<Vec<Listed>> {
+        let filters = Some(HashMap::from([("label".to_owned(), vec![label.to_owned()])]));
+        let options = ListContainersOptions { all: include_stopped, filters, ..Default::default() };
+        let found = self.docker.list_containers(Some(options)).await.map_err(self.failed("list containers"))?;
+        Ok(found
+            .into_iter()
+            .filter_map(|container| Some(Listed { id: container.id?, labels: container.labels? }))
+            .collect())
+    }
+
+    /// Removes the containers whose owner on this machine has died, and counts them.
+    pub async fn sweep(&self) -> Result<usize> {
+        let here = format!("{}:", host_name());
+        let owner = |container: &Listed| {
+            Pid::from_raw(container.labels.get(OWNER_LABEL)?.strip_prefix(&here)?.parse::<i32>().ok()?.max(0))
+        };
+        let mut orphans = self.containers(OWNER_LABEL, true).await?;
+        orphans.retain(|container| {
+            owner(container).is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+        });
+        futures::future::join_all(orphans.iter().map(|orphan| self.remove(&orphan.id))).await;
+        Ok(orphans.len())
+    }
+
+    pub(super) async fn create(&self, name: Option<String>, body: ContainerCreateBody) -> Result<String> {
+        let options = CreateContainerOptions { name, ..Default::default() };
+        Ok(self.docker.create_container(Some(options), body).await.map_err(self.failed("create the container"))?.id)
+    }
+
+    async fn attach_and_start(&self, id: &str) -> Result<Container, Failure> {
+        // Asked first, because a container that has been removed has no status left to ask for.
+        let mut waiting =
+            self.docker.wait_container(id, Some(WaitContainerOptions { condition: "next-exit".into() })).boxed();
+        let exit = tokio::spawn(async move {
+            match waiting.next().await? {
+                Ok(ended) => Some(ended.status_code),
+                Err(Failure::DockerContainerWaitError { code, .. }) => Some(code),
+                Err(_) => None,
+            }
+        });
+        let options =
+            AttachContainerOptions { stream: true, stdin: true, stdout: true, stderr: true, ..Default::default() };
+        let attached = self.docker.attach_container(id, Some(options)).await?;
+        self.docker.start_container(id, None).await?;
+
+        let output = futures::stream::unfold(attached.output, |mut frames| async {
+            let frame = match frames.next().await?.ok()? {
+                LogOutput::StdErr { message } => Output::Stderr(message),
+                other => Output::Stdout(other.into_bytes()),
+            };
+            Some((frame, frames))
+        });
+        let exit = exit.map(|status| status.ok().flatten()).boxed().shared();
+        Ok(Container { id: id.into(), stdin: attached.input, output: output.boxed(), exit })
+    }
+
+    pub(super) fn describe(&self, settings: &Settings) -> ContainerCreateBody {
+        let Settings { limits, user: (uid, gid), .. } = settings;
+        let memory = limits.memory.0 as i64;
+        // Podman takes no owner for a tmpfs.
+        let owner = if self.about.is_podman { String::new() } else { format!(",uid={uid},gid={gid}") };
+        let scratch = settings
+            .scratch
+            .iter()
+            .map(|path| (path.clone(), format!("rw,exec,nosuid,nodev,mode=1777,size={}{owner}", memory / 4)));
+        let mounts = settings.binds.iter().map(|bind| Mount {
+            typ: Some(if bind.source.is_some() { MountType::BIND } else { MountType::TMPFS }),
+            source: bind.source.as_ref().map(|source| source.display().to_string()),
+            target: Some(bind.target.clone()),
+            read_only: Some(!bind.write),
+            ..Default::default()
+        });
+        let gpus = settings.gpus.iter().map(|gpus| DeviceRequest {
+            count: Some(gpus.parse().unwrap_or(-1)),
+            capabilities: Some(vec![vec!["gpu".into()]]),
+            ..Default::default()
+        });
+        // The relay listens on the ports that it stands in for, 443 among them.
+        let low_ports =
+            (settings.network == "none").then(|| [("net.ipv4.ip_unprivileged_port_start".into(), "0".into())].into());
+
+        let host_config = HostConfig {
+            auto_remove: Some(true),
+            init: Some(true),
+            readonly_rootfs: Some(!settings.writable_root),
+            cap_drop: Some(vec!["ALL".into()]),
+            security_opt: Some(vec!["no-new-privileges".into()]),
+            network_mode: Some(settings.network.clone()),
+            extra_hosts: Some(settings.hosts.iter().map(|(name, address)| format!("{name}:{address}")).collect()),
+            sysctls: low_ports,
+            tmpfs: Some(scratch.collect()),
+            mounts: Some(mounts.collect()),
+            memory: Some(memory),
+            memory_swap: Some(memory),
+            // A quota, unlike a count of CPUs, may exceed what the machine has.
+            cpu_period: Some(CPU_PERIOD),
+            cpu_quota: Some((limits.cpus * CPU_PERIOD as f64) as i64),
+            pids_limit: Some(BASE_PROCESSES + PROCESSES_PER_CALL * i64::from(limits.concurrency)),
+            device_requests: Some(gpus.collect()),
+            // Arguments and results are not for the engine's log.
+            log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+            ..Default::default()
+        };
+        ContainerCreateBody {
+            image: Some(settings.image.clone()),
+            entrypoint: settings.command.clone(),
+            env: Some(settings.env.iter().map(|(name, value)| format!("{name}={value}")).collect()),
+            user: Some(format!("{uid}:{gid}")),
+            labels: Some(settings.labels.clone().into_iter().collect()),
+            open_stdin: Some(true),
+            stdin_once: Some(true),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            host_config: Some(host_config),
+            ..Default::default()
+        }
+    }
+}
+
+fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}

@@ -1,0 +1,176 @@
+//! Pulling, building, tagging and removing images.
+
+use std::collections::HashMap;
+
+use bollard::{
+    errors::Error as Failure,
+    query_parameters::{BuildImageOptions, CreateImageOptions, ListImagesOptions, RemoveImageOptions, TagImageOptions},
+};
+use futures::StreamExt;
+
+use super::{Engine, unless_missing};
+use crate::{
+    error::{Error, Kind, Result},
+    files::Tree,
+    progress::Progress,
+    text,
+};
+
+/// Enough of a build's log to hold the error that ended it.
+const LOG_TAIL_LINES: usize = 40;
+
+/// How this machine reaches package registries.
+#[derive(Default)]
+pub struct BuildSettings {
+    pub network: Option<String>,
+    /// Passed as the engine's predefined build arguments, which it keeps out of an image's history.
+    pub proxies: Vec<(String, String)>,
+    /// Added to a context, for the stages that download.
+    pub files: Tree,
+    pub passwords: Vec<String>,
+}
+
+pub struct Image {
+    pub id: String,
+    pub parent: String,
+    pub tags: Vec<String>,
+    /// Seconds since the Unix epoch.
+    pub created: i64,
+    pub labels: HashMap<String, String>,
+}
+
+impl Engine {
+    /// The ID of an image, if the engine has it.
+    pub async fn image_id(&self, name: &str) -> Result<Option<String>> {
+        let image = unless_missing(self.docker.inspect_image(name).await).map_err(self.failed("inspect an image"))?;
+        Ok(image.and_then(|image| image.id))
+    }
+
+    /// The ID of an image, which is pulled if the engine lacks it.
+    pub async fn ensure_image(&self, name: &str, progress: &Progress) -> Result<String> {
+        match self.image_id(name).await? {
+            Some(id) => Ok(id),
+            None => self.pull(name, progress).await,
+        }
+    }
+
+    pub async fn pull(&self, name: &str, progress: &Progress) -> Result<String> {
+        progress.step(&format!("Pulling {name}"));
+        // With no tag, the engine would pull every tag.
+        let (repository, tag) = name.split_once('@').unwrap_or_else(|| split_tag(name));
+        let options =
+            CreateImageOptions { from_image: Some(repository.into()), tag: Some(tag.into()), ..Default::default() };
+        let mut events = self.docker.create_image(Some(options), None, self.credentials(name).await);
+        while let Some(event) = events.next().await {
+            let hint = "check the name, and that the engine reaches the registry; a private one needs `docker login`";
+            let event = event.map_err(|cause| self.refusal(&format!("pull {name}"), cause, hint))?;
+            let percent = event.progress_detail.and_then(|done| (done.current? * 100).checked_div(done.total?));
+            let percent = percent.map(|percent| format!(" {percent}%")).unwrap_or_default();
+            progress.detail(&format!("{} {}{percent}", event.id.unwrap_or_default(), event.status.unwrap_or_default()));
+        }
+        self.image_id(name)
+            .await?
+            .ok_or_else(|| Kind::Build.error(format!("the pull of {name} gave no image")).hint("run the command again"))
+    }
+
+    /// Builds `context` and returns the image's ID. The ID comes from the build, never from `tag`,
+    /// which an older image may hold.
+    pub async fn build(
+        &self,
+        context: &Tree,
+        tag: &str,
+        settings: &BuildSettings,
+        progress: &Progress,
+    ) -> Result<String> {
+        let options = BuildImageOptions {
+            dockerfile: "Dockerfile".into(),
+            t: Some(tag.into()),
+            rm: true,
+            forcerm: true,
+            networkmode: settings.network.clone(),
+            buildargs: Some(settings.proxies.iter().cloned().collect()),
+            ..Default::default()
+        };
+        let body = bollard::body_full(archive(context.iter().chain(&settings.files))?.into());
+        let mut events = self.docker.build_image(options, None, Some(body));
+        let (mut log, mut id) = (String::new(), None);
+        let with_log = |error: Error, log: &str| {
+            error.with("log", text::redact(text::tail(log, LOG_TAIL_LINES), &settings.passwords))
+        };
+        while let Some(event) = events.next().await {
+            let hint = "the log shows the failing step; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
+            let event = event.map_err(|cause| with_log(self.refusal("build the image", cause, hint), &log))?;
+            if let Some(output) = event.stream {
+                let output = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
+                output
+                    .lines()
+                    .filter(|line| !line.trim().is_empty())
+                    .for_each(|line| progress.detail(&text::redact(line, &settings.passwords)));
+                log += &output;
+            }
+            id = event.aux.and_then(|aux| aux.id).or(id);
+        }
+        id.ok_or_else(|| {
+            with_log(Kind::Build.error("the build ended with no image").hint("run the command again"), &log)
+        })
+    }
+
+    pub async fn tag(&self, id: &str, name: &str) -> Result<()> {
+        let (repository, tag) = split_tag(name);
+        let options = TagImageOptions { repo: Some(repository.into()), tag: Some(tag.into()) };
+        self.docker.tag_image(id, Some(options)).await.map_err(self.failed("tag the image"))
+    }
+
+    /// Removes a name, and the image if that was its last. False if it is gone or a container still uses it.
+    pub async fn untag(&self, name: &str) -> Result<bool> {
+        match self.docker.remove_image(name, None::<RemoveImageOptions>, None).await {
+            Ok(_) => Ok(true),
+            Err(Failure::DockerResponseServerError { status_code: 404 | 409, .. }) => Ok(false),
+            Err(cause) => Err(self.failed("remove an image")(cause)),
+        }
+    }
+
+    /// Every image but the builder's intermediate ones. Podman's `localhost/` is left off their names.
+    pub async fn images(&self) -> Result<Vec<Image>> {
+        let images = self.docker.list_images(None::<ListImagesOptions>).await.map_err(self.failed("list images"))?;
+        let plain = |tag: String| tag.trim_start_matches("localhost/").trim_start_matches("docker.io/").to_owned();
+        let images = images.into_iter().map(|image| Image {
+            id: image.id,
+            parent: image.parent_id,
+            tags: image.repo_tags.into_iter().filter(|tag| !tag.starts_with('<')).map(plain).collect(),
+            created: image.created,
+            labels: image.labels,
+        });
+        Ok(images.collect())
+    }
+
+    /// A refusal by the engine or a registry is the build's failure. A lost engine is not.
+    pub(super) fn refusal(&self, action: &str, cause: Failure, hint: &str) -> Error {
+        let error = self.failed(action)(cause);
+        if error.kind == Kind::NoEngine { error } else { Error { kind: Kind::Build, ..error.hint(hint) } }
+    }
+}
+
+pub(super) fn split_tag(name: &str) -> (&str, &str) {
+    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"))
+}
+
+/// A tar file with no times or owners in it, so that equal files give an equal layer.
+pub fn archive<'a>(files: impl IntoIterator<Item = (&'a String, &'a Vec<u8>)>) -> Result<Vec<u8>> {
+    let pack = || {
+        let mut archive = tar::Builder::new(Vec::new());
+        for (path, content) in files {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(content.len() as u64);
+            header.set_mode(if content.starts_with(b"#!") || content.starts_with(b"\x7fELF") { 0o755 } else { 0o644 });
+            header.set_uid(0);
+            header.set_gid(0);
+            header.set_mtime(1);
+            archive.append_data(&mut header, path, content.as_slice())?;
+        }
+        archive.into_inner()
+    };
+    pack().map_err(|cause| {
+        Kind::Build.error(format!("cannot pack the build context: {cause}")).hint("give the files plain names")
+    })
+}

@@ -1,0 +1,114 @@
+//! Finds the engine as the docker CLI does.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{
+    error::{Kind, Result},
+    files,
+    host::Host,
+};
+
+pub struct Endpoint {
+    pub url: String,
+    pub address: Address,
+    /// The setting that chose it, if the user did.
+    pub named_by: Option<String>,
+}
+
+pub enum Address {
+    Unix(String),
+    Tcp(String),
+    /// With the folder of `ca.pem`, `cert.pem` and `key.pem`.
+    Tls(String, PathBuf),
+}
+
+impl Endpoint {
+    fn parse(url: &str, tls: Option<PathBuf>, named_by: Option<String>) -> Result<Self> {
+        let with_port = |address: &str, port: u16| match address.trim_end_matches('/') {
+            address if address.ends_with(']') || !address.contains(':') => format!("{address}:{port}"),
+            address => address.into(),
+        };
+        let address = match (url.split_once("://").unwrap_or(("tcp", url)), tls) {
+            (("unix", path), _) => Address::Unix(path.into()),
+            (("tcp", address), Some(folder)) => Address::Tls(with_port(address, 2376), folder),
+            (("tcp", address), None) => Address::Tcp(with_port(address, 2375)),
+            _ => {
+                return Err(Kind::NoEngine
+                    .error(format!("smith cannot reach an engine at {url}"))
+                    .hint("use unix:// or tcp://"));
+            }
+        };
+        Ok(Self { url: url.into(), address, named_by })
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.address, Address::Unix(_))
+    }
+}
+
+pub fn cli_folder(host: &Host) -> PathBuf {
+    host.var("DOCKER_CONFIG").map_or_else(|| host.home.join(".docker"), PathBuf::from)
+}
+
+/// The engines to try, in order. One that the user named is the only one.
+pub fn candidates(host: &Host) -> Result<Vec<Endpoint>> {
+    if let Some(url) = host.var("DOCKER_HOST") {
+        let wants_tls = host.var("DOCKER_TLS_VERIFY").or(host.var("DOCKER_TLS")).is_some();
+        let tls = wants_tls.then(|| host.var("DOCKER_CERT_PATH").map_or_else(|| cli_folder(host), PathBuf::from));
+        return Ok(vec![Endpoint::parse(url, tls, Some("DOCKER_HOST".into()))?]);
+    }
+    let context = match host.var("DOCKER_CONTEXT") {
+        Some(name) => Some(name.to_owned()),
+        None => read_json(cli_folder(host).join("config.json"))?["currentContext"].as_str().map(str::to_owned),
+    };
+    match context.as_deref() {
+        None | Some("" | "default") => {
+            usual_sockets(host).map(|path| Endpoint::parse(&format!("unix://{}", path.display()), None, None)).collect()
+        }
+        Some(name) => Ok(vec![from_context(name, host)?]),
+    }
+}
+
+fn from_context(name: &str, host: &Host) -> Result<Endpoint> {
+    let id = format!("{:x}", Sha256::digest(name));
+    let contexts = cli_folder(host).join("contexts");
+    let meta = read_json(contexts.join("meta").join(&id).join("meta.json"))?;
+    let url = meta["Endpoints"]["docker"]["Host"].as_str().ok_or_else(|| {
+        Kind::NoEngine
+            .error(format!("the Docker context `{name}` does not exist"))
+            .hint("choose one from `docker context ls`")
+    })?;
+    let tls = Some(contexts.join("tls").join(&id).join("docker")).filter(|folder| folder.exists());
+    Endpoint::parse(url, tls, Some(format!("the Docker context `{name}`")))
+}
+
+/// Docker's own, then Docker Desktop's, rootless Docker's, Colima's and Podman's.
+fn usual_sockets(host: &Host) -> impl Iterator<Item = PathBuf> {
+    let runtime = host.var("XDG_RUNTIME_DIR").map_or_else(|| format!("/run/user/{}", host.uid).into(), PathBuf::from);
+    let sockets = [
+        "/var/run/docker.sock".into(),
+        host.home.join(".docker/run/docker.sock"),
+        host.home.join(".docker/desktop/docker.sock"),
+        runtime.join("docker.sock"),
+        host.home.join(".colima/default/docker.sock"),
+        host.xdg("XDG_CONFIG_HOME", ".config").join("colima/default/docker.sock"),
+        runtime.join("podman/podman.sock"),
+        host.xdg("XDG_DATA_HOME", ".local/share").join("containers/podman/machine/podman.sock"),
+        "/run/podman/podman.sock".into(),
+    ];
+    sockets.into_iter().filter(|path: &PathBuf| path.exists())
+}
+
+fn read_json(path: PathBuf) -> Result<Value> {
+    let Some(content) = files::read(&path)?.filter(|content| !content.trim_ascii().is_empty()) else {
+        return Ok(Value::Null);
+    };
+    serde_json::from_slice(&content).map_err(|cause| {
+        Kind::NoEngine
+            .error(format!("{} is not valid JSON: {cause}", path.display()))
+            .hint("repair it, or set DOCKER_HOST")
+    })
+}

@@ -1,0 +1,100 @@
+//! The one error type: what failed, what to do about it, and the evidence.
+
+use std::{fmt, io, path::Path};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Unexpected,
+    Drift,
+    Usage,
+    Spec,
+    MissingSecret,
+    NoEngine,
+    Build,
+    Test,
+    NotFound,
+    NeedsApproval,
+}
+
+impl Kind {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Unexpected | Self::Drift => 1,
+            Self::Usage | Self::Spec | Self::MissingSecret => 2,
+            Self::NoEngine => 3,
+            Self::Build => 4,
+            Self::Test => 5,
+            Self::NotFound => 6,
+            Self::NeedsApproval => 7,
+        }
+    }
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into(), hint: None, evidence: Box::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Error {
+    pub kind: Kind,
+    pub message: String,
+    pub hint: Option<String>,
+    /// What a reader needs to repair the cause: `file`, `line`, `expected`, `actual`, `log`, `stderr`, …
+    #[serde(flatten)]
+    pub evidence: Box<Map<String, Value>>,
+}
+
+impl Error {
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Adds evidence, unless there is nothing in it.
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        let value = json!(value);
+        if !value.is_null() && value != "" {
+            self.evidence.insert(key.into(), value);
+        }
+        self
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({ "error": self })
+    }
+
+    pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
+        let error = Kind::Unexpected.error(format!("cannot {action} {}: {cause}", path.display()));
+        match cause.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                error.hint("free some disk space and run the command again")
+            }
+            _ => error.hint("check the path and its permissions"),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the action and the path in an I/O error.
+pub trait OnPath<T> {
+    fn on(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> OnPath<T> for io::Result<T> {
+    fn on(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::io(action, path, &cause))
+    }
+}

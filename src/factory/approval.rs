@@ -1,0 +1,50 @@
+//! Where the path waits for the user.
+
+use super::{Created, Draft, Factory, Grant, Order};
+use crate::{
+    catalog::Record,
+    error::{Error, Kind, Result},
+    progress::Progress,
+    sandbox::Access,
+};
+
+impl Factory {
+    /// Grants the revision of `name` that waits, or else the project's, and makes it if need be.
+    pub async fn approve(&self, name: &str, grant: Grant, progress: &Progress) -> Result<Created> {
+        let source = match self.project.pending(name)? {
+            Some(pending) => pending,
+            None => self.project.source(name)?.ok_or_else(|| self.project.unknown(name))?,
+        };
+        self.create(&source, Order { grant: Some(grant), ..Order::SHELL }, progress).await
+    }
+
+    /// What a registered tool asks for now, and whether it may have it.
+    pub fn standing(&self, record: &Record) -> Result<(Access, bool)> {
+        let access = record.profile.access(&self.host, &self.project.root)?;
+        let is_approved = self.project.grants(&self.host).allow(record.name(), &record.hash, &access)?;
+        Ok((access, is_approved))
+    }
+
+    /// Stops before anything runs that the sandbox does not hold.
+    pub(super) fn check_consent(&self, draft: &Draft, order: Order) -> Result<()> {
+        let has_live_test = draft.source.spec.tests.iter().any(|case| case.live);
+        let waits = match draft.access.outside.is_empty() {
+            false => "be built",
+            true if has_live_test => "run its live tests",
+            true => return Ok(()),
+        };
+        if order.grant.is_some() || self.project.grants(&self.host).allow(draft.name(), &draft.hash(), &draft.access)? {
+            return Ok(());
+        }
+        Err(needs_approval(draft.name(), waits, &draft.access))
+    }
+}
+
+pub(super) fn needs_approval(name: &str, to_do: &str, access: &Access) -> Error {
+    Kind::NeedsApproval
+        .error(format!("{name} needs approval to {to_do}"))
+        .hint(format!("the user grants it with `smith approve {name}`"))
+        .with("name", name)
+        .with("asks", access.describe())
+        .with("permissions", access)
+}

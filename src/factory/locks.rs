@@ -1,0 +1,155 @@
+//! Pins dependencies, by running the package manager in a container. The host needs neither Node nor Python.
+
+use serde_json::Value;
+
+use super::{Draft, Factory};
+use crate::{
+    engine::archive,
+    error::{Kind, Result},
+    files::Tree,
+    progress::Progress,
+    render::Requirements,
+    sandbox::{Settings, TOOL_USER},
+    spec::{Ecosystem, Limits},
+    text,
+};
+
+const SETUP: &str = include_str!("../../templates/runtime/setup.sh");
+const NPM_LOCK: &str = "npm install --package-lock-only --ignore-scripts >&2 && cat package-lock.json";
+const PIP_REPORT: &str = "python3 -m pip install --quiet --dry-run --ignore-installed --report - -r requirements.in";
+/// Resolving a large tree takes far more than running a tool does.
+const RESOLVER_MEMORY: u64 = 2 << 30;
+
+impl Factory {
+    pub(super) async fn lock_dependencies(&self, draft: &mut Draft, progress: &Progress) -> Result<()> {
+        let Some(requirements) = draft.plan.requirements.as_ref().filter(|_| draft.plan.lock().is_none()) else {
+            return Ok(());
+        };
+        progress.step("Locking dependencies");
+        let lock = match requirements.ecosystem {
+            Ecosystem::Npm => {
+                // Starting from the old lock keeps the versions that still fit.
+                let old = draft.implementation.lock(requirements)?.map(|(lock, _)| ("package-lock.json".into(), lock));
+                let files = old.into_iter().chain([("package.json".into(), requirements.text.clone().into())]);
+                self.resolve(&requirements.image, NPM_LOCK, files.collect(), progress).await?
+            }
+            Ecosystem::Pypi => {
+                pins(&self.pip_report(requirements, draft.source.spec.docker.install_scripts, progress).await?).into()
+            }
+        };
+        draft.take_lock(lock);
+        Ok(())
+    }
+
+    /// What pip would install. Without `from_source`, finding that out runs none of the packages' code.
+    pub async fn pip_report(
+        &self,
+        requirements: &Requirements,
+        from_source: bool,
+        progress: &Progress,
+    ) -> Result<Value> {
+        let command = format!("{PIP_REPORT}{}", if from_source { "" } else { " --only-binary :all:" });
+        let report = self
+            .resolve(
+                &requirements.image,
+                &command,
+                [("requirements.in".into(), requirements.text.clone().into())].into(),
+                progress,
+            )
+            .await?;
+        serde_json::from_slice(&report).map_err(|cause| {
+            Kind::Build
+                .error(format!("pip's report cannot be read: {cause}"))
+                .hint("use a base image with pip 23 or later")
+        })
+    }
+
+    /// Runs a fixed shell `command` beside `files`, with this machine's way to the registries, and returns its stdout.
+    pub async fn resolve(&self, image: &str, command: &str, mut files: Tree, progress: &Progress) -> Result<Vec<u8>> {
+        let (launcher, build) = (self.launcher().await?, self.build_settings()?);
+        files.extend(build.files);
+        files.insert("setup.sh".into(), SETUP.into());
+        let mut limits = Limits { cpus: 2.0, ..Limits::default() };
+        limits.memory.0 = RESOLVER_MEMORY;
+        let settings = Settings {
+            image: launcher.engine.ensure_image(image, progress).await?,
+            command: Some(vec![
+                "sh".into(),
+                "-c".into(),
+                format!("mkdir /tmp/tool && cd /tmp/tool && tar -xmf - && . ./setup.sh && {command}"),
+            ]),
+            env: build.proxies.into_iter().chain([("HOME".into(), "/tmp".into())]).collect(),
+            user: TOOL_USER,
+            writable_root: true,
+            network: build.network.unwrap_or_else(|| "bridge".into()),
+            limits,
+            ..Settings::default()
+        };
+        let finished = launcher.engine.run(&settings, &archive(&files)?).await?;
+        if finished.succeeded {
+            return Ok(finished.stdout);
+        }
+        let hint = "check the names and versions; a package with no wheel needs `install_scripts: true`; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
+        Err(Kind::Build
+            .error("the dependencies cannot be resolved")
+            .hint(hint)
+            .with("log", text::redact(text::tail(&finished.stderr, 30), &build.passwords)))
+    }
+}
+
+impl Draft {
+    /// A lock may come from git, or name what a dependency of a dependency wants, so it is read for URLs too.
+    pub(super) fn take_lock(&mut self, lock: Vec<u8>) {
+        let Some(ecosystem) = self.plan.requirements.as_ref().map(|requirements| requirements.ecosystem) else {
+            return;
+        };
+        for url in urls_in(ecosystem, &lock) {
+            let reason = format!("{url} in {}", ecosystem.lock_file());
+            self.profile.outside.push(reason.clone());
+            self.access.outside.push(reason);
+        }
+        self.plan.files.insert(ecosystem.lock_file().into(), lock);
+    }
+}
+
+/// Versions only: a wheel's hash would tie the lock to one architecture.
+fn pins(report: &Value) -> String {
+    let pins = report["install"].as_array().into_iter().flatten().map(|package| {
+        let field = |pointer: &str| package.pointer(pointer).and_then(Value::as_str);
+        let [name, version, url] = ["/metadata/name", "/metadata/version", "/download_info/url"]
+            .map(|pointer| field(pointer).unwrap_or_default());
+        match (
+            package["is_direct"] == true,
+            field("/download_info/vcs_info/vcs"),
+            field("/download_info/vcs_info/commit_id"),
+        ) {
+            (true, Some(vcs), Some(commit)) => format!("{name} @ {vcs}+{url}@{commit}\n"),
+            (true, ..) => format!("{name} @ {url}\n"),
+            _ => format!("{}=={version}\n", name.to_lowercase()),
+        }
+    });
+    pins.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+/// smith's locks name no registry, so any address in one leads somewhere else.
+fn urls_in(ecosystem: Ecosystem, lock: &[u8]) -> Vec<String> {
+    match ecosystem {
+        Ecosystem::Npm => {
+            let lock: Value = serde_json::from_slice(lock).unwrap_or_default();
+            let Some(packages) = lock["packages"].as_object() else { return vec!["an old format".into()] };
+            let places = packages
+                .values()
+                .flat_map(|package| [&package["resolved"], &package["version"]])
+                .filter_map(Value::as_str);
+            places.filter(|place| place.contains([':', '/'])).map(Into::into).collect()
+        }
+        Ecosystem::Pypi => {
+            let lock = String::from_utf8_lossy(lock);
+            let lines = lock.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            lines
+                .filter(|line| !ecosystem.is_well_formed(line) || ecosystem.is_from_url(line))
+                .map(Into::into)
+                .collect()
+        }
+    }
+}

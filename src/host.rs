@@ -1,0 +1,151 @@
+//! This machine's settings. The environment is read once, here, and passed in everywhere else.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::{
+    error::{Kind, OnPath, Result},
+    files,
+    yaml::{Document, List},
+};
+
+const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+
+#[derive(Default)]
+pub struct Host {
+    variables: HashMap<String, String>,
+    pub working_dir: PathBuf,
+    pub home: PathBuf,
+    pub config_dir: PathBuf,
+    /// Grants, secrets and records. They are outside every project, so that a repository cannot forge them.
+    pub state_dir: PathBuf,
+    pub config: Config,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+/// `config.yaml`. Each `SMITH_*` variable overrides the key of its name.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    version: u32,
+    pub build_network: Option<String>,
+    pub ca_file: Option<String>,
+    pub npm_registry: Option<String>,
+    pub pip_index_url: Option<String>,
+    /// By tool, values that replace the `env` of its spec.
+    pub env: HashMap<String, IndexMap<String, String>>,
+    pub approve: PreApprovals,
+}
+
+/// What any tool may have without a grant of its own.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PreApprovals {
+    pub network: List<String>,
+    pub mounts: Vec<PreApprovedMount>,
+    pub secrets: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PreApprovedMount {
+    pub source: String,
+    #[serde(default)]
+    pub write: bool,
+}
+
+impl Host {
+    pub fn from_environment() -> Result<Self> {
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .filter(|(_, value)| !value.is_empty());
+        let mut host = Self {
+            variables: variables.collect(),
+            working_dir: std::env::current_dir().on("read", Path::new("the working directory"))?,
+            home: std::env::home_dir().unwrap_or_else(|| "/".into()),
+            uid: rustix::process::getuid().as_raw(),
+            gid: rustix::process::getgid().as_raw(),
+            ..Self::default()
+        };
+        host.config_dir = host.xdg("XDG_CONFIG_HOME", ".config").join("smith");
+        host.state_dir = host.xdg("XDG_STATE_HOME", ".local/state").join("smith");
+        host.config = host.read_config()?;
+        Ok(host)
+    }
+
+    /// A variable's value. An empty one counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    pub fn xdg(&self, variable: &str, default: &str) -> PathBuf {
+        self.var(variable)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+            .unwrap_or_else(|| self.home.join(default))
+    }
+
+    /// `path` from `base`, with `~` as the home folder.
+    pub fn locate(&self, base: &Path, path: &str) -> PathBuf {
+        Path::new(path).strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest))
+    }
+
+    /// The certificates that builds and tools trust beside the public ones.
+    pub fn ca(&self) -> Result<Option<String>> {
+        let Some(path) = &self.config.ca_file else { return Ok(None) };
+        let content = files::read(&self.locate(&self.working_dir, path))?.unwrap_or_default();
+        // Whatever else the file holds, a private key perhaps, stays on this machine.
+        let certificates: String = String::from_utf8_lossy(&content)
+            .split_inclusive("-----END CERTIFICATE-----")
+            .filter_map(|part| Some(format!("{}\n", &part[part.find("-----BEGIN CERTIFICATE-----")?..])))
+            .collect();
+        if certificates.is_empty() {
+            let error = Kind::Usage.error(format!("SMITH_CA_FILE is {path}, which is missing or holds no certificate"));
+            return Err(error.hint("name a PEM file; `openssl x509 -inform der` converts a binary one"));
+        }
+        Ok(Some(certificates))
+    }
+
+    pub fn proxy(&self, name: &str) -> Option<&str> {
+        self.var(name).or_else(|| self.var(&name.to_lowercase()))
+    }
+
+    /// The proxy variables in both spellings, since programs disagree on which they read.
+    pub fn proxy_variables(&self) -> Vec<(String, String)> {
+        let set = PROXY_VARIABLES.iter().filter_map(|&name| Some((name, self.proxy(name)?)));
+        set.flat_map(|(name, value)| [(name.into(), value.into()), (name.to_lowercase(), value.into())]).collect()
+    }
+
+    /// The passwords inside proxy and index URLs, to be kept out of logs.
+    pub fn passwords(&self) -> Vec<String> {
+        let indexes = [&self.config.npm_registry, &self.config.pip_index_url].map(Option::as_deref);
+        let urls = PROXY_VARIABLES.map(|name| self.proxy(name)).into_iter().chain(indexes).flatten();
+        urls.filter_map(|url| Some(url::Url::parse(url).ok()?.password()?.to_owned())).collect()
+    }
+
+    fn read_config(&self) -> Result<Config> {
+        let path = self.config_dir.join("config.yaml");
+        let mut config = match files::read(&path)? {
+            Some(content) => Document::parse(&path.display().to_string(), &content)?.decode::<Option<Config>>()?,
+            None => None,
+        }
+        .unwrap_or_default();
+        if config.version > 1 {
+            return Err(files::too_new(&path, config.version));
+        }
+        let var = |name| self.var(name).map(str::to_owned);
+        config.build_network = var("SMITH_BUILD_NETWORK").or(config.build_network);
+        config.ca_file = var("SMITH_CA_FILE").or(config.ca_file);
+        config.npm_registry = var("SMITH_NPM_REGISTRY")
+            .or(config.npm_registry)
+            .or_else(|| var("NPM_CONFIG_REGISTRY").or_else(|| var("npm_config_registry")));
+        config.pip_index_url = var("SMITH_PIP_INDEX_URL").or(config.pip_index_url).or_else(|| var("PIP_INDEX_URL"));
+        Ok(config)
+    }
+}

@@ -1,0 +1,24 @@
+//! smith turns a small YAML spec into a tested, sandboxed MCP server.
+//!
+//! Its stable interface is the command line, so the library exports only [`run`].
+//! To read the code, start at `factory`, which is the whole path of a tool.
+
+mod catalog;
+mod cli;
+mod engine;
+mod error;
+mod factory;
+mod files;
+mod host;
+mod probe;
+mod progress;
+mod render;
+mod sandbox;
+mod session;
+mod spec;
+mod text;
+mod trust;
+mod verify;
+mod yaml;
+
+pub use cli::run;

@@ -1,0 +1,141 @@
+//! `mcp-definition.yaml`: what this host can do.
+
+use std::{net::TcpListener, ops::RangeInclusive, path::Path};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{engine::Engine, error::Result, files, spec::DEFAULT_BASES, yaml::Document};
+
+const NETWORK: &str = "aiwg-mcp-network";
+const FIRST_PORT: u16 = 9100;
+const PORT_COUNT: u16 = 100;
+
+/// The definition as it was stored. Its network name, ports and base images are the user's to choose,
+/// so probing starts from it, and keeps any key that smith does not know.
+#[derive(Clone, Default, Serialize)]
+pub struct Definition(Value);
+
+#[derive(Serialize)]
+pub struct Change {
+    pub key: String,
+    pub was: Value,
+    pub now: Value,
+}
+
+impl Definition {
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        let Some(content) = files::read(path)? else { return Ok(None) };
+        let stored = Document::parse(&path.display().to_string(), &content)?
+            .decode::<Option<serde_json::Map<String, Value>>>()?;
+        let stored = Value::from(stored.unwrap_or_default());
+        match stored["version"].as_str() {
+            Some(version) if !version.starts_with("1.") => Err(files::too_new(path, version)),
+            _ => Ok(Some(Self(stored))),
+        }
+    }
+
+    pub fn to_yaml(&self) -> String {
+        serde_yaml::to_string(&self.0).unwrap_or_default()
+    }
+
+    pub fn network(&self) -> &str {
+        self.0["network"]["name"].as_str().unwrap_or(NETWORK)
+    }
+
+    /// The stored range, or else the first hundred from 9100 that has a free port.
+    pub fn ports(&self) -> RangeInclusive<u16> {
+        let stored = |key: &str| u16::try_from(self.0["ports"][key].as_u64()?).ok();
+        let hundred = |start: u16| start..=start + (PORT_COUNT - 1);
+        let is_usable =
+            |range: &RangeInclusive<u16>| range.clone().any(|port| TcpListener::bind(("127.0.0.1", port)).is_ok());
+        match (stored("range_start"), stored("range_end")) {
+            (Some(start), Some(end)) => start..=end,
+            _ => (FIRST_PORT..20_000)
+                .step_by(PORT_COUNT.into())
+                .map(hundred)
+                .find(is_usable)
+                .unwrap_or(hundred(FIRST_PORT)),
+        }
+    }
+
+    /// This definition with every fact probed again.
+    pub async fn probe(&self, engine: Option<&Engine>) -> Result<Self> {
+        let (cli, node) = tokio::join!(version_of("docker"), version_of("node"));
+        let (mut has_network, mut has_gpu_runtime) = (false, false);
+        if let Some(engine) = engine {
+            has_network = engine.has_network(self.network()).await?;
+            has_gpu_runtime = engine.traits().await?.has_gpu_runtime;
+        }
+        let mut bases: serde_json::Map<_, _> =
+            DEFAULT_BASES.iter().map(|(key, image)| ((*key).to_owned(), json!({ "image": image }))).collect();
+        bases.extend(self.0["base_images"].as_object().cloned().unwrap_or_default());
+        for base in bases.values_mut() {
+            let Some(image) = base["image"].as_str() else { continue };
+            base["cached"] = match engine {
+                Some(engine) => engine.image_id(image).await?.is_some().into(),
+                None => false.into(),
+            };
+        }
+        let supervisor: Value =
+            serde_json::from_str(include_str!("../../templates/runtime/package.json")).unwrap_or_default();
+
+        let probed = json!({
+            "version": "1.0.0",
+            "docker": {
+                "available": engine.is_some() || cli.is_some(),
+                "version": engine.map(|engine| engine.about.version.clone()).or(cli),
+                "daemon_running": engine.is_some(),
+                "gpu_runtime": has_gpu_runtime,
+            },
+            "node": { "available": node.is_some(), "version": node },
+            "mcp": {
+                "sdk_version": supervisor["dependencies"]["@modelcontextprotocol/server"],
+                "spec_version": rmcp::model::ProtocolVersion::V_2026_07_28,
+                "transports": ["stdio", "http"],
+            },
+            "base_images": bases,
+            "network": { "name": self.network(), "exists": has_network },
+            "ports": { "range_start": self.ports().start(), "range_end": self.ports().end() },
+        });
+        let mut merged = self.0.clone();
+        overlay(&mut merged, probed);
+        Ok(Self(merged))
+    }
+
+    pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
+        fn compare(key: &str, was: &Value, now: &Value) -> Vec<Change> {
+            match now {
+                Value::Object(fields) => fields
+                    .iter()
+                    .flat_map(|(name, now)| compare(format!("{key}.{name}").trim_start_matches('.'), &was[name], now))
+                    .collect(),
+                _ if was == now => Vec::new(),
+                _ => vec![Change { key: key.into(), was: was.clone(), now: now.clone() }],
+            }
+        }
+        compare("", &earlier.0, &self.0)
+    }
+}
+
+fn overlay(base: &mut Value, top: Value) {
+    match (base, top) {
+        (Value::Object(base), Value::Object(top)) => {
+            top.into_iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value))
+        }
+        (base, top) => *base = top,
+    }
+}
+
+/// The first number in what `program --version` prints.
+async fn version_of(program: &str) -> Option<String> {
+    let output = tokio::process::Command::new(program)
+        .arg("--version")
+        .output()
+        .await
+        .ok()
+        .filter(|output| output.status.success())?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let mut words = printed.split([' ', ',', '\n']).map(|word| word.trim_start_matches('v'));
+    words.find(|word| word.starts_with(|c: char| c.is_ascii_digit())).map(Into::into)
+}

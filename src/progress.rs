@@ -1,0 +1,33 @@
+//! How long work reports to whoever waits for it: a terminal, or an MCP client.
+
+use std::sync::Arc;
+
+pub enum Event<'a> {
+    /// A new stage begins.
+    Step(&'a str),
+    /// A passing line from within a stage, such as build output.
+    Detail(&'a str),
+    /// Something that the user should still see afterwards.
+    Note(&'a str),
+}
+
+#[derive(Clone)]
+pub struct Progress(Arc<dyn Fn(Event) + Send + Sync>);
+
+impl Progress {
+    pub fn new(listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(listener))
+    }
+
+    pub fn step(&self, text: &str) {
+        self.0(Event::Step(text));
+    }
+
+    pub fn detail(&self, text: &str) {
+        self.0(Event::Detail(text));
+    }
+
+    pub fn note(&self, text: &str) {
+        self.0(Event::Note(text));
+    }
+}

@@ -1,0 +1,161 @@
+//! Permissions and limits to container settings. Nothing here touches the engine.
+
+mod access;
+mod mounts;
+mod run_line;
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+pub use access::{Access, Network, Profile, real_path};
+use indexmap::IndexMap;
+pub use mounts::{Bind, user_for};
+pub use run_line::run_line;
+use serde::Serialize;
+use tokio::io::DuplexStream;
+
+use crate::{error::Result, files::Tree, host::Host, spec::Limits};
+
+/// The user that rendered images run as.
+pub const TOOL_USER: (u32, u32) = (1000, 1000);
+
+/// A container, in terms that any engine understands. Every one has no capabilities and no new privileges.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub image: String,
+    /// Replaces the image's entrypoint.
+    pub command: Option<Vec<String>>,
+    pub env: IndexMap<String, String>,
+    pub user: (u32, u32),
+    pub writable_root: bool,
+    /// `none`, or a network's name.
+    pub network: String,
+    /// Names, and the addresses that they resolve to.
+    pub hosts: BTreeMap<String, String>,
+    pub binds: Vec<Bind>,
+    /// Paths that get an empty folder in memory, which belongs to the user.
+    pub scratch: Vec<String>,
+    pub limits: Limits,
+    /// A count, or `all`.
+    pub gpus: Option<String>,
+    pub labels: BTreeMap<String, String>,
+}
+
+/// An address inside the container.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Listener {
+    Tcp { host: String, port: u16 },
+    Unix { path: String },
+}
+
+/// Where the relay takes a connection.
+#[derive(Clone)]
+pub enum Destination {
+    Host(String, u16),
+    /// The first of these sockets that answers.
+    Socket(Vec<PathBuf>),
+    /// A server inside smith, for tests.
+    Fixture(Arc<dyn Fn(DuplexStream) + Send + Sync>),
+}
+
+/// Everything that a tool is started with.
+#[derive(Clone)]
+pub struct Sandbox {
+    pub settings: Settings,
+    /// The only ways out, unless the network is open.
+    pub doors: Vec<(Listener, Destination)>,
+    /// Written into the scratch folders before the handler loads.
+    pub files: Tree,
+    /// The scratch folders that stand in for read-only mounts.
+    pub read_only: Vec<String>,
+    pub ca: Option<String>,
+    /// Values to keep out of logs.
+    pub secrets: Vec<String>,
+    /// Whether the image runs smith's supervisor, without which doors, files and the CA have no effect.
+    pub supervised: bool,
+}
+
+impl Sandbox {
+    /// A sandbox that opens nothing.
+    pub fn sealed(image: &str, profile: &Profile) -> Self {
+        let mut settings = Settings {
+            image: image.into(),
+            env: profile.env.clone(),
+            user: TOOL_USER,
+            network: "none".into(),
+            scratch: vec!["/tmp".into()],
+            limits: profile.limits.clone(),
+            ..Settings::default()
+        };
+        settings.env.extend([("HOME".into(), "/tmp".into()), ("SMITH_SETUP".into(), "1".into())]);
+        Self {
+            settings,
+            doors: Vec::new(),
+            files: Tree::new(),
+            read_only: Vec::new(),
+            ca: None,
+            secrets: Vec::new(),
+            supervised: profile.supervised,
+        }
+    }
+
+    /// Opens exactly what `access` names, less its secrets, which the caller supplies.
+    pub fn open(&mut self, access: &Access, host: &Host, project_root: &std::path::Path) -> Result<()> {
+        self.settings.binds = mounts::binds(&access.mounts, host, project_root)?;
+        self.settings.gpus.clone_from(&access.gpus);
+        for socket in &access.sockets {
+            self.add_socket(&socket.target, Destination::Socket(socket.source.clone()));
+        }
+        match &access.network {
+            Network::None => return Ok(()),
+            Network::Open => self.open_network(host),
+            Network::Hosts(routes) => {
+                for (route, port) in
+                    routes.iter().flat_map(|route| route.ports().into_iter().map(move |port| (route, port)))
+                {
+                    self.add_door(&route.name, port, Destination::Host(route.host.clone(), port));
+                }
+            }
+        }
+        self.ca = host.ca()?;
+        Ok(())
+    }
+
+    /// Makes `name:port` lead to `destination`. Each name has a loopback address of its own.
+    pub fn add_door(&mut self, name: &str, port: u16, destination: Destination) {
+        let hosts = &mut self.settings.hosts;
+        let unused = format!("127.0.100.{}", hosts.len() + 1);
+        let host = match name {
+            "localhost" => "127.0.0.1".into(),
+            _ if name.parse::<std::net::Ipv4Addr>().is_ok() => name.into(),
+            _ => hosts.entry(name.into()).or_insert(unused).clone(),
+        };
+        let listener = Listener::Tcp { host, port };
+        if self.doors.iter().all(|(taken, _)| *taken != listener) {
+            self.doors.push((listener, destination));
+        }
+    }
+
+    pub fn add_socket(&mut self, path: &str, destination: Destination) {
+        let folder = path.rsplit_once('/').map_or(path, |(folder, _)| folder).to_owned();
+        if !self.settings.scratch.contains(&folder) {
+            self.settings.scratch.push(folder);
+        }
+        self.doors.push((Listener::Unix { path: path.into() }, destination));
+    }
+
+    fn open_network(&mut self, host: &Host) {
+        self.settings.network = "bridge".into();
+        self.secrets.extend(host.passwords());
+        for (name, value) in host.proxy_variables() {
+            // A proxy on the user's loopback is not on the container's.
+            if let Ok(proxy) = url::Url::parse(&value)
+                && let (Some(local @ ("localhost" | "127.0.0.1")), Some(port)) =
+                    (proxy.host_str(), proxy.port_or_known_default())
+            {
+                self.add_door(local, port, Destination::Host(local.into(), port));
+            }
+            self.settings.env.entry(name).or_insert(value);
+        }
+    }
+}

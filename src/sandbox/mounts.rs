@@ -1,0 +1,78 @@
+//! Mounts to binds, with what a tool must not change or see covered over.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use super::{TOOL_USER, access::Mount, real_path};
+use crate::{
+    error::{Kind, Result},
+    host::Host,
+};
+
+/// A change to any of these could run code outside the sandbox: git's hooks, smith's specs, and MCP clients' configs.
+const PROTECTED: [&str; 9] =
+    [".git", ".aiwg", ".mcp.json", ".claude", ".claude.json", ".cursor", ".vscode", ".codex", ".gemini"];
+/// Claude Desktop's config, which lies deeper in the home folder.
+const PROTECTED_AT_HOME: [&str; 2] = [".config/Claude", "Library/Application Support/Claude"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bind {
+    /// `None` hides the target behind an empty folder.
+    pub source: Option<PathBuf>,
+    pub target: String,
+    pub write: bool,
+}
+
+pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<Bind>> {
+    let private = [&host.state_dir, &host.config_dir].map(|folder| real_path(folder));
+    let mut binds = Vec::new();
+    for Mount { source, target, write } in mounts {
+        if !source.exists() {
+            return Err(Kind::Usage
+                .error(format!("cannot mount {}: it does not exist", source.display()))
+                .hint("create it, or change `permissions.mounts`"));
+        }
+        if private.iter().any(|folder| source.starts_with(folder)) {
+            return Err(Kind::Usage
+                .error(format!("cannot mount {}: it holds smith's grants and secrets", source.display()))
+                .hint("mount another folder"));
+        }
+        let inside = |path: &Path| Some(Path::new(target).join(path.strip_prefix(source).ok()?).display().to_string());
+        let near = [source.as_path(), project_root, &host.home]
+            .into_iter()
+            .flat_map(|base| PROTECTED.map(|name| base.join(name)));
+        // Following a link is safe here, since only what lies inside the mount is bound.
+        let protected: Vec<_> = near
+            .chain(PROTECTED_AT_HOME.map(|name| host.home.join(name)))
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
+
+        let write = *write && !protected.iter().any(|path| source.starts_with(path) && !project_root.starts_with(path));
+        binds.push(Bind { source: Some(source.clone()), target: target.clone(), write });
+        let covers = protected
+            .into_iter()
+            .filter(|_| write)
+            .filter_map(|path| Some(Bind { target: inside(&path)?, source: Some(path), write: false }));
+        let hidden = private
+            .iter()
+            .filter(|folder| folder.exists())
+            .filter_map(|folder| Some(Bind { source: None, target: inside(folder)?, write: false }));
+        for bind in covers.chain(hidden) {
+            if binds.iter().all(|other| other.target != bind.target) {
+                binds.push(bind);
+            }
+        }
+    }
+    Ok(binds)
+}
+
+/// The user that a tool runs as: whoever owns its mount, so that it can read it and new files keep that owner.
+pub fn user_for(mounts: &[Mount], host: &Host) -> (u32, u32) {
+    let Some(mount) = mounts.iter().find(|mount| mount.write).or(mounts.first()) else { return TOOL_USER };
+    match mount.source.metadata() {
+        Ok(owner) if owner.uid() != 0 => (owner.uid(), owner.gid()),
+        _ => (host.uid, host.gid),
+    }
+}

@@ -1,0 +1,128 @@
+//! One running tool with its MCP client, for tests, `call` and the gateway alike.
+
+mod dial;
+mod launcher;
+mod process;
+mod relay;
+mod transport;
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+pub use launcher::Launcher;
+pub use process::{OnStderr, Process};
+use rmcp::{
+    RoleClient, ServiceError, ServiceExt,
+    model::{
+        CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, Implementation,
+        JsonObject, ProgressNotificationParam, ProtocolVersion, ServerResult,
+    },
+    service::{PeerRequestOptions, RunningService},
+};
+use serde_json::{Value, json};
+use tokio::sync::{broadcast, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    error::{Error, Kind, Result},
+    sandbox::Sandbox,
+};
+
+/// Generous, since a loaded machine may be starting many containers at once.
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(60);
+/// Updates that a slow listener may fall behind by. Older ones are dropped, as progress can be.
+const PROGRESS_BACKLOG: usize = 256;
+
+pub struct Session {
+    client: RunningService<RoleClient, ClientConfig>,
+    pub process: Process,
+    progress: broadcast::Sender<ProgressNotificationParam>,
+    stray: Arc<Mutex<Option<String>>>,
+}
+
+/// How a caller follows and stops a call.
+#[derive(Clone, Default)]
+pub struct Watch {
+    pub cancel: CancellationToken,
+    pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
+}
+
+impl Session {
+    /// Starts the tool and shakes hands with it.
+    pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, on_stderr: Option<OnStderr>) -> Result<Self> {
+        let (process, lines) = Process::start(launcher, sandbox, true, on_stderr).await?;
+        let (progress, stray) = (broadcast::Sender::new(PROGRESS_BACKLOG), Arc::default());
+        let transport =
+            transport::Lines { input: process.input(), lines, progress: progress.clone(), stray: Arc::clone(&stray) };
+        let problem = match tokio::time::timeout(HANDSHAKE_TIMEOUT, client_config().serve(transport)).await {
+            Ok(Ok(client)) => return Ok(Self { client, process, progress, stray }),
+            Ok(Err(cause)) => cause.to_string(),
+            Err(_) => format!("no answer within {}s", HANDSHAKE_TIMEOUT.as_secs()),
+        };
+        process.kill().await;
+        let error = Kind::Unexpected.error(format!("the server did not complete the MCP handshake: {problem}"));
+        Err(error.hint("its stderr may say why").with("stderr", process.stderr()))
+    }
+
+    pub async fn tools(&self) -> Result<Vec<Value>, ServiceError> {
+        Ok(self.client.list_all_tools().await?.into_iter().map(|tool| json!(tool)).collect())
+    }
+
+    pub async fn call(&self, tool: &str, arguments: JsonObject, watch: &Watch) -> Result<CallToolResult, ServiceError> {
+        let mut updates = self.progress.subscribe();
+        let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
+        let mut sent = self
+            .client
+            .send_cancellable_request(ClientRequest::CallToolRequest(request), PeerRequestOptions::no_options())
+            .await?;
+        loop {
+            tokio::select! {
+                // In this order, so that every update is passed on before the result is.
+                biased;
+                update = updates.recv(), if watch.progress.is_some() => {
+                    if let (Ok(update), Some(listener)) = (update, &watch.progress) && update.progress_token == sent.progress_token {
+                        let _ = listener.send(update);
+                    }
+                }
+                reply = &mut sent.rx => return match reply.map_err(|_| ServiceError::TransportClosed)?? {
+                    ServerResult::CallToolResult(result) => Ok(result),
+                    _ => Err(ServiceError::UnexpectedResponse),
+                },
+                () = watch.cancel.cancelled() => {
+                    sent.cancel(None).await?;
+                    return Err(ServiceError::Cancelled { reason: None });
+                }
+            }
+        }
+    }
+
+    /// The first thing on stdout that was not JSON-RPC.
+    pub fn stray_output(&self) -> Option<String> {
+        self.stray.lock().ok()?.clone()
+    }
+
+    /// A failed request as an error, with the tool's stderr.
+    pub fn explain(&self, cause: &ServiceError) -> Error {
+        let message = match cause {
+            ServiceError::McpError(error) => format!("the server refused the request: {}", error.message),
+            ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
+                "the tool's container stopped before it answered".into()
+            }
+            other => format!("the request failed: {other}"),
+        };
+        Kind::Unexpected
+            .error(message)
+            .hint("its stderr may say why; check too that the engine is running")
+            .with("stderr", self.process.stderr())
+    }
+}
+
+/// Hand-written servers predate the stateless protocol, and every server takes this handshake.
+pub fn client_config() -> ClientConfig {
+    let mut config = ClientConfig::default();
+    config.protocol_version = ProtocolVersion::V_2025_11_25;
+    config.client_info = Implementation::new("smith", env!("CARGO_PKG_VERSION"));
+    config
+}

@@ -1,0 +1,228 @@
+//! A tool's container as lines in and lines out, with the relay's traffic taken out of them.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use futures::{
+    StreamExt,
+    future::{BoxFuture, Shared},
+    stream::BoxStream,
+};
+use serde_json::{Map, json};
+use tokio::{io::AsyncWriteExt, sync::mpsc};
+
+use super::{Launcher, dial::Dialer, relay::Relay};
+use crate::{
+    engine::{Container, Engine, Output},
+    error::Result,
+    sandbox::Sandbox,
+    text,
+};
+
+/// Far above any result that the supervisor lets through. A longer line means that the server is broken.
+const MAX_LINE_BYTES: usize = 32 << 20;
+/// A longer stretch of stderr with no line break is passed on in pieces.
+const MAX_STDERR_LINE_BYTES: usize = 64 << 10;
+const STDERR_TAIL_LINES: usize = 40;
+const STDERR_TAIL_WIDTH: usize = 500;
+/// Lines that may wait for their reader before the container is made to wait.
+const LINE_BACKLOG: usize = 16;
+
+/// Hears each line of a tool's stderr, with its secrets redacted.
+pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The container's stdin.
+#[derive(Clone)]
+pub struct Input(mpsc::UnboundedSender<Option<Vec<u8>>>);
+
+impl Input {
+    /// Sends one line. False if the container is gone.
+    pub fn send(&self, line: impl Into<Vec<u8>>) -> bool {
+        let mut line = line.into();
+        line.push(b'\n');
+        self.0.send(Some(line)).is_ok()
+    }
+
+    pub fn close(&self) {
+        let _ = self.0.send(None);
+    }
+}
+
+pub struct Process {
+    engine: Engine,
+    id: String,
+    input: Input,
+    exit: Shared<BoxFuture<'static, Option<i64>>>,
+    stderr: Arc<Stderr>,
+    relay: Arc<Relay>,
+}
+
+impl Process {
+    /// Starts a tool, and returns the lines of its stdout. When its stdin closes, a `leashed` one
+    /// exits at once, without finishing its calls: that is how it learns that smith has died.
+    pub async fn start(
+        launcher: &Launcher<'_>,
+        sandbox: Sandbox,
+        leashed: bool,
+        on_stderr: Option<OnStderr>,
+    ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
+        let Container { id, mut stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
+        let (sender, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
+        tokio::spawn(async move {
+            while let Some(Some(line)) = queued.recv().await {
+                stdin.write_all(&line).await?;
+                stdin.flush().await?;
+            }
+            stdin.shutdown().await
+        });
+
+        let input = Input(sender);
+        let (listeners, destinations): (Vec<_>, Vec<_>) = sandbox.doors.into_iter().unzip();
+        if sandbox.supervised {
+            let files: Map<_, _> = sandbox
+                .files
+                .into_iter()
+                .map(|(path, content)| (path, BASE64_STANDARD.encode(content).into()))
+                .collect();
+            let setup = json!({ "files": files, "readOnly": sandbox.read_only, "listeners": listeners, "ca": sandbox.ca, "leashed": leashed });
+            input.send(json!({ "jsonrpc": "2.0", "method": "smith/setup", "params": setup }).to_string());
+        }
+
+        let stderr = Arc::new(Stderr { tail: Mutex::default(), secrets: sandbox.secrets, listener: on_stderr });
+        let relay = Relay::new(input.clone(), destinations, Dialer::new(launcher.host), Arc::clone(&stderr));
+        let (lines, received) = mpsc::channel(LINE_BACKLOG);
+        tokio::spawn(read(output, lines, Arc::clone(&relay), Arc::clone(&stderr), input.clone()));
+        Ok((Self { engine: launcher.engine.clone(), id, input, exit, stderr, relay }, received))
+    }
+
+    pub fn input(&self) -> Input {
+        self.input.clone()
+    }
+
+    /// Says that no more requests will come. stdin itself stays open if the calls in flight may need the relay.
+    pub fn end_input(&self) {
+        if self.relay.has_doors() {
+            self.input.send(r#"{"jsonrpc":"2.0","method":"smith/end"}"#);
+        } else {
+            self.input.close();
+        }
+    }
+
+    pub async fn exit_status(&self) -> Option<i64> {
+        self.exit.clone().await
+    }
+
+    /// Closes stdin and returns the exit status. A container that takes longer than `patience` is killed.
+    pub async fn finish(&self, patience: Duration) -> Option<i64> {
+        self.input.close();
+        let status = tokio::time::timeout(patience, self.exit_status()).await.ok().flatten();
+        if status.is_none() {
+            self.kill().await;
+        }
+        status
+    }
+
+    pub async fn kill(&self) {
+        self.engine.remove(&self.id).await;
+    }
+
+    /// The last lines of stderr, redacted.
+    pub fn stderr(&self) -> String {
+        self.stderr.tail.lock().map(|tail| text::tail(&tail, STDERR_TAIL_LINES).to_owned()).unwrap_or_default()
+    }
+
+    pub fn secrets(&self) -> &[String] {
+        &self.stderr.secrets
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.input.close();
+    }
+}
+
+pub(super) struct Stderr {
+    tail: Mutex<String>,
+    secrets: Vec<String>,
+    listener: Option<OnStderr>,
+}
+
+impl Stderr {
+    pub fn add(&self, line: &str) {
+        let line = text::redact(line, &self.secrets);
+        if let Ok(mut tail) = self.tail.lock() {
+            *tail = format!("{}\n{}", text::tail(&tail, STDERR_TAIL_LINES), text::head(&line, STDERR_TAIL_WIDTH))
+                .trim_start()
+                .to_owned();
+        }
+        self.listener.iter().for_each(|listener| listener(&line));
+    }
+}
+
+async fn read(
+    mut output: BoxStream<'static, Output>,
+    lines: mpsc::Sender<Vec<u8>>,
+    relay: Arc<Relay>,
+    stderr: Arc<Stderr>,
+    input: Input,
+) {
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    while let Some(frame) = output.next().await {
+        match frame {
+            Output::Stdout(bytes) => {
+                for line in complete_lines(&mut out, &bytes) {
+                    if !relay.take(&line) {
+                        let _ = lines.send(line).await;
+                    }
+                }
+                if out.len() > MAX_LINE_BYTES {
+                    stderr.add(&format!("smith: a line on stdout is over {} MiB", MAX_LINE_BYTES >> 20));
+                    break;
+                }
+            }
+            Output::Stderr(bytes) => {
+                let mut found = complete_lines(&mut err, &bytes);
+                found.extend((err.len() > MAX_STDERR_LINE_BYTES).then(|| std::mem::take(&mut err)));
+                found.iter().for_each(|line| stderr.add(&String::from_utf8_lossy(line)));
+            }
+        }
+    }
+    if !err.is_empty() {
+        stderr.add(&String::from_utf8_lossy(&err));
+    }
+    if !out.is_empty() {
+        let _ = lines.send(out).await;
+    }
+    relay.close();
+    input.close();
+}
+
+/// Splits as bytes, since a frame may end inside a character. What follows the last line break stays in `partial`.
+fn complete_lines(partial: &mut Vec<u8>, frame: &[u8]) -> Vec<Vec<u8>> {
+    let mut lines = Vec::new();
+    for piece in frame.split_inclusive(|&byte| byte == b'\n') {
+        partial.extend_from_slice(piece);
+        if partial.pop_if(|last| *last == b'\n').is_some() {
+            lines.push(std::mem::take(partial));
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::complete_lines;
+
+    #[test]
+    fn a_character_split_across_frames_arrives_whole() {
+        let (first, second) = "é€\nrest".as_bytes().split_at(3);
+        let mut partial = Vec::new();
+        assert!(complete_lines(&mut partial, first).is_empty());
+        assert_eq!(complete_lines(&mut partial, second), ["é€".as_bytes()]);
+        assert_eq!(partial, b"rest");
+    }
+}

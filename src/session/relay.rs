@@ -1,0 +1,165 @@
+//! smith's end of the relay, which carries a sealed container's connections over its stdio.
+//!
+//! The container names a door only by its index, so nothing that it says can choose a destination.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use base64::prelude::*;
+use serde::Deserialize;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    sync::{Semaphore, mpsc},
+};
+
+use super::{
+    dial::{Connection, Dialer},
+    process::{Input, Stderr},
+};
+use crate::sandbox::Destination;
+
+const PREFIX: &str = r#"{"jsonrpc":"2.0","method":"smith/relay","params":"#;
+/// Chunks that may await their acknowledgement, as in `relay.mjs`.
+const WINDOW: usize = 8;
+const CHUNK_BYTES: usize = 64 << 10;
+/// Bounds the descriptors and memory that one tool can take from smith.
+const MAX_STREAMS: usize = 256;
+
+pub struct Relay {
+    input: Input,
+    doors: Vec<Destination>,
+    dialer: Dialer,
+    stderr: Arc<Stderr>,
+    streams: Mutex<HashMap<i64, Stream>>,
+}
+
+struct Stream {
+    /// Chunks from the container, and `None` for their end.
+    inbox: mpsc::Sender<Option<Vec<u8>>>,
+    credit: Arc<Semaphore>,
+}
+
+#[derive(Deserialize)]
+struct Frame {
+    id: i64,
+    #[serde(flatten)]
+    event: Event,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+enum Event {
+    Open { rule: usize },
+    Data { data: String },
+    Ack,
+    End,
+    Close,
+}
+
+impl Relay {
+    pub(super) fn new(input: Input, doors: Vec<Destination>, dialer: Dialer, stderr: Arc<Stderr>) -> Arc<Self> {
+        Arc::new(Self { input, doors, dialer, stderr, streams: Mutex::default() })
+    }
+
+    pub fn has_doors(&self) -> bool {
+        !self.doors.is_empty()
+    }
+
+    /// Acts on a line from the container if it is the relay's, and tells whether it was.
+    pub fn take(self: &Arc<Self>, line: &[u8]) -> bool {
+        let Some(params) = line.strip_prefix(PREFIX.as_bytes()).and_then(|rest| rest.strip_suffix(b"}")) else {
+            return false;
+        };
+        let Ok(Frame { id, event }) = serde_json::from_slice(params) else { return false };
+        let deliver = |chunk| self.streams().get(&id).is_some_and(|stream| stream.inbox.try_send(chunk).is_ok());
+        let keep = match event {
+            Event::Open { rule } => self.open(id, rule),
+            Event::Data { data } => BASE64_STANDARD.decode(data).is_ok_and(|chunk| deliver(Some(chunk))),
+            Event::End => deliver(None),
+            Event::Ack => self.streams().get(&id).map(|stream| stream.credit.add_permits(1)).is_some(),
+            Event::Close => false,
+        };
+        if !keep {
+            self.streams().remove(&id);
+        }
+        true
+    }
+
+    pub fn close(&self) {
+        self.streams().clear();
+    }
+
+    fn open(self: &Arc<Self>, id: i64, rule: usize) -> bool {
+        let Some(door) = self.doors.get(rule).cloned().filter(|_| self.streams().len() < MAX_STREAMS) else {
+            self.send(id, "close", "");
+            return false;
+        };
+        let relay = Arc::clone(self);
+        self.carry(id, async move { relay.dialer.dial(&door).await });
+        true
+    }
+
+    fn carry(self: &Arc<Self>, id: i64, connecting: impl Future<Output = io::Result<Connection>> + Send + 'static) {
+        // Beyond the window, there is room for the end and for what a paused socket had already read.
+        let (inbox, chunks) = mpsc::channel(WINDOW * 2);
+        let credit = Arc::new(Semaphore::new(WINDOW));
+        self.streams().insert(id, Stream { inbox, credit: Arc::clone(&credit) });
+        let relay = Arc::clone(self);
+        tokio::spawn(async move {
+            match connecting.await {
+                // A broken connection is the tool's to notice, as it would be without the relay.
+                Ok(connection) => drop(relay.pump(id, connection, chunks, &credit).await),
+                Err(cause) => relay.stderr.add(&format!("smith: {cause}")),
+            }
+            relay.streams().remove(&id);
+            relay.send(id, "close", "");
+        });
+    }
+
+    /// Copies both ways until the container closes the stream or the connection breaks.
+    async fn pump(
+        &self,
+        id: i64,
+        connection: Connection,
+        mut chunks: mpsc::Receiver<Option<Vec<u8>>>,
+        credit: &Semaphore,
+    ) -> io::Result<()> {
+        let (mut reader, mut writer) = tokio::io::split(connection);
+        let outward = async {
+            // A server may answer and hang up before it has read everything. Its answer must still arrive.
+            while let Some(chunk) = chunks.recv().await {
+                match chunk {
+                    Some(chunk) => {
+                        let _ = writer.write_all(&chunk).await;
+                        self.send(id, "ack", "");
+                    }
+                    None => drop(writer.shutdown().await),
+                }
+            }
+            Ok(())
+        };
+        let inward = async {
+            let mut buffer = vec![0; CHUNK_BYTES];
+            loop {
+                credit.acquire().await.map_err(io::Error::other)?.forget();
+                match reader.read(&mut buffer).await? {
+                    0 => break self.send(id, "end", ""),
+                    length => self.send(id, "data", &BASE64_STANDARD.encode(&buffer[..length])),
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! { result = outward => result, result = inward => result }
+    }
+
+    fn send(&self, id: i64, event: &str, base64: &str) {
+        self.input.send(format!(r#"{PREFIX}{{"id":{id},"event":"{event}","data":"{base64}"}}}}"#));
+    }
+
+    fn streams(&self) -> MutexGuard<'_, HashMap<i64, Stream>> {
+        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

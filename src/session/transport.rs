@@ -1,0 +1,63 @@
+//! A container's lines as an rmcp transport.
+
+use std::{
+    io,
+    sync::{Arc, Mutex},
+};
+
+use rmcp::{
+    RoleClient,
+    model::{
+        ClientJsonRpcMessage, JsonRpcMessage, JsonRpcNotification, ProgressNotificationParam, ServerJsonRpcMessage,
+        ServerNotification,
+    },
+    transport::Transport,
+};
+use tokio::sync::{broadcast, mpsc};
+
+use super::process::Input;
+use crate::text;
+
+pub struct Lines {
+    pub input: Input,
+    pub lines: mpsc::Receiver<Vec<u8>>,
+    /// Progress goes here directly. rmcp would hand it to a task, which can lose the race with the result.
+    pub progress: broadcast::Sender<ProgressNotificationParam>,
+    /// The first line that was not JSON-RPC.
+    pub stray: Arc<Mutex<Option<String>>>,
+}
+
+impl Transport<RoleClient> for Lines {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let sent = serde_json::to_vec(&message).map_err(io::Error::from).map(|line| self.input.send(line));
+        async { sent?.then_some(()).ok_or_else(|| io::ErrorKind::BrokenPipe.into()) }
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        loop {
+            let line = self.lines.recv().await?;
+            match serde_json::from_slice(&line) {
+                Ok(JsonRpcMessage::Notification(JsonRpcNotification {
+                    notification: ServerNotification::ProgressNotification(update),
+                    ..
+                })) => {
+                    let _ = self.progress.send(update.params);
+                }
+                Ok(message) => return Some(message),
+                Err(_) => {
+                    self.stray
+                        .lock()
+                        .ok()?
+                        .get_or_insert_with(|| text::head(&String::from_utf8_lossy(&line), 200).into());
+                }
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.input.close();
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! What an image is made from: its base, system packages, and npm or pip dependencies.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Handler, Spec};
+use crate::{text, yaml::Fault};
+
+const NODE_ALPINE: &str = "node:24-alpine";
+const NODE_SLIM: &str = "node:24-slim";
+const PYTHON_SLIM: &str = "python:3.13-slim";
+/// By their keys in the environment definition.
+pub const DEFAULT_BASES: [(&str, &str); 3] =
+    [("node_alpine", NODE_ALPINE), ("node_slim", NODE_SLIM), ("python_slim", PYTHON_SLIM)];
+/// The oldest Node that the SDK supports.
+const MIN_NODE: u32 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ecosystem {
+    Npm,
+    Pypi,
+}
+
+impl Ecosystem {
+    pub fn lock_file(self) -> &'static str {
+        match self {
+            Self::Npm => "package-lock.json",
+            Self::Pypi => "requirements.txt",
+        }
+    }
+
+    /// A dependency's name, and the rest of it: a range, a tag or a URL.
+    pub fn split(self, dependency: &str) -> (&str, &str) {
+        let end = match self {
+            Self::Npm => dependency.char_indices().skip(1).find(|(_, c)| *c == '@').map(|(at, _)| at),
+            Self::Pypi => dependency.find(|c: char| !(c.is_ascii_alphanumeric() || "._-".contains(c))),
+        };
+        let (name, rest) = dependency.split_at(end.unwrap_or(dependency.len()));
+        (name, if self == Self::Npm { rest.strip_prefix('@').unwrap_or(rest) } else { rest })
+    }
+
+    /// Whether it comes from anywhere but the registry.
+    pub fn is_from_url(self, dependency: &str) -> bool {
+        let (_, rest) = self.split(dependency);
+        match (self, rest.strip_prefix("npm:")) {
+            (Self::Npm, Some(aliased)) => self.is_from_url(aliased),
+            _ => rest.contains([':', '/', '@']),
+        }
+    }
+
+    pub fn is_well_formed(self, dependency: &str) -> bool {
+        let (name, rest) = self.split(dependency);
+        let plain =
+            |part: &str| part.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(part, "._-");
+        let named = match name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')) {
+            Some((scope, name)) => plain(scope) && plain(name),
+            None => plain(name),
+        };
+        let continues = self == Self::Npm
+            || rest.is_empty()
+            || rest.trim_start().starts_with(['[', '=', '<', '>', '~', '!', ';', '(', '@']);
+        named && continues && !rest.contains(char::is_control) && !rest.contains(" -") && !rest.starts_with("file:")
+    }
+}
+
+/// The repository and tag of an image from Docker Hub's official library.
+fn official(image: &str) -> Option<(&str, &str)> {
+    let image = image.strip_prefix("docker.io/").unwrap_or(image);
+    let image = image.strip_prefix("library/").unwrap_or(image).split('@').next()?;
+    (!image.contains('/')).then(|| image.split_once(':').unwrap_or((image, "latest")))
+}
+
+pub fn is_official_base(image: &str) -> bool {
+    matches!(official(image), Some(("node" | "python", _)))
+}
+
+impl Spec {
+    pub fn ecosystem(&self) -> Ecosystem {
+        let decided = self.handlers().find_map(|(_, handler)| match handler {
+            Handler::Python(_) => Some(Ecosystem::Pypi),
+            Handler::Node(_) => Some(Ecosystem::Npm),
+            Handler::Server(server) => Some(if server.pypi.is_some() { Ecosystem::Pypi } else { Ecosystem::Npm }),
+            Handler::Command(_) | Handler::Http(_) => None,
+        });
+        let on_python = matches!(self.docker.base_image.as_deref().and_then(official), Some(("python", _)));
+        decided.unwrap_or(if on_python { Ecosystem::Pypi } else { Ecosystem::Npm })
+    }
+
+    /// What must be locked and installed, an existing server included.
+    pub fn dependencies(&self) -> Vec<String> {
+        let server = self.server().and_then(|server| server.npm.as_ref().or(server.pypi.as_ref()));
+        server.into_iter().chain(&self.docker.dependencies).cloned().collect()
+    }
+
+    pub fn base_image(&self) -> &str {
+        match (&self.docker.base_image, self.ecosystem()) {
+            (Some(image), _) => image,
+            (None, Ecosystem::Pypi) => PYTHON_SLIM,
+            (None, Ecosystem::Npm) if self.docker.packages.is_empty() => NODE_ALPINE,
+            (None, Ecosystem::Npm) => NODE_SLIM,
+        }
+    }
+
+    /// The image that builds the supervisor, and lends its `node` to a base that has none.
+    pub fn node_image(&self) -> &str {
+        match self.base_image() {
+            base if matches!(official(base), Some(("node", _))) => base,
+            base if base.contains("alpine") => NODE_ALPINE,
+            _ => NODE_SLIM,
+        }
+    }
+
+    pub(super) fn validate_image(&self) -> Result<(), Fault> {
+        let base = self.base_image();
+        let at = "docker.base_image";
+        if !base.starts_with(|c: char| c.is_ascii_alphanumeric()) || !text::consists_of(base, "._-/:@") {
+            return Err(Fault::at(at, "this is not an image's name", format!("write such as `{NODE_ALPINE}`")));
+        }
+        if let Some(("node", tag)) = official(base) {
+            let major = tag.split(['.', '-']).next().and_then(|major| major.parse::<u32>().ok());
+            if self.handlers().next().is_some() && major.is_some_and(|major| major < MIN_NODE) {
+                return Err(Fault::at(
+                    at,
+                    format!("the supervisor needs Node {MIN_NODE} or later"),
+                    format!("use `{NODE_ALPINE}`"),
+                ));
+            }
+            if self.ecosystem() == Ecosystem::Pypi {
+                return Err(Fault::at(at, "this image has no Python", format!("use `{PYTHON_SLIM}`, or leave it out")));
+            }
+        }
+        for (index, package) in self.docker.packages.iter().enumerate() {
+            if !package.starts_with(|c: char| c.is_ascii_alphanumeric()) || !text::consists_of(package, "._+-=:~") {
+                return Err(Fault::at(
+                    format!("docker.packages.{index}"),
+                    "this is not a package's name",
+                    "write such as `git` or `jq=1.6-2.1`",
+                ));
+            }
+        }
+        let ecosystem = self.ecosystem();
+        let offset = usize::from(self.server().is_some());
+        let Some(index) = self.dependencies().iter().position(|dependency| !ecosystem.is_well_formed(dependency))
+        else {
+            return Ok(());
+        };
+        let at =
+            index.checked_sub(offset).map_or("handler.server".into(), |index| format!("docker.dependencies.{index}"));
+        Err(match ecosystem {
+            Ecosystem::Npm => {
+                Fault::at(at, "this is not an npm dependency", "write `name`, `name@range` or `name@URL`")
+            }
+            Ecosystem::Pypi => {
+                Fault::at(at, "this is not a pip requirement", "write `name`, `name==1.2` or `name @ URL`")
+            }
+        })
+    }
+}

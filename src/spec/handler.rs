@@ -1,0 +1,291 @@
+//! What runs when a tool is called.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Field, Scalar, Spec, field::Type, placeholder};
+use crate::{
+    text,
+    yaml::{Fault, Or},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Handler {
+    /// An ES module whose default export takes `(args, ctx)`.
+    Node(Code),
+    /// A module with `def handle(args, ctx)`, sync or async.
+    Python(Code),
+    /// A program, run with no shell.
+    Command(Command),
+    /// One request to an API.
+    Http(Http),
+    /// An existing MCP server.
+    Server(Server),
+}
+
+/// Source code, or the file that holds it.
+pub type Code = Or<String, CodeFile>;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CodeFile {
+    pub file: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    #[schemars(with = "Vec<Or<Scalar, Conditional>>")]
+    argv: Vec<Or<String, Conditional>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stdin: Option<String>,
+    /// The exit statuses that are no error.
+    #[serde(default = "only_zero")]
+    ok_exit: Vec<u32>,
+}
+
+fn only_zero() -> Vec<u32> {
+    vec![0]
+}
+
+/// Arguments that depend on an input.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Conditional {
+    /// Adds `args` if this input is given and not false.
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    condition: Option<String>,
+    /// Adds `args` once for each `{{item}}` of this input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    each: Option<String>,
+    #[schemars(with = "Vec<Or<Scalar, Conditional>>")]
+    args: Vec<Or<String, Conditional>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Http {
+    #[serde(default)]
+    method: Method,
+    url: String,
+    #[serde(default)]
+    query: IndexMap<String, Value>,
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    headers: IndexMap<String, String>,
+    /// Sent as JSON, unless a `content-type` header says otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+enum Method {
+    #[default]
+    #[serde(alias = "get")]
+    Get,
+    #[serde(alias = "head")]
+    Head,
+    #[serde(alias = "post")]
+    Post,
+    #[serde(alias = "put")]
+    Put,
+    #[serde(alias = "patch")]
+    Patch,
+    #[serde(alias = "delete")]
+    Delete,
+    #[serde(alias = "options")]
+    Options,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    /// Such as `pkg@1.2.3`.
+    pub npm: Option<String>,
+    /// Such as `pkg==1.2.3`.
+    pub pypi: Option<String>,
+    /// Which program to run, if the package has several.
+    pub bin: Option<String>,
+    #[serde(default)]
+    #[schemars(with = "Vec<Scalar>")]
+    pub args: Vec<String>,
+}
+
+/// What a placeholder may name.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    spec: &'a Spec,
+    inputs: &'a [Field],
+    in_each: bool,
+}
+
+impl Handler {
+    pub fn code(&self) -> Option<&Code> {
+        match self {
+            Self::Node(code) | Self::Python(code) => Some(code),
+            _ => None,
+        }
+    }
+
+    pub(super) fn validate(&self, at: &str, spec: &Spec, inputs: &[Field]) -> Result<(), Fault> {
+        let scope = Scope { spec, inputs, in_each: false };
+        match self {
+            Self::Node(code) => validate_code(&format!("{at}.node"), code, &[".mjs", ".js", ".cjs"]),
+            Self::Python(code) => validate_code(&format!("{at}.python"), code, &[".py"]),
+            Self::Command(command) => command.validate(&format!("{at}.command"), scope),
+            Self::Http(http) => http.validate(&format!("{at}.http"), scope),
+            Self::Server(server) if server.npm.is_some() == server.pypi.is_some() => Err(Fault::at(
+                format!("{at}.server"),
+                "a server comes from one registry",
+                "give either `npm:` or `pypi:`",
+            )),
+            Self::Server(server) => {
+                server.args.iter().try_for_each(|argument| scope.check(&format!("{at}.server.args"), argument))
+            }
+        }
+    }
+}
+
+fn validate_code(at: &str, code: &Code, extensions: &[&str]) -> Result<(), Fault> {
+    let names_a_module = |name: &str| extensions.iter().any(|extension| name.ends_with(extension));
+    match code {
+        Or::Short(code) if names_a_module(code) && !code.contains(char::is_whitespace) => {
+            Err(Fault::at(at, "this is a file's name where code is expected", format!("write `{{ file: {code} }}`")))
+        }
+        Or::Long(CodeFile { file }) if !names_a_module(file) => Err(Fault::at(
+            at,
+            format!("{file} is not a module"),
+            format!("name a file that ends in {}", extensions.join(" or ")),
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Command {
+    fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
+        let argv = format!("{at}.argv");
+        let Some(Or::Short(program)) = self.argv.first() else {
+            return Err(Fault::at(argv, "the first entry must name the program", "write such as `argv: [jq, .]`"));
+        };
+        if placeholder::inputs(program).next().is_some() {
+            return Err(Fault::at(argv, "an input cannot choose the program", "name the program in the spec"));
+        }
+        // After `sh -c`, the next argument is code, so an input inside it would be code too.
+        let words: Vec<_> = self
+            .argv
+            .iter()
+            .filter_map(|entry| if let Or::Short(word) = entry { Some(word.as_str()) } else { None })
+            .collect();
+        let shell = words
+            .iter()
+            .position(|word| matches!(word.rsplit('/').next(), Some("sh" | "bash" | "dash" | "ash" | "zsh")));
+        let runs_code = |word: &&&str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+        let script = shell.and_then(|shell| {
+            words[shell..].iter().skip_while(|word| !runs_code(word)).find(|word| !word.starts_with('-'))
+        });
+        let piped = (shell == Some(0) && words[1..].iter().all(|word| word.starts_with('-')))
+            .then_some(self.stdin.as_deref())
+            .flatten();
+        if script.copied().or(piped).is_some_and(|script| placeholder::inputs(script).next().is_some()) {
+            let hint = r#"pass it as an argument: [sh, -c, 'wc -l "$2"', sh, --, "{{file}}"]"#;
+            return Err(Fault::at(argv, "an input inside a shell script would run as code", hint));
+        }
+        validate_arguments(&argv, &self.argv, scope)?;
+        self.stdin.iter().try_for_each(|stdin| scope.check(&format!("{at}.stdin"), stdin))
+    }
+}
+
+fn validate_arguments(at: &str, entries: &[Or<String, Conditional>], scope: Scope) -> Result<(), Fault> {
+    for (index, entry) in entries.iter().enumerate() {
+        let at = format!("{at}.{index}");
+        match entry {
+            Or::Short(argument) => scope.check(&at, argument)?,
+            Or::Long(Conditional { condition: Some(name), each: None, args }) => {
+                scope.input(&at, name)?;
+                validate_arguments(&format!("{at}.args"), args, scope)?;
+            }
+            Or::Long(Conditional { condition: None, each: Some(name), args }) => {
+                if scope.input(&at, name)?.kind() != Type::Array {
+                    return Err(Fault::at(
+                        at,
+                        format!("`each` needs an array, and `{name}` is not one"),
+                        "give it `type: array`, or use `if`",
+                    ));
+                }
+                validate_arguments(&format!("{at}.args"), args, Scope { in_each: true, ..scope })?;
+            }
+            Or::Long(_) => return Err(Fault::at(at, "this entry needs one condition", "give either `if:` or `each:`")),
+        }
+    }
+    Ok(())
+}
+
+impl Http {
+    fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
+        let url = format!("{at}.url");
+        if !["http://", "https://", "{{env.", "{{ env."].iter().any(|start| self.url.starts_with(start)) {
+            let hint = "start it with https:// or with {{env.NAME}}; an input is encoded, so it cannot be a whole URL";
+            return Err(Fault::at(url, "this is not an absolute URL", hint));
+        }
+        scope.check(&url, &self.url)?;
+        if let Some(input) = placeholder::inputs(&self.url)
+            .filter_map(|name| scope.inputs.iter().find(|input| input.name() == name))
+            .find(|input| !input.is_required() && input.default.is_none())
+        {
+            let message = format!("the URL needs `{}`, which is optional", input.name());
+            return Err(Fault::at(url, message, "make it required, give it a default, or move it to `query:`"));
+        }
+        if self.body.is_some() && matches!(self.method, Method::Get | Method::Head) {
+            return Err(Fault::at(
+                format!("{at}.body"),
+                "this method takes no body",
+                "set `method: POST`, or use `query:`",
+            ));
+        }
+        self.headers.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.headers.{name}"), value))?;
+        self.query.iter().try_for_each(|(name, value)| scope.check_json(&format!("{at}.query.{name}"), value))?;
+        self.body.iter().try_for_each(|body| scope.check_json(&format!("{at}.body"), body))
+    }
+}
+
+impl<'a> Scope<'a> {
+    fn input(self, at: &str, name: &str) -> Result<&'a Field, Fault> {
+        let unknown = || {
+            Fault::at(at, format!("`{name}` is not an input"), text::suggest(name, self.inputs.iter().map(Field::name)))
+        };
+        self.inputs.iter().find(|input| input.name() == name).ok_or_else(unknown)
+    }
+
+    fn check(self, at: &str, template: &str) -> Result<(), Fault> {
+        for name in placeholder::names(template) {
+            if let Some(variable) = name.strip_prefix("env.") {
+                let is_secret = self.spec.permissions().secrets().any(|secret| secret.name == variable);
+                if !is_secret && !self.spec.env.contains_key(variable) {
+                    return Err(Fault::at(
+                        at,
+                        format!("`{variable}` is not declared"),
+                        "add it to `env` or to `permissions.secrets`",
+                    ));
+                }
+            } else if !(self.in_each && name == "item") {
+                self.input(at, name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_json(self, at: &str, template: &Value) -> Result<(), Fault> {
+        match template {
+            Value::String(text) => self.check(at, text),
+            Value::Array(items) => items.iter().try_for_each(|item| self.check_json(at, item)),
+            Value::Object(fields) => {
+                fields.iter().try_for_each(|(key, value)| self.check_json(&format!("{at}.{key}"), value))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! YAML to a validated [`Spec`]. Nothing here touches the engine.
+
+mod case;
+mod dependency;
+mod field;
+mod handler;
+mod limits;
+mod permissions;
+pub mod placeholder;
+mod source;
+mod starter;
+mod tool;
+mod validate;
+
+pub use case::{Case, Fixture, MockRoute};
+pub use dependency::{DEFAULT_BASES, Ecosystem, is_official_base};
+pub use field::Field;
+pub use handler::{Code, Handler};
+use indexmap::IndexMap;
+pub use limits::Limits;
+pub use permissions::{Permissions, Route, Secret};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub use source::{Folder, Source, relative_path};
+pub use starter::{StarterKind, starter};
+pub use tool::{Annotations, Tool, example_arguments};
+pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};
+
+/// A smith tool: one MCP server, its sandbox and its tests.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    /// The version of this format.
+    #[serde(default = "first_version")]
+    pub spec_version: u32,
+    /// Names the image and the files: lower-case letters and digits, joined by `-` or `_`.
+    pub name: String,
+    #[serde(default = "default_version")]
+    #[schemars(extend("type" = ["string", "number"]))]
+    pub version: String,
+    pub description: String,
+    /// Tells a client how the tools work together.
+    pub instructions: Option<String>,
+    #[serde(default)]
+    pub mcp: Mcp,
+    #[serde(default)]
+    pub inputs: Vec<Field>,
+    /// The fields of the result object.
+    #[serde(default)]
+    pub outputs: Vec<Field>,
+    /// Hints for clients. With `tools`, the default for each.
+    #[serde(default)]
+    pub annotations: Annotations,
+    /// Several tools in one server, in place of `mcp`, `inputs` and `outputs`.
+    #[serde(default)]
+    pub tools: Vec<tool::Declared>,
+    pub handler: Option<Handler>,
+    /// More files or folders that the handler needs beside it.
+    #[serde(default)]
+    pub include: Vec<String>,
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub env: IndexMap<String, String>,
+    /// One worker runs the calls in turn, and its state lasts.
+    #[serde(default)]
+    pub stateful: bool,
+    #[serde(default)]
+    pub docker: Docker,
+    pub permissions: Option<Permissions>,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub tests: Vec<Case>,
+    #[serde(default)]
+    pub tags: Vec<String>,
+    /// What the tool can do, in the words of someone who searches for it.
+    #[serde(default)]
+    pub capabilities: Vec<String>,
+    // MCPSmith writes these. They are accepted and have no effect.
+    author: Option<Value>,
+    created: Option<Value>,
+    modified: Option<Value>,
+    examples: Option<Value>,
+}
+
+/// How the one tool is listed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mcp {
+    /// Defaults to `name`.
+    pub tool_name: Option<String>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Docker {
+    pub base_image: Option<String>,
+    pub transport: Transport,
+    /// The port inside the container, with `transport: http`.
+    pub port: Option<u16>,
+    /// Packages in npm's syntax, or in pip's for Python.
+    pub dependencies: Vec<String>,
+    /// System packages.
+    pub packages: Vec<String>,
+    /// Lets dependencies run their install scripts or build from source. It needs a grant.
+    pub install_scripts: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    #[default]
+    Stdio,
+    /// Streamable HTTP as well as stdio.
+    Http,
+}
+
+/// For the JSON Schema only: where text is wanted, an unquoted number or boolean is read as written.
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "number", "boolean"]))]
+struct Scalar;
+
+fn first_version() -> u32 {
+    1
+}
+
+fn default_version() -> String {
+    "1.0.0".into()
+}
+
+impl Spec {
+    pub fn json_schema() -> Value {
+        schemars::schema_for!(Self).to_value()
+    }
+
+    pub fn permissions(&self) -> Permissions {
+        self.permissions.clone().unwrap_or_default()
+    }
+
+    /// The port on which the supervisor serves HTTP, if it does.
+    pub fn http_port(&self) -> Option<u16> {
+        (self.docker.transport == Transport::Http).then(|| self.docker.port.unwrap_or(8080))
+    }
+
+    /// Every handler, with where it stands in the document.
+    pub fn handlers(&self) -> impl Iterator<Item = (String, &Handler)> {
+        let own = self.tools.iter().enumerate().map(|(index, tool)| (format!("tools.{index}.handler"), &tool.handler));
+        [("handler".to_owned(), &self.handler)]
+            .into_iter()
+            .chain(own)
+            .filter_map(|(at, handler)| Some((at, handler.as_ref()?)))
+    }
+
+    /// The existing server that this spec wraps, if it wraps one.
+    pub fn server(&self) -> Option<&handler::Server> {
+        match &self.handler {
+            Some(Handler::Server(server)) => Some(server),
+            _ => None,
+        }
+    }
+}

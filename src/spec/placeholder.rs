@@ -1,0 +1,33 @@
+//! Finds `{{name}}` in text. The worker, which fills them at each call, has the same grammar.
+
+use std::ops::Range;
+
+use crate::text;
+
+fn find(template: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    (0..template.len()).filter_map(|start| {
+        let rest = template.get(start..)?.strip_prefix("{{")?;
+        let inside = &rest[..rest.find(['{', '}'])?];
+        let name = inside.trim();
+        let well_formed = rest[inside.len()..].starts_with("}}") && !name.is_empty() && text::consists_of(name, "_.-");
+        (well_formed && !template[..start].ends_with('\\')).then(|| (start..start + inside.len() + 4, name))
+    })
+}
+
+pub fn names(template: &str) -> impl Iterator<Item = &str> {
+    find(template).map(|(_, name)| name)
+}
+
+pub fn inputs(template: &str) -> impl Iterator<Item = &str> {
+    names(template).filter(|name| !name.starts_with("env."))
+}
+
+/// Replaces the placeholders that `value_of` knows, and leaves the others.
+pub fn fill<'v>(template: &str, value_of: impl Fn(&str) -> Option<&'v str>) -> String {
+    let (mut filled, mut position) = (String::new(), 0);
+    for (range, value) in find(template).filter_map(|(range, name)| Some((range, value_of(name)?))) {
+        filled.extend([&template[position..range.start], value]);
+        position = range.end;
+    }
+    filled + &template[position..]
+}

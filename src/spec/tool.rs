@@ -1,0 +1,145 @@
+//! The tools of a spec, whether it declares one or several.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Field, Handler, Spec, field::object_schema};
+
+/// One entry of `tools`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Tool")]
+pub struct Declared {
+    name: String,
+    title: Option<String>,
+    description: String,
+    #[serde(default)]
+    inputs: Vec<Field>,
+    #[serde(default)]
+    outputs: Vec<Field>,
+    annotations: Option<Annotations>,
+    /// Without one, the tool is the function of its name in the spec's module.
+    pub(super) handler: Option<Handler>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Annotations {
+    title: Option<String>,
+    /// The tool changes nothing. `smith serve --read-only` serves only such tools.
+    #[serde(alias = "read_only")]
+    read_only_hint: Option<bool>,
+    #[serde(alias = "destructive")]
+    destructive_hint: Option<bool>,
+    #[serde(alias = "idempotent")]
+    idempotent_hint: Option<bool>,
+    #[serde(alias = "open_world")]
+    open_world_hint: Option<bool>,
+}
+
+pub struct Tool<'a> {
+    pub name: &'a str,
+    title: Option<&'a str>,
+    pub description: &'a str,
+    pub inputs: &'a [Field],
+    pub outputs: &'a [Field],
+    annotations: &'a Annotations,
+    pub handler: Option<&'a Handler>,
+    /// Whether other tools use the same handler, so that this one is a function of its name.
+    pub shares_handler: bool,
+    /// The prefix of its keys' paths in the document: empty, or such as `tools.2.`.
+    pub at: String,
+}
+
+impl Spec {
+    /// The declared tools. An existing server has none, since it lists its own.
+    pub fn tools(&self) -> Vec<Tool<'_>> {
+        if self.tools.is_empty() && self.server().is_none() {
+            return vec![Tool {
+                name: self.mcp.tool_name.as_ref().unwrap_or(&self.name),
+                title: self.mcp.title.as_deref(),
+                description: self.mcp.description.as_ref().unwrap_or(&self.description),
+                inputs: &self.inputs,
+                outputs: &self.outputs,
+                annotations: &self.annotations,
+                handler: self.handler.as_ref(),
+                shares_handler: false,
+                at: String::new(),
+            }];
+        }
+        let tools = self.tools.iter().enumerate().map(|(index, tool)| Tool {
+            name: &tool.name,
+            title: tool.title.as_deref(),
+            description: &tool.description,
+            inputs: &tool.inputs,
+            outputs: &tool.outputs,
+            annotations: tool.annotations.as_ref().unwrap_or(&self.annotations),
+            handler: tool.handler.as_ref().or(self.handler.as_ref()),
+            shares_handler: tool.handler.is_none(),
+            at: format!("tools.{index}."),
+        });
+        tools.collect()
+    }
+}
+
+impl Tool<'_> {
+    /// The tool as `tools/list` shows it.
+    pub fn listing(&self) -> Value {
+        let mut input_schema = object_schema(self.inputs, &[]);
+        input_schema["additionalProperties"] = false.into();
+        without_nulls(json!({
+            "name": self.name,
+            "title": self.title,
+            "description": self.description.trim(),
+            "inputSchema": input_schema,
+            "outputSchema": (!self.outputs.is_empty()).then(|| object_schema(self.outputs, &[])),
+            "annotations": (*self.annotations != Annotations::default()).then(|| without_nulls(json!(self.annotations))),
+        }))
+    }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+/// Plausible values for the required properties of an object's schema.
+pub fn example_arguments(schema: &Value) -> Map<String, Value> {
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    required.map(|name| (name.to_owned(), example(&schema["properties"][name]))).collect()
+}
+
+fn example(schema: &Value) -> Value {
+    let stated = [&schema["examples"][0], &schema["default"], &schema["enum"][0]];
+    if let Some(value) = stated.into_iter().find(|value| !value.is_null()) {
+        return value.clone();
+    }
+    let bound = |key: &str| schema[key].as_f64();
+    let size = |key: &str, usual: u64| schema[key].as_u64().map_or(usual, |least| least.clamp(usual, 1000)) as usize;
+    match schema["type"].as_str().or(schema["type"][0].as_str()) {
+        Some(kind @ ("integer" | "number")) => {
+            let low = bound("minimum").or(bound("exclusiveMinimum").map(|low| low + 1.0));
+            let high = bound("maximum").or(bound("exclusiveMaximum").map(|high| high - 1.0));
+            let number = bound("multipleOf").unwrap_or(1.0).min(high.unwrap_or(f64::MAX)).max(low.unwrap_or(f64::MIN));
+            if kind == "integer" || number.fract() == 0.0 { json!(number.ceil() as i64) } else { json!(number) }
+        }
+        Some("boolean") => true.into(),
+        Some("object") => example_arguments(schema).into(),
+        Some("array") => vec![example(&schema["items"]); size("minItems", 1)].into(),
+        None if schema["anyOf"][0].is_object() => example(&schema["anyOf"][0]),
+        _ => match schema["format"].as_str() {
+            Some("date") => "2026-01-31".into(),
+            Some("date-time") => "2026-01-31T12:00:00Z".into(),
+            Some("email") => "someone@example.com".into(),
+            Some("uri" | "url") => "https://example.com/".into(),
+            Some("uuid") => "00000000-0000-4000-8000-000000000000".into(),
+            _ => {
+                let most = schema["maxLength"].as_u64().unwrap_or(u64::MAX) as usize;
+                "example".chars().cycle().take(size("minLength", 7).min(most)).collect::<String>().into()
+            }
+        },
+    }
+}

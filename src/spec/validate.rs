@@ -1,0 +1,156 @@
+//! The rules that relate one part of a spec to another.
+
+use indexmap::IndexMap;
+
+use super::{Annotations, Handler, Mcp, Spec, Tool, field::validate_named};
+use crate::{text, yaml::Fault};
+
+/// Model APIs take 64 characters, and clients put `mcp__smith__` in front.
+pub const MAX_NAME_LENGTH: usize = 52;
+
+/// Whether `name` is safe as a file's name and as part of an image's.
+pub fn is_spec_name(name: &str) -> bool {
+    let word = |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    name.len() <= MAX_NAME_LENGTH && name.split(['-', '_']).all(word)
+}
+
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && text::consists_of(name, "_") && !name.starts_with("SMITH_")
+}
+
+pub fn environment(at: &str, env: &IndexMap<String, String>) -> Result<(), Fault> {
+    match env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
+        Some((name, _)) => {
+            let hint = "use letters, digits and `_` in the name, and no NUL in the value; SMITH_* is reserved";
+            Err(Fault::at(format!("{at}.{name}"), "this cannot be an environment variable", hint))
+        }
+        None => Ok(()),
+    }
+}
+
+impl Spec {
+    pub(super) fn validate(&self) -> Result<(), Fault> {
+        self.validate_identity()?;
+        self.validate_layout()?;
+        self.validate_image()?;
+        environment("env", &self.env)?;
+        self.permissions().validate(&self.env)?;
+        self.limits.validate()?;
+
+        let tools = self.tools();
+        for (index, tool) in tools.iter().enumerate() {
+            self.validate_tool(tool, &tools[..index])?;
+        }
+        for (index, case) in self.tests.iter().enumerate() {
+            case.validate(&format!("tests.{index}"), self)?;
+        }
+        let is_proven = |tool: &&Tool| {
+            self.tests
+                .iter()
+                .any(|case| case.expects_success() && case.tool.as_ref().is_none_or(|name| name == tool.name))
+        };
+        match tools.iter().find(|tool| !is_proven(tool)) {
+            Some(tool) => {
+                let which = if tools.len() > 1 { format!("tool: {}, ", tool.name) } else { String::new() };
+                let hint = format!("add to `tests:` such as `- {{ {which}input: {{ … }}, expect_contains: … }}`");
+                Err(Fault::at("tests", format!("`{}` has no test that succeeds", tool.name), hint))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn validate_identity(&self) -> Result<(), Fault> {
+        if !is_spec_name(&self.name) {
+            let hint = format!("use up to {MAX_NAME_LENGTH} lower-case letters and digits, joined by `-` or `_`");
+            return Err(Fault::at("name", format!("{:?} cannot name an image", text::head(&self.name, 80)), hint));
+        }
+        if !self.version.starts_with(|c: char| c.is_ascii_alphanumeric())
+            || !text::consists_of(&self.version, "._-")
+            || self.version.len() > 64
+        {
+            return Err(Fault::at(
+                "version",
+                "this cannot be an image's tag",
+                "use letters, digits, `.`, `-` and `_`, such as 1.0.0",
+            ));
+        }
+        if self.description.trim().is_empty() {
+            return Err(Fault::at("description", "it is empty", "say in a sentence what the tool does"));
+        }
+        Ok(())
+    }
+
+    fn validate_layout(&self) -> Result<(), Fault> {
+        let single = [
+            ("inputs", !self.inputs.is_empty()),
+            ("outputs", !self.outputs.is_empty()),
+            ("mcp", self.mcp != Mcp::default()),
+        ];
+        let given = |keys: &[(&'static str, bool)]| keys.iter().find(|(_, given)| *given).map(|(key, _)| *key);
+        if self.server().is_some() {
+            let declared =
+                [("tools", !self.tools.is_empty()), ("annotations", self.annotations != Annotations::default())];
+            if let Some(key) = given(&single).or(given(&declared)) {
+                return Err(Fault::at(key, "an existing server lists its own tools", format!("remove `{key}`")));
+            }
+        } else if let Some(key) = given(&single).filter(|_| !self.tools.is_empty()) {
+            return Err(Fault::at(key, format!("`{key}` describes a single tool"), "move it into an entry of `tools`"));
+        }
+
+        let uses = |kind: fn(&Handler) -> bool| self.handlers().find(|(_, handler)| kind(handler)).map(|(at, _)| at);
+        if let (Some(_), Some(at)) =
+            (uses(|h| matches!(h, Handler::Node(_))), uses(|h| matches!(h, Handler::Python(_))))
+        {
+            return Err(Fault::at(at, "one server cannot mix Node and Python", "split it into two specs"));
+        }
+        for (at, handler) in self.handlers().filter(|(_, handler)| matches!(handler, Handler::Server(_))) {
+            if at != "handler" {
+                return Err(Fault::at(at, "an existing server is a whole spec's handler", "give it a spec of its own"));
+            }
+            handler.validate(&at, self, &[])?;
+        }
+        Ok(())
+    }
+
+    fn validate_tool(&self, tool: &Tool, earlier: &[Tool]) -> Result<(), Fault> {
+        let Tool { name, at, .. } = tool;
+        let name_at = if at.is_empty() { "mcp.tool_name".into() } else { format!("{at}name") };
+        if name.is_empty() || name.len() > MAX_NAME_LENGTH || !text::consists_of(name, "_-") {
+            let hint = format!("use up to {MAX_NAME_LENGTH} letters, digits, `-` and `_`");
+            return Err(Fault::at(
+                name_at,
+                format!("some clients refuse the tool name {:?}", text::head(name, 80)),
+                hint,
+            ));
+        }
+        if let Some(twin) = earlier.iter().find(|other| other.name.replace('-', "_") == name.replace('-', "_")) {
+            return Err(Fault::at(name_at, format!("clients cannot tell `{name}` from `{}`", twin.name), "rename one"));
+        }
+        for (key, fields) in [("inputs", tool.inputs), ("outputs", tool.outputs)] {
+            validate_named(fields.iter().enumerate().map(|(index, field)| (format!("{at}{key}.{index}"), field)))?;
+        }
+        if let Some(index) =
+            tool.inputs.iter().position(|input| input.name().len() > 64 || !text::consists_of(input.name(), "_.-"))
+        {
+            let hint = "use up to 64 letters, digits, `_`, `-` and `.`";
+            return Err(Fault::at(format!("{at}inputs.{index}.name"), "some clients refuse this name", hint));
+        }
+
+        let missing = |message: &str| {
+            Fault::at(
+                at.trim_end_matches('.'),
+                message,
+                "give it a `handler:`, or give the spec a node or python module",
+            )
+        };
+        match tool.handler {
+            Some(handler) if tool.shares_handler && handler.code().is_none() => {
+                Err(missing("only a module can serve several tools"))
+            }
+            Some(handler) if tool.shares_handler => handler.validate("handler", self, tool.inputs),
+            Some(handler) => handler.validate(&format!("{at}handler"), self, tool.inputs),
+            None if self.handlers().next().is_some() => Err(missing("this tool has no handler")),
+            None => Ok(()),
+        }
+    }
+}

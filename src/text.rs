@@ -1,0 +1,89 @@
+//! Small operations on text that many modules share.
+
+use std::borrow::Cow;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+/// Hiding a shorter value would only garble the text around it.
+const MIN_SECRET_LENGTH: usize = 4;
+
+/// A SHA-256 in hex. Each part is preceded by its length, so that parts cannot run into each other.
+pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    format!("{:x}", hasher.finalize())
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word, &candidate.to_lowercase());
+    let best = candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    best.filter(|candidate| likeness(candidate) > 0.75)
+}
+
+/// A hint for an unknown name: the nearest known one, or else all of them.
+pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match nearest(word, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "there are none to choose from".into(),
+        None => format!("use one of: {}", known.join(", ")),
+    }
+}
+
+/// Hides each secret, also where it is encoded for a URL or for JSON.
+pub fn redact(text: &str, secrets: &[String]) -> String {
+    let mut text = text.to_owned();
+    for secret in secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_LENGTH) {
+        let in_query: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let in_json = json!(secret).to_string();
+        let whole = [secret, &in_query, &in_query.replace('+', "%20"), &in_json[1..in_json.len() - 1]];
+        // Logs are redacted a line at a time, so each line of a key must be known too.
+        let lines = secret.lines().filter(|line| line.len() >= MIN_SECRET_LENGTH);
+        for form in whole.into_iter().chain(lines) {
+            text = text.replace(form, "[redacted]");
+        }
+    }
+    text
+}
+
+/// At most the first `limit` characters, with a mark if there were more.
+pub fn head(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// At most the last `count` lines.
+pub fn tail(text: &str, count: usize) -> &str {
+    let text = text.trim_end();
+    text.rmatch_indices('\n').nth(count.saturating_sub(1)).map_or(text, |(at, _)| &text[at + 1..])
+}
+
+/// Quotes a word for a POSIX shell, where it needs it.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    if !word.is_empty() && consists_of(word, "_-./:=,@+") {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
+pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
+    words.into_iter().map(|word| shell_word(word.as_ref()).into_owned()).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether `text` has only ASCII letters, digits and the characters of `others`.
+pub fn consists_of(text: &str, others: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+/// "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

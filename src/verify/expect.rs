@@ -1,0 +1,104 @@
+//! Judges a result by a test's expectations.
+
+use rmcp::ServiceError;
+use serde_json::{Value, json};
+
+use super::Mismatch;
+use crate::{spec::Case, text};
+
+/// Enough of a result to see what is wrong with it, and little enough for an agent's context.
+const MAX_EVIDENCE_CHARS: usize = 2000;
+
+/// `outcome` is a result, a failed request, or `Err(None)` for no answer.
+pub fn judge(case: &Case, outcome: &Result<Value, Option<ServiceError>>) -> Option<Mismatch> {
+    let refusal;
+    let result = match outcome {
+        Ok(result) => result,
+        // Hand-written and existing servers may report a failure as a protocol error.
+        Err(Some(ServiceError::McpError(error))) => {
+            refusal = json!({ "isError": true, "content": [{ "type": "text", "text": error.message }] });
+            &refusal
+        }
+        Err(Some(cause)) => return Some(Mismatch::new("the server stopped", "a result", cause.to_string())),
+        Err(None) => return Some(Mismatch::new("the server did not answer", "a result", Value::Null)),
+    };
+    let (is_error, text) = (result["isError"] == true, text_of(result));
+
+    match case.expected_error() {
+        Some(_) if !is_error => return Some(Mismatch::new("the call succeeded", "an error", text)),
+        Some(wanted) if !text.contains(wanted) => {
+            return Some(Mismatch::new("the error lacks the expected text", wanted, text));
+        }
+        _ if is_error && case.expects_success() => {
+            return Some(Mismatch::new(
+                "the tool returned an error",
+                case.expect.as_ref().unwrap_or(&json!("no error")),
+                text,
+            ));
+        }
+        _ => {}
+    }
+    let status = result["_meta"]["smith/exitCode"].as_u64().unwrap_or(is_error.into());
+    if let Some(wanted) = case.expect_exit_code.filter(|&wanted| wanted != 0 && u64::from(wanted) != status) {
+        return Some(Mismatch::new("the exit status differs", wanted, status));
+    }
+    if let Some(wanted) = &case.expect {
+        let parsed = result.get("structuredContent").cloned().or_else(|| serde_json::from_str(&text).ok());
+        // A value that is no object is wrapped as `{result: …}`, and a test may name it either way.
+        let readings = [parsed.as_ref(), parsed.as_ref().and_then(|parsed| parsed.get("result")), Some(&json!(text))]
+            .map(|reading| reading.cloned());
+        if !readings.iter().flatten().any(|actual| is_subset(wanted, actual)) {
+            return Some(Mismatch::new("the result differs", wanted, parsed.unwrap_or(text.into())));
+        }
+    }
+    let contains = |wanted: &str| {
+        text.contains(wanted) || result.get("structuredContent").is_some_and(|value| has_text(value, wanted))
+    };
+    if let Some(wanted) = case.expect_contains.iter().find(|wanted| !contains(wanted)) {
+        return Some(Mismatch::new("the result lacks the expected text", wanted, &text));
+    }
+    let kinds: Vec<_> = blocks(result).map(|block| json!({ "type": block["type"], "mime": block.get("mimeType").unwrap_or(&block["resource"]["mimeType"]) })).collect();
+    let missing = case.expect_content.iter().find(|wanted| !kinds.iter().any(|kind| is_subset(&json!(wanted), kind)));
+    missing.map(|wanted| Mismatch::new("the result lacks the expected content", wanted, kinds))
+}
+
+/// Objects may have more keys than expected. Lists must match item for item.
+pub fn is_subset(expected: &Value, actual: &Value) -> bool {
+    match (expected, actual) {
+        (Value::Object(expected), Value::Object(actual)) => {
+            expected.iter().all(|(key, value)| actual.get(key).is_some_and(|actual| is_subset(value, actual)))
+        }
+        (Value::Array(expected), Value::Array(actual)) => {
+            expected.len() == actual.len() && expected.iter().zip(actual).all(|(a, b)| is_subset(a, b))
+        }
+        (Value::Number(expected), Value::Number(actual)) => expected.as_f64() == actual.as_f64(),
+        _ => expected == actual,
+    }
+}
+
+/// Whether any string inside `value` holds `wanted`, which JSON's escapes would hide.
+fn has_text(value: &Value, wanted: &str) -> bool {
+    match value {
+        Value::String(text) => text.contains(wanted),
+        Value::Array(items) => items.iter().any(|item| has_text(item, wanted)),
+        Value::Object(fields) => fields.values().any(|field| has_text(field, wanted)),
+        _ => false,
+    }
+}
+
+fn blocks(result: &Value) -> impl Iterator<Item = &Value> {
+    result["content"].as_array().into_iter().flatten()
+}
+
+/// All the text of an MCP result.
+pub fn text_of(result: &Value) -> String {
+    blocks(result)
+        .filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn abridged(value: Value) -> Value {
+    let whole = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    if whole.len() > MAX_EVIDENCE_CHARS { text::head(&whole, MAX_EVIDENCE_CHARS).into() } else { value }
+}

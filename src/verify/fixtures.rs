@@ -1,0 +1,103 @@
+//! Starts the container that a test runs in: sealed with fixtures, or live with the real permissions.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+
+use super::{
+    Subject,
+    mock::{self, Mock},
+};
+use crate::{
+    error::{Error, Kind, Result},
+    sandbox::{Destination, Sandbox},
+    session::{Launcher, Session},
+    spec::{Case, Fixture, placeholder, relative_path},
+    yaml::Or,
+};
+
+/// stderr travels apart from stdout, so its last lines can arrive just after a result.
+const STDERR_LAG: Duration = Duration::from_millis(30);
+
+pub struct Stage<'a> {
+    pub session: Session,
+    pub mock: Mock,
+    case: &'a Case,
+}
+
+impl<'a> Stage<'a> {
+    pub async fn set(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self> {
+        let mock = Mock::new(case);
+        let mut sandbox = if case.live {
+            launcher.granted(subject.image_id, subject.profile, subject.access).await?
+        } else {
+            let mut sandbox = launcher.sealed(subject.image_id, subject.profile);
+            stand_in(&mut sandbox, subject, case, &mock);
+            sandbox
+        };
+        let env = case.env.iter().map(|(name, value)| {
+            (name.clone(), placeholder::fill(value, |name| (name == "mock").then_some(mock::URL)))
+        });
+        sandbox.settings.env.extend(env);
+        let session = Session::open(launcher, sandbox, None).await.map_err(|error| match error.kind {
+            Kind::Unexpected => Error { kind: Kind::Test, ..error.with("test", "handshake") },
+            _ => error,
+        })?;
+        Ok(Self { session, mock, case })
+    }
+
+    /// Readies this container for `next`, unless its fixtures need another.
+    pub fn reuse_for(&mut self, next: &'a Case, subject: &Subject) -> bool {
+        let last = self.case;
+        // A new mock alone needs no new container, unless the tool could tell the difference.
+        let remembers = subject.profile.stateful || subject.access.mounts.iter().any(|mount| mount.write);
+        let same =
+            (last.live, &last.files, &last.env, &last.sockets) == (next.live, &next.files, &next.env, &next.sockets);
+        let fits = same && (last.mock == next.mock || !remembers);
+        if fits {
+            self.case = next;
+            self.mock.serve(next);
+        }
+        fits
+    }
+
+    pub async fn stderr(&self) -> String {
+        tokio::time::sleep(STDERR_LAG).await;
+        self.session.process.stderr()
+    }
+}
+
+/// Replaces each permission with the test's fixture for it.
+fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) {
+    let source = subject.source;
+    for mount in &subject.access.mounts {
+        sandbox.settings.scratch.push(mount.target.clone());
+        sandbox.read_only.extend((!mount.write).then(|| mount.target.clone()));
+    }
+    sandbox.files.extend(case.files.iter().filter_map(|(path, content)| {
+        let content = match content {
+            Or::Short(text) => text.clone().into_bytes(),
+            Or::Long(Fixture::File(name)) => source.files.get(&relative_path(name)?)?.clone(),
+            Or::Long(Fixture::Base64(encoded)) => Fixture::decode(encoded)?,
+        };
+        Some((Case::place(path, &source.spec)?, content))
+    }));
+
+    let required = subject.profile.secrets().filter(|secret| !secret.optional);
+    sandbox.settings.env.extend(required.map(|secret| (secret.name, "placeholder-for-tests".into())));
+
+    if source.spec.tests.iter().any(|case| !case.mock.is_empty()) {
+        sandbox.add_door("localhost", mock::PORT, mock.destination());
+    }
+    for (target, reply) in case.sockets.clone() {
+        let answer = move |connection| {
+            let reply = reply.clone();
+            tokio::spawn(async move {
+                let mut connection = BufReader::new(connection);
+                connection.read_until(b'\n', &mut Vec::new()).await?;
+                connection.write_all(reply.as_bytes()).await
+            });
+        };
+        sandbox.add_socket(&target, Destination::Fixture(Arc::new(answer)));
+    }
+}

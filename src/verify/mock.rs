@@ -1,0 +1,164 @@
+//! The HTTP server that stands in for the network. It lives in smith, and is reached through the relay.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::{
+    Request, Response, body::Incoming, header::CONTENT_TYPE, http::request::Parts, server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::TokioIo;
+use indexmap::IndexMap;
+use rmcp::model::JsonObject;
+use serde_json::{Value, json};
+
+use super::{Mismatch, expect::is_subset};
+use crate::{
+    sandbox::Destination,
+    spec::{Case, MockRoute, placeholder},
+};
+
+pub const PORT: u16 = 18080;
+pub const URL: &str = "http://127.0.0.1:18080";
+const MAX_BODY_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Default)]
+pub struct Mock(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    routes: IndexMap<String, MockRoute>,
+    was_asked: bool,
+    wrong_request: Option<Mismatch>,
+    unknown_request: Option<String>,
+}
+
+impl Mock {
+    pub fn new(case: &Case) -> Self {
+        let mock = Self::default();
+        mock.serve(case);
+        mock
+    }
+
+    /// Takes on a test's routes, and forgets the last test's requests.
+    pub fn serve(&self, case: &Case) {
+        *self.state() = State { routes: case.mock.clone(), ..State::default() };
+    }
+
+    pub fn destination(&self) -> Destination {
+        let mock = self.clone();
+        Destination::Fixture(Arc::new(move |connection| {
+            let mock = mock.clone();
+            let service = service_fn(move |request| mock.clone().answer(request));
+            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(connection), service));
+        }))
+    }
+
+    /// A wrong request is a failure in itself, and the likely cause of any in the `result`.
+    pub(super) fn judge(&self, case: &Case, result: Option<Mismatch>) -> Option<Mismatch> {
+        let mut state = self.state();
+        let routes: Vec<_> = case.mock.keys().collect();
+        let is_owed_a_request =
+            case.expects_success() && case.mock.values().any(|route| route.request.is_some()) && !state.was_asked;
+        match (state.wrong_request.take(), state.unknown_request.take(), result) {
+            (Some(wrong), _, _) => Some(wrong),
+            (_, Some(unknown), result) if result.is_some() || is_owed_a_request => {
+                Some(Mismatch::new("the mock has no route for the request", routes, unknown))
+            }
+            (_, _, None) if is_owed_a_request => Some(Mismatch::new("the mock got no request", routes, Value::Null)),
+            (_, _, result) => result,
+        }
+    }
+
+    async fn answer(self, request: Request<Incoming>) -> hyper::http::Result<Response<Full<Bytes>>> {
+        let (head, body) = request.into_parts();
+        let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let mut state = self.state();
+        // A route that names a query is more exact than one that does not.
+        let found = state.routes.iter().filter(|(route, _)| matches(route, &head)).max_by_key(|(route, _)| route.len());
+        let Some(route) = found.map(|(_, route)| route.clone()) else {
+            let asked = format!("{} {}", head.method, head.uri);
+            let reply = Response::builder().status(404).body(format!("the mock has no route {asked}").into());
+            state.unknown_request.get_or_insert(asked);
+            return reply;
+        };
+        state.was_asked = true;
+        state.wrong_request = state.wrong_request.take().or_else(|| judge_request(&route, &head, &body));
+
+        let mut reply = Response::builder().status(route.status.unwrap_or(200));
+        if !route.headers.keys().any(|name| name.eq_ignore_ascii_case("content-type")) {
+            reply = reply.header(
+                CONTENT_TYPE,
+                if route.json.is_some() { "application/json" } else { "text/plain; charset=utf-8" },
+            );
+        }
+        let fill = |text: &str| placeholder::fill(text, |name| (name == "mock").then_some(URL));
+        let reply = route.headers.iter().fold(reply, |reply, (name, value)| reply.header(name, fill(value)));
+        reply.body(fill(&route.json.map(|json| json.to_string()).or(route.text).unwrap_or_default()).into())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn query_of(query: &str) -> BTreeMap<String, Vec<String>> {
+    url::form_urlencoded::parse(query.as_bytes()).fold(BTreeMap::new(), |mut all, (key, value)| {
+        all.entry(key.into()).or_insert_with(Vec::new).push(value.into());
+        all
+    })
+}
+
+fn matches(route: &str, request: &Parts) -> bool {
+    let (method, target) = route.split_once(' ').unwrap_or_default();
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let decoded = |path: &str| {
+        path.split('/')
+            .map(|step| query_of(&format!("step={}", step.replace('+', "%2B").replace('&', "%26"))))
+            .collect::<Vec<_>>()
+    };
+    request.method == method
+        && decoded(path) == decoded(request.uri.path())
+        && is_subset(&json!(query_of(query)), &json!(query_of(request.uri.query().unwrap_or_default())))
+}
+
+fn judge_request(route: &MockRoute, head: &Parts, body: &[u8]) -> Option<Mismatch> {
+    let wanted = route.request.as_ref()?;
+    let differs = |part: &str, expected: Value, actual: Value| {
+        (!is_subset(&expected, &actual)).then(|| {
+            Mismatch::new(
+                format!("the request {} {} has the wrong {part}", head.method, head.uri.path()),
+                expected,
+                actual,
+            )
+        })
+    };
+    let headers: JsonObject = head
+        .headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+        .collect();
+    let wanted_headers: JsonObject =
+        wanted.headers.iter().map(|(name, value)| (name.to_lowercase(), value.as_str().into())).collect();
+    let text = String::from_utf8_lossy(body);
+    let json = || serde_json::from_slice(body).unwrap_or_else(|_| json!(text));
+
+    differs("headers", wanted_headers.into(), headers.into())
+        .or_else(|| differs("query", json!(wanted.query), json!(query_of(head.uri.query().unwrap_or_default()))))
+        .or_else(|| differs("body", wanted.json.clone()?, json()))
+        .or_else(|| match wanted.body.clone()? {
+            Value::String(part) if text.contains(&part) => None,
+            part @ Value::String(_) => differs("body", part, json!(text)),
+            subset => differs("body", subset, json()),
+        })
+}
+
+/// A test's input with `url` in place of `{{mock}}`.
+pub fn with_mock_url(input: &JsonObject, url: &str) -> JsonObject {
+    let filled = placeholder::fill(&json!(input).to_string(), |name| (name == "mock").then_some(url));
+    serde_json::from_str(&filled).unwrap_or_else(|_| input.clone())
+}

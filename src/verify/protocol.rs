@@ -1,0 +1,100 @@
+//! What every server must do, whatever its spec says.
+
+use std::time::Duration;
+
+use rmcp::{ServiceError, model::JsonObject};
+use serde_json::{Value, json};
+
+use super::{MARGIN, Subject, call, expect::text_of};
+use crate::{
+    error::{Error, Kind, Result},
+    session::Session,
+    spec::Tool,
+};
+
+/// A server with no call in flight has nothing to wait for.
+const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+const NO_SUCH_NAME: &str = "smith_no_such_name";
+
+/// Returns the listed tools, and the names of the checks that passed.
+pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Value>, Vec<String>)> {
+    let mut passed = vec!["handshake", "tools/list"];
+    let listed = match tokio::time::timeout(subject.profile.limits.timeout.0 + MARGIN, session.tools()).await {
+        Ok(listed) => listed.map_err(|cause| failed(session, "tools/list", &session.explain(&cause).message))?,
+        Err(_) => return Err(failed(session, "tools/list", "there was no answer")),
+    };
+    check_listing(session, &listed, subject)?;
+
+    let is_refused = |outcome: &Result<Value, _>, naming: &str| match outcome {
+        Ok(result) => result["isError"] == true && text_of(result).contains(naming),
+        Err(cause) => naming.is_empty() && matches!(cause, Some(ServiceError::McpError(_))),
+    };
+    if let Some((tool, arguments, field)) = listed.iter().find_map(bad_call) {
+        let outcome = call(session, tool, arguments, subject.profile).await;
+        if !is_refused(&outcome, if subject.profile.supervised { field } else { "" }) {
+            return Err(failed(session, "a bad argument", &format!("{tool} did not object to `{field}`"))
+                .with("actual", outcome.ok()));
+        }
+        passed.push("a bad argument");
+    }
+    let outcome = call(session, NO_SUCH_NAME, JsonObject::new(), subject.profile).await;
+    if !is_refused(&outcome, "") {
+        return Err(failed(session, "an unknown tool", "the server did not refuse it").with("actual", outcome.ok()));
+    }
+    passed.push("an unknown tool");
+    Ok((listed, passed.into_iter().map(Into::into).collect()))
+}
+
+/// Ends the session, and returns the names of the checks that passed.
+pub async fn check_ending(session: &Session) -> Result<[&'static str; 2]> {
+    let [clean_stdout, clean_exit] = ["only JSON-RPC on stdout", "a clean exit"];
+    let status = session.process.finish(EXIT_PATIENCE).await;
+    if let Some(stray) = session.stray_output() {
+        return Err(failed(session, clean_stdout, "it printed something else")
+            .with("actual", stray)
+            .hint("write logs to stderr"));
+    }
+    match status {
+        Some(0) => Ok([clean_stdout, clean_exit]),
+        Some(status) => Err(failed(session, clean_exit, &format!("it exited with status {status}"))),
+        None => Err(failed(session, clean_exit, "it kept running after its input ended")),
+    }
+}
+
+/// A rendered server must list exactly the spec, and a hand-written one the same names.
+fn check_listing(session: &Session, listed: &[Value], subject: &Subject) -> Result<()> {
+    let spec = &subject.source.spec;
+    if spec.server().is_some() {
+        return if listed.is_empty() { Err(failed(session, "tools/list", "the server has no tools")) } else { Ok(()) };
+    }
+    let comparable = |mut tools: Vec<Value>| {
+        tools.sort_by_key(|tool| tool["name"].to_string());
+        json!(if subject.profile.supervised {
+            tools
+        } else {
+            tools.into_iter().map(|tool| tool["name"].clone()).collect()
+        })
+    };
+    let (expected, actual) =
+        (comparable(spec.tools().iter().map(Tool::listing).collect()), comparable(listed.to_vec()));
+    if super::expect::is_subset(&expected, &actual) && super::expect::is_subset(&actual, &expected) {
+        return Ok(());
+    }
+    Err(failed(session, "tools/list", "it differs from the spec").with("expected", expected).with("actual", actual))
+}
+
+/// Arguments that a tool's own schema forbids, and the field that is to blame.
+fn bad_call(tool: &Value) -> Option<(&str, JsonObject, &str)> {
+    let (name, schema) = (tool["name"].as_str()?, &tool["inputSchema"]);
+    let is_needed = |field: &&str| schema["properties"][field]["default"].is_null();
+    match schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).find(is_needed) {
+        Some(field) => Some((name, JsonObject::new(), field)),
+        None => (schema["additionalProperties"] == false)
+            .then(|| (name, JsonObject::from_iter([(NO_SUCH_NAME.into(), true.into())]), NO_SUCH_NAME)),
+    }
+}
+
+fn failed(session: &Session, check: &str, problem: &str) -> Error {
+    let error = Kind::Test.error(format!("the protocol check `{check}` failed: {problem}"));
+    error.hint("the server's stderr may say why").with("test", check).with("stderr", session.process.stderr())
+}

@@ -1,0 +1,219 @@
+//! A serde deserializer over the tree. The type that is wanted decides how a scalar is read.
+
+use std::fmt;
+
+use serde::de::{
+    self, DeserializeSeed, Expected, IntoDeserializer, Unexpected, Visitor,
+    value::{MapAccessDeserializer, StrDeserializer},
+};
+
+use super::{Fault, Node, Shape, shapes::AS_WRITTEN};
+use crate::text;
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Fault {}
+
+impl de::Error for Fault {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self { path: String::new(), line: None, message: message.to_string(), hint: None }
+    }
+
+    fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
+        let found = match found {
+            Unexpected::Seq => "a list".into(),
+            Unexpected::Map => "a map".into(),
+            Unexpected::Unit => "nothing".into(),
+            other => text::head(&other.to_string(), 60).into_owned(),
+        };
+        Self::at("", format!("expected {expected}, found {found}"), format!("write {expected} here"))
+    }
+
+    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
+        Self::at("", format!("`{name}` is not known here"), text::suggest(name, known.iter().copied()))
+    }
+
+    fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
+        Self::at("", format!("unknown key `{key}`"), text::suggest(key, known.iter().copied()))
+    }
+
+    fn missing_field(key: &'static str) -> Self {
+        Self::at("", format!("the key `{key}` is missing"), format!("add `{key}:` with a value"))
+    }
+}
+
+impl Fault {
+    /// Called on the way out of each level, so the innermost line is kept and the path grows leftward.
+    fn within(mut self, step: &str, line: usize) -> Self {
+        self.line.get_or_insert(line);
+        self.path = [step, &self.path].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+        self
+    }
+}
+
+impl Node {
+    fn text(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Scalar { text, .. } if !self.is_null() => Some(text),
+            _ => None,
+        }
+    }
+
+    fn mismatch(&self, expected: &str) -> Fault {
+        let found = match &self.shape {
+            Shape::List(_) => Unexpected::Seq,
+            Shape::Map(_) => Unexpected::Map,
+            Shape::Scalar { .. } => self.text().map_or(Unexpected::Unit, Unexpected::Str),
+        };
+        de::Error::invalid_type(found, &expected)
+    }
+
+    /// The entries of a map, less those of `optional` keys that were left empty.
+    fn entries(&self, optional: &'static [&'static str]) -> Result<impl de::MapAccess<'_, Error = Fault>, Fault> {
+        let Shape::Map(entries) = &self.shape else { return Err(self.mismatch("a map of `key: value`")) };
+        let given = entries.iter().filter(|(key, (_, value))| !(value.is_null() && optional.contains(&key.as_str())));
+        Ok(Entries { rest: given.map(|(key, (line, value))| (key.as_str(), *line, value)), current: None })
+    }
+}
+
+fn visit_number<'de, V: Visitor<'de>>(text: &str, visitor: V) -> Result<Result<V::Value, Fault>, V> {
+    let digits = text.trim_start_matches(['-', '+']);
+    // `007` is more likely an identifier than a seven.
+    if digits.starts_with('0') && digits[1..].starts_with(|c: char| c.is_ascii_digit()) {
+        Err(visitor)
+    } else if let Ok(number) = text.parse() {
+        Ok(visitor.visit_u64(number))
+    } else if let Ok(number) = text.parse() {
+        Ok(visitor.visit_i64(number))
+    } else if let Some(number) = text.parse().ok().filter(|number: &f64| number.is_finite()) {
+        Ok(visitor.visit_f64(number))
+    } else {
+        Err(visitor)
+    }
+}
+
+macro_rules! numbers {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+            visit_number(self.text().unwrap_or_default(), visitor).unwrap_or_else(|_| Err(self.mismatch("a number")))
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for &'de Node {
+    type Error = Fault;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match &self.shape {
+            Shape::List(_) => self.deserialize_seq(visitor),
+            Shape::Map(_) => self.deserialize_map(visitor),
+            Shape::Scalar { .. } if self.is_null() => visitor.visit_unit(),
+            Shape::Scalar { text, plain: false } => visitor.visit_str(text),
+            Shape::Scalar { text, plain: true } => match text.as_str() {
+                "true" | "True" | "TRUE" => visitor.visit_bool(true),
+                "false" | "False" | "FALSE" => visitor.visit_bool(false),
+                _ => visit_number(text, visitor).unwrap_or_else(|visitor| visitor.visit_str(text)),
+            },
+        }
+    }
+
+    numbers!(deserialize_u16 deserialize_u32 deserialize_u64 deserialize_i64 deserialize_f64);
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        match self.text().map(str::to_lowercase).as_deref() {
+            Some("true" | "yes" | "on") => visitor.visit_bool(true),
+            Some("false" | "no" | "off") => visitor.visit_bool(false),
+            _ => Err(self.mismatch("true or false")),
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_str(self.text().ok_or_else(|| self.mismatch("text"))?)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Fault> {
+        match self.text() {
+            Some(text) if name == AS_WRITTEN => visitor.visit_str(text),
+            _ => visitor.visit_newtype_struct(self),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        let Shape::List(items) = &self.shape else { return Err(self.mismatch("a list, such as [a, b]")) };
+        visitor.visit_seq(Items(items.iter().enumerate()))
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+        visitor.visit_map(self.entries(&[])?)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        keys: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
+        visitor.visit_map(self.entries(keys)?)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
+        match &self.shape {
+            Shape::Scalar { text, .. } => visitor.visit_enum(StrDeserializer::new(text)),
+            Shape::Map(entries) if entries.len() == 1 => {
+                visitor.visit_enum(MapAccessDeserializer::new(self.entries(&[])?))
+            }
+            _ => Err(self.mismatch(&format!("exactly one of: {}", names.join(", ")))),
+        }
+    }
+
+    serde::forward_to_deserialize_any! {
+        i8 i16 i32 i128 u8 u128 f32 char str bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
+    }
+}
+
+struct Items<'de>(std::iter::Enumerate<std::slice::Iter<'de, Node>>);
+
+impl<'de> de::SeqAccess<'de> for Items<'de> {
+    type Error = Fault;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+        let Some((index, item)) = self.0.next() else { return Ok(None) };
+        seed.deserialize(item).map(Some).map_err(|fault| fault.within(&index.to_string(), item.line))
+    }
+}
+
+type Entry<'de> = (&'de str, usize, &'de Node);
+
+struct Entries<'de, I> {
+    rest: I,
+    current: Option<Entry<'de>>,
+}
+
+impl<'de, I: Iterator<Item = Entry<'de>>> de::MapAccess<'de> for Entries<'de, I> {
+    type Error = Fault;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+        self.current = self.rest.next();
+        let Some((key, line, _)) = self.current else { return Ok(None) };
+        seed.deserialize(key.into_deserializer()).map(Some).map_err(|fault: Fault| fault.within("", line))
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+        let (key, line, value) =
+            self.current.take().ok_or_else(|| <Fault as de::Error>::custom("a value has no key"))?;
+        seed.deserialize(value).map_err(|fault| fault.within(key, line))
+    }
+}

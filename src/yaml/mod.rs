@@ -1,0 +1,105 @@
+//! YAML that remembers its lines, so that every error can point at one.
+//!
+//! serde_yaml writes smith's YAML. It is not used for reading what people write, because it forgets
+//! positions once a value is decoded, and lets the last of two equal keys win.
+
+mod decode;
+mod shapes;
+mod tree;
+
+use serde::de::DeserializeOwned;
+pub use shapes::{List, Or};
+pub use tree::{Node, Shape};
+
+use crate::{
+    error::{Error, Kind, Result},
+    text,
+};
+
+/// A problem in a document, before it is tied to a file.
+#[derive(Debug)]
+pub struct Fault {
+    /// Keys and indexes joined by dots, such as `inputs.0.type`.
+    path: String,
+    line: Option<usize>,
+    message: String,
+    hint: Option<String>,
+}
+
+impl Fault {
+    pub fn at(path: impl Into<String>, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { path: path.into(), line: None, message: message.into(), hint: Some(hint.into()) }
+    }
+
+    fn on_line(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { line: Some(line), ..Self::at("", message, hint) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    /// What errors call it: a path, as a rule.
+    pub label: String,
+    /// The text as UTF-8 with `\n` line ends.
+    pub text: String,
+    pub root: Node,
+}
+
+impl Document {
+    pub fn parse(label: &str, content: &[u8]) -> Result<Self> {
+        let mut document = Self { label: label.into(), text: String::new(), root: Node::null() };
+        document.text = decode_text(content).map_err(|fault| document.explain(fault))?;
+        document.root = tree::parse(&document.text).map_err(|fault| document.explain(fault))?;
+        Ok(document)
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.root).map_err(|fault| self.explain(fault))
+    }
+
+    pub fn line_of(&self, path: &str) -> usize {
+        let mut node = &self.root;
+        let mut line = node.line;
+        for step in path.split('.') {
+            let Some(found) = node.child(step) else { break };
+            (line, node) = found;
+        }
+        line
+    }
+
+    pub fn explain(&self, fault: Fault) -> Error {
+        let line = fault.line.unwrap_or_else(|| self.line_of(&fault.path));
+        let place = if fault.path.is_empty() { String::new() } else { format!("{}: ", fault.path) };
+        let error = Kind::Spec.error(format!("{}:{line}: {place}{}", self.label, fault.message));
+        let source = self.text.lines().nth(line.saturating_sub(1)).map(|source| text::head(source, 160));
+        let hint = fault.hint.unwrap_or_else(|| "correct the value on this line".into());
+        error.hint(hint).with("file", &self.label).with("line", line).with("source", source)
+    }
+}
+
+/// Reads UTF-8, or the UTF-16 that Windows tools write, and drops the BOM and carriage returns.
+fn decode_text(content: &[u8]) -> Result<String, Fault> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
+    };
+    let text = match content {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8(content.to_vec()).map_err(|cause| {
+            let line = content[..cause.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+            Fault::on_line(line, "the file is not UTF-8", "save it as UTF-8")
+        })?,
+    };
+    // The parser takes a NUL for the end of the file.
+    if let Some((before, _)) = text.split_once('\0') {
+        return Err(Fault::on_line(
+            before.split('\n').count(),
+            "the file holds a NUL character",
+            "save it as UTF-8 text",
+        ));
+    }
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    // Models often wrap YAML in a Markdown fence. Its first line is kept empty, so that line numbers hold.
+    let fenced = text.strip_prefix("```").and_then(|rest| rest.trim_end().strip_suffix("```"));
+    Ok(fenced.and_then(|inside| Some(inside[inside.find('\n')?..].to_owned())).unwrap_or(text))
+}

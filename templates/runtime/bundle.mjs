@@ -1,0 +1,50 @@
+// Run once, at image build: bundles the supervisor and workers into dist/ and caches their bytecode.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+await build({
+  entryPoints: {
+    supervisor: "index.mjs",
+    "node-worker": "runtime/workers/node.mjs",
+    upstream: "runtime/workers/upstream.mjs",
+    proxy: "runtime/workers/proxy.mjs",
+  },
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  minifyWhitespace: true,
+  minifySyntax: true,
+  alias: { "@modelcontextprotocol/server/_shims": "./runtime/sdk-shims.mjs" },
+  logLevel: "warning",
+});
+copyFileSync("runtime/launch.cjs", "dist/launch.cjs");
+copyFileSync("runtime/workers/python.py", "dist/python-worker.py");
+
+// V8 caches only the functions that have run, so the supervisor first serves a short conversation.
+writeFileSync("rehearsal.mjs", "export default (args) => args;");
+const inputSchema = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
+writeFileSync(
+  "manifest.json",
+  JSON.stringify({
+    name: "rehearsal",
+    version: "1",
+    env: {},
+    secrets: [],
+    limits: { timeoutMs: 60_000, outputBytes: 1024, concurrency: 1 },
+    tools: [{ listing: { name: "echo", inputSchema }, handler: { kind: "node", file: "rehearsal.mjs" } }],
+  }),
+);
+const clientInfo = { name: "rehearsal", version: "1" };
+const conversation = [
+  { id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } },
+  { method: "notifications/initialized" },
+  { id: 2, method: "tools/list" },
+  { id: 3, method: "tools/call", params: { name: "echo", arguments: { text: "hello" } } },
+];
+execFileSync(process.execPath, ["dist/launch.cjs", "--write-cache"], {
+  env: { SMITH_TOOL_DIR: process.cwd() },
+  input: conversation.map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`).join(""),
+});

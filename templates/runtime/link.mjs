@@ -1,0 +1,140 @@
+// The container's stdin and stdout, as an SDK transport.
+// The SDK's own transport drops calls in flight at end of input; this one answers them first.
+import { readLines } from "./lines.mjs";
+import { isObject } from "./manifest.mjs";
+
+/** @import { Json } from "./manifest.mjs" */
+
+/** Leaves room for a large argument, and little enough that parsing it fits the default memory limit. */
+export const MAX_MESSAGE_BYTES = 16 << 20;
+
+const PARSE_ERROR = -32700;
+const INVALID_REQUEST = -32600;
+
+export class Link {
+  /** @type {((message: any) => void) | undefined} Set by the SDK. */
+  onmessage;
+  /** @type {(message: Json) => boolean} Whether the SDK will act on a message. Set once the SDK is loaded. */
+  accepts = () => true;
+  /** Whether end of input means that smith is gone, so that nobody waits for the calls in flight. */
+  leashed = false;
+  /** Whether any message has arrived. */
+  used = false;
+  /** @type {Promise<void>} Resolves when input has ended and every request has its reply. */
+  drained;
+
+  #output;
+  #ended = false;
+  #finish = () => {};
+  /** @type {Json[] | undefined} Messages that came before the SDK was ready. */
+  #backlog = [];
+  /** @type {Set<string | number>} */
+  #unanswered = new Set();
+  /** @type {Map<string, (params: any) => void>} smith's own notifications, which the SDK never sees. */
+  #control = new Map([["smith/end", () => this.#end()]]);
+
+  /**
+   * @param {import("node:stream").Readable} input
+   * @param {import("node:stream").Writable} output
+   */
+  constructor(input, output) {
+    this.#output = output;
+    this.drained = new Promise((resolve) => (this.#finish = resolve));
+    output.on("error", () => process.exit(0));
+    readLines(input, MAX_MESSAGE_BYTES, {
+      onLine: (line) => this.#receive(line),
+      onOversized: (start) =>
+        this.#refuse(
+          leadingId(start),
+          INVALID_REQUEST,
+          `The message is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB`,
+        ),
+      onEnd: () => (this.leashed ? process.exit(0) : this.#end()),
+    });
+  }
+
+  /**
+   * @param {string} method
+   * @param {(params: any) => void} listener
+   */
+  onControl(method, listener) {
+    this.#control.set(method, listener);
+  }
+
+  async start() {
+    const backlog = this.#backlog ?? [];
+    this.#backlog = undefined;
+    for (const message of backlog) this.#deliver(message);
+    this.#settle();
+  }
+
+  async close() {}
+
+  /** @param {Json} message */
+  async send(message) {
+    this.#output.write(`${JSON.stringify(message)}\n`);
+    if (!("method" in message)) {
+      this.#unanswered.delete(message.id);
+      this.#settle();
+    }
+  }
+
+  /** @param {string} line */
+  #receive(line) {
+    this.used = true;
+    let message;
+    try {
+      message = JSON.parse(line.replace(/^\uFEFF/, ""));
+    } catch (error) {
+      return this.#refuse(undefined, PARSE_ERROR, `Each line must be one JSON-RPC message: ${error}`);
+    }
+    const control = this.#control.get(message?.method);
+    if (control) control(message.params);
+    else if (this.#backlog) this.#backlog.push(message);
+    else this.#deliver(message);
+  }
+
+  /** @param {unknown} message */
+  #deliver(message) {
+    if (!isObject(message) || !this.accepts(message)) {
+      const id = isObject(message) ? message.id : undefined;
+      return this.#refuse(id, INVALID_REQUEST, 'Expected {"jsonrpc": "2.0", "id", "method", "params"}');
+    }
+    // A subscription is never answered, and neither is a cancelled request.
+    if ("method" in message && "id" in message && message.method !== "subscriptions/listen") {
+      this.#unanswered.add(message.id);
+    } else if (message.method === "notifications/cancelled") {
+      this.#unanswered.delete(message.params?.requestId);
+    }
+    this.onmessage?.(message);
+  }
+
+  /**
+   * @param {unknown} id
+   * @param {number} code
+   * @param {string} message
+   */
+  #refuse(id, code, message) {
+    const known = typeof id === "string" || typeof id === "number";
+    this.#output.write(`${JSON.stringify({ jsonrpc: "2.0", id: known ? id : undefined, error: { code, message } })}\n`);
+  }
+
+  #end() {
+    this.#ended = true;
+    this.#settle();
+  }
+
+  #settle() {
+    if (this.#ended && !this.#backlog && this.#unanswered.size === 0) this.#output.write("", () => this.#finish());
+  }
+}
+
+/**
+ * The id of a request too large to parse, if it stands before the parameters.
+ * @param {string} start
+ * @returns {unknown}
+ */
+function leadingId(start) {
+  const id = /^[^{]*\{[^{]*?"id"\s*:\s*(0|[1-9]\d*|"[\w .:-]*")/.exec(start);
+  return id && JSON.parse(id[1]);
+}

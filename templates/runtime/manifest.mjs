@@ -1,0 +1,45 @@
+// What smith rendered from the spec, for the supervisor and the workers.
+import { readFileSync } from "node:fs";
+
+/**
+ * @typedef {Record<string, any>} Json
+ * @typedef {{ name: string, inputSchema: Json, outputSchema?: Json }} Listing A tool as `tools/list` shows it.
+ * @typedef {{ kind: "node" | "python" | "command" | "http" | "server" } & Json} Handler
+ * @typedef {{ timeoutMs: number, outputBytes: number, concurrency: number }} Limits
+ *
+ * @typedef {object} Manifest
+ * @property {string} name
+ * @property {string} version
+ * @property {string} [instructions]
+ * @property {boolean} [stateful]
+ * @property {string} [workdir] The first mount.
+ * @property {number} [httpPort] Present if the tool also serves Streamable HTTP.
+ * @property {Record<string, string>} env Defaults, which the container's environment overrides.
+ * @property {{ name: string, optional: boolean }[]} secrets
+ * @property {Limits} limits
+ * @property {{ listing: Listing, handler: Handler }[]} tools
+ * @property {Handler} [server] An existing MCP server, which lists its own tools.
+ *
+ * @typedef {object} Outcome What a worker makes of a call. One of the first five is present.
+ * @property {string} [text]
+ * @property {unknown} [json]
+ * @property {Json[]} [content]
+ * @property {Json} [result] A whole MCP result.
+ * @property {string} [error]
+ * @property {number} [exitCode] A command's status.
+ */
+
+export const TOOL_DIR = process.env.SMITH_TOOL_DIR ?? "/app/tool";
+
+/** @returns {Manifest} */
+export function readManifest() {
+  return JSON.parse(readFileSync(`${TOOL_DIR}/manifest.json`, "utf8"));
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is Json}
+ */
+export function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

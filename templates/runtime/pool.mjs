@@ -1,0 +1,141 @@
+// Hands jobs to workers in order of arrival, and stops a job at its timeout or when it is cancelled.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Worker } from "./worker.mjs";
+
+/**
+ * @import { Json, Outcome } from "./manifest.mjs"
+ * @import { Surroundings } from "./setup.mjs"
+ * @typedef {{ signal: AbortSignal, onProgress: import("./worker.mjs").OnProgress }} Caller
+ */
+
+/** How long a handler has to heed `ctx.signal` before it is killed. */
+const GRACE_MS = 1000;
+/** Workers beyond the first are given back after this long without a job. */
+const SPARE_IDLE_MS = 30_000;
+/** A job waits this long for a busy worker before another is started, since most jobs end sooner than one boots. */
+const PATIENCE_MS = 10;
+
+export class Pool {
+  #options;
+  #size = 0;
+  #stateLost = false;
+  /** @type {Worker[]} The most recently used is last. */
+  #idle = [];
+  /** @type {((worker: Worker) => void)[]} */
+  #waiting = [];
+  /** @type {NodeJS.Timeout | undefined} */
+  #retirement;
+
+  /** @param {{ argv: string[], surroundings: Surroundings, capacity: number, timeoutMs: number, stateful: boolean }} options */
+  constructor(options) {
+    this.#options = options;
+    this.#grow();
+  }
+
+  /**
+   * @param {Json} job
+   * @param {Caller} caller
+   * @returns {Promise<Outcome & { stateLost?: boolean }>}
+   */
+  async run(job, { signal, onProgress }) {
+    const worker = await this.#acquire();
+    if (signal.aborted) {
+      this.#release(worker);
+      return { error: "The call was cancelled" };
+    }
+
+    const { timeoutMs, stateful } = this.#options;
+    const running = worker.run(job, onProgress);
+    let outcome = await within(running, timeoutMs, signal);
+    if (outcome) {
+      this.#release(worker);
+    } else {
+      const stopped = this.#stop(worker, running);
+      // Only a stateful result depends on how the stop went.
+      if (stateful) await stopped;
+      outcome = {
+        error: signal.aborted
+          ? "The call was cancelled"
+          : `The call timed out after ${timeoutMs / 1000}s (limits.timeout)`,
+      };
+    }
+
+    // Nobody reads the result of a cancelled call, so the news waits for the next one.
+    if (!this.#stateLost || signal.aborted) return outcome;
+    this.#stateLost = false;
+    return { ...outcome, stateLost: true };
+  }
+
+  /**
+   * @param {Worker} worker
+   * @param {Promise<Outcome>} running
+   */
+  async #stop(worker, running) {
+    worker.interrupt();
+    const heeded = await Promise.race([running, sleep(GRACE_MS)]);
+    if (heeded && this.#options.stateful) return this.#release(worker);
+    // Even a handler that returned may have left processes behind.
+    worker.kill();
+    await running;
+  }
+
+  /** @returns {Worker | Promise<Worker>} */
+  #acquire() {
+    return (
+      this.#idle.pop() ??
+      new Promise((resolve) => {
+        this.#waiting.push(resolve);
+        if (this.#size === 0) this.#grow();
+        else setTimeout(() => this.#waiting.includes(resolve) && this.#grow(), PATIENCE_MS);
+      })
+    );
+  }
+
+  /** @param {Worker} worker */
+  #release(worker) {
+    if (!worker.alive) return;
+    const next = this.#waiting.shift();
+    if (next) return next(worker);
+    if (this.#idle.push(worker) === 1) return;
+    clearTimeout(this.#retirement);
+    this.#retirement = setTimeout(
+      () => this.#idle.splice(0, this.#idle.length - 1).forEach((spare) => spare.kill()),
+      SPARE_IDLE_MS,
+    );
+  }
+
+  #grow() {
+    const { argv, surroundings, capacity, stateful } = this.#options;
+    if (this.#size >= capacity) return;
+    this.#size++;
+    const worker = new Worker(argv, surroundings, () => {
+      this.#size--;
+      this.#stateLost = stateful;
+      this.#idle = this.#idle.filter((other) => other !== worker);
+      if (this.#waiting.length > 0) this.#grow();
+    });
+    // A job may go to a worker that is still loading, so that a slow or failing import counts against that job.
+    this.#release(worker);
+  }
+}
+
+/**
+ * @template T
+ * @param {Promise<T>} work
+ * @param {number} timeoutMs
+ * @param {AbortSignal} signal
+ * @returns {Promise<T | undefined>} Undefined if the time ran out or the signal came first.
+ */
+function within(work, timeoutMs, signal) {
+  return new Promise((resolve) => {
+    const finish = (/** @type {T | undefined} */ value) => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+      resolve(value);
+    };
+    const giveUp = () => finish(undefined);
+    const timer = setTimeout(giveUp, timeoutMs);
+    signal.addEventListener("abort", giveUp);
+    void work.then(finish);
+  });
+}

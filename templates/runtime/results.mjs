@@ -1,0 +1,98 @@
+// Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
+import { violations } from "./arguments.mjs";
+import { isObject } from "./manifest.mjs";
+
+/** @import { Json, Listing, Outcome } from "./manifest.mjs" */
+
+/** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
+const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
+/** Hiding a shorter value would only garble the text around it. */
+const MIN_SECRET_LENGTH = 4;
+const STATE_LOST = "[The tool restarted, and the state from earlier calls is lost.]";
+
+/**
+ * @param {Outcome & { stateLost?: boolean }} outcome
+ * @param {{ listing: Listing, limit: number, secrets: string[] }} context
+ * @returns {Json}
+ */
+export function toResult(outcome, { listing, limit, secrets }) {
+  let result = shape(outcome, listing.outputSchema);
+  if (result.isError) result.content = result.content.map((/** @type {Json} */ block) => redact(block, secrets));
+  result = bound(result, limit);
+  if (outcome.stateLost) result.content.push(text(STATE_LOST));
+  if (outcome.exitCode) result._meta = { "smith/exitCode": outcome.exitCode };
+  return result;
+}
+
+/** @param {string} value */
+const text = (value) => ({ type: "text", text: value });
+
+/** @param {string} message */
+const failure = (message) => ({ content: [text(message)], isError: true });
+
+/**
+ * @param {Outcome} outcome
+ * @param {Json | undefined} outputSchema
+ * @returns {Json}
+ */
+function shape(outcome, outputSchema) {
+  if (outcome.error !== undefined) return failure(outcome.error);
+  if (outcome.result) return { content: [], ...outcome.result };
+
+  let { content } = outcome;
+  let structuredContent;
+  const value = outcome.text ?? outcome.json ?? null;
+  const [soleOutput, ...others] = Object.keys(outputSchema?.properties ?? {});
+  if (content) structuredContent = outputSchema && {};
+  else if (isObject(value)) structuredContent = value;
+  else if (soleOutput && others.length === 0) structuredContent = { [soleOutput]: value };
+  else if (outputSchema) return failure("The tool declares `outputs`, so its handler must return an object");
+  else if (outcome.text === undefined) structuredContent = { result: value };
+  content ??= [text(outcome.text ?? JSON.stringify(structuredContent))];
+
+  const problems = outputSchema && violations(outputSchema, structuredContent);
+  if (problems) return failure(`The result does not match \`outputs\`: ${problems}`);
+  return structuredContent ? { content, structuredContent } : { content };
+}
+
+/**
+ * @param {Json} block
+ * @param {string[]} secrets
+ */
+function redact(block, secrets) {
+  if (block.type !== "text") return block;
+  const forms = secrets
+    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]);
+  return text(forms.reduce((rest, form) => rest.replaceAll(form, "[redacted]"), block.text));
+}
+
+/**
+ * Text can be cut and still be of use. Half an object or half an image cannot.
+ * @param {Json} result
+ * @param {number} limit
+ * @returns {Json}
+ */
+function bound(result, limit) {
+  /** @type {Json[]} */
+  const blocks = result.content;
+  const size = blocks.reduce((sum, block) => sum + sizeOf(block), 0);
+  const named = `limits.output (${limit} bytes)`;
+  if (size > limit) {
+    if (result.structuredContent || blocks.some((block) => block.type !== "text")) {
+      return failure(`The result is over ${named}. Ask for less, or raise the limit.`);
+    }
+    const whole = Buffer.from(blocks.map((block) => block.text).join("\n"));
+    // In streaming mode the decoder holds back a character that the cut has split.
+    const kept = new TextDecoder().decode(whole.subarray(0, limit), { stream: true });
+    result = { ...result, content: [text(`${kept}\n[cut: the text is over ${named}]`)] };
+  }
+  if (Buffer.byteLength(JSON.stringify(result)) <= MAX_RESULT_BYTES) return result;
+  return failure(`The result is over the 10 MiB that clients accept, whatever ${named} allows. Ask for less.`);
+}
+
+/** @param {Json} block */
+function sizeOf(block) {
+  const { text, data, blob } = block.resource ?? block;
+  return text === undefined ? Buffer.byteLength(data ?? blob ?? "", "base64") : Buffer.byteLength(text);
+}

@@ -1,0 +1,64 @@
+// The MCP server, on the official SDK.
+import { parseJSONRPCMessage, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+
+/**
+ * @import { Link } from "./link.mjs"
+ * @import { Json, Manifest } from "./manifest.mjs"
+ * @import { Toolbox } from "./toolbox.mjs"
+ */
+
+/**
+ * Serves until input has ended and every reply is out.
+ * @param {Manifest} manifest
+ * @param {Toolbox} toolbox
+ * @param {Link} link
+ */
+export async function serve(manifest, toolbox, link) {
+  const factory = () => createServer(manifest, toolbox);
+  link.accepts = isMessage;
+  serveStdio(factory, { transport: link, onerror: (error) => console.error(`smith: ${error.message}`) });
+  await link.drained;
+}
+
+/**
+ * @param {Manifest} manifest
+ * @param {Toolbox} toolbox
+ */
+function createServer({ name, version, instructions }, toolbox) {
+  const server = new Server({ name, version }, { capabilities: { tools: {} }, instructions });
+
+  server.setRequestHandler("tools/list", async () => ({
+    tools: (await toolbox.tools()).map((tool) => /** @type {any} */ (tool.listing)),
+  }));
+
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+    const tools = await toolbox.tools();
+    const tool = tools.find(({ listing }) => listing.name === params.name);
+    if (!tool) {
+      const known = tools.map(({ listing }) => listing.name).join(", ");
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        `Unknown tool ${params.name}. This server has: ${known}`,
+      );
+    }
+    const progressToken = params._meta?.progressToken;
+    const onProgress = (/** @type {{ progress: number }} */ update) => {
+      if (progressToken === undefined) return;
+      mcpReq.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
+    };
+    return /** @type {any} */ (await toolbox.call(tool, params.arguments ?? {}, { signal: mcpReq.signal, onProgress }));
+  });
+
+  return server;
+}
+
+/** @param {Json} message */
+function isMessage(message) {
+  try {
+    parseJSONRPCMessage(message);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,75 @@
+// Readies the container before any handler runs.
+// When smith starts a tool, its first message carries test files, the relay's listeners and a CA.
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { Relay } from "./relay.mjs";
+
+/**
+ * @import { Link } from "./link.mjs"
+ * @import { Manifest } from "./manifest.mjs"
+ *
+ * @typedef {object} Setup
+ * @property {Record<string, string>} files Path to content, in base64.
+ * @property {string[]} readOnly Folders that stand in for read-only mounts.
+ * @property {import("node:net").ListenOptions[]} listeners
+ * @property {string | null} ca
+ * @property {boolean} leashed
+ *
+ * @typedef {{ env: Record<string, string | undefined>, cwd: string }} Surroundings Where workers run.
+ */
+
+const CA_BUNDLE = "/tmp/.smith-ca.pem";
+const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+
+/**
+ * @param {Manifest} manifest
+ * @param {Link} link
+ * @returns {Promise<Surroundings>}
+ */
+export async function prepare(manifest, link) {
+  const { SMITH_SETUP, SMITH_CA_FILE, SMITH_TOKEN: _, ...inherited } = process.env;
+  /** @type {Surroundings["env"]} */
+  const env = { NODE_USE_ENV_PROXY: inherited.HTTPS_PROXY && "1", ...manifest.env, ...inherited, HOME: "/tmp" };
+  env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}`;
+  env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");
+
+  let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
+  if (SMITH_SETUP) {
+    const setup = await receiveSetup(link);
+    for (const [path, content] of Object.entries(setup.files)) {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, Buffer.from(content, "base64"));
+    }
+    setup.readOnly.forEach(freeze);
+    await new Relay(link, manifest.httpPort).listen(setup.listeners);
+    ca = setup.ca;
+  }
+  if (ca) {
+    const { rootCertificates } = require("node:tls");
+    writeFileSync(CA_BUNDLE, [...rootCertificates, ca].join("\n"));
+    for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
+  }
+  return { env, cwd: manifest.workdir && existsSync(manifest.workdir) ? manifest.workdir : "/tmp" };
+}
+
+/**
+ * @param {Link} link
+ * @returns {Promise<Setup>}
+ */
+function receiveSetup(link) {
+  link.leashed = true;
+  return new Promise((resolve) =>
+    link.onControl("smith/setup", (setup) => {
+      link.leashed = setup.leashed;
+      resolve(setup);
+    }),
+  );
+}
+
+/** @param {string} path */
+function freeze(path) {
+  const stats = statSync(path);
+  if (stats.isDirectory()) for (const name of readdirSync(path)) freeze(`${path}/${name}`);
+  // Podman's tmpfs belongs to root, so there the top folder stays writable.
+  if (stats.uid === process.getuid?.()) chmodSync(path, stats.isDirectory() ? 0o555 : 0o444);
+}

@@ -1,0 +1,36 @@
+# shellcheck shell=sh
+# Sourced by every build step that downloads. Applies the machine's settings, if smith sent any.
+
+export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false
+export npm_config_omit_lockfile_registry_resolved=true
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
+
+# shellcheck source=/dev/null
+if [ -f machine.env ]; then . ./machine.env; fi
+
+if [ -f machine-ca.pem ]; then
+  # npm and pip replace their roots with the file that they are given, so it holds the public roots too.
+  bundle=$PWD/bundle.pem
+  if [ -f /etc/ssl/certs/ca-certificates.crt ]; then
+    cat /etc/ssl/certs/ca-certificates.crt
+  elif command -v node >/dev/null; then
+    node -p 'tls.rootCertificates.join("\n")'
+  fi >"$bundle"
+  cat machine-ca.pem >>"$bundle"
+  export npm_config_cafile="$bundle" NODE_EXTRA_CA_CERTS="$bundle" PIP_CERT="$bundle"
+  export SSL_CERT_FILE="$bundle" GIT_SSL_CAINFO="$bundle"
+fi
+
+install_packages() {
+  if command -v apt-get >/dev/null; then
+    ca=${bundle:+-oAcquire::https::CaInfo=$bundle}
+    apt-get ${ca:+"$ca"} update -qq &&
+      DEBIAN_FRONTEND=noninteractive apt-get ${ca:+"$ca"} install -y -qq --no-install-recommends "$@" &&
+      rm -rf /var/lib/apt/lists/*
+  elif command -v apk >/dev/null; then
+    apk add --no-cache "$@"
+  else
+    echo "this base image has neither apt-get nor apk, so it cannot install: $*" >&2
+    return 1
+  fi
+}

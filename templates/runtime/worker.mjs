@@ -1,0 +1,123 @@
+// One worker process, as the supervisor sees it. It runs one job at a time, so killing it harms no other call.
+import { spawn } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { readLines } from "./lines.mjs";
+
+/**
+ * @import { Json, Outcome } from "./manifest.mjs"
+ * @import { Surroundings } from "./setup.mjs"
+ * @typedef {(update: { progress: number, total?: number }) => void} OnProgress
+ */
+
+/** Holds the largest `limits.output` even when JSON escapes most of it. */
+const MAX_REPLY_BYTES = 64 << 20;
+
+export class Worker {
+  alive = true;
+
+  #child;
+  #channel;
+  /** @type {{ resolve(outcome: Outcome): void, onProgress: OnProgress } | undefined} */
+  #job;
+  /** @type {string | undefined} */
+  #causeOfDeath;
+
+  /**
+   * @param {string[]} argv
+   * @param {Surroundings} surroundings
+   * @param {() => void} onDeath
+   */
+  constructor([program, ...args], surroundings, onDeath) {
+    // No stdin, both outputs on stderr, replies on descriptor 3, and a process group of its own to kill.
+    this.#child = spawn(program, args, { ...surroundings, stdio: ["ignore", 2, 2, "pipe"], detached: true });
+    this.#channel = /** @type {import("node:stream").Duplex} */ (this.#child.stdio[3]);
+    this.#channel.on("error", () => {});
+    preferAsOomVictim(this.#child.pid);
+
+    const died = (/** @type {string} */ cause) => {
+      if (!this.alive) return;
+      this.alive = false;
+      this.#causeOfDeath ??= cause;
+      onDeath();
+      this.#finish({ error: this.#causeOfDeath });
+    };
+    this.#child.on("error", (error) => died(`The handler could not start: ${error.message}`));
+    this.#child.on("exit", (code, signal) => {
+      this.kill();
+      // Its last words may still be in the channel.
+      setImmediate(died, describeExit(code, signal));
+    });
+    readLines(this.#channel, MAX_REPLY_BYTES, {
+      onLine: (line) => this.#receive(line),
+      onOversized: () => this.#finish({ error: "The result is far over limits.output" }),
+    });
+  }
+
+  /**
+   * @param {Json} job
+   * @param {OnProgress} onProgress
+   * @returns {Promise<Outcome>}
+   */
+  run(job, onProgress) {
+    if (!this.alive) return Promise.resolve({ error: this.#causeOfDeath });
+    this.#channel.write(`${JSON.stringify(job)}\n`);
+    return new Promise((resolve) => (this.#job = { resolve, onProgress }));
+  }
+
+  /** Aborts `ctx.signal` of the running job. */
+  interrupt() {
+    this.#channel.write('{"cancel":true}\n');
+  }
+
+  /** Ends the worker and everything that it started. */
+  kill() {
+    try {
+      if (this.#child.pid) process.kill(-this.#child.pid, "SIGKILL");
+    } catch {
+      // The group is already gone.
+    }
+  }
+
+  /** @param {string} line */
+  #receive(line) {
+    let message;
+    try {
+      message = JSON.parse(line);
+    } catch {
+      this.#causeOfDeath = "The handler wrote to descriptor 3, which carries its results";
+      return this.kill();
+    }
+    if (message?.progress) this.#job?.onProgress(message.progress);
+    else if (message?.fatal) this.#causeOfDeath = message.fatal;
+    else if (message?.outcome) this.#finish(message.outcome);
+  }
+
+  /** @param {Outcome} outcome */
+  #finish(outcome) {
+    this.#job?.resolve(outcome);
+    this.#job = undefined;
+  }
+}
+
+/**
+ * When memory runs out, the kernel must pick a worker and spare the supervisor.
+ * @param {number | undefined} pid
+ */
+function preferAsOomVictim(pid) {
+  try {
+    writeFileSync(`/proc/${pid}/oom_score_adj`, "1000");
+  } catch {
+    // The largest process is then picked, which is nearly always the worker.
+  }
+}
+
+/**
+ * @param {number | null} code
+ * @param {string | null} signal
+ */
+function describeExit(code, signal) {
+  if (signal === "SIGKILL" || signal === "SIGABRT") {
+    return `The handler was killed by ${signal}; it may have run out of memory (limits.memory)`;
+  }
+  return signal ? `The handler crashed with ${signal}` : `The handler exited with status ${code} before it returned`;
+}

@@ -1,0 +1,111 @@
+// `handler.command`: a program, run with no shell.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { constants } from "node:os";
+import { collect, fromBytes } from "./bytes.mjs";
+import { fillText, lookUp } from "./placeholders.mjs";
+
+/**
+ * @import { Handler, Json, Listing } from "../manifest.mjs"
+ * @typedef {string | { if?: string, each?: string, args: Argument[] }} Argument
+ */
+
+/** The end of stderr is where programs say what went wrong. */
+const STDERR_TAIL = 4000;
+
+/**
+ * @param {Handler} handler
+ * @param {Listing} listing
+ * @param {number} limit
+ * @returns {import("./node.mjs").Run}
+ */
+export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, limit) {
+  return async (args, { signal }) => {
+    const [program, ...rest] = expand(argv, args);
+    const child = spawn(program, rest, { signal });
+    const closed = once(child, "close");
+    // A program may exit without reading its input.
+    child.stdin.on("error", () => {}).end(stdin === undefined ? "" : (fillText(stdin, args) ?? ""));
+    let stderr = "";
+    child.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
+
+    let stdout, code, signalName;
+    try {
+      const reading = collect(child.stdout, limit).then(
+        (bytes) => (bytes.length > limit && child.kill("SIGKILL"), bytes),
+      );
+      [stdout, [code, signalName]] = await Promise.all([reading, closed]);
+    } catch (error) {
+      if (/** @type {Json} */ (error).code !== "ENOENT") throw error;
+      return { error: `\`${program}\` is not installed. Add the package that has it to docker.packages.` };
+    }
+    if (stdout.length > limit) return fromBytes(stdout, "smith:stdout");
+
+    const exitCode = code ?? 128 + constants.signals[/** @type {NodeJS.Signals} */ (signalName)];
+    if (!okExit.includes(exitCode)) {
+      const evidence = stderr.trim() || stdout.toString().slice(-STDERR_TAIL).trim();
+      return { error: `\`${program}\` exited with status ${exitCode}${evidence && `:\n${evidence}`}`, exitCode };
+    }
+    if (stderr) console.error(stderr.trimEnd());
+    const outcome = fromBytes(stdout, "smith:stdout");
+    return {
+      ...(listing.outputSchema && outcome.text ? asJson(outcome.text, listing.outputSchema) : outcome),
+      exitCode,
+    };
+  };
+}
+
+/**
+ * With `outputs`, stdout is JSON, unless the one output is a string.
+ * @param {string} text
+ * @param {Json} schema
+ */
+function asJson(text, schema) {
+  const outputs = Object.entries(schema.properties);
+  const wantsText = outputs.length === 1 && outputs[0][1].type === "string";
+  try {
+    const json = JSON.parse(text);
+    return wantsText && json?.[outputs[0][0]] === undefined ? { text } : { json };
+  } catch {
+    return { text };
+  }
+}
+
+/**
+ * @param {Argument[]} entries
+ * @param {Json} args
+ * @param {string[]} [argv] What has been expanded so far.
+ * @returns {string[]}
+ */
+export function expand(entries, args, argv = []) {
+  for (const entry of entries) {
+    if (typeof entry === "string") {
+      const argument = fillText(entry, args, (text, before, name) => asData(text, before, name, argv));
+      if (argument !== undefined) argv.push(argument);
+    } else if (entry.each !== undefined) {
+      const items = /** @type {unknown[] | undefined} */ (lookUp(args, entry.each));
+      for (const item of items ?? []) expand(entry.args, { ...args, item }, argv);
+    } else if ((lookUp(args, entry.if ?? "") ?? false) !== false) {
+      expand(entry.args, args, argv);
+    }
+  }
+  return argv;
+}
+
+/**
+ * Refuses a value that the program would take for an option.
+ * @param {string} text
+ * @param {string} before
+ * @param {string} name
+ * @param {string[]} argv
+ */
+function asData(text, before, name, argv) {
+  if (text.includes("\0")) throw new Error(`\`${name}\` holds a NUL character, which no argument can`);
+  const becomesOption = /^-{0,2}$/.test(before) && `${before}${text}`.startsWith("-");
+  if (becomesOption && text.startsWith("-") && !argv.includes("--")) {
+    throw new Error(
+      `\`${name}\` begins with "-", so it could be read as an option. The spec allows that after "--" in argv, or as --option={{${name}}}.`,
+    );
+  }
+  return text;
+}

@@ -1,0 +1,90 @@
+// `handler.node`: a function that the spec's author wrote.
+import { pathToFileURL } from "node:url";
+import { TOOL_DIR } from "../manifest.mjs";
+
+/**
+ * @import { Handler, Json, Listing, Outcome } from "../manifest.mjs"
+ * @typedef {ArrayBuffer | ArrayBufferView | string} Bytes A string is taken to be base64 already.
+ */
+
+/** Tells the blocks that `ctx` made from objects that merely look like them. */
+const blocks = new WeakSet();
+
+/** @param {Json} value */
+function block(value) {
+  blocks.add(value);
+  return value;
+}
+
+/** @param {Bytes} bytes */
+function base64(bytes) {
+  if (typeof bytes === "string") return bytes;
+  return (
+    ArrayBuffer.isView(bytes) ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength) : Buffer.from(bytes)
+  ).toString("base64");
+}
+
+const helpers = {
+  text: (/** @type {unknown} */ text) => block({ type: "text", text: String(text) }),
+  image: (/** @type {Bytes} */ bytes, mimeType = "image/png") =>
+    block({ type: "image", data: base64(bytes), mimeType }),
+  audio: (/** @type {Bytes} */ bytes, mimeType = "audio/wav") =>
+    block({ type: "audio", data: base64(bytes), mimeType }),
+  resource: (/** @type {string} */ uri, /** @type {Bytes} */ data, /** @type {string | undefined} */ mimeType) =>
+    block({
+      type: "resource",
+      resource: { uri, mimeType, ...(typeof data === "string" ? { text: data } : { blob: base64(data) }) },
+    }),
+  log: (/** @type {unknown} */ text) => console.error(text),
+};
+
+/**
+ * @param {Handler} handler
+ * @param {Listing} listing
+ * @returns {import("./node.mjs").Run}
+ */
+export function moduleHandler({ file, exports = ["default"] }, listing) {
+  // Loading starts now, and a failure waits for the call that it concerns.
+  const loading = import(pathToFileURL(`${TOOL_DIR}/${file}`).href);
+  loading.catch(() => {});
+
+  return async (args, call) => {
+    const module = await loading;
+    /** @type {string[]} */
+    const names = exports;
+    const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
+    if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
+    return toOutcome(await run(args, { ...helpers, ...call }));
+  };
+}
+
+/**
+ * @param {unknown} value
+ * @returns {Outcome}
+ */
+function toOutcome(value) {
+  if (typeof value === "string") return { text: value };
+  const parts = Array.isArray(value) ? value : [value];
+  if (parts.some((part) => blocks.has(part))) {
+    return {
+      content: parts.map((part) =>
+        blocks.has(part) ? part : helpers.text(typeof part === "string" ? part : toJson(part)),
+      ),
+    };
+  }
+  return { json: JSON.parse(toJson(value)) };
+}
+
+/**
+ * JSON, with bytes as base64 and big integers as exact digits.
+ * @param {unknown} value
+ */
+function toJson(value) {
+  const json = JSON.stringify(value, function (key, converted) {
+    const original = this[key];
+    if (original instanceof Uint8Array || original instanceof ArrayBuffer) return base64(original);
+    if (typeof converted !== "bigint") return converted;
+    return Number.isSafeInteger(Number(converted)) ? Number(converted) : String(converted);
+  });
+  return json ?? "null";
+}

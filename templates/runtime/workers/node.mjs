@@ -1,0 +1,90 @@
+// The Node worker: runs one job at a time from descriptor 3. Commands, HTTP calls and existing servers run here too.
+import { writeSync } from "node:fs";
+import { Socket } from "node:net";
+import { readLines } from "../lines.mjs";
+import { readManifest } from "../manifest.mjs";
+import { commandHandler } from "./command.mjs";
+import { httpHandler } from "./http.mjs";
+import { moduleHandler } from "./module.mjs";
+
+/**
+ * @import { Handler, Json, Listing, Outcome } from "../manifest.mjs"
+ * @typedef {{ signal: AbortSignal, progress(done: number, total?: number): void }} Call
+ * @typedef {(args: Json, call: Call) => Promise<Outcome>} Run
+ */
+
+const CHANNEL = 3;
+const manifest = readManifest();
+const limit = manifest.limits.outputBytes;
+const channel = new Socket({ fd: CHANNEL });
+
+/** @param {Json} message */
+const send = (message) => channel.write(`${JSON.stringify(message)}\n`);
+
+// These two bundles are large, so only the tools that need them pay for them.
+if (process.env.HTTPS_PROXY || process.env.HTTP_PROXY || process.env.https_proxy || process.env.http_proxy) {
+  require(`${__dirname}/proxy.cjs`);
+}
+/** @type {import("./upstream.mjs").Upstream | undefined} */
+const upstream = manifest.server && new (require(`${__dirname}/upstream.cjs`).Upstream)(manifest.server);
+
+/** @type {Record<string, (handler: Handler, listing: Listing, limit: number) => Run>} */
+const ADAPTERS = { node: moduleHandler, command: commandHandler, http: httpHandler };
+const handlers = new Map(
+  manifest.tools.flatMap(({ listing, handler }) =>
+    handler.kind in ADAPTERS ? [[listing.name, ADAPTERS[handler.kind](handler, listing, limit)]] : [],
+  ),
+);
+
+let running = new AbortController();
+
+/** @param {Json} job */
+async function perform({ tool, args, list }) {
+  const controller = (running = new AbortController());
+  let done = false;
+  /** @type {Call} */
+  const call = {
+    signal: controller.signal,
+    progress: (progress, total) => void (done || send({ progress: { progress, total } })),
+  };
+  try {
+    const run = /** @type {Run} */ (upstream ? upstream.handler(tool, list) : handlers.get(tool));
+    const outcome = await run(args, call);
+    // One character more than fits, so that the supervisor still sees that it must cut.
+    send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
+  } catch (error) {
+    if (!controller.signal.aborted) console.error(error);
+    send({ outcome: { error: explain(error) } });
+  }
+  done = true;
+}
+
+/**
+ * An error's message with its causes: `fetch failed` alone helps nobody.
+ * @param {any} error
+ * @param {number} depth
+ * @returns {string}
+ */
+function explain(error, depth = 3) {
+  if (!(error instanceof Error))
+    return typeof error === "string" ? error : (JSON.stringify(error) ?? "The handler threw nothing");
+  const cause = error.cause ?? (error instanceof AggregateError ? error.errors[0] : undefined);
+  const message = error.name === "Error" ? error.message : `${error.name}: ${error.message}`;
+  return cause && depth > 0 ? `${message}: ${explain(cause, depth - 1)}` : message || error.name;
+}
+
+process.on("uncaughtException", (error) => {
+  console.error(error);
+  writeSync(CHANNEL, `${JSON.stringify({ fatal: `The handler crashed: ${explain(error).slice(0, 2000)}` })}\n`);
+  process.exit(1);
+});
+
+readLines(channel, Infinity, {
+  onLine(line) {
+    const job = JSON.parse(line);
+    if (job.cancel) running.abort();
+    else void perform(job);
+  },
+  onOversized() {},
+  onEnd: () => process.exit(0),
+});

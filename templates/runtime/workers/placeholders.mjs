@@ -1,0 +1,61 @@
+// Fills `{{input}}` and `{{env.NAME}}`. A value is inserted once and never scanned again.
+import { isObject } from "../manifest.mjs";
+
+/** @import { Json } from "../manifest.mjs" */
+
+const TOKEN = /\\\{\{|\{\{\s*(env\.)?([\w.-]+)\s*\}\}/g;
+const ALONE = /^\{\{\s*(?!env\.)([\w.-]+)\s*\}\}$/;
+
+/**
+ * @param {Json} args
+ * @param {string} name
+ * @returns {unknown}
+ */
+export const lookUp = (args, name) => (Object.hasOwn(args, name) ? args[name] : undefined);
+
+/** @param {unknown} value */
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+/**
+ * A placeholder that stands alone keeps its input's type.
+ * @param {string} template
+ * @param {Json} args
+ * @returns {unknown} Undefined if it needs a value that is absent.
+ */
+export function fill(template, args) {
+  const alone = ALONE.exec(template);
+  return alone ? lookUp(args, alone[1]) : fillText(template, args);
+}
+
+/**
+ * @param {string} template
+ * @param {Json} args
+ * @param {(text: string, before: string, name: string) => string} [encode] Encodes an input for its place, given the text before it.
+ * @returns {string | undefined} Undefined if it needs a value that is absent.
+ */
+export function fillText(template, args, encode = (text) => text) {
+  let filled = "";
+  let position = 0;
+  for (const { 0: token, 1: isEnv, 2: name, index } of template.matchAll(TOKEN)) {
+    filled += template.slice(position, index);
+    position = index + token.length;
+    const value = !name ? "{{" : isEnv ? process.env[name] : lookUp(args, name);
+    if (value === undefined) return undefined;
+    filled += !name || isEnv ? value : encode(asText(value), filled, name);
+  }
+  return filled + template.slice(position);
+}
+
+/**
+ * Fills every string in a JSON value. Keys and items whose input is absent are dropped.
+ * @param {unknown} template
+ * @param {Json} args
+ * @returns {any}
+ */
+export function fillJson(template, args) {
+  if (typeof template === "string") return fill(template, args);
+  if (Array.isArray(template)) return template.map((item) => fillJson(item, args)).filter((item) => item !== undefined);
+  if (!isObject(template)) return template;
+  const entries = Object.entries(template).map(([key, value]) => [key, fillJson(value, args)]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}

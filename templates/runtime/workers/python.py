@@ -1,0 +1,202 @@
+"""The Python worker: runs one job at a time from descriptor 3.
+
+It imports little, because every import here delays each tool's first result.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import queue
+import site
+import sys
+import threading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Coroutine
+    from typing import Any
+
+    Json = dict[str, Any]
+
+CHANNEL = 3
+TOOL_DIR = os.environ.get("SMITH_TOOL_DIR", "/app/tool")
+
+replies = os.fdopen(CHANNEL, "wb", closefd=False)
+replying = threading.Lock()
+
+
+def send(message: Json) -> None:
+    line = json.dumps(message, default=to_json, allow_nan=False).encode() + b"\n"
+    with replying:
+        replies.write(line)
+        replies.flush()
+
+
+def to_json(value: Any) -> Any:
+    """Covers what handlers commonly return and `json` refuses."""
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return encode(bytes(value))
+    if isinstance(value, (set, frozenset)):
+        return list(value)
+    for method in ("isoformat", "tolist", "__fspath__"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if type(value).__name__ in ("Decimal", "UUID"):
+        return str(value)
+    raise TypeError(f"the result holds a {type(value).__name__}, which is not JSON")
+
+
+def encode(data: bytes | str) -> str:
+    import binascii
+
+    return data if isinstance(data, str) else binascii.b2a_base64(data, newline=False).decode()
+
+
+class Block(dict):  # type: ignore[type-arg]
+    """Content that `ctx` made, as opposed to a dict that merely looks like it."""
+
+
+class Signal(threading.Event):
+    """Set when the call is cancelled or out of time."""
+
+    on_abort: Callable[[], object] | None = None
+
+    @property
+    def aborted(self) -> bool:
+        return self.is_set()
+
+    def abort(self) -> None:
+        self.set()
+        if self.on_abort:
+            self.on_abort()
+
+
+class Context:
+    def __init__(self) -> None:
+        self.signal = Signal()
+
+    def text(self, text: object) -> Block:
+        return Block(type="text", text=str(text))
+
+    def image(self, data: bytes, mime: str = "image/png") -> Block:
+        return Block(type="image", data=encode(data), mimeType=mime)
+
+    def audio(self, data: bytes, mime: str = "audio/wav") -> Block:
+        return Block(type="audio", data=encode(data), mimeType=mime)
+
+    def resource(self, uri: str, data: bytes | str, mime: str | None = None) -> Block:
+        body = {"text": data} if isinstance(data, str) else {"blob": encode(data)}
+        return Block(type="resource", resource={"uri": uri, **body, **({"mimeType": mime} if mime else {})})
+
+    def progress(self, done: float, total: float | None = None) -> None:
+        send({"progress": {"progress": done, **({} if total is None else {"total": total})}})
+
+    def log(self, text: object) -> None:
+        print(text, file=sys.stderr)
+
+
+class Handlers:
+    """The spec's modules. One that fails to load fails the calls that need it."""
+
+    def __init__(self, manifest: Json) -> None:
+        tools = (tool for tool in manifest["tools"] if tool["handler"]["kind"] == "python")
+        self.handlers = {tool["listing"]["name"]: tool["handler"] for tool in tools}
+        self.modules = {file: self.load(file) for file in {handler["file"] for handler in self.handlers.values()}}
+        self.loop: Any = None
+
+    @staticmethod
+    def load(file: str) -> Any:
+        path = f"{TOOL_DIR}/{file}"
+        # Last on the path, so that a handler named like a library does not hide it.
+        sys.path.append(os.path.dirname(path))
+        try:
+            spec = importlib.util.spec_from_file_location(f"handler_{len(sys.modules)}", path)
+            if not spec or not spec.loader:
+                raise ImportError(f"{file} is not a Python module")
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+        except Exception as error:
+            return error
+        return module
+
+    def call(self, tool: str, args: Json, ctx: Context) -> Any:
+        handler = self.handlers[tool]
+        module = self.modules[handler["file"]]
+        if isinstance(module, Exception):
+            raise module
+        for name in handler["exports"]:
+            if callable(function := getattr(module, name, None)):
+                takes_context = getattr(getattr(function, "__code__", None), "co_argcount", 2) != 1
+                value = function(args, ctx) if takes_context else function(args)
+                return self.wait(value, ctx.signal) if hasattr(value, "__await__") else value
+        raise LookupError(f"the handler of {tool} must define `def {handler['exports'][0]}(args, ctx)`")
+
+    def wait(self, coroutine: Coroutine[Any, Any, Any], signal: Signal) -> Any:
+        import asyncio
+
+        # One loop for all calls, so that a stateful tool's connections stay usable.
+        self.loop = self.loop or asyncio.new_event_loop()
+        task = self.loop.create_task(coroutine)
+        signal.on_abort = lambda: self.loop.call_soon_threadsafe(task.cancel)
+        try:
+            return self.loop.run_until_complete(task)
+        except asyncio.CancelledError:
+            raise InterruptedError("the call was cancelled") from None
+
+
+def to_outcome(value: Any, limit: int) -> Json:
+    if isinstance(value, str):
+        # One character more than fits, so that the supervisor still sees that it must cut.
+        return {"text": value[: limit + 1]}
+    parts = value if isinstance(value, (list, tuple)) else [value]
+    if not any(isinstance(part, Block) for part in parts):
+        return {"json": value}
+    return {"content": [part if isinstance(part, Block) else {"type": "text", "text": as_text(part)} for part in parts]}
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=to_json)
+
+
+def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
+    """Runs beside the handler, so that a cancellation reaches it while it works."""
+    ctx = Context()
+    for line in os.fdopen(CHANNEL, "rb", closefd=False):
+        job = json.loads(line)
+        if job.get("cancel"):
+            ctx.signal.abort()
+        else:
+            ctx = Context()
+            jobs.put((job, ctx))
+    os._exit(0)
+
+
+def main() -> None:
+    os.set_inheritable(CHANNEL, False)
+    sys.path.pop(0)
+    site.addsitedir("/app/python")
+    with open(f"{TOOL_DIR}/manifest.json", encoding="utf-8") as file:
+        manifest = json.load(file)
+
+    jobs: queue.SimpleQueue[tuple[Json, Context]] = queue.SimpleQueue()
+    threading.Thread(target=read_jobs, args=(jobs,), daemon=True).start()
+    handlers = Handlers(manifest)
+    while True:
+        job, ctx = jobs.get()
+        try:
+            value = handlers.call(job["tool"], job["args"], ctx)
+            send({"outcome": to_outcome(value, manifest["limits"]["outputBytes"])})
+        except Exception as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            send({"outcome": {"error": f"{type(error).__name__}: {error}"}})
+        except SystemExit as stop:
+            # A normal exit would wait for the handler's threads, and for ours.
+            os._exit(stop.code if isinstance(stop.code, int) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+
+inputs:
+  - { name: text, type: string, required: true, description: The text to count }
+outputs:
+  - { name: words, type: integer }
+
+handler:
+  node: |
+    export default async ({ text }, ctx) => {
+      return { words: text.split(/\s+/).filter(Boolean).length };
+    };
+
+# docker: { dependencies: [yaml@2] }
+# permissions: { network: [api.example.com], mounts: [{ source: ., target: /workspace }], secrets: [API_TOKEN] }
+
+tests:
+  - name: counts words
+    input: { text: one two three }
+    expect: { words: 3 }
