@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Helpers that every script shares. Messages go to stderr, because stdout may be fed to `eval`.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# Outside the checkout, so that every clone shares one engine and its image cache.
+ENGINE_DIR=${SMITH_ENGINE_DIR:-/var/tmp/smith-engine}
+export ROOT ENGINE_DIR
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "error: $1"; [ $# -lt 2 ] || say "hint: $2"; exit 1; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+# need COMMAND:PACKAGE...  Installs what is missing as root on Debian, and names it elsewhere.
+need() {
+  local pair missing=()
+  for pair in "$@"; do has "${pair%%:*}" || missing+=("${pair##*:}"); done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  if [ "$(id -u)" != 0 ] || [ ! -f /etc/debian_version ]; then
+    die "these packages are missing: ${missing[*]}" "install them (the names are Debian's) and run this again"
+  fi
+  say "Installing Debian packages: ${missing[*]}"
+  # A package index that fails to update matters only if the install then fails.
+  apt-get update -qq >&2 || true
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# conda_env NAME PACKAGE...  Puts programs from conda-forge on PATH.
+conda_env() {
+  local prefix=$ENGINE_DIR/conda/$1
+  shift
+  if [ ! -d "$prefix/bin" ]; then
+    has micromamba || die "$* must come from conda-forge, and micromamba is missing" "install micromamba"
+    say "Installing from conda-forge: $*"
+    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+node_is_current() { has node && has npm && [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ]; }
+
+need_node() {
+  node_is_current && return
+  if has micromamba; then conda_env node nodejs; else need node:nodejs npm:npm; fi
+  node_is_current || die "Node 20 or later is missing" "install it, or micromamba, and run this again"
+}
+
+# wait_for SECONDS COMMAND...
+wait_for() {
+  local deadline=$((SECONDS + $1))
+  shift
+  until "$@" >/dev/null 2>&1; do
+    [ $SECONDS -lt "$deadline" ] || return 1
+    sleep 0.2
+  done
+}

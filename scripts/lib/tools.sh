@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# The linters and the official MCP clients that the checks use. Each is installed again only when its list changes.
+
+TOOLS=$ROOT/target/tools
+
+# python_env NAME REQUIREMENTS
+python_env() {
+  local prefix=$TOOLS/$1
+  cmp -s "$2" "$prefix/installed" && return
+  need python3:python3
+  python3 -c 'import ensurepip' 2>/dev/null || need python3-venv:python3-venv
+  say "Installing Python packages from $2"
+  python3 -m venv "$prefix"
+  "$prefix/bin/pip" install -q -r "$2"
+  cp "$2" "$prefix/installed"
+}
+
+install_tools() {
+  python_env venv "$ROOT/tests/requirements.txt"
+  need_node
+  cmp -s "$ROOT/package-lock.json" "$ROOT/node_modules/.installed" && return
+  say "Installing npm packages"
+  (cd "$ROOT" && npm ci --no-audit --no-fund --loglevel=error >&2 && cp package-lock.json node_modules/.installed)
+}
+
+# Sets the variables of an engine that is ready to use.
+use_engine() {
+  local exports
+  exports=$("$ROOT/scripts/engine" up "$@") || exit 1
+  eval "$exports"
+}

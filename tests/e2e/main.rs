@@ -1,0 +1,12 @@
+//! The built binary against a real engine, one module per behaviour. Run them with `scripts/test`.
+
+mod support;
+
+mod bad_input;
+mod commands;
+mod engine;
+mod factory;
+mod handlers;
+mod promises;
+mod sandbox;
+mod trust;

@@ -1,0 +1,234 @@
+//! A project in a temporary folder, with a state folder of its own.
+
+mod peer;
+mod servers;
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+pub use peer::*;
+pub use serde_json::{Value, json};
+pub use servers::*;
+use tempfile::TempDir;
+
+pub const SMITH: &str = env!("CARGO_BIN_EXE_smith");
+pub const MCPSMITH: &str = ".aiwg/smiths/mcpsmith";
+/// How long a test waits for something that must happen. It measures nothing.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Held by the tests that use `node:20-alpine`, since one of them removes it.
+pub static NODE_20: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
+pub struct Project {
+    home: TempDir,
+    pub root: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let root = home.path().canonicalize().unwrap().join("project");
+        fs::create_dir_all(root.join(".aiwg")).unwrap();
+        Self { home, root, env: Vec::new() }
+    }
+
+    pub fn with_env(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// A path beside the project.
+    pub fn outside(&self, path: &str) -> PathBuf {
+        self.root.with_file_name(path)
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(SMITH);
+        command.args(args).current_dir(&self.root);
+        command
+            .env("XDG_STATE_HOME", self.home.path().join("state"))
+            .env("XDG_CONFIG_HOME", self.home.path().join("config"));
+        command.envs(self.env.clone());
+        command
+    }
+
+    pub fn smith(&self, args: &[&str]) -> Ran {
+        run(&mut self.command(args), "")
+    }
+
+    /// Runs with `--json`, expects the exit code, and returns the one value on stdout.
+    #[track_caller]
+    pub fn json(&self, args: &[&str], code: i32) -> Value {
+        self.smith(&[args, &["--json"]].concat()).expect(code).json()
+    }
+
+    #[track_caller]
+    pub fn create(&self, spec: &str, flags: &[&str], code: i32) -> Value {
+        run(&mut self.command(&[&["create", "-", "--json"], flags].concat()), spec).expect(code).json()
+    }
+
+    /// The text of a call that must succeed.
+    #[track_caller]
+    pub fn call(&self, args: &[&str]) -> String {
+        text(&self.json(&[&["call"], args].concat(), 0))
+    }
+
+    /// The text of a call that the tool must refuse.
+    #[track_caller]
+    pub fn call_error(&self, args: &[&str]) -> String {
+        let result = self.json(&[&["call"], args].concat(), 1);
+        assert_eq!(result["isError"], true, "{result}");
+        text(&result)
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn configure(&self, yaml: &str) {
+        self.write(self.outside("config/smith/config.yaml"), yaml);
+    }
+
+    /// Every file of the project, to tell whether a command changed any.
+    pub fn snapshot(&self) -> Vec<(PathBuf, Vec<u8>)> {
+        let files = walkdir::WalkDir::new(&self.root)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        files.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap())).collect()
+    }
+}
+
+impl Drop for Project {
+    /// Takes this project's images off the engine.
+    fn drop(&mut self) {
+        let listed: Value = serde_json::from_str(&self.smith(&["list", "--json"]).stdout).unwrap_or_default();
+        for name in listed["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str()).take(30) {
+            self.smith(&["remove", name]);
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn expect(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\n--- stdout\n{:.6000}\n--- stderr\n{:.6000}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause}: {self:?}"))
+    }
+}
+
+pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Ran {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+    std::thread::spawn(move || stdin.write_all(&input));
+    let output = child.wait_with_output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ran { code: output.status.code().unwrap_or(-1), stdout, stderr }
+}
+
+/// The trimmed stdout of a program that must succeed.
+#[track_caller]
+pub fn exec(program: &str, args: &[&str]) -> String {
+    run(Command::new(program).args(args), "").expect(0).stdout.trim().into()
+}
+
+#[track_caller]
+pub fn docker(args: &[&str]) -> String {
+    exec("docker", args)
+}
+
+pub fn image_id(name: &str) -> Option<String> {
+    let ran = run(Command::new("docker").args(["image", "inspect", "-f", "{{.Id}}", name]), "");
+    (ran.code == 0).then(|| ran.stdout.trim().into())
+}
+
+/// The IDs of a tool's containers, running or not.
+pub fn containers_of(tool: &str) -> Vec<String> {
+    docker(&["ps", "-aq", "--filter", &format!("label=dev.smith.tool={tool}")]).lines().map(Into::into).collect()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// All the text of an MCP result.
+pub fn text(result: &Value) -> String {
+    result["content"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|block| block["text"].as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[track_caller]
+pub fn assert_has(haystack: impl ToString, needle: &str) {
+    let haystack = haystack.to_string();
+    assert!(haystack.contains(needle), "{needle:?} is not in:\n{haystack:.6000}");
+}
+
+/// A path in this repository.
+pub fn repo(path: &str) -> String {
+    format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A program or folder that `scripts/test` has installed.
+pub fn installed(path: &str) -> String {
+    let path = repo(&format!("target/tools/{path}"));
+    assert!(Path::new(&path).exists(), "{path} is missing: run the tests with scripts/test");
+    path
+}
+
+/// A spec whose Node handler returns `body`, an expression over `args` and `fs`. `extra` is more YAML.
+pub fn node_spec(name: &str, body: &str, extra: &str) -> String {
+    format!(
+        "name: {name}
+description: A tool for the tests
+inputs: [{{ name: value, type: string }}]
+handler:
+  node: |
+    import fs from 'node:fs';
+    export default async (args, ctx) => args.value === 'ping' ? 'pong' : ({body});
+tests: [{{ input: {{ value: ping }}, expect_contains: pong }}]
+{extra}
+"
+    )
+}
