@@ -3,10 +3,12 @@
 mod support;
 
 mod bad_input;
+mod builtins;
 mod commands;
 mod engine;
 mod factory;
 mod handlers;
+mod jobs;
 mod promises;
 mod sandbox;
 mod trust;

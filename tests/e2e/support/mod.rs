@@ -1,6 +1,7 @@
 //! A project in a temporary folder, with a state folder of its own.
 
 mod peer;
+mod postgres;
 mod servers;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 };
 
 pub use peer::*;
+pub use postgres::Postgres;
 pub use serde_json::{Value, json};
 pub use servers::*;
 use tempfile::TempDir;

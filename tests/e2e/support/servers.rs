@@ -32,3 +32,25 @@ impl BridgeApi {
         Self { url: format!("http://{address}:{}", ready["port"]), _process: process.into() }
     }
 }
+
+/// A Node script from `tests/fixtures/` that listens on this machine's loopback and prints its port.
+pub struct Local {
+    pub process: Peer,
+    pub port: u16,
+}
+
+impl Local {
+    pub fn start(script: &str, args: &[&str]) -> Self {
+        let mut process =
+            Peer::spawn(std::process::Command::new("node").arg(repo(&format!("tests/fixtures/{script}"))).args(args));
+        Self { port: process.wait_for(|_| true)["port"].as_u64().unwrap() as u16, process }
+    }
+
+    pub fn api() -> Self {
+        Self::start("api.cjs", &["127.0.0.1"])
+    }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}

@@ -1,0 +1,1 @@
+//! Four everyday jobs, written from the spec reference alone.
