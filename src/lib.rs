@@ -10,6 +10,7 @@ mod error;
 mod factory;
 mod files;
 mod host;
+mod import;
 mod probe;
 mod progress;
 mod render;

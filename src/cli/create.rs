@@ -7,6 +7,7 @@ use super::{
 use crate::{
     error::{Kind, OnPath, Result},
     factory::{Created, Factory, Grant, Order, Status},
+    sandbox::Network,
     spec::{Folder, Source},
     text,
 };
@@ -83,6 +84,12 @@ pub fn describe(created: &Created) -> String {
         tools.join(", ")
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));
+    if matches!(created.permissions.network, Network::Hosts(_)) {
+        let _ = writeln!(
+            text,
+            "  note     only `smith run {name}` enforces its allowlist and reaches this machine's localhost"
+        );
+    }
     let asks = bullets(created.permissions.describe(), 2);
     let _ = match &created.approve {
         Some(command) if created.pending => {

@@ -4,6 +4,7 @@ mod approve;
 mod call;
 mod check;
 mod create;
+mod import;
 mod list;
 mod mcpdef;
 mod new;
@@ -58,6 +59,8 @@ enum Command {
     Check(check::Args),
     /// Reuse a tool, or render, build, test and register it
     Create(create::Args),
+    /// Write a spec for an API description or a published MCP server
+    Import(import::Args),
     /// Run a tool's tests again
     Test(test::Args),
     /// Call a tool once, in its sandbox
@@ -126,6 +129,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
         Command::New(args) => new::run(args, &factory).await,
         Command::Check(args) => check::run(&args, &factory, &terminal),
         Command::Create(args) => create::run(args, &factory, &terminal).await,
+        Command::Import(args) => import::run(args, &factory, &terminal).await,
         Command::Test(args) => test::run(args, &factory, &terminal).await,
         Command::Call(args) => call::run(args, &factory, &terminal).await,
         Command::Run(args) => run::run(args, &factory, &terminal).await,

@@ -6,6 +6,7 @@ use crate::{
     error::{Error, Kind, Result},
     progress::Progress,
     sandbox::Access,
+    trust::Secrets,
 };
 
 impl Factory {
@@ -34,7 +35,8 @@ impl Factory {
             true => return Ok(()),
         };
         if order.grant.is_some() || self.project.grants(&self.host).allow(draft.name(), &draft.hash(), &draft.access)? {
-            return Ok(());
+            // A live test would miss a secret only after the build.
+            return Secrets::resolve(&self.host, draft.profile.secrets().filter(|_| has_live_test)).map(drop);
         }
         Err(needs_approval(draft.name(), waits, &draft.access))
     }

@@ -29,6 +29,13 @@ impl Ecosystem {
         }
     }
 
+    pub fn default_base(self) -> &'static str {
+        match self {
+            Self::Npm => NODE_ALPINE,
+            Self::Pypi => PYTHON_SLIM,
+        }
+    }
+
     /// A dependency's name, and the rest of it: a range, a tag or a URL.
     pub fn split(self, dependency: &str) -> (&str, &str) {
         let end = match self {
@@ -95,9 +102,8 @@ impl Spec {
     pub fn base_image(&self) -> &str {
         match (&self.docker.base_image, self.ecosystem()) {
             (Some(image), _) => image,
-            (None, Ecosystem::Pypi) => PYTHON_SLIM,
-            (None, Ecosystem::Npm) if self.docker.packages.is_empty() => NODE_ALPINE,
-            (None, Ecosystem::Npm) => NODE_SLIM,
+            (None, Ecosystem::Npm) if !self.docker.packages.is_empty() => NODE_SLIM,
+            (None, ecosystem) => ecosystem.default_base(),
         }
     }
 

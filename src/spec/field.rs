@@ -108,6 +108,10 @@ impl Field {
         }
     }
 
+    pub fn example(&self) -> Value {
+        super::tool::example(&self.schema())
+    }
+
     fn item(&self) -> Option<Self> {
         self.items.clone().map(|items| match items {
             Or::Short(kind) => kind.into(),

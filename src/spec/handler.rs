@@ -76,6 +76,12 @@ pub struct Http {
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Scalar>")]
     headers: IndexMap<String, String>,
+    /// By query key, what joins a list. Without one, the key is repeated.
+    #[serde(default)]
+    separators: IndexMap<String, String>,
+    /// `user:password`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    basic_auth: Option<String>,
     /// Sent as JSON, unless a `content-type` header says otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Value>,
@@ -247,6 +253,7 @@ impl Http {
             ));
         }
         self.headers.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.headers.{name}"), value))?;
+        self.basic_auth.iter().try_for_each(|login| scope.check(&format!("{at}.basic_auth"), login))?;
         self.query.iter().try_for_each(|(name, value)| scope.check_json(&format!("{at}.query.{name}"), value))?;
         self.body.iter().try_for_each(|body| scope.check_json(&format!("{at}.body"), body))
     }

@@ -112,7 +112,7 @@ pub fn example_arguments(schema: &Value) -> Map<String, Value> {
     required.map(|name| (name.to_owned(), example(&schema["properties"][name]))).collect()
 }
 
-fn example(schema: &Value) -> Value {
+pub(super) fn example(schema: &Value) -> Value {
     let stated = [&schema["examples"][0], &schema["default"], &schema["enum"][0]];
     if let Some(value) = stated.into_iter().find(|value| !value.is_null()) {
         return value.clone();
@@ -123,7 +123,14 @@ fn example(schema: &Value) -> Value {
         Some(kind @ ("integer" | "number")) => {
             let low = bound("minimum").or(bound("exclusiveMinimum").map(|low| low + 1.0));
             let high = bound("maximum").or(bound("exclusiveMaximum").map(|high| high - 1.0));
-            let number = bound("multipleOf").unwrap_or(1.0).min(high.unwrap_or(f64::MAX)).max(low.unwrap_or(f64::MIN));
+            let mut number =
+                bound("multipleOf").unwrap_or(1.0).min(high.unwrap_or(f64::MAX)).max(low.unwrap_or(f64::MIN));
+            // Exclusive bounds may be less than one apart.
+            if let (true, Some(low), Some(high)) =
+                (low > high, bound("exclusiveMinimum").or(low), bound("exclusiveMaximum").or(high))
+            {
+                number = low.midpoint(high);
+            }
             if kind == "integer" || number.fract() == 0.0 { json!(number.ceil() as i64) } else { json!(number) }
         }
         Some("boolean") => true.into(),

@@ -23,7 +23,10 @@ export function httpHandler(handler, _listing, limit) {
     const place = `${url.origin}${url.pathname}`;
     const bytes = await collect(reply.body ?? [], reply.ok ? limit : ERROR_BODY_BYTES);
     if (!reply.ok) {
-      const body = bytes.toString("utf8", 0, ERROR_BODY_BYTES).trim();
+      // The supervisor redacts secrets, but cannot know them once they are in base64.
+      const login = request.headers.get("authorization")?.match(/^Basic (.+)/)?.[1];
+      const echoed = bytes.toString("utf8", 0, ERROR_BODY_BYTES).trim();
+      const body = login ? echoed.replaceAll(login, "[redacted]") : echoed;
       return {
         error: `${request.method} ${place} answered ${reply.status} ${reply.statusText}${body && `:\n${body}`}`,
       };
@@ -67,14 +70,19 @@ async function send(url, request, redirects = MAX_REDIRECTS) {
  * @param {Json} args
  * @returns {{ url: URL, method: string, headers: Headers, body?: string }}
  */
-export function buildRequest(
-  { method, url: template, query = {}, headers: headerTemplates = {}, body: bodyTemplate },
-  args,
-) {
+export function buildRequest(handler, args) {
+  const {
+    method,
+    url: template,
+    query = {},
+    separators = {},
+    headers: headerTemplates = {},
+    body: bodyTemplate,
+  } = handler;
   const address = fillText(template, args, inUrl);
   if (address === undefined) throw new Error(`The URL ${template} needs a value that is not set`);
   const url = new URL(address);
-  const search = String(asForm(fillJson(query, args)));
+  const search = String(asForm(fillJson(query, args), separators));
   if (search) url.search += `${url.search && "&"}${search}`;
 
   const headers = new Headers({ accept: "application/json, */*;q=0.5" });
@@ -84,6 +92,9 @@ export function buildRequest(
       throw new Error(`The header ${name} cannot hold line breaks or characters outside Latin-1`);
     headers.set(name, text);
   }
+
+  const login = handler.basic_auth && fillText(handler.basic_auth, args);
+  if (login) headers.set("authorization", `Basic ${Buffer.from(login).toString("base64")}`);
 
   const body = fillJson(bodyTemplate, args);
   if (body === undefined) return { url, method, headers };
@@ -107,14 +118,17 @@ function inUrl(text, before, name) {
 }
 
 /**
- * A list repeats its key, and an object becomes `key[field]`.
+ * A list repeats its key unless it has a separator, and an object becomes `key[field]`.
  * @param {Json} fields
+ * @param {Record<string, string>} [separators]
  */
-function asForm(fields) {
+function asForm(fields, separators = {}) {
   const form = new URLSearchParams();
   for (const [key, value] of Object.entries(fields)) {
     if (isObject(value))
       for (const [field, inner] of Object.entries(value)) form.append(`${key}[${field}]`, asText(inner));
+    else if (Array.isArray(value) && Object.hasOwn(separators, key))
+      form.append(key, value.map(asText).join(separators[key]));
     else for (const item of [value].flat()) if (item !== null) form.append(key, asText(item));
   }
   return form;

@@ -53,7 +53,7 @@ async function perform({ tool, args, list }) {
     // One character more than fits, so that the supervisor still sees that it must cut.
     send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
   } catch (error) {
-    if (!controller.signal.aborted) console.error(error);
+    if (!controller.signal.aborted) console.error(trace(error));
     send({ outcome: { error: explain(error) } });
   }
   done = true;
@@ -73,8 +73,17 @@ function explain(error, depth = 3) {
   return cause && depth > 0 ? `${message}: ${explain(cause, depth - 1)}` : message || error.name;
 }
 
+/**
+ * An error's stack, less the frames that are Node's or ours.
+ * @param {unknown} error
+ */
+function trace(error) {
+  const lines = (error instanceof Error && error.stack ? error.stack : explain(error)).split("\n");
+  return lines.filter((line) => !/^\s+at .*(node:|\/smith\/)/.test(line)).join("\n");
+}
+
 process.on("uncaughtException", (error) => {
-  console.error(error);
+  console.error(trace(error));
   writeSync(CHANNEL, `${JSON.stringify({ fatal: `The handler crashed: ${explain(error).slice(0, 2000)}` })}\n`);
   process.exit(1);
 });

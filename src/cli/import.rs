@@ -1,0 +1,97 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::{Report, Terminal, new::check_name};
+use crate::{
+    error::Result,
+    factory::Factory,
+    import::{Imported, openapi, package},
+    spec::Ecosystem,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    from: Origin,
+    /// The tool's name [default: from the document or the package]
+    #[arg(long, global = true)]
+    name: Option<String>,
+    /// Replace a spec of that name
+    #[arg(long, global = true)]
+    force: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Origin {
+    /// An OpenAPI 3 or Swagger 2.0 document, in JSON or YAML
+    Openapi {
+        file: PathBuf,
+        /// Import the operations with this tag
+        #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
+        tags: Vec<String>,
+        /// Import the operation with this id
+        #[arg(long = "operation", value_name = "ID", value_delimiter = ',')]
+        operations: Vec<String>,
+        /// Use this in place of the document's server
+        #[arg(long, value_name = "URL")]
+        base_url: Option<String>,
+    },
+    /// An MCP server from npm
+    Npm(Package),
+    /// An MCP server from PyPI
+    Pypi(Package),
+}
+
+#[derive(clap::Args)]
+struct Package {
+    package: String,
+    /// A folder that it asks for, read-only unless it ends in :rw
+    #[arg(long = "mount", value_name = "SOURCE:TARGET[:rw]", value_parser = parse_mount)]
+    mounts: Vec<Value>,
+    /// A host that it asks to reach, or `open`
+    #[arg(long, value_name = "HOST")]
+    network: Vec<String>,
+    /// A secret that it asks for
+    #[arg(long = "secret", value_name = "NAME")]
+    secrets: Vec<String>,
+    /// The server's own arguments
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+fn parse_mount(mount: &str) -> Result<Value, &'static str> {
+    let (places, write) =
+        mount.strip_suffix(":rw").map_or((mount.trim_end_matches(":ro"), false), |places| (places, true));
+    let (source, target) = places.rsplit_once(':').ok_or("write such as .:/workspace")?;
+    Ok(json!({ "source": source, "target": target, "write": write }))
+}
+
+pub async fn run(Args { from, name, force }: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
+    name.as_deref().map_or(Ok(()), check_name)?;
+    let from_registry = |ecosystem, Package { package, mounts, network, secrets, args }| {
+        let permissions = json!({ "network": network, "mounts": mounts, "secrets": secrets });
+        package::import(
+            package::Request { ecosystem, package, name: name.clone(), args, permissions },
+            factory,
+            &terminal.progress,
+        )
+    };
+    let Imported { source, notes } = match from {
+        Origin::Openapi { file, tags, operations, base_url } => {
+            openapi::import(&file, &openapi::Options { name: name.clone(), base_url, tags, operations })?
+        }
+        Origin::Npm(package) => from_registry(Ecosystem::Npm, package).await?,
+        Origin::Pypi(package) => from_registry(Ecosystem::Pypi, package).await?,
+    };
+
+    let name = &source.spec.name;
+    let spec = factory.project.label(&factory.project.add_spec(name, &source.document.text, force).await?);
+    notes.iter().for_each(|note| terminal.progress.note(note));
+    let tools: Vec<_> = source.spec.tools().iter().map(|tool| tool.name).collect();
+    let listed = if tools.is_empty() { String::new() } else { format!(", with {}", tools.join(", ")) };
+    Ok(Report::new(
+        json!({ "name": name, "spec": spec, "tools": tools, "notes": notes }),
+        format!("wrote {spec}{listed}\nReview it, then: smith create {name}"),
+    ))
+}

@@ -1,0 +1,68 @@
+//! Writes specs for what already exists: an API's description, or a published MCP server.
+
+pub mod openapi;
+pub mod package;
+
+use serde_json::Value;
+
+use crate::{
+    error::{Error, Kind, Result},
+    spec::{Folder, MAX_NAME_LENGTH, Source},
+    text,
+};
+
+/// A spec that has passed `check`.
+pub struct Imported {
+    pub source: Source,
+    /// What was left out or assumed.
+    pub notes: Vec<String>,
+}
+
+impl Imported {
+    fn new(spec: &Value, notes: Vec<String>, hint: &str) -> Result<Self> {
+        let yaml = serde_yaml::to_string(&pruned(spec.clone()))
+            .map_err(|cause| Kind::Unexpected.error(format!("cannot write the spec: {cause}")))?;
+        let source = Source::parse("the imported spec", yaml.as_bytes(), &Folder::Memory(Default::default()));
+        Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, notes })
+    }
+}
+
+/// Drops the keys that say nothing, so that the spec reads as if a person had written it.
+fn pruned(value: Value) -> Value {
+    let says_nothing = |value: &Value| {
+        value.is_null()
+            || value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(|map| map.is_empty())
+    };
+    match value {
+        Value::Array(items) => items.into_iter().map(pruned).collect(),
+        Value::Object(fields) => {
+            // These hold data, in which an empty value means something.
+            let is_data = |key: &str| matches!(key, "input" | "json" | "body" | "enum");
+            let fields =
+                fields.into_iter().map(|(key, value)| if is_data(&key) { (key, value) } else { (key, pruned(value)) });
+            fields
+                .filter(|(key, value)| {
+                    !value.is_null() && (!says_nothing(value) || matches!(key.as_str(), "json" | "body"))
+                })
+                .collect()
+        }
+        other => other,
+    }
+}
+
+/// The letters and digits of `text`, in words joined by `separator`.
+fn slug(text: &str, separator: &str) -> String {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(separator)
+}
+
+fn spec_name(title: &str) -> String {
+    let name: String = slug(title, "-").to_lowercase().chars().take(MAX_NAME_LENGTH).collect();
+    if name.is_empty() { "api".into() } else { name.trim_end_matches('-').into() }
+}
+
+/// The first paragraph on one line, which is what a model needs to choose a tool.
+fn summary(description: &Value) -> Option<String> {
+    let paragraph = description.as_str()?.trim().split("\n\n").next()?.split_whitespace().collect::<Vec<_>>().join(" ");
+    (!paragraph.is_empty()).then(|| text::head(&paragraph, 300).into())
+}

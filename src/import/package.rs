@@ -1,0 +1,81 @@
+//! A published MCP server, pinned to the version that its registry gives today.
+
+use serde_json::{Value, json};
+
+use super::{Imported, spec_name, summary};
+use crate::{
+    error::{Error, Kind, Result},
+    factory::Factory,
+    progress::Progress,
+    render::Requirements,
+    spec::Ecosystem,
+};
+
+const NPM_VIEW: &str = r#"npm view --json -- "$(cat wanted)" name version description"#;
+
+pub struct Request {
+    pub ecosystem: Ecosystem,
+    /// A name, perhaps with a version or a range.
+    pub package: String,
+    pub name: Option<String>,
+    pub args: Vec<String>,
+    /// As a spec writes them.
+    pub permissions: Value,
+}
+
+pub async fn import(request: Request, factory: &Factory, progress: &Progress) -> Result<Imported> {
+    let Request { ecosystem, package, name, args, permissions } = request;
+    if !ecosystem.is_well_formed(&package) || ecosystem.is_from_url(&package) {
+        return Err(Kind::Usage
+            .error(format!("`{package}` is not a package in the registry"))
+            .hint("give its name, perhaps with a version"));
+    }
+    progress.step(&format!("Looking up {package}"));
+    let missing = || {
+        Kind::NotFound
+            .error(format!("the registry has no package that matches {package}"))
+            .hint("check the name and the version")
+    };
+    let found = look_up(ecosystem, &package, factory, progress).await.map_err(|error| match error.kind {
+        Kind::Build => Error { message: format!("cannot look up {package}"), ..error },
+        _ => error,
+    })?;
+    let (package, version) = found["name"].as_str().zip(found["version"].as_str()).ok_or_else(missing)?;
+
+    let server = match ecosystem {
+        Ecosystem::Npm => json!({ "npm": format!("{package}@{version}"), "args": args }),
+        Ecosystem::Pypi => json!({ "pypi": format!("{package}=={version}"), "args": args }),
+    };
+    let spec = json!({
+        "name": name.unwrap_or_else(|| spec_name(package.rsplit('/').next().unwrap_or(package))),
+        "version": version.replace(['+', '!'], "-"),
+        "description": summary(found.get("summary").unwrap_or(&found["description"])).unwrap_or_else(|| format!("The MCP server {package}")),
+        "handler": { "server": server },
+        "permissions": permissions,
+    });
+    let note = "it has no tests, so it will be registered as protocol-only; it gets no network, files or secrets beyond `permissions`";
+    Imported::new(&spec, vec![note.into()], "correct the options")
+}
+
+async fn look_up(ecosystem: Ecosystem, package: &str, factory: &Factory, progress: &Progress) -> Result<Value> {
+    let image = ecosystem.default_base().to_owned();
+    if ecosystem == Ecosystem::Pypi {
+        let report =
+            factory.pip_report(&Requirements { ecosystem, text: package.into(), image }, false, progress).await?;
+        let wanted = report["install"].as_array().into_iter().flatten().find(|item| item["requested"] == true);
+        return Ok(wanted.map(|item| item["metadata"].clone()).unwrap_or_default());
+    }
+    let view = factory.resolve(&image, NPM_VIEW, [("wanted".into(), package.into())].into(), progress).await?;
+    Ok(match serde_json::from_slice(&view).unwrap_or_default() {
+        // A range lists every version that fits.
+        Value::Array(versions) => versions
+            .into_iter()
+            .max_by_key(|found| numbers(found["version"].as_str().unwrap_or_default()))
+            .unwrap_or_default(),
+        only => only,
+    })
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+}
