@@ -1,0 +1,75 @@
+name: git-analyzer
+version: "1.0.0"
+description: Shows a git repository's history, most changed files and likely secrets
+instructions: Each tool reads the project's repository, or clones the one at `url` for that call.
+annotations: { readOnlyHint: true, openWorldHint: true }
+
+tools:
+  - name: history
+    description: Lists a git repository's commits, newest first
+    inputs:
+      - &url { name: url, type: string, description: An http or https URL to clone in place of the project's repository }
+      - &repo { name: repo, type: string, description: "A repository in a folder of the project. Default: the project" }
+      - &path { name: path, type: string, description: Only this file or folder }
+      - &since { name: since, type: string, pattern: '^\d{4}-\d\d-\d\d$', description: "From this day on (UTC), as 2025-01-31" }
+      - &author { name: author, type: string, description: Part of a name or email address }
+      - &limit { name: limit, type: integer, minimum: 1, maximum: 1000, default: 50 }
+  - name: hot_files
+    description: Ranks a git repository's files by the number of commits that changed them
+    inputs: [*url, *repo, *path, *since, *author, *limit]
+  - name: secrets
+    description: Finds likely keys, tokens and passwords in a git repository's files and history. Matches are masked
+    inputs: [*url, *repo, *path, *limit]
+
+handler:
+  node: { file: analyzer.mjs }
+include: [git.mjs, secrets.mjs]
+
+docker:
+  packages: [git, ca-certificates]
+limits: { timeout: 120s, memory: 1GiB, concurrency: 2 }
+permissions:
+  mounts: [{ source: ., target: /workspace, write: false }]
+  network: open
+
+tests:
+  - name: lists commits
+    tool: history
+    files: &repository # Three commits: the second adds a made-up key, and the third removes it.
+      .git/HEAD: "ref: refs/heads/main\n"
+      .git/refs/heads/main: "f0c868185e66b41818700f92df1d9498d23eaceb\n"
+      .git/objects/pack/pack-sample.pack: { file: sample.pack }
+      .git/objects/pack/pack-sample.idx: { file: sample.idx }
+      .env: "DEBUG=1\nDB_PASSWORD=made-up-value\n"
+    input: { limit: 2 }
+    expect: { commits: [{ subject: Remove the key, author: Ada }, { subject: Add a key }], truncated: true }
+  - name: ranks files
+    tool: hot_files
+    files: *repository
+    input: {}
+    expect: { files: [{ path: app.py, commits: 3 }, { path: README, commits: 1 }] }
+  - name: finds secrets in the tree and in history
+    tool: secrets
+    files: *repository
+    input: {}
+    expect:
+      tree: [{ path: .env, line: 2, masked: "********" }]
+      history: [{ path: app.py, line: 2, kind: AWS access key, masked: "AKIA********" }]
+  - name: takes no option for a path
+    tool: history
+    files: *repository
+    input: { path: --all }
+    expect: { commits: [] }
+  - name: clones only over HTTP
+    tool: history
+    files: *repository
+    input: { url: "file:///workspace" }
+    expect_error: must start with http
+
+tags: [git, repository, commits, history, churn, secrets, security]
+capabilities:
+  - analyze a git repository, local or cloned from a URL
+  - show the commit log, or who changed a file and when
+  - find hotspots, code churn and the most frequently changed files
+  - scan for leaked secrets, API keys, tokens and passwords
+  - audit git history for credentials that were committed and later removed
