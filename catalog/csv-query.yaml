@@ -28,7 +28,7 @@ tests:
     files: &files
       orders.csv: "zip,total\n01067,9.5\n01067,10\n80331,4\n"
       towns.tsv: "zip\ttown\r\n01067\tDresden\r\n"
-      prices.csv: "item;price\ntea;1,50\n"
+      prices.csv: "item;price\ntea;1,50\nTotal;1,50\n"
     input:
       paths: [orders.csv, towns.tsv]
       sql: SELECT zip, town, sum(total) FROM orders JOIN towns USING (zip) GROUP BY zip
@@ -37,10 +37,10 @@ tests:
     files: *files
     input: { paths: [orders.csv], sql: SELECT total FROM orders ORDER BY total, max_rows: 1 }
     expect: { rows: [[4]], truncated: true }
-  - name: points out a decimal comma
+  - name: points out a decimal comma and a row of totals
     files: *files
     input: { paths: [prices.csv], sql: SELECT price FROM prices }
-    expect_contains: prices.price is text because of '1,50'
+    expect_contains: ["prices.price is text because of '1,50'", "says 'Total'"]
   - name: lists the tables when a query fails
     files: *files
     input: { paths: [orders.csv], sql: SELECT cost FROM orders }

@@ -14,6 +14,7 @@ Json = dict[str, Any]
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][+-]\d{1,2})?", re.ASCII)
 NUMBER_LIKE = re.compile(r"[-+−($€£\s]*\d[\d.,'’\s]*[-)%$€£\s]*")
 MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me)?:?", re.IGNORECASE)
 LOCAL_DATE = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{2,4}\b")
 
 
@@ -44,6 +45,9 @@ def load(database: sqlite3.Connection, path: str, args: Json, notes: list[str]) 
         header, rows = read_table(text, args.get("delimiter"), args["skip_lines"], notes)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+    if rows and (label := next(filter(TOTAL.fullmatch, map(str.strip, rows[-1])), None)):
+        notes.append(f"The last row of {name} says {label!r}. If it adds up the others, leave it out with WHERE.")
 
     columns = []
     for index, column in enumerate(header):
