@@ -159,9 +159,14 @@ impl Permissions {
             "open" | "none" | "true" | "false" | "yes" | "no" | "all" | "any" => {
                 Err(format!("`{entry}` is not a host: write `none`, `open`, or a list of hosts only"))
             }
-            _ => Route::try_from(placeholder::fill(entry, |name| {
-                env.get(name.strip_prefix("env.")?).map(String::as_str)
-            })),
+            _ => {
+                let filled = placeholder::fill(entry, |name| env.get(name.strip_prefix("env.")?).map(String::as_str));
+                // A variable often holds a whole URL, which stands for its host and port.
+                let origin = |url: url::Url| Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?));
+                Route::try_from(
+                    url::Url::parse(&filled).ok().filter(|_| filled != *entry).and_then(origin).unwrap_or(filled),
+                )
+            }
         });
         routes.collect()
     }

@@ -87,10 +87,8 @@ impl Company {
 
     fn new() -> Self {
         let project = Project::new();
-        // The supervisor comes from the public registry, so it is built before the company's settings apply.
+        // The plain runtime is built first, since the proxy is out of reach of builds on a bridge.
         project.create(&node_spec("company-warm-up", "1", ""), &[], 0);
-        project.json(&["new", "company-warm-up-python", "--handler", "python"], 0);
-        project.json(&["create", "company-warm-up-python"], 0);
 
         let folder = project.outside("corp");
         issue_certificate(&folder, "DNS:corp.test");
