@@ -46,10 +46,10 @@ tests:
     input: { paths: [orders.csv], sql: SELECT cost FROM orders }
     expect_error: '"orders" ("zip" TEXT, "total" REAL)'
 
-tags: [csv, tsv, sql, query, join, data, spreadsheet]
+tags: [csv, tsv, sql, query, spreadsheet]
 capabilities:
-  - run SQL queries over CSV files
+  - run SQL queries over CSV files as if they were database tables, with SELECT, WHERE and GROUP BY
   - join two CSV or TSV files on a column
   - filter, sort, group and sum the rows of a spreadsheet export
-  - compute totals, averages and counts from tabular data
-  - find duplicate or missing values in a CSV
+  - compute totals, averages, counts and statistics from tabular data
+  - find duplicate, distinct or missing values in a CSV

@@ -64,10 +64,10 @@ tests:
     input: { path: shop.db, sql: ATTACH '/tmp/other.db' AS other }
     expect_error: too many attached databases
 
-tags: [database, sql, sqlite, postgres, postgresql, schema, query]
+tags: [database, sql, sqlite, postgres, schema, table]
 capabilities:
-  - inspect a database schema and list its tables, columns, indexes and foreign keys
+  - inspect a database schema and list its tables, views, columns, types, indexes and foreign keys
   - run read-only SQL queries against PostgreSQL
-  - open a SQLite file and browse its rows
-  - look up records with a parameterized SELECT
+  - open a SQLite file and browse, count or fetch its rows
+  - look up or count records in a database with a parameterized SELECT or a join
   - explain the plan of a slow query

@@ -45,10 +45,10 @@ tests:
     input: { text: '{"a": null}', from: json, to: toml }
     expect_error: TOML has no null
 
-tags: [convert, csv, tsv, json, yaml, toml, format]
+tags: [convert, csv, tsv, json, yaml, toml]
 capabilities:
   - convert files between CSV, JSON, YAML and TOML formats
-  - turn a spreadsheet export into JSON records
+  - turn a CSV or spreadsheet export into JSON records, objects or YAML
   - export a JSON array as a CSV table
-  - translate a config file from YAML to TOML or JSON
-  - parse and validate YAML or TOML
+  - translate a config file or manifest from YAML to TOML or JSON
+  - change, migrate or rewrite JSON or TOML into the equivalent YAML

@@ -68,8 +68,9 @@ tests:
 
 tags: [git, repository, commits, history, churn, secrets, security]
 capabilities:
-  - analyze a git repository, local or cloned from a URL
-  - show the commit log, or who changed a file and when
-  - find hotspots, code churn and the most frequently changed files
-  - scan for leaked secrets, API keys, tokens and passwords
-  - audit git history for credentials that were committed and later removed
+  - analyze the activity of a git repository, local or a clone from a URL such as GitHub
+  - show the commit log, or which authors changed a file and when
+  - find hotspots, code churn and the most frequently changed, modified or edited files
+  - count and rank recent commits by file or contributor
+  - scan for leaked secrets, API keys, AWS keys, private keys, tokens and passwords
+  - audit git history for credentials that were ever committed

@@ -34,9 +34,9 @@ tests:
     input: { html: "<p>one</p><script>track()</script><style>p {}</style><p>two</p>" }
     expect_contains: "one\n\ntwo"
 
-tags: [html, markdown, convert, web, text]
+tags: [html, markdown, convert]
 capabilities:
   - convert HTML to Markdown
-  - turn the source of a web page into clean readable text
+  - turn the source of a scraped or saved web page or article into clean, readable Markdown text
   - strip tags, scripts and styles from HTML
-  - make GitHub-flavored Markdown tables, lists and links from markup
+  - migrate exported HTML markup to GitHub-flavored Markdown with its headings, tables, lists and links

@@ -39,9 +39,9 @@ tests:
     input: { json: "{oops}", filter: . }
     expect_error: parse error
 
-tags: [jq, json, filter, transform, jsonl]
+tags: [jq, json, filter, jsonl]
 capabilities:
   - run a jq filter or expression on JSON
-  - extract fields or nested values from a JSON document
-  - reshape, sort, group or count the items of a JSON array
-  - select records from JSON Lines or NDJSON
+  - extract, list or pull fields, keys or nested values by path from a JSON document, blob or payload
+  - reshape, sort, group, sum or count the objects of a JSON array
+  - query, transform or select records from JSONL or NDJSON

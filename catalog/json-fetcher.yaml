@@ -55,8 +55,10 @@ tests:
     input: { url: "{{mock}}/page" }
     expect_error: not JSON
 
-tags: [http, json, fetch, api, url]
+tags: [http, json, fetch, api, url, endpoint]
 capabilities:
   - fetch and parse JSON from URLs
-  - download JSON data from a web address or endpoint
-  - send a GET request to a REST API with custom headers and read the response
+  - download JSON data from a web address, server, backend or service
+  - send a GET request to a REST API with custom headers, a bearer token or query params
+  - query a public API such as GitHub and read the response body or payload
+  - read a health, status, version or metadata endpoint, or an OpenAPI document

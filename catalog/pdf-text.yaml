@@ -42,9 +42,9 @@ tests:
     input: { path: notes.txt }
     expect_error: not a readable PDF
 
-tags: [pdf, text, extract, document, pages]
+tags: [pdf, text, extract]
 capabilities:
-  - extract the text from a PDF file
-  - read a range of pages of a PDF document, paper or report
+  - extract, copy or pull the text and contents from a PDF file
+  - read a range of pages of a PDF document, paper, invoice, manual or report
   - convert a PDF to plain text
   - count the pages of a PDF

@@ -7,6 +7,7 @@ mod image;
 mod inventory;
 mod locks;
 mod register;
+mod request;
 mod upkeep;
 
 pub use draft::Draft;

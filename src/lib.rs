@@ -5,10 +5,12 @@
 
 mod catalog;
 mod cli;
+mod clients;
 mod engine;
 mod error;
 mod factory;
 mod files;
+mod gateway;
 mod host;
 mod import;
 mod probe;

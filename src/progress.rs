@@ -19,6 +19,10 @@ impl Progress {
         Self(Arc::new(listener))
     }
 
+    pub fn silent() -> Self {
+        Self::new(|_| ())
+    }
+
     pub fn step(&self, text: &str) {
         self.0(Event::Step(text));
     }

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::error::{Kind, Result};
+
 /// Hiding a shorter value would only garble the text around it.
 const MIN_SECRET_LENGTH: usize = 4;
 
@@ -16,6 +18,14 @@ pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
         hasher.update(part);
     }
     format!("{:x}", hasher.finalize())
+}
+
+/// 256 random bits, in hex.
+pub fn random_token() -> Result<String> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| Kind::Unexpected.error(format!("the system gives no random numbers: {cause}")))?;
+    Ok(bytes.map(|byte| format!("{byte:02x}")).concat())
 }
 
 /// The candidate that `word` is most likely a slip for.

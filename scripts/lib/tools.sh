@@ -23,6 +23,15 @@ install_tools() {
   (cd "$ROOT" && npm ci --no-audit --no-fund --loglevel=error >&2 && cp package-lock.json node_modules/.installed)
 }
 
+# In a subshell, so that the other tests keep this machine's own Node.
+install_full_tools() (
+  mkdir -p "$TOOLS"
+  conda_env node nodejs
+  ln -sfn "$ENGINE_DIR/conda/node" "$TOOLS/node"
+  [ -d "$TOOLS/inspector/node_modules" ] ||
+    npm install --prefix "$TOOLS/inspector" --ignore-scripts --loglevel=error @modelcontextprotocol/inspector@2 >&2
+)
+
 # Sets the variables of an engine that is ready to use.
 use_engine() {
   local exports

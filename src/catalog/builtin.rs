@@ -2,10 +2,12 @@
 
 use include_dir::{Dir, include_dir};
 
+use super::Entry;
 use crate::{
     error::Result,
     render::embedded,
     spec::{Folder, Source},
+    yaml::Document,
 };
 
 static CATALOG: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalog");
@@ -18,4 +20,10 @@ pub fn source(name: &str) -> Result<Option<Source>> {
     let Some(spec) = CATALOG.get_file(format!("{name}.yaml")) else { return Ok(None) };
     let files = CATALOG.get_dir(name).map(embedded).unwrap_or_default();
     Source::parse(&format!("built-in {name}.yaml"), spec.contents(), &Folder::Memory(files)).map(Some)
+}
+
+/// Each as a catalog would list it. Only the top of each spec is decoded, which is all that a search needs.
+pub fn entries() -> Result<Vec<Entry>> {
+    let specs = CATALOG.files().filter(|file| file.path().extension().is_some_and(|extension| extension == "yaml"));
+    specs.map(|spec| Document::parse(&spec.path().display().to_string(), spec.contents())?.decode()).collect()
 }

@@ -3,14 +3,18 @@
 pub mod builtin;
 mod implementation;
 mod index;
+mod journal;
 mod record;
+mod search;
 mod specs;
 
 use std::path::{Path, PathBuf};
 
 pub use implementation::Implementation;
 pub use index::Entry;
+pub use journal::{Happening, Line, Outcome};
 pub use record::{Record, Shelf};
+pub use search::Hit;
 
 use crate::{
     error::{Error, Kind, Result},

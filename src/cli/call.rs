@@ -1,7 +1,7 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use base64::prelude::*;
@@ -13,6 +13,7 @@ use super::{
     output::{plain, say},
 };
 use crate::{
+    catalog::{Happening, Outcome},
     error::{Kind, OnPath, Result},
     factory::{Factory, Order, Runnable},
     session::{Session, Watch},
@@ -44,11 +45,23 @@ pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<R
 
     let launcher = factory.launcher().await?;
     let sandbox = launcher.granted(record.verified.image_id(), &record.profile, &access).await?;
-    let session = Session::open(&launcher, sandbox, Some(Arc::new(say))).await?;
-    let result = session.call(&plain(&tool["name"]), arguments, &Watch::default()).await;
+    let (journal, name) = (factory.project.journal(), args.name.clone());
+    let on_stderr = move |line: &str| {
+        say(line);
+        journal.add(&name, Happening::Stderr { text: line.into() });
+    };
+    let session = Session::open(&launcher, sandbox, Some(Arc::new(on_stderr))).await?;
+    let (tool, started) = (plain(&tool["name"]), Instant::now());
+    let watch =
+        Watch { timeout: (!record.profile.supervised).then_some(record.profile.limits.timeout.0), ..Watch::default() };
+    let result = session.call(&tool, arguments, &watch).await;
+    let ms = started.elapsed().as_millis() as u64;
     session.process.finish(EXIT_PATIENCE).await;
     let result = json!(result.map_err(|cause| session.explain(&cause))?);
 
+    let error = (result["isError"] == true).then(|| text::redact(&text_of(&result), session.process.secrets()));
+    let outcome = if error.is_some() { Outcome::Error } else { Outcome::Ok };
+    factory.project.journal().add(&args.name, Happening::Call { client: "shell".into(), tool, outcome, ms, error });
     if result["isError"] == true {
         return Ok(Report::new(&result, text_of(&result)).exit_code(1));
     }

@@ -14,8 +14,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A tool's name, a spec file, or `-` for a spec on stdin
-    #[arg(value_name = "NAME|FILE|-")]
+    /// A tool's name, a spec file, `-` for a spec on stdin, or a request in words
+    #[arg(value_name = "NAME|FILE|-|REQUEST")]
     what: String,
     /// Grant what the spec asks for
     #[arg(long)]
@@ -26,7 +26,8 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let source = find_source(&args.what, factory)?.ok_or_else(|| factory.project.unknown(&args.what))?;
+    let source = find_source(&args.what, factory)?
+        .map_or_else(|| factory.source_for(&args.what, |_| true, &terminal.progress), Ok)?;
     let order = Order { grant: args.grant.then_some(Grant::ThisRevision), force: args.force, ..Order::SHELL };
 
     let mut outcome = factory.create(&source, order, &terminal.progress).await;

@@ -3,16 +3,21 @@
 mod approve;
 mod call;
 mod check;
+mod connect;
 mod create;
 mod import;
 mod list;
+mod logs;
 mod mcpdef;
 mod new;
 mod output;
 mod remove;
 mod run;
+mod search;
 mod secret;
+mod serve;
 mod show;
+mod status;
 mod terminal;
 mod test;
 
@@ -67,6 +72,16 @@ enum Command {
     Call(call::Args),
     /// Serve one tool on stdio, in its sandbox
     Run(run::Args),
+    /// Serve the whole catalog as one MCP server
+    Serve(serve::Args),
+    /// Add `smith serve` to an MCP client's config
+    Connect(connect::Args),
+    /// Show the gateways, running tools and recent requests
+    Status,
+    /// Show who called what, and tools' stderr
+    Logs(logs::Args),
+    /// Rank the project's and the built-in tools for a request
+    Search(search::Args),
     /// List the project's tools
     List(list::Args),
     /// Show a tool's operations, permissions and state
@@ -133,6 +148,11 @@ async fn dispatch(cli: Cli) -> Result<Report> {
         Command::Test(args) => test::run(args, &factory, &terminal).await,
         Command::Call(args) => call::run(args, &factory, &terminal).await,
         Command::Run(args) => run::run(args, &factory, &terminal).await,
+        Command::Serve(args) => serve::run(args, factory, cli.json).await,
+        Command::Connect(args) => connect::run(args, &factory).await,
+        Command::Status => status::run(&factory).await,
+        Command::Logs(args) => Ok(logs::run(&args, &factory)),
+        Command::Search(args) => search::run(&args, &factory),
         Command::List(args) => list::run(&args, &factory),
         Command::Show(args) => show::run(&args, &factory),
         Command::Approve(args) => approve::run(args, &factory, &terminal).await,

@@ -89,7 +89,7 @@ impl Factory {
             return Err(problem.unwrap_or_else(|| project.unknown(name)));
         }
 
-        let asked_by = |source| self.draft(source, &Progress::new(|_| ())).map(|draft| draft.access);
+        let asked_by = |source| self.draft(source, &Progress::silent()).map(|draft| draft.access);
         let spec = source.as_ref().or(pending.as_ref()).map(|source| &source.spec);
         let (access, approved) = match &record {
             Some(record) => self.standing(record)?,

@@ -47,6 +47,8 @@ pub struct Session {
 pub struct Watch {
     pub cancel: CancellationToken,
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
+    /// For a server that does not keep its own time.
+    pub timeout: Option<Duration>,
 }
 
 impl Session {
@@ -71,7 +73,11 @@ impl Session {
     }
 
     pub async fn call(&self, tool: &str, arguments: JsonObject, watch: &Watch) -> Result<CallToolResult, ServiceError> {
+        if watch.cancel.is_cancelled() {
+            return Err(ServiceError::Cancelled { reason: None });
+        }
         let mut updates = self.progress.subscribe();
+        let mut deadline = std::pin::pin!(futures::future::OptionFuture::from(watch.timeout.map(tokio::time::sleep)));
         let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
         let mut sent = self
             .client
@@ -90,12 +96,20 @@ impl Session {
                     ServerResult::CallToolResult(result) => Ok(result),
                     _ => Err(ServiceError::UnexpectedResponse),
                 },
+                Some(()) = &mut deadline => {
+                    sent.cancel(None).await?;
+                    return Err(ServiceError::Timeout { timeout: watch.timeout.unwrap_or_default() });
+                }
                 () = watch.cancel.cancelled() => {
                     sent.cancel(None).await?;
                     return Err(ServiceError::Cancelled { reason: None });
                 }
             }
         }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.client.is_transport_closed()
     }
 
     /// The first thing on stdout that was not JSON-RPC.

@@ -17,7 +17,7 @@ pub use dependency::{DEFAULT_BASES, Ecosystem, is_official_base};
 pub use field::Field;
 pub use handler::{Code, Handler};
 use indexmap::IndexMap;
-pub use limits::Limits;
+pub use limits::{Limits, Span};
 pub use permissions::{Permissions, Route, Secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,5 +1,6 @@
 //! A project in a temporary folder, with a state folder of its own.
 
+mod gateway;
 mod peer;
 mod postgres;
 mod servers;
@@ -12,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use gateway::*;
 pub use peer::*;
 pub use postgres::Postgres;
 pub use serde_json::{Value, json};

@@ -1,0 +1,34 @@
+use serde_json::json;
+
+use super::{Report, output::plain};
+use crate::{
+    catalog::{Happening, Line},
+    factory::Factory,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this tool's lines
+    name: Option<String>,
+    /// How many of the last lines to show
+    #[arg(long, short = 'n', default_value_t = 100, value_name = "N")]
+    lines: usize,
+}
+
+pub fn run(args: &Args, factory: &Factory) -> Report {
+    let lines =
+        factory.project.journal().recent(args.lines, |line| args.name.as_ref().is_none_or(|name| *name == line.name));
+    Report::new(json!({ "lines": lines }), describe(&lines))
+}
+
+pub fn describe(lines: &[Line]) -> String {
+    let describe = |Line { time, name, event, .. }: &Line| match event {
+        Happening::Stderr { text } => format!("{time} {name} | {text}"),
+        Happening::Call { client, tool, outcome, ms, error } => {
+            let error = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
+            format!("{time} {client} called {name}/{tool}, {ms} ms, {}{error}", plain(&json!(outcome)))
+        }
+    };
+    // A client's name or an error must not be able to pass for a line of its own.
+    lines.iter().map(|line| describe(line).replace('\n', " ")).collect::<Vec<_>>().join("\n")
+}

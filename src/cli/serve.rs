@@ -1,0 +1,139 @@
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    num::NonZeroU16,
+    path::Path,
+    sync::Arc,
+};
+
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{
+    Report,
+    output::{print, say},
+};
+use crate::{
+    error::{OnPath, Result},
+    factory::Factory,
+    gateway::{
+        Gateway, Policy,
+        http::{self, Guard},
+        presence::{Endpoint, announce},
+        stdio,
+    },
+    spec::Span,
+};
+
+/// Any program on the machine can try tokens against the port.
+const ADVISED_TOKEN_LENGTH: usize = 32;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Serve Streamable HTTP and a page, in place of stdio
+    #[arg(long)]
+    http: bool,
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long, requires = "http", value_name = "ADDRESS")]
+    bind: Option<IpAddr>,
+    /// The port to listen on [default: a free one of the definition's range]
+    #[arg(long, requires = "http")]
+    port: Option<u16>,
+    /// Another name under which clients may reach this machine
+    #[arg(long, requires = "http", value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// List every tool, even above 40
+    #[arg(long)]
+    all: bool,
+    /// Leave out smith_create
+    #[arg(long)]
+    no_create: bool,
+    /// Serve only tools annotated as read-only, with read-only mounts. Implies --no-create
+    #[arg(long)]
+    read_only: bool,
+    /// Serve only these: NAME, TOOL or NAME/TOOL, with * as a wildcard
+    #[arg(long, value_delimiter = ',', value_name = "PATTERN")]
+    allow: Vec<String>,
+    /// Never serve these
+    #[arg(long, value_delimiter = ',', value_name = "PATTERN")]
+    deny: Vec<String>,
+    /// How many containers may run at once
+    #[arg(long, default_value = "16", value_name = "N")]
+    max_running: NonZeroU16,
+    /// Stop a container that has had no call for this long
+    #[arg(long, default_value = "5m", value_name = "TIME", value_parser = |text: &str| Span::try_from(text.to_owned()))]
+    idle_timeout: Span,
+}
+
+pub async fn run(args: Args, factory: Factory, as_json: bool) -> Result<Report> {
+    let policy = Policy {
+        list_all: args.all,
+        may_create: !args.no_create && !args.read_only,
+        read_only: args.read_only,
+        allow: args.allow,
+        deny: args.deny,
+        max_running: args.max_running.get().into(),
+        idle: args.idle_timeout.0,
+    };
+    let listen_for = |kind| signal(kind).on("listen for", Path::new("signals"));
+    let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);
+    let gateway = Gateway::start(factory, policy)?;
+    let serving = async {
+        if args.http {
+            return serve_http(
+                &gateway,
+                args.bind.unwrap_or(Ipv4Addr::LOCALHOST.into()),
+                args.port,
+                args.allow_host,
+                as_json,
+            )
+            .await;
+        }
+        // A gateway that cannot be listed by `status` can still serve.
+        let _announcement = announce(&gateway.factory.project, None);
+        stdio::serve(Arc::clone(&gateway)).await;
+        Ok(())
+    };
+    tokio::select! {
+        served = serving => served?,
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    gateway.shut_down().await;
+    Ok(Report::default())
+}
+
+async fn serve_http(
+    gateway: &Arc<Gateway>,
+    address: IpAddr,
+    port: Option<u16>,
+    allowed_hosts: Vec<String>,
+    as_json: bool,
+) -> Result<()> {
+    let Factory { host, project, .. } = &gateway.factory;
+    let token = http::token(host).await?;
+    let listener = http::listen(project, address, port).await?;
+    let mut reachable = listener.local_addr().on("find", Path::new("the port"))?;
+    if address.is_unspecified() {
+        reachable.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let endpoint = Endpoint { origin: format!("http://{reachable}"), token: token.clone() };
+    let _announcement = announce(project, Some(endpoint.clone()))?;
+
+    // The token stays out of this output, which often ends up in a log.
+    say(&format!(
+        "Serving {}\n`smith status` shows the token, the page's address and the line that connects a client.",
+        endpoint.url()
+    ));
+    if !address.is_loopback() {
+        say("note: other machines can connect, and the token travels unencrypted; put TLS in front of it");
+    }
+    if token.len() < ADVISED_TOKEN_LENGTH {
+        say(&format!("note: SMITH_TOKEN is easy to guess; use {ADVISED_TOKEN_LENGTH} random characters or more"));
+    }
+    if as_json {
+        let _ = print(&json!({ "url": endpoint.url() }).to_string());
+    }
+    http::serve(Arc::clone(gateway), listener, Guard { token, is_loopback: address.is_loopback(), allowed_hosts })
+        .await;
+    Ok(())
+}

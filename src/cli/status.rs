@@ -1,0 +1,65 @@
+use serde_json::json;
+
+use super::{Report, logs, output::indent};
+use crate::{
+    catalog::Line,
+    engine::{PROJECT_LABEL, TOOL_LABEL},
+    error::Result,
+    factory::Factory,
+    gateway::presence,
+};
+
+const RECENT_CALLS: usize = 10;
+
+pub async fn run(factory: &Factory) -> Result<Report> {
+    let project = &factory.project;
+    let (mut gateways, mut lines) = (Vec::new(), vec![format!("Project  {}", project.root.display())]);
+    for presence::Presence { pid, since, http } in presence::running(project) {
+        let mut gateway =
+            json!({ "pid": pid, "since": since, "transport": if http.is_some() { "http" } else { "stdio" } });
+        lines.push(format!(
+            "Gateway  {}, process {pid}, since {since}",
+            http.as_ref().map_or("stdio".into(), |http| http.url())
+        ));
+        if let Some(http) = http {
+            lines.push(format!("  page     {}\n  connect  {}", http.page(), http.claude_command("smith")));
+            for (key, value) in [
+                ("url", http.url()),
+                ("page", http.page()),
+                ("connect", http.claude_command("smith")),
+                ("token", http.token),
+            ] {
+                gateway[key] = value.into();
+            }
+        }
+        gateways.push(gateway);
+    }
+    if gateways.is_empty() {
+        lines.push(
+            "Gateway  none; `smith serve --http` starts one, and `smith connect CLIENT` has a client start its own"
+                .into(),
+        );
+    }
+
+    let containers =
+        async { factory.engine().await?.containers(&format!("{PROJECT_LABEL}={}", project.id), false).await }.await;
+    let running: Vec<_> = containers
+        .iter()
+        .flatten()
+        .map(|container| json!({ "name": container.labels.get(TOOL_LABEL), "container": container.id }))
+        .collect();
+    lines.push(match &containers {
+        Err(error) => format!("Running  unknown: {error}"),
+        Ok(_) if running.is_empty() => "Running  no tools".into(),
+        Ok(_) => format!(
+            "Running  {}",
+            running.iter().filter_map(|tool| tool["name"].as_str()).collect::<Vec<_>>().join(", ")
+        ),
+    });
+    let calls = project.journal().recent(RECENT_CALLS, Line::is_call);
+    lines.extend((!calls.is_empty()).then(|| format!("Recent requests\n{}", indent(&logs::describe(&calls), 2))));
+    Ok(Report::new(
+        json!({ "project": project.root.to_string_lossy(), "gateways": gateways, "running": running, "requests": calls }),
+        lines.join("\n"),
+    ))
+}

@@ -1,0 +1,227 @@
+//! The gateway over Streamable HTTP, at `/mcp`, with its page at `/`.
+
+use std::{
+    convert::Infallible,
+    io,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited, combinators::BoxBody};
+use hyper::{
+    Method, Request, Response, StatusCode,
+    body::{Body, Incoming},
+    header::{ACCEPT, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE},
+    http::request::Parts,
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService,
+    session::{local::LocalSessionManager, never::NeverSessionManager},
+};
+use serde::{Deserialize, Serialize};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::Semaphore,
+};
+
+pub use super::guard::{Guard, token};
+use super::{Gateway, MAX_MESSAGE_BYTES, page, server::Face};
+use crate::{
+    catalog::Project,
+    error::{Kind, Result},
+    files::{self, Batch, Lock},
+    probe::Definition,
+};
+
+/// A client holds one for its notifications and one for each call in flight.
+const MAX_CONNECTIONS: usize = 128;
+/// A connection that sends no request for this long gives up its place.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+/// Only frees the memory of a client that never said goodbye. One that comes back later is served without its session.
+const SESSION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+const SESSION_HEADER: &str = "mcp-session-id";
+
+pub type Reply = Response<BoxBody<Bytes, Infallible>>;
+
+struct Site {
+    gateway: Arc<Gateway>,
+    guard: Guard,
+    sessions: Arc<LocalSessionManager>,
+    with_session: StreamableHttpService<Face, LocalSessionManager>,
+    without_session: StreamableHttpService<Face, NeverSessionManager>,
+}
+
+/// Listens on `port`, or else on the one used last time, or else on the first free one of the definition's range.
+pub async fn listen(project: &Project, address: IpAddr, port: Option<u16>) -> Result<TcpListener> {
+    #[derive(Serialize, Deserialize)]
+    struct Last {
+        port: u16,
+    }
+
+    if let Some(port) = port {
+        let taken = |cause| Kind::Usage.error(format!("cannot listen on {}: {cause}", SocketAddr::new(address, port)));
+        return bind(address, port).map_err(|cause| {
+            taken(cause).hint(
+                "choose another --port; if something holds this one, find out what before a client sends it your token",
+            )
+        });
+    }
+    let range = Definition::read(&project.definition_path())?.unwrap_or_default().ports();
+    let (path, _lock) = (project.state.join("port.json"), Lock::exclusive(&project.state.join("locks/.port")).await?);
+    let last = files::load::<Last>(&path)?.map(|last| last.port).filter(|port| range.contains(port));
+    let full = || {
+        Kind::Usage
+            .error(format!("no port from {} to {} is free on {address}", range.start(), range.end()))
+            .hint("check --bind, or choose a --port")
+    };
+    let (port, listener) = last
+        .into_iter()
+        .chain(range.clone())
+        .find_map(|port| Some((port, bind(address, port).ok()?)))
+        .ok_or_else(full)?;
+    let mut batch = Batch::default();
+    batch.write_private(&path, files::stored(&Last { port }))?;
+    batch.commit().map(|()| listener)
+}
+
+fn bind(address: IpAddr, port: u16) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On the BSDs this option would let smith take a port from a listener on the wildcard address.
+    socket.set_reuseaddr(cfg!(target_os = "linux"))?;
+    socket.bind(SocketAddr::new(address, port))?;
+    socket.listen(MAX_CONNECTIONS as u32)
+}
+
+pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
+    let mut sessions = LocalSessionManager::default();
+    sessions.session_config.keep_alive = Some(SESSION_LIFETIME);
+    let (sessions, face) = (Arc::new(sessions), Face(Arc::clone(&gateway)));
+    let new_face = move || Ok(face.clone());
+    // The guard has checked Host and Origin by then, and more strictly.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .disable_allowed_origins()
+        .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
+        .with_sse_retry(None);
+    let site = Arc::new(Site {
+        with_session: StreamableHttpService::new(new_face.clone(), Arc::clone(&sessions), config.clone()),
+        without_session: StreamableHttpService::new(
+            new_face,
+            Arc::default(),
+            config.with_legacy_session_mode(false).with_json_response(true),
+        ),
+        gateway,
+        guard,
+        sessions,
+    });
+
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of descriptors, as a rule, and a moment later there may be one.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        let Ok(place) = Arc::clone(&places).try_acquire_owned() else {
+            let _ = stream.into_std().map(|mut stream| {
+                io::Write::write(
+                    &mut stream,
+                    b"HTTP/1.1 503 Too Many Connections\r\nconnection: close\r\ncontent-length: 0\r\n\r\n",
+                )
+            });
+            continue;
+        };
+        let site = Arc::clone(&site);
+        tokio::spawn(async move {
+            let service = service_fn(|request| async { Ok::<_, Infallible>(site.answer(request).await) });
+            let _ = http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(HEADER_TIMEOUT)
+                .serve_connection(TokioIo::new(stream), service)
+                .await;
+            drop(place);
+        });
+    }
+}
+
+impl Site {
+    async fn answer(&self, request: Request<Incoming>) -> Reply {
+        let (head, body) = request.into_parts();
+        match self.guard.check(&head) {
+            Err((StatusCode::UNAUTHORIZED, _)) if head.uri.path() == "/" => return refusal(page::sign_in()),
+            Err((status, reason)) => return refusal(reply(status, "text/plain", reason)),
+            Ok(()) => {}
+        }
+        let too_large = || {
+            refusal(reply(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "text/plain",
+                format!("The body is over the limit of {} MiB.", MAX_MESSAGE_BYTES >> 20),
+            ))
+        };
+        if body.size_hint().lower() > MAX_MESSAGE_BYTES as u64 {
+            return too_large();
+        }
+        let Ok(body) = Limited::new(body, MAX_MESSAGE_BYTES).collect().await.map(|body| body.to_bytes()) else {
+            return too_large();
+        };
+
+        match (&head.method, head.uri.path()) {
+            (_, "/mcp" | "/mcp/") => self.answer_mcp(head, body).await,
+            (&Method::GET, "/") => page::panel(),
+            (&Method::GET, "/api/state") => page::state(&self.gateway),
+            (&Method::POST, "/api/call") => page::call(&self.gateway, &body).await,
+            _ => reply(StatusCode::NOT_FOUND, "text/plain", "MCP is at /mcp, and the page at /."),
+        }
+    }
+
+    /// A session carries cancellation and `list_changed` for a client of the older era.
+    /// Anything else is served on its own: a stateless request, a bare call, or a session from before a restart.
+    async fn answer_mcp(&self, mut head: Parts, body: Bytes) -> Reply {
+        #[derive(Deserialize)]
+        struct Envelope {
+            method: String,
+        }
+
+        let has_session = match head.headers.get(SESSION_HEADER).and_then(|id| id.to_str().ok()) {
+            Some(id) => self.sessions.sessions.read().await.contains_key(id),
+            None => false,
+        };
+        if !has_session {
+            head.headers.remove(SESSION_HEADER);
+        }
+        // As curl sends it.
+        if head.headers.get(ACCEPT).is_none_or(|accepted| accepted == "*/*") {
+            head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        }
+        let wants_session =
+            has_session || serde_json::from_slice(&body).is_ok_and(|Envelope { method }| method == "initialize");
+        let request = Request::from_parts(head, Full::new(body));
+        if wants_session { self.with_session.handle(request).await } else { self.without_session.handle(request).await }
+    }
+}
+
+pub fn reply(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Reply {
+    let mut reply = Response::new(Full::new(body.into()).boxed());
+    *reply.status_mut() = status;
+    reply.headers_mut().extend(
+        [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "no-store")]
+            .map(|(name, value)| (name, HeaderValue::from_static(value))),
+    );
+    reply
+}
+
+/// Also ends the connection, so that its body is never read and its place is freed.
+fn refusal(mut reply: Reply) -> Reply {
+    reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    if reply.status() == StatusCode::UNAUTHORIZED {
+        reply.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    reply
+}

@@ -1,0 +1,85 @@
+//! The page at `/`, and the two routes behind it.
+
+use std::sync::Arc;
+
+use base64::prelude::*;
+use hyper::{
+    StatusCode,
+    header::{CONTENT_SECURITY_POLICY, HeaderValue, REFERRER_POLICY},
+};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{
+    Gateway, failure,
+    http::{Reply, reply},
+};
+use crate::{catalog::Line, session::Watch};
+
+const RECENT_CALLS: usize = 20;
+
+pub fn panel() -> Reply {
+    html(StatusCode::OK, include_str!("panel.html"), include_str!("panel.js"))
+}
+
+/// What a browser gets without the token. It tells nothing about the project.
+pub fn sign_in() -> Reply {
+    html(StatusCode::UNAUTHORIZED, include_str!("sign-in.html"), include_str!("sign-in.js"))
+}
+
+/// The policy lets only this very script run, whatever a tool's description or result holds.
+fn html(status: StatusCode, body: &str, script: &str) -> Reply {
+    let head = r#"<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>smith</title>"#;
+    let page =
+        format!("{head}<style>{}</style>{body}<script type=\"module\">{script}</script>", include_str!("style.css"));
+    let digest = BASE64_STANDARD.encode(Sha256::digest(script));
+    let policy = format!(
+        "default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:; media-src data:; frame-ancestors 'none'"
+    );
+    let mut reply = reply(status, "text/html; charset=utf-8", page);
+    reply.headers_mut().extend(HeaderValue::try_from(policy).map(|policy| (CONTENT_SECURITY_POLICY, policy)));
+    reply.headers_mut().insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
+    reply
+}
+
+pub fn state(gateway: &Gateway) -> Reply {
+    let (Gateway { factory, policy, pool, .. }, roster) = (gateway, gateway.roster());
+    let entries = factory.project.entries().unwrap_or_default();
+    let tools = entries.iter().filter_map(|entry| {
+        let (name, server) =
+            (&entry.name, roster.server(&entry.name).filter(|server| policy.offers_any(&entry.name, &server.tools))?);
+        let record = factory.project.record(name).ok()?;
+        Some(json!({
+            "name": name,
+            "version": entry.version,
+            "description": entry.description,
+            "status": factory.state(record.as_ref()).ok()?,
+            "running": pool.is_running(name),
+            "asks": record.as_ref().and_then(|record| Some(factory.standing(record).ok()?.0.describe())),
+            "tests": record.as_ref().map(|record| record.verified.tests()),
+            "tools": server.tools.iter().filter(|tool| policy.offers(name, tool)).collect::<Vec<_>>(),
+        }))
+    });
+    let calls = factory.project.journal().recent(RECENT_CALLS, Line::is_call);
+    as_json(
+        &json!({ "project": factory.project.root.file_name().map(|name| name.to_string_lossy()), "tools": tools.collect::<Vec<_>>(), "calls": calls }),
+    )
+}
+
+/// Takes what `smith_call` takes. Closing the connection cancels the call.
+pub async fn call(gateway: &Arc<Gateway>, body: &[u8]) -> Reply {
+    let arguments = match serde_json::from_slice(body) {
+        Ok(arguments) => arguments,
+        Err(cause) => return reply(StatusCode::BAD_REQUEST, "text/plain", cause.to_string()),
+    };
+    let (gateway, watch) = (Arc::clone(gateway), Watch::default());
+    let _cancel_if_dropped = watch.cancel.clone().drop_guard();
+    let calling = tokio::spawn(async move {
+        gateway.call_by_name(arguments, "page", watch).await.unwrap_or_else(|error| failure(&error))
+    });
+    as_json(&json!(calling.await.ok()))
+}
+
+fn as_json(value: &Value) -> Reply {
+    reply(StatusCode::OK, "application/json", value.to_string())
+}

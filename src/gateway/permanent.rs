@@ -1,0 +1,250 @@
+//! The three tools that are always there: find, create and call.
+
+use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
+
+use rmcp::model::{
+    CallToolResult, ContentBlock, JsonObject, NumberOrString, ProgressNotificationParam, ProgressToken, Tool,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{Call, Gateway, failure, roster::declared};
+use crate::{
+    catalog::{Happening, Hit, Outcome},
+    error::{Kind, Result},
+    factory::Order,
+    files::Tree,
+    progress::{Event, Progress},
+    session::Watch,
+    spec::{Fixture, Folder, Source, relative_path},
+    yaml::Or,
+};
+
+pub const NAMES: [&str; 3] = ["smith_find", "smith_create", "smith_call"];
+const REFERENCE: &str = include_str!("../../docs/spec.md");
+const MAX_HITS: usize = 8;
+const STDERR_LINES: usize = 30;
+/// A larger file is named and not shown, to spare the model's context.
+const MAX_SHOWN_FILE_BYTES: usize = 64 << 10;
+/// A build step can be silent for longer than a client waits without news.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+static LISTINGS: LazyLock<Vec<Tool>> =
+    LazyLock::new(|| serde_yaml::from_str(include_str!("permanent.yaml")).expect("it is part of the binary"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FindArguments {
+    query: Option<String>,
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CreateArguments {
+    spec: Option<Or<String, JsonObject>>,
+    name: Option<String>,
+    files: Option<Or<String, BTreeMap<String, Or<String, Fixture>>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CallArguments {
+    name: String,
+    tool: Option<String>,
+    arguments: Option<Or<String, JsonObject>>,
+}
+
+impl Gateway {
+    pub(super) fn permanent_tools(&self) -> impl Iterator<Item = Tool> {
+        LISTINGS.iter().filter(|tool| tool.name != "smith_create" || self.policy.may_create).cloned()
+    }
+
+    /// `None` if `name` is not one of the three.
+    pub(super) async fn call_permanent(
+        &self,
+        name: &str,
+        arguments: &mut JsonObject,
+        client: &str,
+        watch: &Watch,
+    ) -> Option<CallToolResult> {
+        let answer = match name {
+            "smith_find" => read(arguments).and_then(|arguments| self.find(arguments)),
+            "smith_create" => async { self.create(read(arguments)?, client, watch).await }.await,
+            "smith_call" => async { self.call_by_name(read(arguments)?, client, watch.clone()).await }.await,
+            _ => return None,
+        };
+        Some(answer.unwrap_or_else(|error| failure(&error)))
+    }
+
+    pub(super) async fn call_by_name(
+        &self,
+        CallArguments { name, tool, arguments }: CallArguments,
+        client: &str,
+        watch: Watch,
+    ) -> Result<CallToolResult> {
+        let (tool, arguments) = (tool.as_deref().filter(|tool| !tool.is_empty()), object("arguments", arguments)?);
+        Ok(self.call(Call { client, name: &name, tool, arguments, watch }).await)
+    }
+
+    fn find(&self, FindArguments { query, name }: FindArguments) -> Result<CallToolResult> {
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        match (given(name), given(query)) {
+            (Some(name), _) => self.describe(&name).map(CallToolResult::structured),
+            (None, Some(query)) => {
+                let hits =
+                    self.factory.project.search(&query)?.into_iter().filter(|hit| self.offers_hit(hit)).take(MAX_HITS);
+                let tools: Vec<_> = hits.collect();
+                let next = match tools.first() {
+                    Some(Hit { confident: true, builtin: true, .. }) => {
+                        "The first matches. It is built in: smith_create {name} makes it callable."
+                    }
+                    Some(Hit { confident: true, .. }) => {
+                        "The first matches. smith_find {name} shows its inputs, and smith_call calls it."
+                    }
+                    _ => {
+                        "None clearly matches. If none fits, read the reference with smith_find {} and write a spec for smith_create."
+                    }
+                };
+                Ok(CallToolResult::structured(json!({ "tools": tools, "next": next })))
+            }
+            (None, None) => Ok(CallToolResult::success(vec![ContentBlock::text(REFERENCE)])),
+        }
+    }
+
+    fn offers_hit(&self, hit: &Hit) -> bool {
+        match self.roster().server(&hit.name) {
+            Some(server) => self.policy.offers_any(&hit.name, &server.tools),
+            None => self.policy.may_create && self.policy.check(&hit.name, &hit.name, false).is_ok(),
+        }
+    }
+
+    fn describe(&self, name: &str) -> Result<Value> {
+        let project = &self.factory.project;
+        let mut shown = self.factory.show(name)?;
+        let mut tools: Vec<Tool> = serde_json::from_value(shown["tools"].take()).unwrap_or_default();
+        if !self.policy.offers_any(name, &tools) {
+            self.policy.check(name, tools.first().map_or(name, |tool| &tool.name), false)?;
+        }
+        tools.retain(|tool| self.policy.offers(name, tool));
+        shown["tools"] = json!(tools);
+
+        let files = project.source_or_builtin(name).ok().flatten().map(|source| source.files).unwrap_or_default();
+        let show = |content: Vec<u8>| match (content.len(), String::from_utf8(content)) {
+            (..=MAX_SHOWN_FILE_BYTES, Ok(text)) => json!(text),
+            (bytes, _) => json!({ "bytes": bytes }),
+        };
+        shown["files"] = files.into_iter().map(|(path, content)| (path, show(content))).collect();
+        let stderr = project.journal().recent(STDERR_LINES, |line| line.name == name && !line.is_call()).into_iter();
+        shown["stderr"] = stderr
+            .filter_map(|line| if let Happening::Stderr { text } = line.event { Some(text + "\n") } else { None })
+            .collect::<String>()
+            .into();
+        Ok(shown)
+    }
+
+    async fn create(&self, arguments: CreateArguments, client: &str, watch: &Watch) -> Result<CallToolResult> {
+        if !self.policy.may_create {
+            return Err(Kind::Usage
+                .error("this gateway does not create tools")
+                .hint("only the user can change that, in the options of `smith serve`"));
+        }
+        let (started, progress) = (std::time::Instant::now(), reporting_to(watch));
+        let source = self.source(arguments, &progress)?;
+        let (name, tools) = (&source.spec.name, declared(&source.spec));
+        if !self.policy.offers_any(name, &tools) {
+            self.policy.check(name, tools.first().map_or(name, |tool| &tool.name), false)?;
+        }
+
+        let heartbeat = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                progress.step("Still working");
+            }
+        };
+        // The default order grants nothing, forces nothing, and moves no tag that is taken.
+        let created = tokio::select! { created = self.factory.create(&source, Order::default(), &progress) => created, never = heartbeat => never };
+        let (error, ms) = (created.as_ref().err().map(ToString::to_string), started.elapsed().as_millis() as u64);
+        let outcome = if error.is_some() { Outcome::Error } else { Outcome::Ok };
+        self.factory
+            .project
+            .journal()
+            .add(name, Happening::Call { client: client.into(), tool: "smith_create".into(), outcome, ms, error });
+        // Announces the change now, without waiting for the next poll.
+        self.roster();
+        Ok(CallToolResult::structured(json!(created?)))
+    }
+
+    /// A spec that arrives as text finds its files only among those that arrive with it.
+    fn source(&self, CreateArguments { spec, name, files }: CreateArguments, progress: &Progress) -> Result<Source> {
+        let files = object::<BTreeMap<_, _>>("files", files)?.into_iter().map(|(path, content): (String, _)| {
+            let content = match content {
+                Or::Short(text) => Some(String::into_bytes(text)),
+                Or::Long(Fixture::Base64(encoded)) => Fixture::decode(&encoded),
+                Or::Long(Fixture::File(_)) => None,
+            };
+            let refused = || {
+                Kind::Usage
+                    .error(format!("the file {path:?} cannot be used"))
+                    .hint(r#"give a relative path, and text or {"base64": …}"#)
+            };
+            relative_path(&path).zip(content).ok_or_else(refused)
+        });
+        let mut files = files.collect::<Result<Tree>>()?;
+
+        let spec = spec.map(|spec| match spec {
+            Or::Short(text) => text,
+            Or::Long(object) => serde_yaml::to_string(&object).unwrap_or_default(),
+        });
+        let text = match (spec.filter(|text| !text.trim().is_empty()), name) {
+            (Some(text), _) => text,
+            (None, Some(name)) => {
+                let known = self.factory.project.source_or_builtin(&name)?;
+                let mut known =
+                    known.map_or_else(|| self.factory.source_for(&name, |hit| self.offers_hit(hit), progress), Ok)?;
+                if files.is_empty() {
+                    return Ok(known);
+                }
+                known.files.append(&mut files);
+                files = known.files;
+                known.document.text
+            }
+            (None, None) => {
+                return Err(Kind::Usage
+                    .error("there is nothing to create")
+                    .hint("give `spec` as YAML text, or the `name` of a catalog tool"));
+            }
+        };
+        Source::parse("spec", text.as_bytes(), &Folder::Memory(files))
+    }
+}
+
+fn read<T: DeserializeOwned>(arguments: &mut JsonObject) -> Result<T> {
+    T::deserialize(Value::Object(std::mem::take(arguments)))
+        .map_err(|cause| Kind::Usage.error(format!("invalid arguments: {cause}")).hint("see the tool's input schema"))
+}
+
+/// Some clients send an object as its JSON text.
+fn object<T: DeserializeOwned + Default>(key: &str, given: Option<Or<String, T>>) -> Result<T> {
+    match given {
+        None => Ok(T::default()),
+        Some(Or::Long(object)) => Ok(object),
+        Some(Or::Short(text)) => serde_json::from_str(&text).map_err(|cause| {
+            Kind::Usage.error(format!("`{key}` is not an object: {cause}")).hint("send a JSON object")
+        }),
+    }
+}
+
+/// Each step is one more unit of progress. The token is filled in by whoever sends it.
+fn reporting_to(watch: &Watch) -> Progress {
+    let (listener, steps) = (watch.progress.clone(), std::sync::atomic::AtomicU32::new(1));
+    Progress::new(move |event| {
+        if let (Some(listener), Event::Step(message) | Event::Note(message)) = (&listener, event) {
+            let step = steps.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            let _ = listener.send(
+                ProgressNotificationParam::new(ProgressToken(NumberOrString::Number(0)), step.into())
+                    .with_message(message),
+            );
+        }
+    })
+}

@@ -1,0 +1,22 @@
+// Makes calls on one connection with the official TypeScript client, and reports them as JSON.
+// Usage: converse.mjs ERA CALLS URL TOKEN, or converse.mjs ERA CALLS COMMAND ARGUMENT
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+
+const [mode, calls, target, detail] = process.argv.slice(2);
+const transport = target.startsWith("http")
+  ? new StreamableHTTPClientTransport(new URL(target), {
+      requestInit: { headers: { authorization: `Bearer ${detail}` } },
+    })
+  : new StdioClientTransport({ command: target, args: [detail], env: process.env });
+const client = new Client({ name: "typescript", version: "1" }, { versionNegotiation: { mode } });
+await client.connect(transport);
+
+const [results, progress] = [[], []];
+for (const [name, args] of JSON.parse(calls)) {
+  const onprogress = ({ message }) => progress.push(message);
+  results.push(await client.callTool({ name, arguments: args }, { onprogress, resetTimeoutOnProgress: true }));
+}
+const tools = (await client.listTools()).tools.map(({ name }) => name);
+console.log(JSON.stringify({ results, progress, tools, version: client.getNegotiatedProtocolVersion() }));
+await client.close();

@@ -1,0 +1,107 @@
+//! `smith serve --http`: who gets in, and the page.
+
+use std::{
+    net::{TcpListener, TcpStream},
+    os::unix::fs::PermissionsExt,
+    process::Command,
+};
+
+use crate::support::*;
+
+fn bare_call() -> String {
+    request(1, "tools/call", json!({ "name": "smith_find", "arguments": { "query": "pdf" } })).to_string()
+}
+
+#[test]
+fn only_a_local_request_with_the_token_gets_in() {
+    let project = Project::new();
+    let http = project.serve_http(&[]);
+    assert!(http.address.starts_with("127.0.0.1:91") && http.token.len() == 64);
+    assert_has(http.post(&[("origin", "http://localhost:6274")], &bare_call()).1, "pdf-text");
+
+    let refused = [
+        (("authorization", "Bearer wrong"), 401),
+        (("host", "evil.example.com"), 403),
+        (("origin", "http://evil.example.com"), 403),
+        (("origin", "http://localhost.evil.example.com"), 403),
+        (("origin", "null"), 403),
+        (("content-length", "999999999"), 413),
+    ];
+    for (header, status) in refused {
+        assert_eq!(http.post(&[header], &bare_call()).0, status, "{header:?}");
+    }
+    // The body never comes, so an answer shows that it was not waited for.
+    assert_eq!(post(&http.address, "/mcp", &[("content-length", "1000")], "").0, 401);
+    assert_eq!(post(&http.address, &format!("/mcp?token={}", http.token), &[], &bare_call()).0, 401);
+    for path in ["/", "/api/state"] {
+        assert_eq!(exchange(&http.address, &format!("GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n")).0, 401);
+    }
+
+    let held: Vec<_> = (0..128).map(|_| TcpStream::connect(&http.address).unwrap()).collect();
+    assert_eq!(exchange(&http.address, "").0, 503);
+    drop(held);
+    eventually("there is room again", || http.post(&[], &bare_call()).0 == 200);
+}
+
+#[test]
+fn the_token_the_port_and_a_client_outlast_a_restart() {
+    let project = Project::new();
+    let port = free_port();
+    let taken = TcpListener::bind(("127.0.0.1", port)).unwrap();
+    project.write(
+        ".aiwg/smiths/mcp-definition.yaml",
+        format!("ports: {{ range_start: {port}, range_end: {} }}", port + 20),
+    );
+    assert_has(&project.json(&["serve", "--http", "--port", &port.to_string()], 2)["error"]["message"], "in use");
+
+    let first = project.serve_http(&[]);
+    let (url, token) = (first.url.clone(), first.token.clone());
+    assert!(!url.contains(&port.to_string()));
+    assert_eq!(project.outside("state/smith/token").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_has(
+        project.smith(&["status"]).stdout,
+        &format!("claude mcp add --transport http smith {url} --header 'Authorization: Bearer {token}'"),
+    );
+    let (_, greeting) = first.post(&[], &request(1, "initialize", hello("2025-11-25")).to_string());
+    let session = greeting.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap();
+    drop((first, taken));
+    assert_eq!(project.json(&["status"], 0)["gateways"], json!([]));
+
+    let second = project.serve_http(&[]);
+    assert_eq!((&second.url, &second.token), (&url, &token));
+    assert_has(second.post(&[("mcp-session-id", session)], &bare_call()).1, "pdf-text");
+
+    let own = project.with_env("SMITH_TOKEN", "my-own");
+    assert_eq!(own.serve_http(&[]).post(&[("authorization", "Bearer my-own")], &bare_call()).0, 200);
+}
+
+#[test]
+fn the_page_runs_and_cancels_a_tool_in_a_browser() {
+    let project = Project::new().with_env("KEY", "a-secret-value");
+    let spec = r#"
+name: greeter
+description: Greets <b>someone</b>
+inputs:
+  - { name: who, type: string, required: true, description: Whom to greet }
+  - { name: times, type: integer, default: 1 }
+  - { name: tone, enum: [warm, curt] }
+  - { name: wait, type: boolean, description: Never answer }
+permissions: { secrets: [KEY] }
+handler:
+  node: |
+    export default async (args, ctx) => {
+      ctx.log(`key ${process.env.KEY}`);
+      if (args.wait) await new Promise((resolve) => (ctx.signal.onabort = resolve));
+      return args;
+    };
+tests: [{ name: greets, input: { who: you }, expect: { who: you } }]
+"#;
+    project.create(spec, &["--grant"], 0);
+    project.create(&node_spec("waiting", "1", "permissions: { network: open }"), &[], 0);
+    let http = project.serve_http(&[]);
+    run(Command::new("node").args([&repo("tests/clients/page.mjs"), &http.page, &repo("target/page.png")]), "")
+        .expect(0);
+    let logs = project.smith(&["logs"]).stdout;
+    assert_has(&logs, "page called greeter/greeter");
+    assert_has(&logs, "greeter | key [redacted]");
+}

@@ -1,0 +1,7 @@
+//! Checks that need programs from conda-forge. Run them with `scripts/test --full`.
+
+#[allow(dead_code, unused_imports, reason = "these tests need only part of it")]
+#[path = "../e2e/support/mod.rs"]
+mod support;
+
+mod conformance;
