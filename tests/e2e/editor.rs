@@ -1,0 +1,1 @@
+//! The editor tool, through the gateway.

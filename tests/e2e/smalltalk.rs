@@ -1,0 +1,1 @@
+//! The smalltalk tool, through the gateway.

@@ -1,0 +1,1 @@
+//! The workspace tool, through the gateway.
