@@ -44,8 +44,11 @@ struct FindArguments {
 struct CreateArguments {
     spec: Option<Or<String, JsonObject>>,
     name: Option<String>,
-    files: Option<Or<String, BTreeMap<String, Or<String, Fixture>>>>,
+    files: Option<Or<String, Files>>,
 }
+
+/// By path, text or base64.
+type Files = BTreeMap<String, Or<String, Fixture>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -177,7 +180,7 @@ impl Gateway {
 
     /// A spec that arrives as text finds its files only among those that arrive with it.
     fn source(&self, CreateArguments { spec, name, files }: CreateArguments, progress: &Progress) -> Result<Source> {
-        let files = object::<BTreeMap<_, _>>("files", files)?.into_iter().map(|(path, content): (String, _)| {
+        let files = object("files", files)?.into_iter().map(|(path, content)| {
             let content = match content {
                 Or::Short(text) => Some(String::into_bytes(text)),
                 Or::Long(Fixture::Base64(encoded)) => Fixture::decode(&encoded),

@@ -22,6 +22,7 @@ use crate::{
     error::{Kind, Result},
     factory::{Order, Runnable},
     progress::Progress,
+    sandbox::create_missing,
     session::{OnStderr, Session, Watch},
 };
 
@@ -91,6 +92,7 @@ impl Pool {
         }
         slot.warm = None;
 
+        create_missing(&access.mounts, &factory.project.root);
         access.mounts.iter_mut().for_each(|mount| mount.write &= !policy.read_only);
         let launcher = factory.launcher().await?;
         let sandbox = launcher.granted(record.verified.image_id(), &record.profile, &access).await?;

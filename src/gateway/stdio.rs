@@ -62,29 +62,27 @@ impl Stdio {
         line.push(b'\n');
         io::stdout().lock().write_all(&line).inspect_err(|_| self.is_heard = false)
     }
+}
 
-    fn parse(line: Option<Vec<u8>>) -> Result<ClientJsonRpcMessage, (ErrorData, Option<RequestId>)> {
-        let too_long = || {
-            (
-                ErrorData::invalid_request(
-                    format!("The message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
-                    None,
-                ),
+/// The answer to a line that is not a message.
+fn objection(line: Option<&[u8]>) -> ServerJsonRpcMessage {
+    let (error, id) = match line.map(serde_json::from_slice::<serde_json::Value>) {
+        None => (
+            ErrorData::invalid_request(
+                format!("The message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
                 None,
-            )
-        };
-        let line = line.ok_or_else(too_long)?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
-        serde_json::from_slice(line).map_err(|_| match serde_json::from_slice::<serde_json::Value>(line) {
-            Ok(mut value) => (
-                ErrorData::invalid_request("This is not a JSON-RPC request", None),
-                value.get_mut("id").and_then(|id| serde_json::from_value(id.take()).ok()),
             ),
-            Err(cause) => {
-                (ErrorData::parse_error(format!("Each line must be one JSON-RPC message: {cause}"), None), None)
-            }
-        })
-    }
+            None,
+        ),
+        Some(Err(cause)) => {
+            (ErrorData::parse_error(format!("Each line must be one JSON-RPC message: {cause}"), None), None)
+        }
+        Some(Ok(value)) => (
+            ErrorData::invalid_request("This is not a JSON-RPC request", None),
+            serde_json::from_value(value["id"].clone()).ok(),
+        ),
+    };
+    JsonRpcMessage::error(error, id)
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -105,12 +103,10 @@ impl Transport<RoleServer> for Stdio {
             let Some(line) = self.lines.recv().await else {
                 return if self.unanswered.is_empty() { None } else { std::future::pending().await };
             };
-            let message = match Self::parse(line) {
-                Ok(message) => message,
-                Err((error, id)) => {
-                    let _ = self.write(&JsonRpcMessage::error(error, id));
-                    continue;
-                }
+            let line = line.as_deref().map(|line| line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line));
+            let Some(message) = line.and_then(|line| serde_json::from_slice::<ClientJsonRpcMessage>(line).ok()) else {
+                let _ = self.write(&objection(line));
+                continue;
             };
             // A subscription is never answered, and neither is a cancelled request.
             match &message {

@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use access::{Access, Network, Profile, real_path};
 use indexmap::IndexMap;
-pub use mounts::{Bind, user_for};
+pub use mounts::{Bind, create_missing, user_for};
 pub use run_line::run_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;

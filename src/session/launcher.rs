@@ -6,7 +6,7 @@ use crate::{
     engine::{Engine, PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
     host::Host,
-    sandbox::{Access, Profile, Sandbox, user_for},
+    sandbox::{Access, Profile, Sandbox, create_missing, user_for},
     trust::Secrets,
 };
 
@@ -32,6 +32,7 @@ impl Launcher<'_> {
     pub async fn granted(&self, image: &str, profile: &Profile, access: &Access) -> Result<Sandbox> {
         let mut sandbox = self.sealed(image, profile);
         sandbox.settings.env.extend(profile.environment(self.host));
+        create_missing(&access.mounts, self.project_root);
         sandbox.open(access, self.host, self.project_root)?;
         for (name, value) in Secrets::resolve(self.host, profile.secrets())? {
             sandbox.secrets.push(value.clone());

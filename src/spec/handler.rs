@@ -21,7 +21,7 @@ pub enum Handler {
     /// A program, run with no shell.
     Command(Command),
     /// One request to an API.
-    Http(Http),
+    Http(Box<Http>),
     /// An existing MCP server.
     Server(Server),
 }

@@ -1,0 +1,92 @@
+;;; The editor's operations, as one function.  It is sent with each request, so nothing is defined in the user's Emacs.
+
+(lambda (operation request)
+  (require 'json)
+  (require 'cl-lib)
+  (let-alist (json-read-from-string request)
+    (cl-labels
+        ((flag (value) (if value t :json-false))
+         (messages-since (position)
+           (with-current-buffer (messages-buffer)
+             (vconcat (split-string (buffer-substring-no-properties (min position (point-max)) (point-max)) "\n" t))))
+         (find-buffer (name)
+           (cond ((null name) (window-buffer))
+                 ((get-buffer name))
+                 (t (error "There is no buffer %S; list_buffers shows them" name))))
+         (summary ()
+           `((name . ,(buffer-name)) (file . ,buffer-file-name) (mode . ,major-mode) (modified . ,(flag (buffer-modified-p)))))
+         (line-start (line) (save-excursion (goto-char (point-min)) (forward-line (1- line)) (point)))
+         (face-spans (start end)
+           (cl-loop for from = start then to while (< from end)
+                    for to = (next-char-property-change from end)
+                    for face = (get-char-property from 'face)
+                    when face vconcat (list `((start . ,from) (end . ,to) (face . ,(format "%S" face))))))
+         (function-doc (symbol) (and (fboundp symbol) (ignore-errors (documentation symbol))))
+         (variable-doc (symbol) (ignore-errors (documentation-property symbol 'variable-documentation)))
+         (kind (symbol)
+           (cond ((commandp symbol) "command") ((fboundp symbol) "function")
+                 ((custom-variable-p symbol) "option") ((boundp symbol) "variable")))
+         (perform ()
+           (pcase operation
+             ("eval"
+              (let ((mark (with-current-buffer (messages-buffer) (point-max)))
+                    (print-circle t)
+                    ;; A question in the minibuffer would wait for someone who did not ask for it.
+                    (inhibit-interaction t))
+                (append (condition-case failure
+                            (with-current-buffer (find-buffer .buffer)
+                              (let* ((source (concat "(progn " .code "\n)"))
+                                     (form (read-from-string source)))
+                                (unless (= (cdr form) (length source)) (error "The code has too many closing parentheses"))
+                                `((value . ,(prin1-to-string (eval (car form) t))))))
+                          ((error quit) `((error . ,(error-message-string failure)))))
+                        `((messages . ,(messages-since mark))))))
+             ("buffer_text"
+              (with-current-buffer (find-buffer .buffer)
+                (save-restriction
+                  (widen)
+                  (let* ((start (line-start (or .start_line 1)))
+                         (wanted (if .end_line (max start (line-start (1+ .end_line))) (point-max)))
+                         (end (min wanted (+ start .max_characters))))
+                    (when (eq .faces t) (ignore-errors (font-lock-ensure start end)))
+                    `(,@(summary) (point . ,(point)) (lines . ,(count-lines (point-min) (point-max)))
+                      (start . ,start) (text . ,(buffer-substring-no-properties start end)) (truncated . ,(flag (< end wanted)))
+                      ,@(when (eq .faces t) `((faces . ,(vconcat (face-spans start end))))))))))
+             ("list_buffers"
+              `((buffers . ,(vconcat (cl-loop for buffer in (buffer-list)
+                                              unless (string-prefix-p " " (buffer-name buffer))
+                                              collect (with-current-buffer buffer (summary)))))))
+             ("messages" `((messages . ,(vconcat (last (append (messages-since 1) nil) .lines)))))
+             ("describe"
+              (let ((symbol (intern-soft .name)))
+                (unless (and symbol (kind symbol)) (error "Nothing is named %S; apropos searches" .name))
+                `((name . ,.name) (kind . ,(kind symbol))
+                  (arguments . ,(and (fboundp symbol) (format "%S" (or (help-function-arglist symbol t) '()))))
+                  (documentation . ,(or (function-doc symbol) (variable-doc symbol)))
+                  (variable_documentation . ,(and (fboundp symbol) (variable-doc symbol))))))
+             ("apropos"
+              (let ((words (split-string (downcase .query))) (found nil))
+                (mapatoms
+                 (lambda (symbol)
+                   (when (and (kind symbol) (not (keywordp symbol)))
+                     (let* ((name (symbol-name symbol))
+                            (raw (or (and (fboundp symbol) (ignore-errors (documentation symbol t)))
+                                     (ignore-errors (documentation-property symbol 'variable-documentation t))))
+                            (line (if (stringp raw) (substring raw 0 (string-search "\n" raw)) ""))
+                            (has-all (lambda (text) (cl-every (lambda (word) (string-search word (downcase text))) words))))
+                       (when (funcall has-all (concat name " " line))
+                         ;; Matches in the name come first, and of those the shortest.
+                         (push (cons (+ (length name) (if (funcall has-all name) 0 1000))
+                                     `((name . ,name) (kind . ,(kind symbol)) (summary . ,line)))
+                               found))))))
+                `((total . ,(length found))
+                  (matches . ,(vconcat (mapcar #'cdr (seq-take (sort found #'car-less-than-car) .limit))))))))))
+      ;; Pure ASCII, so that the reply does not depend on the coding system of the user's locale.
+      (replace-regexp-in-string
+       "[^[:ascii:]]"
+       (lambda (character)
+         (mapconcat (lambda (pair) (apply #'format "\\u%02x%02x" (append pair nil)))
+                    (seq-partition (encode-coding-string character 'utf-16be) 2) ""))
+       (let ((json-encoding-pretty-print nil))
+         (json-encode (condition-case failure (perform) (error `((error . ,(error-message-string failure)))))))
+       t t))))
