@@ -69,5 +69,5 @@ capabilities:
   - inspect a database schema and list its tables, views, columns, types, indexes and foreign keys
   - run read-only SQL queries against PostgreSQL
   - open a SQLite file and browse, count or fetch its rows
-  - look up or count records in a database with a parameterized SELECT or a join
+  - look up or count records in a local, staging or production database with a parameterized SELECT or a join
   - explain the plan of a slow query

@@ -64,7 +64,7 @@ tests:
 tags: [emacs, elisp, editor, buffer]
 capabilities:
   - evaluate Emacs Lisp in the running editor, and redefine a function without a restart
-  - read the text, faces or region of an Emacs buffer, and list the open buffers
+  - read the text, faces or region of the current or scratch buffer in Emacs, and list the open buffers
   - show recent Emacs messages and errors
   - look up or search the documentation of an Emacs function, command or variable
   - develop and debug an Emacs package in a live session

@@ -43,5 +43,6 @@ tags: [jq, json, filter, jsonl]
 capabilities:
   - run a jq filter or expression on JSON
   - extract, list or pull fields, keys or nested values by path from a JSON document, blob or payload
-  - reshape, sort, group, sum or count the objects of a JSON array
+  - filter, reshape, sort, group, sum or count the objects of a JSON array
+  - keep the array items where a field equals a value
   - query, transform or select records from JSONL or NDJSON

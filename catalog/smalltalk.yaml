@@ -1,14 +1,6 @@
 name: smalltalk
 version: "1.0.0"
 description: A live Smalltalk (Amber) to evaluate, browse, edit, test and save code in
-tags: [smalltalk, amber, sunit, repl]
-capabilities:
-  - evaluate Smalltalk code in a live image
-  - browse Smalltalk classes, senders and implementors
-  - define and rename Smalltalk classes and methods
-  - run Smalltalk SUnit tests
-  - export and import Smalltalk packages
-  - save a Smalltalk image when its tests pass
 instructions: |
   This is Amber Smalltalk, not Pharo: look before you write, with the search_* and get_* tools. `Foo class` names the class side.
   Make a class and a TestCase subclass with define_class, add methods with define_method, then run_test until `ok` is true.
@@ -351,3 +343,11 @@ tests:
     tool: save_image
     input: { test_package: Bank }
     expect: { saved: true, classes: 2, methods: 4 }
+
+tags: [smalltalk, class, method, selector, implementors, senders]
+capabilities:
+  - evaluate a Smalltalk expression, or send a message to an object, in a live image
+  - browse Smalltalk classes and their methods, senders, implementors and hierarchy
+  - define, compile, edit, rename and remove Smalltalk classes and methods
+  - run Smalltalk SUnit tests
+  - export and import Smalltalk packages, and save the image when its tests pass

@@ -178,10 +178,10 @@ tests:
     input: { session_id: main }
     expect: { closed: main }
 
-tags: [workspace, files, editor, shell, terminal, pty, bash, repl]
+tags: [workspace, files, folder, shell, terminal, command]
 capabilities:
-  - read, write and edit source code and text files in the project
-  - list a directory, and create, copy, move, rename or delete files and folders
-  - run a shell command or script in a sandbox, with a timeout
-  - open an interactive terminal session or REPL that keeps its state
-  - start a long-running process, poll its output and stop it with Ctrl-C
+  - read, write, edit, append to and save changes to source code and text files in the project
+  - list a directory such as src, and create, copy, move, rename or delete files and folders
+  - run a shell command, a script, the tests, an install or a build in a sandbox, with a timeout
+  - open an interactive bash terminal session or REPL that keeps its state
+  - start a long-running process or dev server, send it input, watch its output and stop it

@@ -23,7 +23,6 @@ fn fails(gateway: &mut Peer, tool: &str, arguments: Value, reason: &str) {
 #[test]
 fn work_is_saved_once_its_tests_pass_and_outlives_the_gateway() {
     let project = Project::new();
-    project.write("smalltalk/.keep", "");
     project.json(&["create", "smalltalk", "--grant"], 0);
     let mut gateway = project.serve(&[]);
     let peer = &mut gateway;

@@ -139,7 +139,7 @@ impl<'a> Indexed<'a> {
         let names_its_format = telling.iter().any(|term| term.role == Role::Format && self.is_about(term));
         let has_evidence = shared >= if is_anchored || shared == telling.len() { 2 } else { 3 }
             || names_its_format
-            || (is_anchored && telling.len() <= 2 && telling.iter().all(|term| self.has(term)));
+            || (is_anchored && telling.len() <= 2 && telling.iter().all(|term| self.has(term) || !term.is_target));
         let needed = if is_anchored { MIN_COVERAGE } else { MIN_COVERAGE_OF_PROSE };
         let lacks_a_format = telling.iter().any(|term| term.role == Role::Format && !self.has(term));
         has_evidence

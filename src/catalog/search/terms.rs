@@ -15,8 +15,11 @@ pub enum Role {
 }
 
 /// What means one thing in several words, or in none.
-const PHRASES: [(&str, &str); 19] = [
+const PHRASES: [(&str, &str); 22] = [
     ("->", " to "),
+    ("comma delimited", "csv"),
+    ("comma-delimited", "csv"),
+    ("[].", " jq "),
     ("version control", "git"),
     ("source control", "git"),
     ("how many", "count"),
