@@ -71,6 +71,8 @@ handler:
 include: [capture.py, commands.py, contents.py, entries.py, paths.py, terminals.py]
 
 limits: { timeout: 630s, memory: 1GiB, output: 4MiB } # The timeout outlasts the longest command.
+# So that it can also be a pod's sidecar.
+docker: { transport: http }
 permissions:
   mounts: [{ source: ., target: /workspace, write: true }]
 

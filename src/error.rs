@@ -65,6 +65,11 @@ impl Error {
         self
     }
 
+    /// What a tool asks for, if this error is that it waits for approval.
+    pub fn asks(&self) -> Option<Vec<String>> {
+        Deserialize::deserialize(self.evidence.get("asks")?).ok()
+    }
+
     pub fn to_json(&self) -> Value {
         json!({ "error": self })
     }

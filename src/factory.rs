@@ -8,11 +8,15 @@ mod inventory;
 mod locks;
 mod register;
 mod request;
+mod service;
+mod sharing;
+mod sync;
 mod upkeep;
 
 pub use draft::Draft;
 pub use inventory::{Runnable, State};
 pub use register::{Created, Status};
+pub use service::Service;
 use tokio::sync::OnceCell;
 
 use crate::{

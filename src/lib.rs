@@ -6,6 +6,7 @@
 mod catalog;
 mod cli;
 mod clients;
+mod deploy;
 mod engine;
 mod error;
 mod factory;

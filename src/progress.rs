@@ -23,6 +23,15 @@ impl Progress {
         Self::new(|_| ())
     }
 
+    /// The same listener, with each step saying which tool it is for.
+    pub fn about(&self, name: &str) -> Self {
+        let (outer, name) = (self.clone(), name.to_owned());
+        Self::new(move |event| match event {
+            Event::Step(step) => outer.step(&format!("{name}: {step}")),
+            other => outer.0(other),
+        })
+    }
+
     pub fn step(&self, text: &str) {
         self.0(Event::Step(text));
     }

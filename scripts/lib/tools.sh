@@ -26,6 +26,8 @@ install_tools() {
 # In a subshell, so that the other tests keep this machine's own Node.
 install_full_tools() (
   mkdir -p "$TOOLS"
+  conda_env kubernetes kubernetes-server kubernetes-client etcd
+  ln -sfn "$ENGINE_DIR/conda/kubernetes" "$TOOLS/kubernetes"
   conda_env node nodejs
   ln -sfn "$ENGINE_DIR/conda/node" "$TOOLS/node"
   [ -d "$TOOLS/inspector/node_modules" ] ||

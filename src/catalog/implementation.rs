@@ -10,7 +10,7 @@ use crate::{
     error::{Kind, OnPath, Result},
     files::{self, Batch, Tree},
     render::{BuildPlan, Requirements},
-    spec::relative_path,
+    spec::{Pulled, Source, is_image_name, relative_path},
     text,
 };
 
@@ -30,6 +30,9 @@ struct Stamp {
     /// The requirements that the lock file was made for.
     locked: Option<String>,
     files: BTreeMap<String, String>,
+    /// The image that stands in for a build, and the fingerprint of the spec that came in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pulled: Option<(Pulled, String)>,
 }
 
 impl Project {
@@ -62,6 +65,25 @@ impl Implementation {
         files.collect::<Result<_>>().map(Some)
     }
 
+    pub fn last_pulled(&self) -> Option<&Pulled> {
+        self.stamps.last()?.pulled.as_ref().map(|(pulled, _)| pulled)
+    }
+
+    /// The image that `source` came in. Once its spec is edited, a pulled tool is built here like any other.
+    pub fn pulled(&self, source: &Source) -> Option<Pulled> {
+        let (pulled, fingerprint) = self.stamps.last()?.pulled.as_ref()?;
+        (*fingerprint == source.fingerprint() && is_image_name(&pulled.image) && pulled.image.contains('@'))
+            .then(|| pulled.clone())
+    }
+
+    /// Whether the folder has every file of `plan` as it is planned.
+    pub fn holds(&self, plan: &BuildPlan) -> Result<bool> {
+        let is_there = |(path, content): (&String, &Vec<u8>)| {
+            Ok(files::read(&self.folder.join(path))?.is_some_and(|found| checksum(&found) == checksum(content)))
+        };
+        plan.files.iter().map(is_there).try_fold(true, |all, one: Result<bool>| Ok(all && one?))
+    }
+
     /// The lock file, and whether it was made for these requirements.
     pub fn lock(&self, requirements: &Requirements) -> Result<Option<(Vec<u8>, bool)>> {
         let is_current = matches!(&self.stamps[..], [only] if only.locked == Some(requirements.digest()));
@@ -85,8 +107,9 @@ impl Implementation {
         Ok(())
     }
 
-    pub fn stage(&self, batch: &mut Batch, plan: &BuildPlan) -> Result<()> {
+    pub fn stage(&self, batch: &mut Batch, plan: &BuildPlan, written: &Source) -> Result<()> {
         let stamp = files::stored(&Stamp {
+            pulled: written.pulled.clone().map(|pulled| (pulled, written.fingerprint())),
             locked: plan.requirements.as_ref().map(Requirements::digest),
             files: plan.files.iter().map(|(path, content)| (path.clone(), checksum(content))).collect(),
         });

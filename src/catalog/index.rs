@@ -14,7 +14,7 @@ use crate::{
 const EMPTY: &str = "version: \"1.0.0\"\ntools: []\n";
 const INDENT: &str = "  ";
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
     pub name: String,
@@ -41,6 +41,10 @@ impl Project {
         let (_, mut entries) = self.parse_index(&self.index_text()?)?;
         entries.retain(|entry| is_spec_name(&entry.name));
         Ok(entries)
+    }
+
+    pub fn entry(&self, name: &str) -> Result<Option<Entry>> {
+        Ok(self.entries()?.into_iter().find(|entry| entry.name == name))
     }
 
     pub fn has_entry(&self, name: &str) -> Result<bool> {
@@ -71,7 +75,7 @@ impl Project {
             merged.extend(json!(entry).as_object().cloned().unwrap_or_default());
             Value::from(merged)
         });
-        if old.map(Value::from) == new {
+        if position.map(|position| &entries[position]) == entry {
             return Ok(());
         }
         let replaced = slot..slot + usize::from(position.is_some());

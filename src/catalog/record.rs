@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::Project;
 use crate::{
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::{self, Batch},
     sandbox::Profile,
-    spec::{Folder, Source, is_spec_name},
+    spec::{Folder, Pulled, Source, is_spec_name},
     verify::Verified,
 };
 
@@ -30,6 +30,8 @@ pub struct Record {
     /// The parameters of a `tools/call` that works.
     pub example: Value,
     pub verified: Verified,
+    /// Its name by digest in the registry that it was pushed to or pulled from.
+    pub published: Option<String>,
 }
 
 impl Record {
@@ -42,8 +44,9 @@ impl Record {
         format!("aiwg-mcp/{}:{}", self.name(), self.version)
     }
 
-    pub fn status(&self) -> &'static str {
-        if self.verified.tests().is_empty() { "protocol-only" } else { "available" }
+    pub fn http_port(&self) -> Result<u16> {
+        let hint = format!("add `docker: {{ transport: http }}` to its spec, and run `smith create {}`", self.name());
+        self.profile.http_port.ok_or_else(|| Kind::Usage.error(format!("{} serves only stdio", self.name())).hint(hint))
     }
 }
 
@@ -63,6 +66,7 @@ pub struct Shelved {
     files: BTreeMap<String, String>,
     /// Whether it was the project's own file, which then stays the one to read.
     in_project: bool,
+    pulled: Option<Pulled>,
     pub error: Option<Error>,
 }
 
@@ -87,7 +91,11 @@ impl Project {
             "passed": { "protocol": verified.checks(), "tests": verified.tests() },
         });
         batch.write_derived(&self.path("images/.gitignore"), "*\n")?;
-        batch.write_derived(&self.path(&format!("images/{}.json", record.name())), files::stored(&report))?;
+        let path = self.path(&format!("images/{}.json", record.name()));
+        // MCPSmith's own file may be in git, and is not smith's to replace.
+        if files::load::<Value>(&path).is_ok() {
+            batch.write_derived(&path, files::stored(&report))?;
+        }
         batch.write_private(&self.record_path(record.name()), files::stored(record))
     }
 
@@ -102,6 +110,7 @@ impl Project {
             spec: source.document.text.clone(),
             files: source.files.iter().map(|(path, content)| (path.clone(), BASE64_STANDARD.encode(content))).collect(),
             in_project: self.holds(source),
+            pulled: source.pulled.clone(),
             error: error.cloned(),
         };
         let mut batch = Batch::default();
@@ -118,11 +127,11 @@ impl Project {
         match self.shelved(Shelf::Pending, name)? {
             None => Ok(None),
             Some(Shelved { in_project: true, .. }) => self.source(name),
-            Some(Shelved { spec, files, .. }) => {
+            Some(Shelved { spec, files, pulled, .. }) => {
                 let files =
                     files.into_iter().filter_map(|(path, content)| Some((path, BASE64_STANDARD.decode(content).ok()?)));
                 Source::parse(&format!("pending {name}.yaml"), spec.as_bytes(), &Folder::Memory(files.collect()))
-                    .map(Some)
+                    .map(|source| Some(Source { pulled, ..source }))
             }
         }
     }

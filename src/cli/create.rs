@@ -33,9 +33,7 @@ pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<R
     let mut outcome = factory.create(&source, order, &terminal.progress).await;
     let asks = match &outcome {
         Ok(created) if !created.approved => Some(created.permissions.describe()),
-        Err(error) if error.kind == Kind::NeedsApproval => {
-            error.evidence.get("asks").and_then(|asks| serde_json::from_value(asks.clone()).ok())
-        }
+        Err(error) => error.asks(),
         _ => None,
     };
     if asks.is_some_and(|asks| terminal.grants(&source.spec.name, asks)) {
@@ -85,6 +83,7 @@ pub fn describe(created: &Created) -> String {
         tools.join(", ")
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));
+    created.digest.iter().for_each(|digest| text += &format!("  pulled   {digest}\n"));
     if matches!(created.permissions.network, Network::Hosts(_)) {
         let _ = writeln!(
             text,

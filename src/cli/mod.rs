@@ -5,19 +5,23 @@ mod call;
 mod check;
 mod connect;
 mod create;
+mod deploy;
 mod import;
 mod list;
 mod logs;
 mod mcpdef;
 mod new;
 mod output;
+mod registry;
 mod remove;
 mod run;
 mod search;
 mod secret;
 mod serve;
+mod service;
 mod show;
 mod status;
+mod sync;
 mod terminal;
 mod test;
 
@@ -90,6 +94,18 @@ enum Command {
     Approve(approve::Args),
     /// Store the values of secrets
     Secret(secret::Args),
+    /// Build and test whatever is missing or stale, as after a clone
+    Sync(sync::Args),
+    /// Push a tool's image, with its spec and tests, to a registry
+    Push(registry::PushArgs),
+    /// Pull a pushed tool, test it and register it
+    Pull(registry::PullArgs),
+    /// Serve one tool over HTTP in the background
+    Start(service::StartArgs),
+    /// Stop what `start` started
+    Stop { name: String },
+    /// Print Kubernetes manifests for a pushed tool
+    Deploy(deploy::Args),
     /// Unregister a tool and remove its images
     Remove(remove::Args),
     /// Remove orphaned containers and unused images of smith's
@@ -157,6 +173,12 @@ async fn dispatch(cli: Cli) -> Result<Report> {
         Command::Show(args) => show::run(&args, &factory),
         Command::Approve(args) => approve::run(args, &factory, &terminal).await,
         Command::Secret(args) => secret::run(args, &factory.host).await,
+        Command::Sync(args) => sync::run(args, &factory, &terminal).await,
+        Command::Push(args) => registry::push(args, &factory, &terminal).await,
+        Command::Pull(args) => registry::pull(args, &factory, &terminal).await,
+        Command::Start(args) => service::start(args, &factory, &terminal).await,
+        Command::Stop { name } => service::stop(&name, &factory).await,
+        Command::Deploy(args) => deploy::run(args, &factory),
         Command::Remove(args) => remove::run(args, &factory).await,
         Command::Prune => remove::prune(&factory).await,
         Command::Mcpdef(args) => mcpdef::run(args, &factory).await,

@@ -7,8 +7,11 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::output::{bullets, harmless, say};
-use crate::progress::{Event, Progress};
+use super::output::{bullets, describe, harmless, say};
+use crate::{
+    error::Error,
+    progress::{Event, Progress},
+};
 
 pub struct Terminal {
     spinner: ProgressBar,
@@ -39,6 +42,13 @@ impl Terminal {
     pub fn clear(&self) {
         self.spinner.disable_steady_tick();
         self.spinner.finish_and_clear();
+    }
+
+    /// The first error stands for the command, and carries the others, which are also printed.
+    pub fn first_of(&self, mut errors: Vec<Error>) -> Error {
+        let first = errors.remove(0);
+        errors.iter().for_each(|other| self.spinner.suspend(|| say(&describe(other))));
+        if errors.is_empty() { first } else { first.with("others", errors) }
     }
 
     /// Asks whether a tool may have what it asks for. With nobody to ask, the answer is no.

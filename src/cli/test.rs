@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Report, Terminal, create::find_source, output};
+use super::{Report, Terminal, create::find_source};
 use crate::{
     error::Result,
     factory::{Factory, Order},
@@ -42,7 +42,5 @@ pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<R
             lines.join("\n"),
         ));
     }
-    let first = errors.remove(0);
-    errors.iter().for_each(|other| terminal.progress.note(&output::describe(other)));
-    Err(if errors.is_empty() { first } else { first.with("others", errors) })
+    Err(terminal.first_of(errors))
 }

@@ -63,11 +63,7 @@ pub struct Listed {
 impl Engine {
     /// Starts a container that the engine removes when it exits. Its stdin closes when smith ends, however that happens.
     pub async fn start(&self, settings: &Settings) -> Result<Container> {
-        let mut body = self.describe(settings);
-        body.labels
-            .get_or_insert_default()
-            .insert(OWNER_LABEL.into(), format!("{}:{}", host_name(), std::process::id()));
-        let id = self.create(None, body).await?;
+        let id = self.create(None, owned_by_this_process(self.describe(settings))).await?;
         let started = self.attach_and_start(&id).await;
         if started.is_err() {
             self.remove(&id).await;
@@ -219,4 +215,9 @@ impl Engine {
 
 fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+pub(super) fn owned_by_this_process(mut body: ContainerCreateBody) -> ContainerCreateBody {
+    body.labels.get_or_insert_default().insert(OWNER_LABEL.into(), format!("{}:{}", host_name(), std::process::id()));
+    body
 }

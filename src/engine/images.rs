@@ -28,6 +28,7 @@ pub struct BuildSettings {
     /// Added to a context, for the stages that download.
     pub files: Tree,
     pub passwords: Vec<String>,
+    pub labels: HashMap<String, String>,
 }
 
 pub struct Image {
@@ -86,6 +87,7 @@ impl Engine {
             dockerfile: "Dockerfile".into(),
             t: Some(tag.into()),
             rm: true,
+            labels: Some(settings.labels.clone()),
             forcerm: true,
             networkmode: settings.network.clone(),
             buildargs: Some(settings.proxies.iter().cloned().collect()),

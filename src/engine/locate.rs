@@ -13,14 +13,15 @@ use crate::{
 
 pub struct Endpoint {
     pub url: String,
-    pub address: Address,
+    pub way: Way,
     /// The setting that chose it, if the user did.
     pub named_by: Option<String>,
 }
 
-pub enum Address {
+pub enum Way {
     Unix(String),
     Tcp(String),
+    Ssh(url::Url),
     /// With the folder of `ca.pem`, `cert.pem` and `key.pem`.
     Tls(String, PathBuf),
 }
@@ -31,21 +32,21 @@ impl Endpoint {
             address if address.ends_with(']') || !address.contains(':') => format!("{address}:{port}"),
             address => address.into(),
         };
-        let address = match (url.split_once("://").unwrap_or(("tcp", url)), tls) {
-            (("unix", path), _) => Address::Unix(path.into()),
-            (("tcp", address), Some(folder)) => Address::Tls(with_port(address, 2376), folder),
-            (("tcp", address), None) => Address::Tcp(with_port(address, 2375)),
-            _ => {
-                return Err(Kind::NoEngine
-                    .error(format!("smith cannot reach an engine at {url}"))
-                    .hint("use unix:// or tcp://"));
-            }
+        let unusable = || {
+            Kind::NoEngine.error(format!("smith cannot reach an engine at {url}")).hint("use unix://, tcp:// or ssh://")
         };
-        Ok(Self { url: url.into(), address, named_by })
+        let way = match (url.split_once("://").unwrap_or(("tcp", url)), tls) {
+            (("ssh", _), _) => Way::Ssh(url::Url::parse(url).map_err(|_| unusable())?),
+            (("unix", path), _) => Way::Unix(path.into()),
+            (("tcp", address), Some(folder)) => Way::Tls(with_port(address, 2376), folder),
+            (("tcp", address), None) => Way::Tcp(with_port(address, 2375)),
+            _ => return Err(unusable()),
+        };
+        Ok(Self { url: url.into(), way, named_by })
     }
 
     pub fn is_local(&self) -> bool {
-        matches!(self.address, Address::Unix(_))
+        matches!(self.way, Way::Unix(_))
     }
 }
 

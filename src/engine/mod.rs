@@ -1,16 +1,20 @@
 //! The only code that knows bollard.
 
+mod background;
 mod containers;
 mod credentials;
 mod images;
 mod locate;
+mod registry;
+mod ssh;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+pub use background::Address;
 use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure, models::NetworkCreateRequest};
 pub use containers::{Container, Output, PROJECT_LABEL, TOOL_LABEL};
 pub use images::{BuildSettings, archive};
-use locate::{Address, Endpoint};
+use locate::{Endpoint, Way};
 
 use crate::{
     error::{Error, Kind, Result},
@@ -38,6 +42,7 @@ pub struct About {
     pub is_local: bool,
     /// The docker CLI's `config.json`, for registry credentials.
     cli_config: PathBuf,
+    _tunnel: Option<ssh::Tunnel>,
 }
 
 /// What takes the engine a moment to find out.
@@ -67,23 +72,30 @@ impl Engine {
     }
 
     async fn greet(endpoint: &Endpoint, host: &Host) -> Result<Self, String> {
-        let docker = match &endpoint.address {
-            Address::Unix(path) => Docker::connect_with_unix(path, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
-            Address::Tcp(address) => Docker::connect_with_http(address, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
-            Address::Tls(address, folder) => {
+        let mut tunnel = None;
+        let docker = match &endpoint.way {
+            Way::Ssh(url) => {
+                let socket = tunnel.insert(ssh::Tunnel::open(url).map_err(|cause| cause.to_string())?).socket();
+                Docker::connect_with_unix(&socket.to_string_lossy(), REQUEST_TIMEOUT, API_DEFAULT_VERSION)
+            }
+            Way::Unix(path) => Docker::connect_with_unix(path, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
+            Way::Tcp(address) => Docker::connect_with_http(address, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
+            Way::Tls(address, folder) => {
                 let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name));
                 Docker::connect_with_ssl(address, &key, &cert, &ca, REQUEST_TIMEOUT, API_DEFAULT_VERSION)
             }
         };
         let docker = docker.map_err(|cause| describe(&cause))?;
-        let version =
-            docker.clone().with_timeout(GREETING_TIMEOUT).version().await.map_err(|cause| describe(&cause))?;
+        let version = docker.clone().with_timeout(GREETING_TIMEOUT).version().await;
+        let version = version
+            .map_err(|cause| tunnel.as_ref().and_then(ssh::Tunnel::complaint).unwrap_or_else(|| describe(&cause)))?;
         let about = About {
             address: endpoint.url.clone(),
             version: version.version.unwrap_or_default(),
             is_podman: version.components.into_iter().flatten().any(|component| component.name.contains("Podman")),
             is_local: endpoint.is_local(),
             cli_config: locate::cli_folder(host).join("config.json"),
+            _tunnel: tunnel,
         };
         let api = common_api(version.api_version.as_deref(), version.min_api_version.as_deref());
         Ok(Self { docker: speaking(docker, api), about: Arc::new(about) })

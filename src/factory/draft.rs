@@ -24,31 +24,34 @@ pub struct Draft {
     pub source: Source,
     pub implementation: Implementation,
     pub plan: BuildPlan,
+    /// Whether the implementation folder is smith's to write.
+    pub is_rendered: bool,
     pub profile: Profile,
     pub access: Access,
 }
 
 impl Factory {
     pub fn draft(&self, written: &Source, progress: &Progress) -> Result<Draft> {
+        let implementation = self.project.implementation(&written.spec.name)?;
+        let written =
+            Source { pulled: written.pulled.clone().or_else(|| implementation.pulled(written)), ..written.clone() };
         let mut source = written.clone();
-        let implementation = self.project.implementation(&source.spec.name)?;
-        let mut hand_written = None;
+        let (mut hand_written, mut supervised) = (None, true);
         if source.spec.handlers().next().is_none() {
-            hand_written = implementation.hand_written()?;
-            match hand_written {
-                Some(_) => adopt_hand_written(&mut source)?,
-                None => adopt_builtin(&mut source, progress)?,
-            }
+            hand_written = implementation.hand_written()?.filter(|_| written.pulled.is_none());
+            supervised = hand_written.is_none() && !written.pulled.as_ref().is_some_and(|pulled| pulled.hand_written);
+            if supervised { adopt_builtin(&mut source, progress) } else { adopt_hand_written(&mut source) }?;
             let has_no_fixtures = |case: &&mut crate::spec::Case| {
                 case.files.is_empty() && case.mock.is_empty() && case.sockets.is_empty()
             };
             source.spec.tests.iter_mut().filter(has_no_fixtures).for_each(|case| case.live = true);
         }
 
-        let (spec, supervised) = (&source.spec, hand_written.is_none());
-        let (plan, outside) = match hand_written {
-            Some(files) => (BuildPlan::hand_written(files), vec!["a hand-written Dockerfile".into()]),
-            None => {
+        let (spec, is_rendered) = (&source.spec, hand_written.is_none());
+        let (plan, outside) = match (&written.pulled, hand_written) {
+            (Some(pulled), _) => (BuildPlan::pulled(&pulled.image), Vec::new()),
+            (None, Some(files)) => (BuildPlan::hand_written(files), vec!["a hand-written Dockerfile".into()]),
+            (None, None) => {
                 let overrides = self.project.overrides()?;
                 let templates = overrides.keys().map(|file| format!("the project's {file}.template"));
                 (render(spec, &source.files, &overrides)?, templates.chain(unsandboxed_steps(spec)).collect())
@@ -63,9 +66,10 @@ impl Factory {
             supervised,
             http_port: spec.http_port().filter(|_| supervised),
             outside,
+            pulled: written.pulled.as_ref().map(|pulled| pulled.image.clone()),
         };
         let access = profile.access(&self.host, &self.project.root)?;
-        let mut draft = Draft { written: written.clone(), source, implementation, plan, profile, access };
+        let mut draft = Draft { written, source, implementation, plan, is_rendered, profile, access };
         if let Some(requirements) = &draft.plan.requirements
             && let Some((lock, true)) = draft.implementation.lock(requirements)?
         {
@@ -108,6 +112,7 @@ impl Draft {
             instructions: spec.instructions.clone(),
             example,
             verified,
+            published: self.profile.pulled.clone(),
         }
     }
 }

@@ -48,6 +48,9 @@ impl Factory {
         progress: &Progress,
     ) -> Result<String> {
         let (engine, tag) = (self.engine().await?, self.draft_tag(draft));
+        if let Some(image) = &draft.profile.pulled {
+            return engine.ensure_image(image, progress).await;
+        }
         let Some(shared) = draft.plan.shared_part() else {
             progress.step("Building");
             let mut settings = self.build_settings()?;
@@ -101,6 +104,7 @@ impl Factory {
                 .map(|(name, content)| (name.into(), content.into()))
                 .collect(),
             passwords: self.host.passwords(),
+            labels: Default::default(),
         })
     }
 

@@ -31,23 +31,28 @@ pub struct Runnable {
 }
 
 impl Factory {
-    /// Builds a tool of the catalog if this machine has not, or if its image is gone.
     pub async fn runnable(&self, name: &str, order: Order, progress: &Progress) -> Result<Runnable> {
+        // Before the engine is asked, so that a missing grant is reported even without one.
+        self.project.record(name)?.map(|record| self.approved(record)).transpose()?;
+        self.approved(self.built(name, order, progress).await?)
+    }
+
+    /// A tool of the catalog, which is built now if this machine has not built it or its image is gone.
+    pub(super) async fn built(&self, name: &str, order: Order, progress: &Progress) -> Result<Record> {
         if !self.project.has_entry(name)? {
             return Err(self.project.unknown(name));
         }
-        if let Some(record) = self.project.record(name)? {
-            let runnable = self.approved(record)?;
-            if self.engine().await?.image_id(runnable.record.verified.image_id()).await?.is_some() {
-                return Ok(runnable);
-            }
+        if let Some(record) = self.project.record(name)?
+            && self.engine().await?.image_id(record.verified.image_id()).await?.is_some()
+        {
+            return Ok(record);
         }
         let source = self.project.source(name)?.ok_or_else(|| self.project.unknown(name))?;
         let created = self.create(&source, order, progress).await?;
-        match self.project.record(name)? {
-            Some(record) if created.approved => self.approved(record),
-            _ => Err(needs_approval(name, "run", &created.permissions)),
-        }
+        self.project
+            .record(name)?
+            .filter(|_| !created.pending)
+            .ok_or_else(|| needs_approval(name, "run", &created.permissions))
     }
 
     fn approved(&self, record: Record) -> Result<Runnable> {

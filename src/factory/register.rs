@@ -25,6 +25,9 @@ pub struct Created {
     pub name: String,
     pub version: String,
     pub image: String,
+    /// Where a pulled tool came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     pub spec: String,
     pub status: Status,
     pub approved: bool,
@@ -52,7 +55,7 @@ pub struct Tally {
 
 impl Factory {
     pub(super) fn check_unedited(&self, draft: &Draft, order: Order) -> Result<()> {
-        if order.force || !draft.profile.supervised { Ok(()) } else { draft.implementation.check_unedited(&draft.plan) }
+        if order.force || !draft.is_rendered { Ok(()) } else { draft.implementation.check_unedited(&draft.plan) }
     }
 
     /// Each step changes nothing if it has been done, so a killed run is finished by the next.
@@ -82,8 +85,8 @@ impl Factory {
         } else {
             let _lock = project.lock().await?;
             let mut batch = Batch::default();
-            if draft.profile.supervised {
-                draft.implementation.stage(&mut batch, &draft.plan)?;
+            if draft.is_rendered {
+                draft.implementation.stage(&mut batch, &draft.plan, &draft.written)?;
             }
             let backups = project.stage_source(
                 &mut batch,
@@ -98,7 +101,8 @@ impl Factory {
                 }
                 _ => {}
             }
-            project.stage_entry(&mut batch, name, Some(&self.entry(draft, &record)))?;
+            let adopted = if draft.written.spec.handlers().next().is_none() { project.entry(name)? } else { None };
+            project.stage_entry(&mut batch, name, Some(&self.entry(draft, adopted.as_ref())))?;
             // Confirming the approved revision must not throw away another that waits.
             if status == Status::Created || order.grant.is_some() {
                 project.stage_clearing_shelves(&mut batch, name);
@@ -119,6 +123,7 @@ impl Factory {
 
         Ok(Created {
             name: name.into(),
+            digest: draft.profile.pulled.clone(),
             spec: project.label(&project.spec_path(name)),
             status,
             approved,
@@ -135,16 +140,26 @@ impl Factory {
         })
     }
 
-    fn entry(&self, draft: &Draft, record: &Record) -> Entry {
+    /// MCPSmith wrote its entries by hand, and they may say more than their specs, so those keep their words.
+    pub(super) fn entry(&self, draft: &Draft, existing: Option<&Entry>) -> Entry {
         let (name, spec) = (draft.name(), &draft.source.spec);
+        let (version, image) = (
+            spec.version.clone(),
+            draft.profile.pulled.clone().unwrap_or_else(|| format!("aiwg-mcp/{name}:{}", spec.version)),
+        );
+        if let Some(existing) = existing
+            .filter(|existing| draft.written.spec.handlers().next().is_none() && !existing.description.is_empty())
+        {
+            return Entry { version, image, ..existing.clone() };
+        }
         Entry {
             name: name.into(),
-            version: spec.version.clone(),
+            version,
             description: spec.description.trim().into(),
             spec_path: format!("tools/{}", self.project.spec_path(name).file_name().unwrap_or_default().display()),
             implementation: format!("implementations/{name}/"),
-            image: record.public_image(),
-            status: record.status().into(),
+            image,
+            status: if spec.tests.is_empty() { "protocol-only" } else { "available" }.into(),
             tags: spec.tags.clone(),
             capabilities: spec.capabilities.clone(),
         }

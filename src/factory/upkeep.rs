@@ -33,6 +33,8 @@ impl Factory {
         project.stage_entry(&mut batch, name, None)?;
         project.stage_forgetting(&mut batch, name);
         project.grants(&self.host).revoke(&mut batch, name);
+        project.grants(&self.host).revoke(&mut batch, &super::service::service_grant(name));
+        batch.remove(self.service_path(name));
         if purge {
             project.stage_source_removal(&mut batch, name);
         }
@@ -41,7 +43,11 @@ impl Factory {
         drop(lock);
 
         // Without an engine the tool is still removed, and `prune` takes its images later.
-        match self.remove_images(|tag| tag.starts_with(&format!("aiwg-mcp/{name}:"))).await {
+        let cleared = async {
+            self.stop(name).await?;
+            self.remove_images(|tag| tag.starts_with(&format!("aiwg-mcp/{name}:"))).await
+        };
+        match cleared.await {
             Err(error) if error.kind == Kind::NoEngine => Ok(Vec::new()),
             removed => removed,
         }

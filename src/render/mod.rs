@@ -56,6 +56,11 @@ impl BuildPlan {
         Self { files, bases: Vec::new(), requirements: None, layered: false }
     }
 
+    /// It builds nothing, and lets plain `docker build` give the same image.
+    pub fn pulled(image: &str) -> Self {
+        Self::hand_written([("Dockerfile".into(), format!("FROM {image}\n").into())].into())
+    }
+
     pub fn lock(&self) -> Option<&[u8]> {
         self.files.get(self.requirements.as_ref()?.ecosystem.lock_file()).map(Vec::as_slice)
     }

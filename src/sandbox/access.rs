@@ -24,6 +24,8 @@ pub struct Profile {
     pub http_port: Option<u16>,
     /// What its build runs outside the sandbox, in words.
     pub outside: Vec<String>,
+    /// The digest of the image, if it came from a registry.
+    pub pulled: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +40,9 @@ pub struct Access {
     pub gpus: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outside: Vec<String>,
+    /// Who would get all this, if that is a pulled image: its code need not be what its spec shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,7 +103,7 @@ impl Profile {
             target: socket.target.clone(),
             purpose: socket.purpose.clone(),
         });
-        Ok(Access {
+        let access = Access {
             network: match routes {
                 _ if asked.has_open_network() => Network::Open,
                 routes if routes.is_empty() => Network::None,
@@ -109,7 +114,9 @@ impl Profile {
             sockets: sockets.collect(),
             gpus: asked.gpus.clone(),
             outside: self.outside.clone(),
-        })
+            image: None,
+        };
+        Ok(Access { image: self.pulled.clone().filter(|_| !access.is_empty()), ..access })
     }
 }
 
@@ -142,7 +149,16 @@ impl Access {
         });
         let gpus = self.gpus.iter().map(|gpus| format!("use GPUs ({gpus})"));
         let outside = self.outside.iter().map(|what| format!("run code from {what} outside the sandbox"));
-        network.into_iter().chain(mounts).chain(secrets).chain(sockets).chain(gpus).chain(outside).collect()
+        let image = self.image.iter().map(|image| format!("do so with the code in {image}, which smith did not build"));
+        network
+            .into_iter()
+            .chain(mounts)
+            .chain(secrets)
+            .chain(sockets)
+            .chain(gpus)
+            .chain(outside)
+            .chain(image)
+            .collect()
     }
 }
 

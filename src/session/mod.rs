@@ -1,16 +1,19 @@
 //! One running tool with its MCP client, for tests, `call` and the gateway alike.
 
 mod dial;
+mod http;
 mod launcher;
 mod process;
 mod relay;
 mod transport;
 
 use std::{
+    path::Path,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
+pub use http::{Inlet, until_healthy};
 pub use launcher::Launcher;
 pub use process::{OnStderr, Process};
 use rmcp::{
@@ -20,13 +23,14 @@ use rmcp::{
         JsonObject, ProgressNotificationParam, ProtocolVersion, ServerResult,
     },
     service::{PeerRequestOptions, RunningService},
+    transport::Transport,
 };
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Error, Kind, OnPath, Result},
     sandbox::Sandbox,
 };
 
@@ -40,6 +44,8 @@ pub struct Session {
     pub process: Process,
     progress: broadcast::Sender<ProgressNotificationParam>,
     stray: Arc<Mutex<Option<String>>>,
+    /// Present if the client speaks HTTP.
+    pub inlet: Option<Inlet>,
 }
 
 /// How a caller follows and stops a call.
@@ -52,15 +58,31 @@ pub struct Watch {
 }
 
 impl Session {
-    /// Starts the tool and shakes hands with it.
+    /// Starts the tool and shakes hands with it: over HTTP if the sandbox gives it a token, and otherwise on stdio.
     pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, on_stderr: Option<OnStderr>) -> Result<Self> {
+        let token = sandbox.settings.env.get("SMITH_TOKEN").cloned();
         let (process, lines) = Process::start(launcher, sandbox, true, on_stderr).await?;
         let (progress, stray) = (broadcast::Sender::new(PROGRESS_BACKLOG), Arc::default());
-        let transport =
+        let mut transport =
             transport::Lines { input: process.input(), lines, progress: progress.clone(), stray: Arc::clone(&stray) };
-        let problem = match tokio::time::timeout(HANDSHAKE_TIMEOUT, client_config().serve(transport)).await {
-            Ok(Ok(client)) => return Ok(Self { client, process, progress, stray }),
-            Ok(Err(cause)) => cause.to_string(),
+        let inlet = token
+            .map(|token| Inlet::open(Arc::clone(&process.relay), &token))
+            .transpose()
+            .on("listen in", Path::new("/tmp"))?;
+        let handshake = async {
+            let Some(inlet) = &inlet else {
+                return client_config().serve(transport).await.map_err(|cause| cause.to_string());
+            };
+            // Nothing should come on stdout, but it is still read, for the relay and for stray output.
+            tokio::spawn(async move { while transport.receive().await.is_some() {} });
+            tokio::select! {
+                http = inlet.transport() => client_config().serve(http).await.map_err(|cause| cause.to_string()),
+                _ = process.exit_status() => Err("it exited".into()),
+            }
+        };
+        let problem = match tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await {
+            Ok(Ok(client)) => return Ok(Self { client, process, progress, stray, inlet }),
+            Ok(Err(problem)) => problem,
             Err(_) => format!("no answer within {}s", HANDSHAKE_TIMEOUT.as_secs()),
         };
         process.kill().await;
@@ -134,7 +156,7 @@ impl Session {
 }
 
 /// Hand-written servers predate the stateless protocol, and every server takes this handshake.
-pub fn client_config() -> ClientConfig {
+fn client_config() -> ClientConfig {
     let mut config = ClientConfig::default();
     config.protocol_version = ProtocolVersion::V_2025_11_25;
     config.client_info = Implementation::new("smith", env!("CARGO_PKG_VERSION"));

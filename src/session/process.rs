@@ -57,7 +57,7 @@ pub struct Process {
     input: Input,
     exit: Shared<BoxFuture<'static, Option<i64>>>,
     stderr: Arc<Stderr>,
-    relay: Arc<Relay>,
+    pub(super) relay: Arc<Relay>,
 }
 
 impl Process {

@@ -5,7 +5,10 @@
 use std::{
     collections::HashMap,
     io,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicI64, Ordering},
+    },
 };
 
 use base64::prelude::*;
@@ -34,6 +37,7 @@ pub struct Relay {
     dialer: Dialer,
     stderr: Arc<Stderr>,
     streams: Mutex<HashMap<i64, Stream>>,
+    last_inward: AtomicI64,
 }
 
 struct Stream {
@@ -61,7 +65,7 @@ enum Event {
 
 impl Relay {
     pub(super) fn new(input: Input, doors: Vec<Destination>, dialer: Dialer, stderr: Arc<Stderr>) -> Arc<Self> {
-        Arc::new(Self { input, doors, dialer, stderr, streams: Mutex::default() })
+        Arc::new(Self { input, doors, dialer, stderr, streams: Mutex::default(), last_inward: AtomicI64::new(0) })
     }
 
     pub fn has_doors(&self) -> bool {
@@ -86,6 +90,13 @@ impl Relay {
             self.streams().remove(&id);
         }
         true
+    }
+
+    /// Carries a connection of smith's to the container's HTTP port. Its own ids count up, so these count down.
+    pub fn lead_in(self: &Arc<Self>, connection: Connection) {
+        let id = self.last_inward.fetch_sub(1, Ordering::Relaxed) - 1;
+        self.send(id, "open", "");
+        self.carry(id, async { Ok(connection) });
     }
 
     pub fn close(&self) {

@@ -77,6 +77,11 @@ fn official(image: &str) -> Option<(&str, &str)> {
     (!image.contains('/')).then(|| image.split_once(':').unwrap_or((image, "latest")))
 }
 
+/// Whether `name` is safe in a Dockerfile and in the engine's URLs.
+pub fn is_image_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(name, "._-/:@") && !name.contains("..")
+}
+
 pub fn is_official_base(image: &str) -> bool {
     matches!(official(image), Some(("node" | "python", _)))
 }
@@ -119,7 +124,7 @@ impl Spec {
     pub(super) fn validate_image(&self) -> Result<(), Fault> {
         let base = self.base_image();
         let at = "docker.base_image";
-        if !base.starts_with(|c: char| c.is_ascii_alphanumeric()) || !text::consists_of(base, "._-/:@") {
+        if !is_image_name(base) {
             return Err(Fault::at(at, "this is not an image's name", format!("write such as `{NODE_ALPINE}`")));
         }
         if let Some(("node", tag)) = official(base) {

@@ -13,7 +13,7 @@ mod tool;
 mod validate;
 
 pub use case::{Case, Fixture, MockRoute};
-pub use dependency::{DEFAULT_BASES, Ecosystem, is_official_base};
+pub use dependency::{DEFAULT_BASES, Ecosystem, is_image_name, is_official_base};
 pub use field::Field;
 pub use handler::{Code, Handler};
 use indexmap::IndexMap;
@@ -22,7 +22,7 @@ pub use permissions::{Permissions, Route, Secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use source::{Folder, Source, relative_path};
+pub use source::{Folder, Pulled, Source, relative_path};
 pub use starter::{StarterKind, starter};
 pub use tool::{Annotations, Tool, example_arguments};
 pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};

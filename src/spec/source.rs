@@ -34,6 +34,15 @@ pub struct Source {
     pub files: Tree,
     /// The file that it was read from, if any.
     pub path: Option<PathBuf>,
+    pub pulled: Option<Pulled>,
+}
+
+/// The image that a spec came in, which is tested in place of building one.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Pulled {
+    /// By digest.
+    pub image: String,
+    pub hand_written: bool,
 }
 
 impl Source {
@@ -60,7 +69,7 @@ impl Source {
         check_format(&document).map_err(|fault| document.explain(fault))?;
         let spec: Spec = document.decode()?;
         let files = spec.validate().and_then(|()| gather(&spec, folder)).map_err(|fault| document.explain(fault))?;
-        Ok(Self { document, spec, files, path: None })
+        Ok(Self { document, spec, files, path: None, pulled: None })
     }
 
     /// Tells whether the spec or its files have changed in meaning.

@@ -50,9 +50,9 @@ impl Grants<'_> {
         self.folder.join(format!("{name}.json"))
     }
 
-    /// Sockets, GPUs and code outside the sandbox are never pre-approved.
+    /// Sockets, GPUs, pulled images and code outside the sandbox are never pre-approved.
     fn pre_approve(&self, access: &Access) -> bool {
-        let Access { network, mounts, secrets, sockets, gpus, outside } = access;
+        let Access { network, mounts, secrets, sockets, gpus, outside, image } = access;
         let allowed = &self.host.config.approve;
         let any_host = allowed.network.iter().any(|entry| entry == "open");
         let listed = |route: &Route| {
@@ -69,6 +69,12 @@ impl Grants<'_> {
             allowed.mounts.iter().any(|allowed| holds(&allowed.source) && (allowed.write || !mount.write))
         });
         let secrets_fit = secrets.iter().all(|secret| allowed.secrets.contains(secret));
-        network_fits && mounts_fit && secrets_fit && sockets.is_empty() && gpus.is_none() && outside.is_empty()
+        network_fits
+            && mounts_fit
+            && secrets_fit
+            && sockets.is_empty()
+            && gpus.is_none()
+            && outside.is_empty()
+            && image.is_none()
     }
 }

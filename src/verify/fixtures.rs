@@ -13,6 +13,7 @@ use crate::{
     sandbox::{Destination, Sandbox},
     session::{Launcher, Session},
     spec::{Case, Fixture, placeholder, relative_path},
+    text,
     yaml::Or,
 };
 
@@ -39,6 +40,9 @@ impl<'a> Stage<'a> {
             (name.clone(), placeholder::fill(value, |name| (name == "mock").then_some(mock::URL)))
         });
         sandbox.settings.env.extend(env);
+        if subject.profile.http_port.is_some() {
+            sandbox.settings.env.insert("SMITH_TOKEN".into(), text::random_token()?);
+        }
         let session = Session::open(launcher, sandbox, None).await.map_err(|error| match error.kind {
             Kind::Unexpected => Error { kind: Kind::Test, ..error.with("test", "handshake") },
             _ => error,

@@ -42,6 +42,23 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Valu
         return Err(failed(session, "an unknown tool", "the server did not refuse it").with("actual", outcome.ok()));
     }
     passed.push("an unknown tool");
+
+    if let Some(inlet) = &session.inlet {
+        for (header, value, status) in [
+            ("authorization", "Bearer wrong", 401),
+            ("host", "elsewhere.invalid", 403),
+            ("origin", "http://elsewhere.invalid", 403),
+        ] {
+            if inlet.status_with(header, value).await.is_none_or(|given| given != status) {
+                return Err(failed(
+                    session,
+                    "HTTP guards",
+                    &format!("a request with `{header}: {value}` did not get {status}"),
+                ));
+            }
+        }
+        passed.extend(["HTTP health", "HTTP guards"]);
+    }
     Ok((listed, passed.into_iter().map(Into::into).collect()))
 }
 

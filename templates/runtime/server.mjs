@@ -18,7 +18,20 @@ export async function serve(manifest, toolbox, link) {
   const factory = () => createServer(manifest, toolbox);
   link.accepts = isMessage;
   serveStdio(factory, { transport: link, onerror: (error) => console.error(`smith: ${error.message}`) });
+  const { name, httpPort: port } = manifest;
+  const { SMITH_TOKEN: token, SMITH_ALLOWED_HOSTS: others = "" } = process.env;
+  if (port && token?.trim()) {
+    const { serveHttp } = await import("./http.mjs");
+    await serveHttp(factory, {
+      port,
+      token: token.trim(),
+      names: ["localhost", name, ...others.toLowerCase().split(",")],
+    });
+    // A server in the background has no input, and runs until it is told to stop.
+    await new Promise(() => {});
+  }
   await link.drained;
+  if (port && !link.used) throw new Error("HTTP needs a token in SMITH_TOKEN, and stdio needs `docker run -i`");
 }
 
 /**

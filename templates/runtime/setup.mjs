@@ -35,13 +35,15 @@ export async function prepare(manifest, link) {
 
   let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
   if (SMITH_SETUP) {
+    // Made first, because a frame for it may arrive in the same chunk as the setup.
+    const relay = new Relay(link, manifest.httpPort);
     const setup = await receiveSetup(link);
     for (const [path, content] of Object.entries(setup.files)) {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, Buffer.from(content, "base64"));
     }
     setup.readOnly.forEach(freeze);
-    await new Relay(link, manifest.httpPort).listen(setup.listeners);
+    await relay.listen(setup.listeners);
     ca = setup.ca;
   }
   if (ca) {

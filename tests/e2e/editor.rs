@@ -1,17 +1,8 @@
 //! The editor tool against a real Emacs, through the gateway.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use crate::support::*;
-
-struct Emacs(Child);
-
-impl Drop for Emacs {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
-}
 
 #[test]
 fn an_agent_redefines_a_function_runs_it_and_reads_the_buffer() {
@@ -21,7 +12,7 @@ fn an_agent_redefines_a_function_runs_it_and_reads_the_buffer() {
     let project = project.with_env("XDG_RUNTIME_DIR", runtime.to_str().unwrap()).with_env("EMACS_SOCKET_NAME", "");
     let mut daemon = Command::new("emacs");
     daemon.args(["-Q", "--fg-daemon"]).envs([("XDG_RUNTIME_DIR", &runtime), ("HOME", &runtime)]).env("LC_ALL", "C");
-    let _emacs = Emacs(daemon.stderr(Stdio::null()).spawn().unwrap());
+    let _emacs = Owned::spawn(daemon.stderr(Stdio::null()));
     eventually("Emacs listens", || runtime.join("emacs/server").exists());
 
     assert_has(

@@ -17,9 +17,15 @@ mod jobs;
 mod network;
 mod official_clients;
 mod promises;
+mod registry;
 mod requests;
 mod sandbox;
 mod search;
+mod service;
 mod smalltalk;
+mod sync;
 mod trust;
 mod workspace;
+
+/// The folder of another Node for the promises to run on. Here they use the image's own.
+const OTHER_NODE: Option<&str> = None;

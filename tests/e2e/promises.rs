@@ -21,6 +21,8 @@ impl Server {
         spec["name"] = format!("promises-{kind}").into();
         spec["handler"] = own["handler"].clone();
         spec["env"] = own["env"].clone();
+        // That Node needs a whole glibc.
+        spec["docker"]["base_image"] = json!(crate::OTHER_NODE.filter(|_| kind != "python").map(|_| "node:24-slim"));
         for tool in spec["tools"].as_array_mut().unwrap() {
             tool["handler"] = own["handlers"][tool["name"].as_str().unwrap()].clone();
         }
@@ -35,7 +37,20 @@ impl Server {
 
     fn run(&self, options: &[&str]) -> Peer {
         let api = format!("API={}", self.api.as_ref().map_or("", |api| &api.url));
-        Peer::docker(&self.image, &[&["-e", &api], options].concat())
+        let mut docker = std::process::Command::new("docker");
+        docker.args(["run", "-i", "--rm", "-e", &api]).args(options);
+        match crate::OTHER_NODE {
+            Some(node) => docker.args([
+                "-v",
+                &format!("{}/:/node:ro", installed(node)),
+                "--entrypoint",
+                "/node/bin/node",
+                &self.image,
+                "/smith/launch.cjs",
+            ]),
+            None => docker.arg(&self.image),
+        };
+        Peer::spawn(&mut docker)
     }
 
     /// A running container with a name, for `docker` to act on.

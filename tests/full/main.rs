@@ -5,3 +5,9 @@
 mod support;
 
 mod conformance;
+mod kubernetes;
+#[path = "../e2e/promises.rs"]
+mod promises;
+
+/// The promises run again here, on conda-forge's current Node.
+const OTHER_NODE: Option<&str> = Some("node");

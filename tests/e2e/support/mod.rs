@@ -3,6 +3,7 @@
 mod gateway;
 mod peer;
 mod postgres;
+mod registry;
 mod servers;
 
 use std::{
@@ -16,6 +17,7 @@ use std::{
 pub use gateway::*;
 pub use peer::*;
 pub use postgres::Postgres;
+pub use registry::Registry;
 pub use serde_json::{Value, json};
 pub use servers::*;
 use tempfile::TempDir;

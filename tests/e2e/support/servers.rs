@@ -73,3 +73,26 @@ pub fn issue_certificate(folder: &std::path::Path, names: &str) {
         .expect(0);
     }
 }
+
+/// A server that a test started, and that ends with it.
+pub struct Owned(pub std::process::Child);
+
+impl Owned {
+    pub fn spawn(command: &mut std::process::Command) -> Self {
+        Self(command.spawn().unwrap_or_else(|cause| panic!("{command:?}: {cause}")))
+    }
+
+    /// Asks it to stop, and waits.
+    pub fn stop(&mut self) {
+        if self.0.try_wait().unwrap().is_none() {
+            super::exec("sh", &["-c", &format!("kill {}", self.0.id())]);
+            self.0.wait().unwrap();
+        }
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

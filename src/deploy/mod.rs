@@ -1,0 +1,208 @@
+//! Kubernetes manifests for a pushed tool. Pure, and within the `restricted` Pod Security level.
+
+mod network_policy;
+
+use serde_json::{Value, json};
+
+use crate::{
+    error::{Kind, Result},
+    sandbox::{Profile, TOOL_USER},
+    spec::Route,
+};
+
+pub struct Target<'a> {
+    pub profile: &'a Profile,
+    /// By digest.
+    pub image: &'a str,
+    pub port: u16,
+    pub namespace: Option<String>,
+    pub replicas: Option<u32>,
+}
+
+pub struct Manifests {
+    pub objects: Vec<Value>,
+    /// What the user must supply, and where this differs from the sandbox.
+    pub notes: Vec<String>,
+}
+
+impl Manifests {
+    pub fn to_yaml(&self) -> String {
+        let notes: String = self
+            .notes
+            .iter()
+            .map(|note| format!("# {}\n", note.replace(|c: char| c.is_control() || !c.is_ascii(), " ")))
+            .collect();
+        self.objects
+            .iter()
+            .fold(notes, |text, object| format!("{text}---\n{}", serde_yaml::to_string(object).unwrap_or_default()))
+    }
+}
+
+impl Target<'_> {
+    pub fn service(&self) -> Result<Manifests> {
+        let (name, routes, mut notes) = (self.name(), self.routes()?, self.notes());
+        let replicas = self.replicas.unwrap_or(if self.profile.stateful { 1 } else { 2 });
+        notes.extend(
+            (self.profile.stateful && replicas > 1)
+                .then(|| "The tool is stateful, and each replica has a state of its own.".into()),
+        );
+        let claim = |volume: &str| json!({ "name": volume, "persistentVolumeClaim": { "claimName": format!("{name}-{volume}") } });
+        let volumes: Vec<_> = self.volume_names().map(|volume| claim(&volume)).collect();
+        notes.extend(volumes.iter().map(|volume| {
+            format!("Create the PersistentVolumeClaim {}.", volume["persistentVolumeClaim"]["claimName"])
+        }));
+
+        let selector = json!({ "app.kubernetes.io/name": name, "app.kubernetes.io/managed-by": "smith" });
+        let mut pod = self.pod(volumes);
+        pod["hostAliases"] = network_policy::host_aliases(&routes).into();
+        // The pod's own first process then reaps what handlers leave behind.
+        pod["shareProcessNamespace"] = true.into();
+        let deployment = json!({ "replicas": replicas, "selector": { "matchLabels": selector }, "template": { "metadata": { "labels": selector }, "spec": pod } });
+        let service =
+            json!({ "selector": selector, "ports": [{ "name": "mcp", "port": self.port, "targetPort": "mcp" }] });
+        let policy = network_policy::spec(
+            &selector,
+            self.port,
+            self.profile.permissions.has_open_network(),
+            &routes,
+            &mut notes,
+        );
+        let objects = [
+            ("apps/v1", "Deployment", deployment),
+            ("v1", "Service", service),
+            ("networking.k8s.io/v1", "NetworkPolicy", policy),
+        ];
+        Ok(Manifests { objects: objects.map(|(version, kind, spec)| self.object(version, kind, spec)).into(), notes })
+    }
+
+    /// A pod that is valid as it stands, whose container and volumes are meant to go into the user's own.
+    pub fn sidecar(&self) -> Result<Manifests> {
+        self.routes()?;
+        let mut notes = self.notes();
+        notes.push(
+            "Copy the container and the volumes into your pod, and mount the shared volumes in your own container too."
+                .into(),
+        );
+        notes.push("Wider than its permissions: a sidecar has the whole network of its pod.".into());
+        let volumes = self.volume_names().map(|volume| json!({ "name": volume, "emptyDir": {} })).collect();
+        Ok(Manifests { objects: vec![self.object("v1", "Pod", self.pod(volumes))], notes })
+    }
+
+    /// A Service's name must be a DNS label that starts with a letter.
+    fn name(&self) -> String {
+        let name = self.profile.name.replace('_', "-");
+        if name.starts_with(|c: char| c.is_ascii_digit()) { format!("mcp-{name}") } else { name }
+    }
+
+    fn routes(&self) -> Result<Vec<Route>> {
+        let permissions = &self.profile.permissions;
+        if !permissions.sockets.is_empty() {
+            return Err(Kind::Usage
+                .error(format!("{} uses a socket of your machine, which a cluster cannot reach", self.profile.name))
+                .hint("run it with `smith serve`"));
+        }
+        Ok(permissions.routes(&self.profile.env).unwrap_or_default())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let keys: String = self.profile.secrets().map(|secret| format!(" --from-file={}=FILE", secret.name)).collect();
+        let secret = format!(
+            "Create its Secret: kubectl create secret generic {} --from-file=SMITH_TOKEN=FILE{keys}",
+            self.name()
+        );
+        let gpus = (self.profile.permissions.gpus.as_deref() == Some("all"))
+            .then(|| "Kubernetes cannot ask for all GPUs, so this asks for one.".into());
+        let writes = self.profile.permissions.mounts.iter().any(|mount| mount.write);
+        let unprotected = writes.then(|| {
+            "Wider than the sandbox: .git and other protected paths of a writable volume are writable.".into()
+        });
+        [secret].into_iter().chain(gpus).chain(unprotected).collect()
+    }
+
+    /// One for each mount, named after its target's last step.
+    fn volume_names(&self) -> impl Iterator<Item = String> {
+        self.profile.permissions.mounts.iter().enumerate().map(|(index, mount)| {
+            let step = mount.target.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+            let plain: String = step.to_lowercase().chars().filter(char::is_ascii_alphanumeric).take(40).collect();
+            if index == 0 && !plain.is_empty() { plain } else { format!("{plain}{index}-data") }
+        })
+    }
+
+    fn object(&self, api_version: &str, kind: &str, spec: Value) -> Value {
+        let mut metadata = json!({ "name": self.name(), "labels": { "app.kubernetes.io/name": self.name(), "app.kubernetes.io/managed-by": "smith" } });
+        self.namespace.iter().for_each(|namespace| metadata["namespace"] = json!(namespace));
+        without_empty_lists(json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec }))
+    }
+
+    fn pod(&self, mut volumes: Vec<Value>) -> Value {
+        volumes.push(json!({ "name": "smith-tmp", "emptyDir": { "medium": "Memory", "sizeLimit": quantity(self.profile.limits.memory.0 / 4) } }));
+        json!({
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            "securityContext": { "fsGroup": TOOL_USER.1 },
+            "containers": [self.container()],
+            "volumes": volumes,
+        })
+    }
+
+    fn container(&self) -> Value {
+        let (Profile { limits, permissions, .. }, name) = (self.profile, self.name());
+        let from_secret = |key: &str, optional: bool| json!({ "name": key, "valueFrom": { "secretKeyRef": { "name": name, "key": key, "optional": optional } } });
+        let names = ["", ".$(SMITH_NAMESPACE)", ".$(SMITH_NAMESPACE).svc", ".$(SMITH_NAMESPACE).svc.cluster.local"]
+            .map(|suffix| format!("{name}{suffix}"));
+        let own = [
+            from_secret("SMITH_TOKEN", false),
+            json!({ "name": "SMITH_NAMESPACE", "valueFrom": { "fieldRef": { "fieldPath": "metadata.namespace" } } }),
+            json!({ "name": "SMITH_ALLOWED_HOSTS", "value": names.join(",") }),
+        ];
+        let mounts = permissions
+            .mounts
+            .iter()
+            .zip(self.volume_names())
+            .map(|(mount, volume)| json!({ "name": volume, "mountPath": mount.target, "readOnly": !mount.write }));
+        let millicpus = (limits.cpus * 1000.0).round() as u64;
+        let mut resources = json!({
+            "requests": { "cpu": format!("{}m", millicpus.min(100)), "memory": quantity(limits.memory.0.min(128 << 20)) },
+            "limits": { "cpu": format!("{millicpus}m"), "memory": quantity(limits.memory.0) },
+        });
+        permissions
+            .gpus
+            .iter()
+            .for_each(|gpus| resources["limits"]["nvidia.com/gpu"] = gpus.parse::<u32>().unwrap_or(1).into());
+        let health = json!({ "path": "/healthz", "port": "mcp" });
+        json!({
+            "name": name,
+            "image": self.image,
+            "ports": [{ "name": "mcp", "containerPort": self.port }],
+            "env": own.into_iter().chain(self.profile.secrets().map(|secret| from_secret(&secret.name, secret.optional))).collect::<Value>(),
+            "readinessProbe": { "httpGet": health, "periodSeconds": 5 },
+            "livenessProbe": { "httpGet": health, "periodSeconds": 10, "timeoutSeconds": 5 },
+            "resources": resources,
+            "securityContext": {
+                "runAsNonRoot": true,
+                "runAsUser": TOOL_USER.0,
+                "runAsGroup": TOOL_USER.1,
+                "readOnlyRootFilesystem": true,
+                "allowPrivilegeEscalation": false,
+                "capabilities": { "drop": ["ALL"] },
+                "seccompProfile": { "type": "RuntimeDefault" },
+            },
+            "volumeMounts": mounts.chain([json!({ "name": "smith-tmp", "mountPath": "/tmp" })]).collect::<Value>(),
+        })
+    }
+}
+
+fn quantity(bytes: u64) -> String {
+    format!("{}Mi", bytes.div_ceil(1 << 20))
+}
+
+fn without_empty_lists(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, value)| *value != json!([]))
+            .map(|(key, value)| (key, without_empty_lists(value)))
+            .collect(),
+        other => other,
+    }
+}

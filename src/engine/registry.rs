@@ -1,0 +1,91 @@
+//! Images on their way to and from a registry.
+
+use std::{collections::HashMap, io::Read};
+
+use bollard::{
+    models::ContainerCreateBody,
+    query_parameters::{DownloadFromContainerOptions, PushImageOptions},
+};
+use futures::StreamExt;
+
+use super::{Engine, containers::owned_by_this_process, images::split_tag};
+use crate::{
+    error::{Kind, Result},
+    files::Tree,
+    progress::Progress,
+};
+
+/// More than a spec and its files may be, so that a foreign image cannot fill smith's memory.
+const MAX_FOLDER_BYTES: usize = 16 << 20;
+
+impl Engine {
+    /// Returns the image's name by digest.
+    pub async fn push(&self, name: &str, progress: &Progress) -> Result<String> {
+        progress.step(&format!("Pushing {name}"));
+        let (repository, tag) = split_tag(name);
+        let options = PushImageOptions { tag: Some(tag.into()), ..Default::default() };
+        let mut events = self.docker.push_image(repository, Some(options), self.credentials(name).await);
+        while let Some(event) = events.next().await {
+            let event = event.map_err(|cause| {
+                self.refusal(
+                    &format!("push {name}"),
+                    cause,
+                    "check the registry's name, and sign in with `docker login`",
+                )
+            })?;
+            progress.detail(&event.status.unwrap_or_default());
+        }
+        Ok(self.provenance(name).await?.0)
+    }
+
+    /// The name by digest of an image that has been pushed or pulled, and its labels.
+    pub async fn provenance(&self, name: &str) -> Result<(String, HashMap<String, String>)> {
+        let image = self.docker.inspect_image(name).await.map_err(self.failed("inspect an image"))?;
+        let repository = name.split_once('@').unwrap_or_else(|| split_tag(name)).0;
+        let is_here = |digest: &String| {
+            digest.split_once('@').is_some_and(|(place, _)| {
+                place.trim_start_matches("docker.io/") == repository.trim_start_matches("docker.io/")
+            })
+        };
+        let digest =
+            if name.contains('@') { Some(name.into()) } else { image.repo_digests.into_iter().flatten().find(is_here) };
+        let digest = digest.ok_or_else(|| {
+            Kind::Unexpected.error(format!("the engine knows no digest for {name}")).hint("run the command again")
+        })?;
+        Ok((digest, image.config.and_then(|config| config.labels).unwrap_or_default()))
+    }
+
+    /// The regular files below a folder of an image, read without running anything in it.
+    pub async fn read_folder(&self, image: &str, folder: &str) -> Result<Tree> {
+        let body = ContainerCreateBody {
+            image: Some(image.into()),
+            entrypoint: Some(vec!["never-run".into()]),
+            ..Default::default()
+        };
+        let id = self.create(None, owned_by_this_process(body)).await?;
+        let mut chunks =
+            self.docker.download_from_container(&id, Some(DownloadFromContainerOptions { path: folder.into() }));
+        let mut archive = Vec::new();
+        while let Some(Ok(chunk)) = chunks.next().await.filter(|_| archive.len() <= MAX_FOLDER_BYTES) {
+            archive.extend(chunk);
+        }
+        drop(chunks);
+        self.remove(&id).await;
+        unpack(&archive).map_err(|cause| {
+            Kind::Usage.error(format!("{folder} in {image} cannot be read: {cause}")).hint("push the tool again")
+        })
+    }
+}
+
+fn unpack(archive: &[u8]) -> std::io::Result<Tree> {
+    let mut files = Tree::new();
+    for entry in tar::Archive::new(archive).entries()? {
+        let (mut entry, mut content) = (entry?, Vec::new());
+        let path = entry.path()?.components().skip(1).collect::<std::path::PathBuf>().display().to_string();
+        if entry.header().entry_type().is_file() {
+            entry.read_to_end(&mut content)?;
+            files.insert(path, content);
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,121 @@
+//! Tools through a registry: the image carries its spec and tests, and is tested again on arrival.
+
+use super::{Created, Factory, Order};
+use crate::{
+    engine::BuildSettings,
+    error::{Kind, Result},
+    files::{Batch, Tree},
+    progress::Progress,
+    spec::{Folder, Pulled, Source, is_image_name},
+};
+
+const SPEC_FOLDER: &str = "/smith/spec";
+/// Its value is the version of how an image carries its spec.
+const FORMAT_LABEL: &str = "dev.smith.format";
+const HAND_WRITTEN_LABEL: &str = "dev.smith.hand-written";
+
+impl Factory {
+    /// Returns the pushed image's name, and its name by digest.
+    pub async fn push(&self, name: &str, registry: &str, progress: &Progress) -> Result<(String, String)> {
+        let mut record = self.built(name, Order::SHELL, progress).await?;
+        let source =
+            self.project.source(name)?.filter(|source| source.fingerprint() == record.fingerprint).ok_or_else(
+                || {
+                    Kind::Usage
+                        .error(format!("the spec of {name} is not the one that was tested"))
+                        .hint(format!("run `smith create {name}` first"))
+                },
+            )?;
+        let target = format!("{}/{name}:{}", registry.trim_end_matches('/'), record.version);
+        if !is_image_name(&target) || registry.contains("//") {
+            return Err(Kind::Usage
+                .error(format!("`{registry}` is not a registry"))
+                .hint("write such as registry.example.com/team, with no scheme"));
+        }
+
+        let dockerfile = format!("FROM {}\nCOPY spec/ {SPEC_FOLDER}/\n", self.project.own_image(name, &record.hash));
+        let files = source.files.iter().map(|(path, content)| (format!("spec/files/{path}"), content.clone()));
+        let context: Tree = files
+            .chain([
+                ("Dockerfile".into(), dockerfile.into()),
+                ("spec/spec.yaml".into(), source.document.text.clone().into()),
+            ])
+            .collect();
+        let created = format!("{:.0}", jiff::Timestamp::now());
+        let standard = [
+            ("title", name),
+            ("description", source.spec.description.trim()),
+            ("version", &record.version),
+            ("revision", &record.hash),
+            ("created", &created),
+        ];
+        let own = [(FORMAT_LABEL, "1".into()), (HAND_WRITTEN_LABEL, (!record.profile.supervised).to_string())]
+            .map(|(key, value)| (key.to_owned(), value));
+        let labels = standard
+            .map(|(key, value)| (format!("org.opencontainers.image.{key}"), label_value(value)))
+            .into_iter()
+            .chain(own)
+            .collect();
+
+        let engine = self.engine().await?;
+        engine.build(&context, &target, &BuildSettings { labels, ..BuildSettings::default() }, progress).await?;
+        let pushed = engine.push(&target, progress).await;
+        engine.untag(&target).await?;
+        let digest = pushed?;
+
+        let _turn = self.project.lock_tool(name).await?;
+        // Unless it was replaced meanwhile.
+        if self.project.record(name)?.is_some_and(|current| current.hash == record.hash) {
+            let (_lock, mut batch) = (self.project.lock().await?, Batch::default());
+            record.published = Some(digest.clone());
+            self.project.stage_record(&mut batch, &record)?;
+            batch.commit()?;
+        }
+        Ok((target, digest))
+    }
+
+    pub async fn pull(&self, reference: &str, order: Order, progress: &Progress) -> Result<Created> {
+        if !is_image_name(reference) {
+            return Err(Kind::Usage
+                .error(format!("`{reference}` is not an image's name"))
+                .hint("write such as registry.example.com/team/tool:1.0.0"));
+        }
+        let engine = self.engine().await?;
+        let id = engine.pull(reference, progress).await?;
+        let (image, labels) = engine.provenance(reference).await?;
+        match labels.get(FORMAT_LABEL).map(String::as_str) {
+            Some("1") => {}
+            Some(format) => return Err(crate::files::too_new(reference.as_ref(), format)),
+            None => {
+                return Err(Kind::Usage
+                    .error(format!("{reference} carries no spec"))
+                    .hint("smith pulls only what `smith push` has pushed"));
+            }
+        }
+
+        let mut carried = engine.read_folder(&id, SPEC_FOLDER).await?;
+        let text = carried.remove("spec.yaml").unwrap_or_default();
+        let files =
+            carried.into_iter().filter_map(|(path, content)| Some((path.strip_prefix("files/")?.to_owned(), content)));
+        let mut source = Source::parse(reference, &text, &Folder::Memory(files.collect()))?;
+        source.pulled =
+            Some(Pulled { image, hand_written: labels.get(HAND_WRITTEN_LABEL).is_some_and(|value| value == "true") });
+
+        // The image chooses its own name, and must not take the place of the project's own work.
+        let name = &source.spec.name;
+        let repository = |pulled: &Pulled| pulled.image.split('@').next().map(str::to_owned);
+        let is_an_update =
+            self.project.implementation(name)?.last_pulled().map(repository) == source.pulled.as_ref().map(repository);
+        if self.project.spec_path(name).exists() && !is_an_update && !order.force {
+            return Err(Kind::Usage
+                .error(format!("the project has another tool named {name}"))
+                .hint("add --force to replace it"));
+        }
+        self.create(&source, order, progress).await
+    }
+}
+
+/// The classic builder turns a label into a Dockerfile line in single quotes, which nothing can escape.
+fn label_value(text: &str) -> String {
+    text.replace('\'', "’").replace(char::is_control, " ")
+}

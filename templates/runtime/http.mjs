@@ -1,0 +1,82 @@
+// Streamable HTTP at /mcp. Each request stands alone, so any replica can answer it.
+import { createHash, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { isIP } from "node:net";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createMcpHandler } from "@modelcontextprotocol/server";
+import { MAX_MESSAGE_BYTES } from "./link.mjs";
+
+/** @import { IncomingMessage, ServerResponse } from "node:http" */
+
+/** Bounds what clients without the token can make it hold. */
+const MAX_CONNECTIONS = 256;
+
+/**
+ * @param {Parameters<typeof createMcpHandler>[0]} factory
+ * @param {{ port: number, token: string, names: string[] }} options `names` are those that may stand in a Host header.
+ */
+export async function serveHttp(factory, { port, token, names }) {
+  const handler = createMcpHandler(factory, { maxRequestBodySize: MAX_MESSAGE_BYTES });
+  const server = createServer((request, response) => {
+    const path = request.url?.split("?")[0];
+    if (path === "/healthz") return void response.end("ok\n");
+    const [status, reason] = objection(request, token, names) ?? (path === "/mcp" ? [] : [404, "MCP is at /mcp"]);
+    if (!status) return void answer(handler, request, response).catch(() => response.destroy());
+    response
+      .writeHead(status, { connection: "close", ...(status === 401 && { "www-authenticate": "Bearer" }) })
+      .end(`${reason}\n`);
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  await once(server.listen(port), "listening");
+}
+
+/**
+ * @param {IncomingMessage} request
+ * @param {string} token
+ * @param {string[]} names
+ * @returns {[number, string] | undefined}
+ */
+function objection({ headers }, token, names) {
+  const parse = (/** @type {string} */ url) => (URL.canParse(url) ? new URL(url) : undefined);
+  const host = parse(`http://${headers.host}`);
+  // DNS rebinding needs a name, so any address will do.
+  if (!host || !(names.includes(host.hostname) || isIP(host.hostname.replace(/[[\]]/g, "")))) {
+    return [403, "The Host header is not a name of this server. SMITH_ALLOWED_HOSTS lists more."];
+  }
+  const origin = parse(headers.origin ?? host.origin);
+  if (!origin || !(origin.host === host.host || ["localhost", "127.0.0.1", "[::1]"].includes(origin.hostname))) {
+    return [403, "Requests from other sites are refused."];
+  }
+  const digest = (/** @type {string} */ text) => createHash("sha256").update(text).digest();
+  const offered = /^bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
+  return timingSafeEqual(digest(offered), digest(token))
+    ? undefined
+    : [401, "Send the header `Authorization: Bearer TOKEN`."];
+}
+
+/**
+ * @param {ReturnType<typeof createMcpHandler>} handler
+ * @param {IncomingMessage} request
+ * @param {ServerResponse} response
+ */
+async function answer(handler, request, response) {
+  // A client cancels by hanging up.
+  const hungUp = new AbortController();
+  response.on("close", () => response.writableFinished || hungUp.abort());
+  const headers = new Headers(/** @type {Record<string, string>} */ (request.headers));
+  if ((headers.get("accept") ?? "*/*") === "*/*") headers.set("accept", "application/json, text/event-stream");
+  const body = request.method === "POST" ? Readable.toWeb(request) : undefined;
+  const init = /** @type {RequestInit} */ ({
+    method: request.method,
+    headers,
+    body,
+    signal: hungUp.signal,
+    duplex: "half",
+  });
+
+  const reply = await handler.fetch(new Request(`http://${request.headers.host}/mcp`, init));
+  response.writeHead(reply.status, Object.fromEntries(reply.headers));
+  await pipeline(/** @type {AsyncIterable<Uint8Array>} */ (reply.body ?? []), response);
+}

@@ -1,0 +1,106 @@
+//! Tools that serve HTTP themselves.
+
+use std::process::Command;
+
+use crate::support::*;
+
+const HTTP: &str = "docker: { transport: http }";
+
+#[test]
+fn start_needs_a_grant_for_the_wider_network_and_stop_leaves_nothing() {
+    let (project, network) = (Project::new(), format!("smith-test-service-{}", std::process::id()));
+    project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {network} }}"));
+    project.create(&node_spec("stdio-only", "1", ""), &[], 0);
+    assert_has(&project.json(&["start", "stdio-only"], 2)["error"]["hint"], "transport: http");
+    project.create(&node_spec("background", "process.env.SMITH_TOKEN ?? 'no token for handlers'", HTTP), &[], 0);
+    assert_has(&project.json(&["test", "background"], 0)["tools"][0]["checks"], "HTTP guards");
+    assert_has(&project.json(&["start", "background"], 7)["error"]["message"], "more hosts than its spec asks");
+
+    let started = project.json(&["start", "background", "--grant"], 0);
+    let (address, bearer) =
+        (format!("127.0.0.1:{}", started["port"]), format!("Bearer {}", started["token"].as_str().unwrap()));
+    let call = request(1, "tools/call", json!({ "name": "background" })).to_string();
+    assert_has(post(&address, "/mcp", &[("authorization", &bearer)], &call).1, "no token for handlers");
+    assert_eq!(post(&address, "/mcp", &[], &call).0, 401);
+    assert_eq!(exchange(&address, "GET /healthz HTTP/1.0\r\n\r\n").0, 200);
+
+    eventually("only the service is left", || containers_of("background").len() == 1);
+    let container = containers_of("background");
+    assert_eq!(docker(&["port", &container[0]]), format!("8080/tcp -> {address}"));
+    assert_eq!(
+        docker(&[
+            "run",
+            "--rm",
+            "--network",
+            &network,
+            "node:24-alpine",
+            "wget",
+            "-qO-",
+            "http://background:8080/healthz"
+        ]),
+        "ok"
+    );
+    project.json(&["prune"], 0);
+    assert_eq!((project.json(&["start", "background"], 0), containers_of("background")), (started, container));
+
+    assert_eq!(project.json(&["stop", "background"], 0)["stopped"], true);
+    assert!(containers_of("background").is_empty());
+    docker(&["network", "rm", &network]);
+    assert_has(
+        run(Command::new("docker").args(["run", "--rm", "aiwg-mcp/background:1.0.0"]), "").expect(1).stderr,
+        "SMITH_TOKEN",
+    );
+}
+
+#[test]
+fn two_replicas_behind_a_round_robin_proxy_serve_a_client() {
+    let project = Project::new();
+    project.create(&node_spec("replicated", "process.env.HOSTNAME", HTTP), &[], 0);
+    let replicas = [free_port(), free_port()].map(|port| {
+        let mut replica = Command::new("docker");
+        replica.args([
+            "run",
+            "--rm",
+            "-e",
+            "SMITH_TOKEN=shared",
+            "-p",
+            &format!("127.0.0.1:{port}:8080"),
+            "aiwg-mcp/replicated:1.0.0",
+        ]);
+        let replica = Owned::spawn(replica.stderr(std::process::Stdio::null()));
+        let address = format!("127.0.0.1:{port}");
+        eventually("it is healthy", || {
+            std::net::TcpStream::connect(&address).is_ok()
+                && exchange(&address, "GET /healthz HTTP/1.0\r\n\r\n").0 == 200
+        });
+        (port.to_string(), replica)
+    });
+    let proxy = Local::start("forward.cjs", &["unused", &replicas[0].0, &replicas[1].0]);
+    let calls = json!(vec![("replicated", json!({})); 4]).to_string();
+    for era in ["auto", "legacy"] {
+        let report = run(
+            Command::new("node").args([
+                &repo("tests/clients/converse.mjs"),
+                era,
+                &calls,
+                &format!("http://127.0.0.1:{}/mcp", proxy.port),
+                "shared",
+            ]),
+            "",
+        );
+        let served_by: std::collections::HashSet<_> =
+            report.expect(0).json()["results"].as_array().unwrap().iter().map(text).collect();
+        assert_eq!(served_by.len(), 2, "{served_by:?}");
+    }
+}
+
+#[test]
+fn gpus_need_a_runtime() {
+    let project = Project::new();
+    let created = project.create(&node_spec("graphic", "'ran'", "permissions: { gpus: all }"), &["--grant"], 0);
+    assert_has(&created["run"], "--gpus all");
+    let has_runtime = project.json(&["mcpdef"], 0)["docker"]["gpu_runtime"] == true;
+    assert_eq!(has_runtime, docker(&["info", "-f", "{{json .Runtimes}}"]).contains("nvidia"));
+    let (code, said) = if has_runtime { (0, "ran") } else { (2, "has no GPU runtime") };
+    assert_has(project.json(&["call", "graphic"], code), said);
+}
