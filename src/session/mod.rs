@@ -87,7 +87,7 @@ impl Session {
         };
         process.kill().await;
         let error = Kind::Unexpected.error(format!("the server did not complete the MCP handshake: {problem}"));
-        Err(error.hint("its stderr may say why").with("stderr", process.stderr()))
+        Err(error.hint("its stderr may say why").with("test", "handshake").with("stderr", process.stderr()))
     }
 
     pub async fn tools(&self) -> Result<Vec<Value>, ServiceError> {

@@ -43,9 +43,10 @@ impl<'a> Stage<'a> {
         if subject.profile.http_port.is_some() {
             sandbox.settings.env.insert("SMITH_TOKEN".into(), text::random_token()?);
         }
-        let session = Session::open(launcher, sandbox, None).await.map_err(|error| match error.kind {
-            Kind::Unexpected => Error { kind: Kind::Test, ..error.with("test", "handshake") },
-            _ => error,
+        let session = Session::open(launcher, sandbox, None).await;
+        // A failed handshake is the tool's failure. A container that the engine cannot start is not.
+        let session = session.map_err(|error| {
+            if error.evidence.contains_key("test") { Error { kind: Kind::Test, ..error } } else { error }
         })?;
         Ok(Self { session, mock, case })
     }

@@ -20,7 +20,8 @@ const MAX_CONNECTIONS = 256;
 export async function serveHttp(factory, { port, token, names }) {
   const handler = createMcpHandler(factory, { maxRequestBodySize: MAX_MESSAGE_BYTES });
   const server = createServer((request, response) => {
-    const path = request.url?.split("?")[0];
+    // A request may name the whole URL.
+    const path = request.url?.replace(/^https?:\/\/[^/]*/, "").split("?")[0];
     if (path === "/healthz") return void response.end("ok\n");
     const [status, reason] = objection(request, token, names) ?? (path === "/mcp" ? [] : [404, "MCP is at /mcp"]);
     if (!status) return void answer(handler, request, response).catch(() => response.destroy());

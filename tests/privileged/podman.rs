@@ -12,7 +12,7 @@ fn podman_builds_tests_and_runs_tools() {
     let home = Project::new();
     let url = format!("unix://{}", home.outside("podman.sock").display());
     // Its default limits can be above the machine's hard ones, and its default network would touch the firewall.
-    let config = "[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']\nnetns = 'none'\n[engine]\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\n";
+    let config = "[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']\nnetns = 'none'\n[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\n";
     let mut podman = Command::new("podman");
     podman.env("CONTAINERS_CONF", home.write(home.outside("containers.conf"), config));
     for name in ["root", "runroot", "tmpdir"] {
