@@ -11,6 +11,7 @@ use rmcp::{
     model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage},
     transport::Transport,
 };
+use serde::de::IgnoredAny;
 use tokio::sync::mpsc;
 
 use super::{Gateway, MAX_MESSAGE_BYTES, server::Face};
@@ -29,8 +30,8 @@ pub async fn serve(gateway: Arc<Gateway>) {
             .await;
 }
 
-/// Sends each line, or `None` for one that is too long to keep.
-fn read_lines(sender: &mpsc::Sender<Option<Vec<u8>>>) -> Option<()> {
+/// Sends each line. Of one that is too long, it keeps just more than the limit.
+fn read_lines(sender: &mpsc::Sender<Vec<u8>>) -> Option<()> {
     let mut stdin = io::stdin().lock();
     loop {
         let mut line = Vec::new();
@@ -43,14 +44,14 @@ fn read_lines(sender: &mpsc::Sender<Option<Vec<u8>>>) -> Option<()> {
             stdin.skip_until(b'\n').ok()?;
         }
         if !line.trim_ascii().is_empty() {
-            sender.blocking_send((length <= MAX_MESSAGE_BYTES).then_some(line)).ok()?;
+            sender.blocking_send(line).ok()?;
         }
     }
 }
 
 /// rmcp gives calls five seconds after the end of input, so this keeps the end from it until they are answered.
 struct Stdio {
-    lines: mpsc::Receiver<Option<Vec<u8>>>,
+    lines: mpsc::Receiver<Vec<u8>>,
     unanswered: HashSet<RequestId>,
     is_heard: bool,
 }
@@ -65,24 +66,23 @@ impl Stdio {
 }
 
 /// The answer to a line that is not a message.
-fn objection(line: Option<&[u8]>) -> ServerJsonRpcMessage {
-    let (error, id) = match line.map(serde_json::from_slice::<serde_json::Value>) {
-        None => (
-            ErrorData::invalid_request(
-                format!("The message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
-                None,
-            ),
+fn objection(line: &[u8]) -> ServerJsonRpcMessage {
+    let error = match serde_json::from_slice::<IgnoredAny>(line) {
+        _ if line.len() > MAX_MESSAGE_BYTES => ErrorData::invalid_request(
+            format!("The message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
             None,
         ),
-        Some(Err(cause)) => {
-            (ErrorData::parse_error(format!("Each line must be one JSON-RPC message: {cause}"), None), None)
-        }
-        Some(Ok(value)) => (
-            ErrorData::invalid_request("This is not a JSON-RPC request", None),
-            serde_json::from_value(value["id"].clone()).ok(),
-        ),
+        Ok(_) => ErrorData::invalid_request("This is not a JSON-RPC request", None),
+        Err(cause) => ErrorData::parse_error(format!("Each line must be one JSON-RPC message: {cause}"), None),
     };
-    JsonRpcMessage::error(error, id)
+    JsonRpcMessage::error(error, leading_id(line))
+}
+
+/// The id of a request that cannot be parsed, if it stands before the parameters.
+fn leading_id(line: &[u8]) -> Option<RequestId> {
+    let envelope = String::from_utf8_lossy(line.split(|&byte| byte == b'{').nth(1)?);
+    let value = envelope.split_once(r#""id""#)?.1.trim_start().strip_prefix(':')?;
+    serde_json::Deserializer::from_str(value).into_iter().next()?.ok()
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -103,8 +103,8 @@ impl Transport<RoleServer> for Stdio {
             let Some(line) = self.lines.recv().await else {
                 return if self.unanswered.is_empty() { None } else { std::future::pending().await };
             };
-            let line = line.as_deref().map(|line| line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line));
-            let Some(message) = line.and_then(|line| serde_json::from_slice::<ClientJsonRpcMessage>(line).ok()) else {
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            let Ok(message) = serde_json::from_slice::<ClientJsonRpcMessage>(line) else {
                 let _ = self.write(&objection(line));
                 continue;
             };

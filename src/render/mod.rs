@@ -1,6 +1,8 @@
 //! A spec and templates to a [`BuildPlan`]. Pure: the same spec always gives the same bytes.
 
 mod manifest;
+#[cfg(test)]
+mod tests;
 
 use include_dir::{Dir, DirEntry, include_dir};
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};

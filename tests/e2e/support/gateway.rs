@@ -67,6 +67,19 @@ impl Http {
         let bearer = format!("Bearer {}", self.token);
         post(&self.address, "/mcp", &[headers, &[("authorization", &bearer)]].concat(), body)
     }
+
+    /// Like [`Self::post`], but returns the open connection as soon as `wanted` has come on it.
+    pub fn post_until(&self, headers: &[(&str, &str)], body: &str, wanted: &str) -> TcpStream {
+        let (bearer, mut stream) = (format!("Bearer {}", self.token), TcpStream::connect(&self.address).unwrap());
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream
+            .write_all(
+                compose(&self.address, "/mcp", &[headers, &[("authorization", &bearer)]].concat(), body).as_bytes(),
+            )
+            .unwrap();
+        assert!(BufReader::new(&stream).lines().any(|line| line.unwrap().contains(wanted)));
+        stream
+    }
 }
 
 impl Drop for Http {
@@ -76,8 +89,13 @@ impl Drop for Http {
     }
 }
 
-/// The status, and the whole reply as text. Of headers with one name, the first is sent.
+/// The status, and the whole reply as text.
 pub fn post(address: &str, path: &str, headers: &[(&str, &str)], body: &str) -> (u16, String) {
+    exchange(address, &compose(address, path, headers, body))
+}
+
+/// Of headers with one name, the first is sent.
+fn compose(address: &str, path: &str, headers: &[(&str, &str)], body: &str) -> String {
     let length = body.len().to_string();
     let usual = [
         ("host", address),
@@ -88,7 +106,7 @@ pub fn post(address: &str, path: &str, headers: &[(&str, &str)], body: &str) -> 
     ];
     let headers: std::collections::BTreeMap<_, _> = headers.iter().chain(&usual).rev().copied().collect();
     let head: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    exchange(address, &format!("POST {path} HTTP/1.1\r\n{head}\r\n{body}"))
+    format!("POST {path} HTTP/1.1\r\n{head}\r\n{body}")
 }
 
 pub fn exchange(address: &str, request: &str) -> (u16, String) {

@@ -1,0 +1,100 @@
+//! Snapshots of plans, and seeded properties of parsing and rendering.
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::{BuildPlan, Overrides, render};
+use crate::{
+    catalog::builtin,
+    error::Result,
+    files::Tree,
+    spec::{Folder, Source},
+};
+
+fn plan(spec: &[u8]) -> Result<BuildPlan> {
+    let source = Source::parse("spec", spec, &Folder::Memory(Tree::new()))?;
+    render(&source.spec, &source.files, &Overrides::new())
+}
+
+fn spec_with(words: &str) -> Value {
+    json!({
+        "name": "tool",
+        "description": format!("a{words}b"),
+        "inputs": [{ "name": "x", "description": words, "default": words }],
+        "env": { "X": words.replace('\0', "") },
+        "handler": { "node": "export default () => 1" },
+        "tests": [{ "expect": 1 }],
+    })
+}
+
+#[test]
+fn every_built_in_tool_has_a_snapshot_of_its_plan() {
+    let plans = builtin::names().map(|name| {
+        let Source { spec, files, .. } = builtin::source(name).unwrap().unwrap();
+        let plan = render(&spec, &files, &Overrides::new()).unwrap();
+        let own: Vec<_> = plan.files.keys().filter(|path| path.starts_with("tool/src/")).collect();
+        let dockerfile = String::from_utf8_lossy(&plan.files["Dockerfile"]);
+        let (_, after_supervisor) = dockerfile.split_once("bundle.mjs\n\n").unwrap();
+        format!(
+            "## {name}\nbases: {:?}\nlocks: {:?}\nfiles: {own:?}\n{after_supervisor}",
+            plan.bases,
+            spec.dependencies()
+        )
+    });
+    insta::assert_snapshot!(plans.collect::<Vec<_>>().join("\n"));
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let word =
+        prop_oneof![".{0,8}", "(\\{\\{|\\}\\}|env\\.|x|/|\\.\\.|@|:|=|é|-|0){0,5}", "string|array|object|open|1s"];
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        word.prop_map(Value::from)
+    ];
+    let key = "name|type|items|properties|enum|default|argv|url|if|each|args|file|source|target|x";
+    leaf.prop_recursive(3, 12, 3, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+            prop::collection::vec((key, inner), 0..3).prop_map(Value::from_iter)
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), cases: 500, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_text_gives_a_plan_or_an_error_with_a_hint(edits in prop::collection::vec((any::<prop::sample::Index>(), 0..6usize, "[-:&*\\[\\]{}|>'\"#!\n\t é0]{0,3}"), 1..4)) {
+        let mut text = include_bytes!("../../catalog/json-fetcher.yaml").to_vec();
+        for (place, removed, inserted) in edits {
+            let start = place.index(text.len());
+            text.splice(start..text.len().min(start + removed), inserted.into_bytes());
+        }
+        if let Err(error) = plan(&text) {
+            prop_assert!(error.hint.is_some() && error.evidence["line"].as_u64().is_some_and(|line| line > 0), "{error:?}");
+        }
+    }
+
+    #[test]
+    fn any_value_under_any_key_gives_a_plan_or_an_error_with_a_hint(
+        path in "name|version|inputs|outputs|tools|include|env|handler/(node|command|http|server)|docker/(dependencies|packages|base_image)|permissions/(network|mounts|sockets|secrets|gpus)|limits/(timeout|memory|cpus)",
+        value in any_json(),
+    ) {
+        let (mut spec, (key, inner)) = (spec_with(""), path.split_once('/').unwrap_or((&path, "")));
+        spec[key] = if inner.is_empty() { value } else { json!({ inner: value }) };
+        if let Err(error) = plan(spec.to_string().as_bytes()) {
+            prop_assert!(error.hint.is_some() && error.evidence.contains_key("line"), "{error:?}");
+        }
+    }
+
+    #[test]
+    fn any_text_arrives_whole_and_only_in_the_manifest(words in "(\\PC|[\n\t\r\\\\\"'`$]|\\{\\{|%\\}){0,30}") {
+        let (plain, spec) = (plan(spec_with("").to_string().as_bytes()).unwrap(), spec_with(&words));
+        let as_json = plan(spec.to_string().as_bytes()).unwrap();
+        prop_assert!(as_json.files == plan(serde_yaml::to_string(&spec).unwrap().as_bytes()).unwrap().files);
+        prop_assert!(as_json.files.iter().all(|(path, content)| path == "tool/manifest.json" || *content == plain.files[path]));
+        let manifest: Value = serde_json::from_slice(&as_json.files["tool/manifest.json"]).unwrap();
+        prop_assert_eq!(&manifest["tools"][0]["listing"]["inputSchema"]["properties"]["x"]["default"], &words);
+    }
+}
