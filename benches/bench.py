@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import uuid
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -114,7 +115,10 @@ def start(work: Path) -> None:
 
 def gateway(work: Path) -> None:
     project, image = Project(work / "gateway").fill(1000), "aiwg-mcp/bench-add:1.0.0"
-    launchers = {"smith": partial(project.serve, "--all"), "proxy": lambda: Server(sys.executable, "-c", peers.PROXY, image).greet()}
+    launchers: dict[str, Callable[[], Server]] = {
+        "smith": partial(project.serve, "--all"),
+        "proxy": lambda: Server(sys.executable, "-c", peers.PROXY, image).greet(),
+    }
     memory = {}
 
     def launch(name: str, count: int) -> float:
@@ -125,12 +129,20 @@ def gateway(work: Path) -> None:
             return age
 
     took = medians(5, smith=partial(launch, "smith", 1003), proxy=partial(launch, "proxy", 1))
-    show("Launch to 1,000 tools listed", took["smith"], "FastMCP's proxy, one tool", took["proxy"], "target 0.05, goal 0.01")
+    show(
+        "Launch to 1,000 tools listed",
+        took["smith"],
+        "FastMCP's proxy, one tool",
+        took["proxy"],
+        "target 0.05, goal 0.01",
+    )
     show("Resident memory then", memory["smith"], "FastMCP's proxy", memory["proxy"], "target 0.333, goal 0.1", "MiB")
 
     with project.serve("--all") as through, Server("docker", "run", "-i", "--rm", image).greet() as direct:
         calls = {"through": through, "direct": direct}
-        took = medians(3000, **{name: partial(timed, partial(server.add, "bench-add")) for name, server in calls.items()})
+        took = medians(
+            3000, **{name: partial(timed, partial(server.add, "bench-add")) for name, server in calls.items()}
+        )
     show("Warm call", took["through"], "A direct call", took["direct"], "target 2, goal 1.2")
     project.remove_images()
 

@@ -74,7 +74,7 @@ impl Factory {
             };
             self.register(&draft, record, status, order, progress).await
         };
-        made.await.inspect_err(|error| {
+        self.blame(made.await).await.inspect_err(|error| {
             let shelf = if error.kind == Kind::NeedsApproval { Shelf::Pending } else { Shelf::Failed };
             // The error in hand matters more than one in keeping the draft.
             let _ = self.project.shelve(shelf, source, Some(error));
@@ -86,7 +86,7 @@ impl Factory {
         let _turn = self.project.lock_tool(&source.spec.name).await?;
         let _images = self.hold_images().await?;
         let mut draft = self.draft(source, progress)?;
-        let record = self.make(&mut draft, order, progress).await?;
+        let record = self.blame(self.make(&mut draft, order, progress).await).await?;
         self.drop_draft_tag(&draft).await;
         Ok(record)
     }
@@ -107,6 +107,14 @@ impl Factory {
             self.drop_draft_tag(draft).await;
         }
         Ok(draft.record(verified?, bases))
+    }
+
+    /// An engine that is shutting down kills builds and tests, which is not their failure.
+    async fn blame<T>(&self, outcome: Result<T>) -> Result<T> {
+        if outcome.as_ref().is_err_and(|error| matches!(error.kind, Kind::Build | Kind::Test)) {
+            self.engine().await?.check_alive().await?;
+        }
+        outcome
     }
 
     /// Connects at the first need, so that what needs no engine works without one.

@@ -52,7 +52,10 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let damaged = |cause| {
         Kind::Unexpected.error(format!("{} is damaged: {cause}", path.display())).hint("repair or delete the file")
     };
-    let Header { format } = serde_json::from_slice(&content).map_err(damaged)?;
+    // What smith wrote itself begins with its format, which spares parsing it twice.
+    let is_current = content.starts_with(format!("{{\n  \"format\": {FORMAT},").as_bytes());
+    let Header { format } =
+        if is_current { Header { format: FORMAT } } else { serde_json::from_slice(&content).map_err(damaged)? };
     if format > FORMAT {
         return Err(too_new(path, format));
     }

@@ -6,7 +6,7 @@ use super::Entry;
 use crate::{
     error::Result,
     render::embedded,
-    spec::{Folder, Source},
+    spec::{Folder, Source, default_version},
     yaml::Document,
 };
 
@@ -25,5 +25,14 @@ pub fn source(name: &str) -> Result<Option<Source>> {
 /// Each as a catalog would list it. Only the top of each spec is decoded, which is all that a search needs.
 pub fn entries() -> Result<Vec<Entry>> {
     let specs = CATALOG.files().filter(|file| file.path().extension().is_some_and(|extension| extension == "yaml"));
-    specs.map(|spec| Document::parse(&spec.path().display().to_string(), spec.contents())?.decode()).collect()
+    let entries =
+        specs.map(|spec| Document::parse(&spec.path().display().to_string(), spec.contents())?.decode::<Entry>());
+    entries
+        .map(|entry| {
+            entry.map(|entry| Entry {
+                version: if entry.version.is_empty() { default_version() } else { entry.version },
+                ..entry
+            })
+        })
+        .collect()
 }

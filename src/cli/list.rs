@@ -1,3 +1,4 @@
+use serde::Serialize;
 use serde_json::json;
 
 use super::{
@@ -5,7 +6,7 @@ use super::{
     output::{plain, table},
 };
 use crate::{
-    catalog::builtin,
+    catalog::{Entry, builtin},
     error::Result,
     factory::{Factory, State},
 };
@@ -17,29 +18,40 @@ pub struct Args {
     all: bool,
 }
 
-pub fn run(args: &Args, factory: &Factory) -> Result<Report> {
-    let entries = factory.project.entries()?;
-    let mut tools = Vec::new();
-    for entry in &entries {
-        let state = factory.state(factory.project.record(&entry.name)?.as_ref())?;
-        let mut tool = json!(entry);
-        tool["status"] = json!(state);
-        tool["approved"] = matches!(state, State::Available | State::ProtocolOnly).into();
-        tools.push(tool);
-    }
-    for name in builtin::names().filter(|name| args.all && entries.iter().all(|entry| entry.name != *name)) {
-        tools.extend(builtin::source(name)?.map(|source| {
-            let spec = source.spec;
-            json!({ "name": name, "version": spec.version, "description": spec.description.trim(), "status": State::BuiltIn, "tags": spec.tags })
-        }));
-    }
-    let rows = tools.iter().map(|tool| ["name", "version", "status", "description"].map(|key| plain(&tool[key])));
-    let text = match tools.is_empty() {
-        true => {
-            "The project has no tools yet. `smith new NAME` starts one, and `smith list --all` shows the built-in ones."
-                .into()
-        }
-        false => table(["NAME", "VERSION", "STATUS", "DESCRIPTION"], rows),
+#[derive(Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    entry: Entry,
+    approved: bool,
+}
+
+/// A catalog may be long, so only the form that is asked for is made.
+pub fn run(args: &Args, factory: &Factory, as_json: bool) -> Result<Report> {
+    let listed = |entry, state| Listed {
+        entry: Entry { status: plain(&json!(state)), ..entry },
+        approved: matches!(state, State::Available | State::ProtocolOnly),
     };
-    Ok(Report::new(json!({ "tools": tools }), text))
+    let mut tools = Vec::new();
+    for entry in factory.project.entries()? {
+        let state = factory.state(factory.project.record(&entry.name)?.as_ref())?;
+        tools.push(listed(entry, state));
+    }
+    for entry in if args.all { builtin::entries()? } else { Vec::new() } {
+        if tools.iter().all(|tool| tool.entry.name != entry.name) {
+            tools.push(listed(entry, State::BuiltIn));
+        }
+    }
+
+    if as_json {
+        return Ok(Report::new(json!({ "tools": tools }), ""));
+    }
+    if tools.is_empty() {
+        return Ok(Report::new(
+            (),
+            "The project has no tools yet. `smith new NAME` starts one, and `smith list --all` shows the built-in ones.",
+        ));
+    }
+    let rows =
+        tools.into_iter().map(|Listed { entry, .. }| [entry.name, entry.version, entry.status, entry.description]);
+    Ok(Report::new((), table(["NAME", "VERSION", "STATUS", "DESCRIPTION"], rows)))
 }

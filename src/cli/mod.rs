@@ -169,7 +169,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
         Command::Status => status::run(&factory).await,
         Command::Logs(args) => Ok(logs::run(&args, &factory)),
         Command::Search(args) => search::run(&args, &factory),
-        Command::List(args) => list::run(&args, &factory),
+        Command::List(args) => list::run(&args, &factory, cli.json),
         Command::Show(args) => show::run(&args, &factory),
         Command::Approve(args) => approve::run(args, &factory, &terminal).await,
         Command::Secret(args) => secret::run(args, &factory.host).await,

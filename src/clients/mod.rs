@@ -17,12 +17,14 @@ use crate::{
 };
 
 /// These clients start a server with almost no environment, and smith must still find the same engine and grants.
-const CARRIED_VARIABLES: [&str; 9] = [
+const CARRIED_VARIABLES: [&str; 11] = [
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
     "DOCKER_CONFIG",
     "DOCKER_TLS_VERIFY",
     "DOCKER_CERT_PATH",
+    "TMPDIR",
+    "XDG_RUNTIME_DIR",
     "XDG_STATE_HOME",
     "XDG_CONFIG_HOME",
     "SMITH_BUILD_NETWORK",

@@ -101,6 +101,10 @@ impl Engine {
         Ok(Self { docker: speaking(docker, api), about: Arc::new(about) })
     }
 
+    pub async fn check_alive(&self) -> Result<()> {
+        self.docker.clone().with_timeout(GREETING_TIMEOUT).ping().await.map(drop).map_err(self.failed("answer"))
+    }
+
     pub async fn traits(&self) -> Result<Traits> {
         let info = self.docker.info().await.map_err(self.failed("describe itself"))?;
         Ok(Traits {

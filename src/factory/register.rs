@@ -70,7 +70,10 @@ impl Factory {
         let (engine, project, grants) = (self.engine().await?, &self.project, self.project.grants(&self.host));
         let (name, image_id) = (draft.name(), record.verified.image_id());
         let mut image = project.own_image(name, &record.hash);
-        engine.tag(image_id, &image).await?;
+        // Tagging waits for the engine's disk, and looking does not.
+        if status == Status::Created || engine.image_id(&image).await?.as_deref() != Some(image_id) {
+            engine.tag(image_id, &image).await?;
+        }
         if status == Status::Created {
             self.drop_draft_tag(draft).await;
         }

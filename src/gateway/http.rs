@@ -44,6 +44,8 @@ const MAX_CONNECTIONS: usize = 128;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Only frees the memory of a client that never said goodbye. One that comes back later is served without its session.
 const SESSION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// How long a reply is kept for a client that lost its stream. rmcp's minute would hold thousands under load.
+const REPLAY_WINDOW: Duration = Duration::from_secs(1);
 const SESSION_HEADER: &str = "mcp-session-id";
 
 pub type Reply = Response<BoxBody<Bytes, Infallible>>;
@@ -100,6 +102,7 @@ fn bind(address: IpAddr, port: u16) -> io::Result<TcpListener> {
 pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_LIFETIME);
+    sessions.session_config.completed_cache_ttl = REPLAY_WINDOW;
     let (sessions, face) = (Arc::new(sessions), Face(Arc::clone(&gateway)));
     let new_face = move || Ok(face.clone());
     // The guard has checked Host and Origin by then, and more strictly.

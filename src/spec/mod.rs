@@ -127,7 +127,7 @@ fn first_version() -> u32 {
     1
 }
 
-fn default_version() -> String {
+pub fn default_version() -> String {
     "1.0.0".into()
 }
 

@@ -11,7 +11,7 @@ fn an_oversized_or_explosive_file_is_refused_by_name() {
     project.write("big.bin", vec![0; 9 << 20]);
     let specs = [
         (format!("# {}", "x".repeat(5 << 20)), "limit of 4 MiB"),
-        (format!("examples: {}", "[".repeat(100_000)), "nested"),
+        (format!("examples: {}", "[".repeat(100_000)), "recursion limit"),
         (format!("examples:\n{}x", "- ".repeat(100_000)), "nested more than 64"),
         (format!("a0: &a0 boom\n{bomb}"), "aliases expand to more than 16 MiB"),
         ("examples: &self [*self]".into(), "alias refers to the value that holds it"),

@@ -6,13 +6,39 @@ import { expand } from "../../templates/runtime/workers/command.mjs";
 import { buildRequest } from "../../templates/runtime/workers/http.mjs";
 
 process.env.HIDDEN = "the secret";
-const awkward = fc.constantFrom("-", "--", "{{", "}}", "{{env.HIDDEN}}", "{{b}}", "$&", "..", "/", "?", "#", "&", "%2e", "\\", " ", "\n");
-const text = fc.string({ unit: fc.oneof(awkward, fc.string({ unit: "grapheme", minLength: 1, maxLength: 1 })), maxLength: 6 });
+const awkward = fc.constantFrom(
+  "-",
+  "--",
+  "{{",
+  "}}",
+  "{{env.HIDDEN}}",
+  "{{b}}",
+  "$&",
+  "..",
+  "/",
+  "?",
+  "#",
+  "&",
+  "%2e",
+  "\\",
+  " ",
+  "\n",
+);
+const text = fc.string({
+  unit: fc.oneof(awkward, fc.string({ unit: "grapheme", minLength: 1, maxLength: 1 })),
+  maxLength: 6,
+});
 const holds = (property) => fc.assert(fc.property(text, text, property), { seed: 7, numRuns: 3000 });
 
 test("a value is exactly one argument, and begins with a dash only after --", () =>
   holds((a, b) => {
-    assert.deepEqual(expand(["run", "--x={{a}}", "--", "{{a}}", "{{absent}}", "{{b}}"], { a, b }), ["run", `--x=${a}`, "--", a, b]);
+    assert.deepEqual(expand(["run", "--x={{a}}", "--", "{{a}}", "{{absent}}", "{{b}}"], { a, b }), [
+      "run",
+      `--x=${a}`,
+      "--",
+      a,
+      b,
+    ]);
     const joined = () => expand(["run", "{{a}}{{b}}"], { a, b });
     if (`${a}${b}`.startsWith("-")) assert.throws(joined, /option/);
     else assert.deepEqual(joined(), ["run", `${a}${b}`]);
@@ -20,7 +46,12 @@ test("a value is exactly one argument, and begins with a dash only after --", ()
 
 test("a value cannot change a request's host, route or other fields", () =>
   holds((a, b) => {
-    const handler = { method: "POST", url: "https://api.test/v1/{{a}}/end", query: { q: "{{b}}" }, body: { one: "{{a}}", two: "<{{b}}>", no: "{{absent}}" } };
+    const handler = {
+      method: "POST",
+      url: "https://api.test/v1/{{a}}/end",
+      query: { q: "{{b}}" },
+      body: { one: "{{a}}", two: "<{{b}}>", no: "{{absent}}" },
+    };
     if (["", ".", ".."].includes(a)) return assert.throws(() => buildRequest(handler, { a, b }), /path/);
     const { url, body } = buildRequest(handler, { a, b });
     assert.deepEqual([url.host, url.hash, [...url.searchParams]], ["api.test", "", [["q", b]]]);
