@@ -5,7 +5,7 @@ use std::{
     fs::{self, DirBuilder, File, OpenOptions},
     io::{ErrorKind, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -26,6 +26,20 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(cause) => Err(Error::io("read", path, &cause)),
     }
+}
+
+/// An absolute path with every link followed, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        path.components().fold(PathBuf::new(), |mut real, step| {
+            if step == Component::ParentDir {
+                real.pop();
+                return real;
+            }
+            real.push(step);
+            real.canonicalize().unwrap_or(real)
+        })
+    })
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -86,9 +100,29 @@ pub fn stored(value: &impl Serialize) -> String {
 pub struct Batch {
     staged: Vec<(PathBuf, PathBuf)>,
     removals: Vec<PathBuf>,
+    fence: Option<PathBuf>,
 }
 
 impl Batch {
+    /// For a folder that may come from git, where a link must not lead a change out of it.
+    pub fn fenced(folder: PathBuf) -> Self {
+        Self { staged: Vec::new(), removals: Vec::new(), fence: Some(folder) }
+    }
+
+    fn check_fence(&self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        if self
+            .fence
+            .as_ref()
+            .is_some_and(|fence| path.starts_with(fence) && !real_path(folder).starts_with(real_path(fence)))
+        {
+            let error =
+                Kind::Usage.error(format!("{} is behind a link that leads out of the project's tools", path.display()));
+            return Err(error.hint("replace the link with a folder"));
+        }
+        Ok(())
+    }
+
     pub fn write(&mut self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         self.stage(path, content.as_ref(), 0o666, true)
     }
@@ -108,6 +142,7 @@ impl Batch {
     }
 
     pub fn commit(mut self) -> Result<()> {
+        self.removals.iter().try_for_each(|path| self.check_fence(path))?;
         for (staged, path) in &self.staged {
             fs::rename(staged, path).on("replace", path)?;
         }
@@ -121,6 +156,7 @@ impl Batch {
         if same_size && read(path)?.as_deref() == Some(content) {
             return Ok(());
         }
+        self.check_fence(path)?;
         create_parent(path, mode | 0o111 & (mode >> 2))?;
         let staged = path.with_file_name(format!(".{}.smith-tmp", path.file_name().unwrap_or_default().display()));
         remove(&staged)?;

@@ -21,7 +21,14 @@ need() {
   say "Installing Debian packages: ${missing[*]}"
   # A package index that fails to update matters only if the install then fails.
   apt-get update -qq >&2 || true
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  (
+    # Debian would start each server that it installs, and Docker's would then change the firewall.
+    if [ ! -e /usr/sbin/policy-rc.d ]; then
+      trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+      printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod +x /usr/sbin/policy-rc.d
+    fi
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  )
 }
 
 # conda_env NAME PACKAGE...  Puts programs from conda-forge on PATH.

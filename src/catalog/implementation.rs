@@ -133,8 +133,7 @@ impl Implementation {
     }
 
     /// Removes what smith rendered and nobody has changed.
-    pub fn remove(&self) -> Result<()> {
-        let mut batch = Batch::default();
+    pub fn remove(&self, mut batch: Batch) -> Result<()> {
         self.stage_removal(&mut batch, |_| true)?;
         [STAMP, NEXT_STAMP].iter().for_each(|file| batch.remove(self.folder.join(file)));
         batch.commit()?;

@@ -18,7 +18,7 @@ pub use search::Hit;
 
 use crate::{
     error::{Error, Kind, Result},
-    files::{self, Lock},
+    files::{self, Batch, Lock},
     host::Host,
     render::{OVERRIDABLE, Overrides},
     spec::is_spec_name,
@@ -67,6 +67,11 @@ impl Project {
 
     pub fn grants<'a>(&'a self, host: &'a Host) -> Grants<'a> {
         Grants { host, project_root: &self.root, folder: self.state.join("grants") }
+    }
+
+    /// For changes to the project's files. The caller holds [`Self::lock`].
+    pub fn batch(&self) -> Batch {
+        Batch::fenced(self.root.join(MCPSMITH))
     }
 
     /// Held while the project's files are written.

@@ -91,9 +91,7 @@ impl Project {
             "passed": { "protocol": verified.checks(), "tests": verified.tests() },
         });
         batch.write_derived(&self.path("images/.gitignore"), "*\n")?;
-        let path = self.path(&format!("images/{}.json", record.name()));
-        // MCPSmith's own file may be in git, and is not smith's to replace.
-        if files::load::<Value>(&path).is_ok() {
+        if let Some(path) = self.report_path(record.name()) {
             batch.write_derived(&path, files::stored(&report))?;
         }
         batch.write_private(&self.record_path(record.name()), files::stored(record))
@@ -101,7 +99,7 @@ impl Project {
 
     pub fn stage_forgetting(&self, batch: &mut Batch, name: &str) {
         batch.remove(self.record_path(name));
-        batch.remove(self.path(&format!("images/{name}.json")));
+        self.report_path(name).into_iter().for_each(|path| batch.remove(path));
         self.stage_clearing_shelves(batch, name);
     }
 
@@ -136,6 +134,11 @@ impl Project {
         }
     }
 
+    /// Whether what waits was the project's own file, and so is gone once that file holds something approved.
+    pub fn is_pending_in_place(&self, name: &str) -> Result<bool> {
+        Ok(self.shelved(Shelf::Pending, name)?.is_some_and(|shelved| shelved.in_project))
+    }
+
     pub fn pending_names(&self) -> Vec<String> {
         super::specs::stems(&self.state.join("pending"), &["json"])
     }
@@ -144,6 +147,11 @@ impl Project {
         for shelf in [Shelf::Pending, Shelf::Failed] {
             batch.remove(self.shelf_path(shelf, name));
         }
+    }
+
+    /// `None` if MCPSmith's own file is there, which may be in git and is not smith's to change.
+    fn report_path(&self, name: &str) -> Option<PathBuf> {
+        Some(self.path(&format!("images/{name}.json"))).filter(|path| files::load::<Value>(path).is_ok())
     }
 
     fn record_path(&self, name: &str) -> PathBuf {

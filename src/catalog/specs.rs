@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Project, builtin};
 use crate::{
     error::{Kind, Result},
-    files::{self, Batch},
-    sandbox::real_path,
+    files::{self, Batch, real_path},
     spec::{Source, is_spec_name},
     yaml::Fault,
 };
@@ -57,7 +56,9 @@ impl Project {
                 .error(format!("{} exists already", self.label(&path)))
                 .hint("choose another name, or add --force to replace it"));
         }
-        files::write(&path, text).map(|()| path)
+        let mut batch = self.batch();
+        batch.write(&path, text)?;
+        batch.commit().map(|()| path)
     }
 
     /// Copies a spec and its files into `tools/`.
@@ -73,11 +74,16 @@ impl Project {
             return Ok(None);
         }
         let copies = source.files.iter().map(|(path, content)| (self.file_path(name, path), content.as_slice()));
-        let is_registered =
-            self.source(name).ok().flatten().is_some_and(|old| Some(old.fingerprint().as_str()) == registered);
+        // Only what the registered revision is made of may be replaced without a trace.
+        let old = self.source(name).ok().flatten().filter(|old| Some(old.fingerprint().as_str()) == registered);
+        let places =
+            |old: Source| old.files.into_keys().map(|path| self.file_path(name, &path)).chain([self.spec_path(name)]);
+        let replaceable: Vec<_> = old.into_iter().flat_map(places).collect();
         let (backups, mut kept) = (self.state.join("replaced"), None);
         for (path, content) in copies.chain([(self.spec_path(name), source.document.text.as_bytes())]) {
-            if !is_registered && let Some(old) = files::read(&path)?.filter(|old| old != content) {
+            if !replaceable.contains(&path)
+                && let Some(old) = files::read(&path)?.filter(|old| old != content)
+            {
                 batch.write_private(&backups.join(path.strip_prefix(self.path("tools")).unwrap_or(&path)), old)?;
                 kept = Some(backups.clone());
             }

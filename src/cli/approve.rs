@@ -3,7 +3,8 @@ use serde_json::json;
 use super::{Report, Terminal, output::bullets};
 use crate::{
     error::Result,
-    factory::{Factory, Grant, State},
+    factory::{Factory, Grant, Order, State},
+    progress::Progress,
 };
 
 #[derive(clap::Args)]
@@ -22,7 +23,14 @@ pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<R
     let grant = if args.any_revision { Grant::AnyRevision } else { Grant::ThisRevision };
     let (mut approved, mut lines) = (Vec::new(), Vec::new());
     for name in args.name.map_or_else(|| waiting(factory), |name| Ok(vec![name]))? {
-        let created = factory.approve(&name, grant, &terminal.progress).await?;
+        // It may have been replaced since the user looked, so a terminal is shown the very revision that is granted.
+        let source = factory.to_approve(&name)?;
+        let asks = factory.draft(&source, &Progress::silent())?.access.describe();
+        if terminal.can_ask && !asks.is_empty() && !terminal.grants(&name, asks) {
+            lines.push(format!("{name} was not approved"));
+            continue;
+        }
+        let created = factory.create(&source, Order { grant: Some(grant), ..Order::SHELL }, &terminal.progress).await?;
         lines.push(match created.permissions.describe() {
             asks if asks.is_empty() => format!("{name} asks for nothing"),
             asks => format!("approved {name} {} to:\n{}", created.version, bullets(asks, 2)),

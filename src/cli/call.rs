@@ -52,8 +52,7 @@ pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<R
     };
     let session = Session::open(&launcher, sandbox, Some(Arc::new(on_stderr))).await?;
     let (tool, started) = (plain(&tool["name"]), Instant::now());
-    let watch =
-        Watch { timeout: (!record.profile.supervised).then_some(record.profile.limits.timeout.0), ..Watch::default() };
+    let watch = Watch { timeout: Some(record.profile.patience(0)), ..Watch::default() };
     let result = session.call(&tool, arguments, &watch).await;
     let ms = started.elapsed().as_millis() as u64;
     session.process.finish(EXIT_PATIENCE).await;

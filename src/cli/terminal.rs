@@ -16,7 +16,7 @@ use crate::{
 pub struct Terminal {
     spinner: ProgressBar,
     pub progress: Progress,
-    can_ask: bool,
+    pub can_ask: bool,
 }
 
 impl Terminal {

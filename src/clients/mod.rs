@@ -10,9 +10,8 @@ use serde_json::{Map, Value, json};
 use crate::{
     catalog::Project,
     error::{Kind, OnPath, Result},
-    files::{self, Batch, Lock},
+    files::{self, Batch, Lock, real_path},
     host::Host,
-    sandbox::real_path,
     text,
 };
 

@@ -1,22 +1,20 @@
 //! Where the path waits for the user.
 
-use super::{Created, Draft, Factory, Grant, Order};
+use super::{Draft, Factory, Order};
 use crate::{
     catalog::Record,
     error::{Error, Kind, Result},
-    progress::Progress,
     sandbox::Access,
+    spec::Source,
     trust::Secrets,
 };
 
 impl Factory {
-    /// Grants the revision of `name` that waits, or else the project's, and makes it if need be.
-    pub async fn approve(&self, name: &str, grant: Grant, progress: &Progress) -> Result<Created> {
-        let source = match self.project.pending(name)? {
-            Some(pending) => pending,
-            None => self.project.source(name)?.ok_or_else(|| self.project.unknown(name))?,
-        };
-        self.create(&source, Order { grant: Some(grant), ..Order::SHELL }, progress).await
+    /// The revision of `name` that an approval is about: the one that waits, or else the project's.
+    pub fn to_approve(&self, name: &str) -> Result<Source> {
+        self.project
+            .pending(name)?
+            .map_or_else(|| self.project.source(name)?.ok_or_else(|| self.project.unknown(name)), Ok)
     }
 
     /// What a registered tool asks for now, and whether it may have it.

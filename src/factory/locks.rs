@@ -145,6 +145,12 @@ fn urls_in(ecosystem: Ecosystem, lock: &[u8]) -> Vec<String> {
         }
         Ecosystem::Pypi => {
             let lock = String::from_utf8_lossy(lock);
+            // pip knows more line breaks than `lines` does, and lets a comment choose the encoding.
+            if lock.contains(|c: char| c != '\n' && !(' '..='~').contains(&c))
+                || lock.contains("coding") && lock.contains('#')
+            {
+                return vec!["unusual characters".into()];
+            }
             let lines = lock.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
             lines
                 .filter(|line| !ecosystem.is_well_formed(line) || ecosystem.is_from_url(line))

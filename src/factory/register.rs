@@ -7,7 +7,6 @@ use super::{Draft, Factory, Grant, Order};
 use crate::{
     catalog::{Entry, Record, Shelf},
     error::Result,
-    files::Batch,
     progress::Progress,
     sandbox::{Access, run_line},
 };
@@ -87,7 +86,7 @@ impl Factory {
             project.shelve(Shelf::Pending, &draft.written, None)?;
         } else {
             let _lock = project.lock().await?;
-            let mut batch = Batch::default();
+            let mut batch = project.batch();
             if draft.is_rendered {
                 draft.implementation.stage(&mut batch, &draft.plan, &draft.written)?;
             }
@@ -107,7 +106,7 @@ impl Factory {
             let adopted = if draft.written.spec.handlers().next().is_none() { project.entry(name)? } else { None };
             project.stage_entry(&mut batch, name, Some(&self.entry(draft, adopted.as_ref())))?;
             // Confirming the approved revision must not throw away another that waits.
-            if status == Status::Created || order.grant.is_some() {
+            if status == Status::Created || order.grant.is_some() || project.is_pending_in_place(name)? {
                 project.stage_clearing_shelves(&mut batch, name);
             }
             batch.commit()?;

@@ -35,7 +35,7 @@ impl Factory {
     /// Starts a tool, or leaves it running if nothing about it has changed.
     pub async fn start(&self, name: &str, port: Option<u16>, order: Order, progress: &Progress) -> Result<Service> {
         if order.grant.is_some() && self.project.has_entry(name)? {
-            self.approve(name, super::Grant::ThisRevision, progress).await?;
+            self.create(&self.to_approve(name)?, order, progress).await?;
         }
         let Runnable { record, access } = self.runnable(name, order, progress).await?;
         let inner_port = record.http_port()?;

@@ -4,7 +4,7 @@ use super::{Created, Factory, Order};
 use crate::{
     engine::BuildSettings,
     error::{Kind, Result},
-    files::{Batch, Tree},
+    files::Tree,
     progress::Progress,
     spec::{Folder, Pulled, Source, is_image_name},
 };
@@ -18,6 +18,12 @@ impl Factory {
     /// Returns the pushed image's name, and its name by digest.
     pub async fn push(&self, name: &str, registry: &str, progress: &Progress) -> Result<(String, String)> {
         let mut record = self.built(name, Order::SHELL, progress).await?;
+        // Building on a foreign image would run its ONBUILD steps.
+        if let Some(origin) = &record.profile.pulled {
+            return Err(Kind::Usage
+                .error(format!("{name} was pulled, not built here"))
+                .hint(format!("share {origin} itself")));
+        }
         let source =
             self.project.source(name)?.filter(|source| source.fingerprint() == record.fingerprint).ok_or_else(
                 || {
@@ -66,7 +72,7 @@ impl Factory {
         let _turn = self.project.lock_tool(name).await?;
         // Unless it was replaced meanwhile.
         if self.project.record(name)?.is_some_and(|current| current.hash == record.hash) {
-            let (_lock, mut batch) = (self.project.lock().await?, Batch::default());
+            let (_lock, mut batch) = (self.project.lock().await?, self.project.batch());
             record.published = Some(digest.clone());
             self.project.stage_record(&mut batch, &record)?;
             batch.commit()?;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     error::{Kind, Result},
-    files::{Batch, Lock},
+    files::Lock,
     spec::is_spec_name,
 };
 
@@ -29,7 +29,7 @@ impl Factory {
         }
         let _turn = project.lock_tool(name).await?;
         let lock = project.lock().await?;
-        let mut batch = Batch::default();
+        let mut batch = project.batch();
         project.stage_entry(&mut batch, name, None)?;
         project.stage_forgetting(&mut batch, name);
         project.grants(&self.host).revoke(&mut batch, name);
@@ -39,7 +39,7 @@ impl Factory {
             project.stage_source_removal(&mut batch, name);
         }
         batch.commit()?;
-        project.implementation(name)?.remove()?;
+        project.implementation(name)?.remove(project.batch())?;
         drop(lock);
 
         // Without an engine the tool is still removed, and `prune` takes its images later.

@@ -22,7 +22,7 @@ use crate::{
     error::{Kind, Result},
     factory::{Order, Runnable},
     progress::Progress,
-    sandbox::create_missing,
+    sandbox::{Profile, create_missing},
     session::{OnStderr, Session, Watch},
 };
 
@@ -50,9 +50,7 @@ struct Slot {
 pub struct Warm {
     running: Option<(Session, OwnedSemaphorePermit)>,
     revision: String,
-    stateful: bool,
-    /// For a hand-written server, which has no supervisor to keep its time.
-    timeout: Option<Duration>,
+    profile: Profile,
     last_used: Mutex<Instant>,
     stopping: TaskTracker,
 }
@@ -104,8 +102,7 @@ impl Pool {
         let warm = Arc::new(Warm {
             running: Some((session?, seat)),
             revision,
-            stateful: record.profile.stateful,
-            timeout: (!record.profile.supervised).then_some(record.profile.limits.timeout.0),
+            profile: record.profile.clone(),
             last_used: Mutex::new(Instant::now()),
             stopping: self.stopping.clone(),
         });
@@ -145,7 +142,7 @@ impl Pool {
             if self.seats.available_permits() == 0 && self.stopping.is_empty() {
                 let (mut oldest, mut stateful) = (None, 0);
                 self.each_slot(|name, slot| {
-                    stateful += usize::from(slot.warm.as_ref().is_some_and(|warm| warm.stateful));
+                    stateful += usize::from(slot.warm.as_ref().is_some_and(|warm| warm.profile.stateful));
                     oldest =
                         oldest.take().max(slot.warm.as_ref().and_then(idle_for).map(|time| (time, name.to_owned())));
                 });
@@ -181,7 +178,7 @@ impl Pool {
 
 /// `None` if it must not be stopped: it is in a call, or holds state.
 fn idle_for(warm: &Arc<Warm>) -> Option<Duration> {
-    (Arc::strong_count(warm) == 1 && !warm.stateful)
+    (Arc::strong_count(warm) == 1 && !warm.profile.stateful)
         .then(|| warm.last_used.lock().unwrap_or_else(PoisonError::into_inner).elapsed())
 }
 
@@ -190,8 +187,18 @@ impl Warm {
         &self.running.as_ref().expect("it is taken only by drop").0
     }
 
-    pub async fn call(&self, tool: &str, arguments: JsonObject, watch: &Watch) -> Result<CallToolResult, ServiceError> {
-        let result = self.session().call(tool, arguments, &Watch { timeout: self.timeout, ..watch.clone() }).await;
+    pub async fn call(
+        self: &Arc<Self>,
+        tool: &str,
+        arguments: JsonObject,
+        watch: &Watch,
+    ) -> Result<CallToolResult, ServiceError> {
+        // The pool and this call hold it, and so does every other call in flight.
+        let timeout = Some(self.profile.patience(Arc::strong_count(self).saturating_sub(2) as u32));
+        let result = self.session().call(tool, arguments, &Watch { timeout, ..watch.clone() }).await;
+        if self.profile.supervised && matches!(result, Err(ServiceError::Timeout { .. })) {
+            self.session().process.kill().await;
+        }
         *self.last_used.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         result
     }

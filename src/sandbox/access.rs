@@ -1,15 +1,21 @@
 //! What a tool asks for, resolved on this machine. This is what the user sees and what a grant binds.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Kind, Result},
+    files::real_path,
     host::Host,
     spec::{Limits, Permissions, Route, Secret},
 };
+
+const SUPERVISOR_MARGIN: Duration = Duration::from_secs(15);
 
 /// What it takes to start a built tool, apart from its image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +82,12 @@ impl Profile {
         let mut env = self.env.clone();
         env.extend(host.config.env.get(&self.name).cloned().unwrap_or_default());
         env
+    }
+
+    /// How long smith waits for a call that has `queued` others before it. A supervisor should answer well before.
+    pub fn patience(&self, queued: u32) -> Duration {
+        let timeout = self.limits.timeout.0;
+        if self.supervised { timeout * (queued + 1) + SUPERVISOR_MARGIN } else { timeout }
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
@@ -160,20 +172,6 @@ impl Access {
             .chain(image)
             .collect()
     }
-}
-
-/// `path` with links followed if it exists, and with `..` removed if it does not.
-pub fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| {
-        path.components().fold(PathBuf::new(), |mut plain, step| {
-            if step == Component::ParentDir {
-                plain.pop();
-            } else {
-                plain.push(step);
-            }
-            plain
-        })
-    })
 }
 
 /// Fills each `$NAME`, or gives nothing if one is unset.

@@ -6,7 +6,7 @@ mod run_line;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-pub use access::{Access, Network, Profile, real_path};
+pub use access::{Access, Network, Profile};
 use indexmap::IndexMap;
 pub use mounts::{Bind, create_missing, user_for};
 pub use run_line::run_line;

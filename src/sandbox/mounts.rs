@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{TOOL_USER, access::Mount, real_path};
+use super::{TOOL_USER, access::Mount};
 use crate::{
     error::{Kind, Result},
+    files::real_path,
     host::Host,
 };
 

@@ -53,7 +53,7 @@ pub struct Session {
 pub struct Watch {
     pub cancel: CancellationToken,
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
-    /// For a server that does not keep its own time.
+    /// For a server that does not keep its own time, or has hung.
     pub timeout: Option<Duration>,
 }
 

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::Result,
-    files::{self, Batch},
+    files::{self, Batch, real_path},
     host::Host,
-    sandbox::{Access, Network, real_path},
+    sandbox::{Access, Network},
     spec::Route,
 };
 
@@ -65,7 +65,12 @@ impl Grants<'_> {
             Network::Hosts(routes) => routes.iter().all(listed),
         };
         let mounts_fit = mounts.iter().all(|mount| {
-            let holds = |source| mount.source.starts_with(real_path(&self.host.locate(self.project_root, source)));
+            let holds = |source: &String| {
+                let folder = self.host.locate(self.project_root, source);
+                // A link inside the project may come from git, and must not move what the user has allowed.
+                let is_inside = folder.starts_with(self.project_root) && !source.contains("..");
+                mount.source.starts_with(if is_inside { folder } else { real_path(&folder) })
+            };
             allowed.mounts.iter().any(|allowed| holds(&allowed.source) && (allowed.write || !mount.write))
         });
         let secrets_fit = secrets.iter().all(|secret| allowed.secrets.contains(secret));

@@ -194,6 +194,14 @@ fn handler_files_of_the_same_name_do_not_collide() {
         ["files-a", "files-b"].map(|name| project.json(&["create", name], 0)["status"].take()),
         ["reused", "reused"]
     );
+
+    // A file that the registered tool does not use is kept before a new revision takes its place.
+    project.write(format!("{MCPSMITH}/tools/files-a/notes.md"), "my notes");
+    project.write("notes.md", "other notes");
+    let replaced =
+        run(&mut project.command(&["create", "-"]), node_spec("files-a", "1", "include: [notes.md]")).expect(0);
+    let (_, kept) = replaced.stderr.trim().rsplit_once("is kept in ").unwrap();
+    assert_eq!(project.read(format!("{kept}/files-a/notes.md")), "my notes");
 }
 
 #[test]

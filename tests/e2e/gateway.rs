@@ -215,3 +215,16 @@ fn a_spec_from_a_client_grants_itself_nothing_and_reads_no_host_file() {
     assert_eq!((&wider["approved"], &wider["approve"]), (&json!(false), &json!("smith approve from-mcp")));
     assert_eq!(text(&peer.call("from-mcp", json!({}))), "from the client");
 }
+
+#[test]
+fn a_container_that_hangs_is_replaced() {
+    let project = Project::new();
+    project.create(
+        &node_spec("frozen", "args.value ? process.kill(process.ppid, 'SIGSTOP') : 'fine'", "limits: { timeout: 3s }"),
+        &[],
+        0,
+    );
+    let mut peer = project.serve(&[]);
+    assert_has(&peer.refusal("frozen", json!({ "value": "freeze" }))["message"], "timeout");
+    assert_eq!(text(&peer.call("frozen", json!({}))), "fine");
+}

@@ -93,4 +93,6 @@ fn a_project_of_mcpsmith_is_adopted_with_nothing_lost() {
     assert_eq!(git(&project, &["status", "--porcelain"]), "");
     assert_eq!(project.json(&["search", "raise", "voice"], 0)["tools"][0]["name"], "by-hand");
     assert_eq!(project.create(&node_spec("beside-it", "1", ""), &[], 0)["approved"], true);
+    project.json(&["remove", "by-hand"], 0);
+    assert_has(project.read(format!("{MCPSMITH}/images/by-hand.json")), "long ago");
 }

@@ -32,6 +32,15 @@ fn a_grant_binds_the_revision_and_an_unapproved_one_waits() {
     );
     assert_eq!(project.call(&["granted"]), "three");
 
+    // An edit in place waits too, until it is undone.
+    let path = format!("{MCPSMITH}/tools/granted.yaml");
+    let approved = project.read(&path);
+    project.write(&path, node_spec("granted", "'five'", "permissions: { network: open }"));
+    assert_eq!(project.json(&["create", "granted"], 0)["pending"], true);
+    project.write(&path, approved);
+    assert_eq!(project.json(&["create", "granted"], 0)["status"], "reused");
+    assert_eq!(project.json(&["show", "granted"], 0).get("pending"), None);
+
     // The grant names the real folder, so a link put in its place voids it.
     std::fs::rename(project.root.join("data"), project.outside("moved")).unwrap();
     std::os::unix::fs::symlink(project.outside("moved"), project.root.join("data")).unwrap();
@@ -109,4 +118,41 @@ fn a_secret_reaches_the_tool_and_nowhere_else() {
 
     project.json(&["secret", "remove", "TOKEN"], 0);
     project.json(&["secret", "remove", "TOKEN"], 6);
+}
+
+#[test]
+fn links_from_a_repository_gain_nothing() {
+    let project = Project::new();
+    let outside = project.write(project.outside("private/file"), "mine").with_file_name("");
+    let link = |path: &str| std::os::unix::fs::symlink(&outside, project.root.join(path)).unwrap();
+    link("data");
+    project.configure("approve: { mounts: [{ source: . }, { source: data }] }");
+    for source in ["data", "missing/../data"] {
+        let spec =
+            node_spec("linked", "1", &format!("permissions: {{ mounts: [{{ source: {source}, target: /d }}] }}"));
+        let created = project.create(&spec, &[], 0);
+        assert_eq!(created["approved"], false);
+        assert_has(&created["permissions"]["mounts"][0]["source"], "/private");
+    }
+
+    std::fs::remove_dir_all(project.root.join(MCPSMITH).join("images")).unwrap();
+    link(&format!("{MCPSMITH}/images"));
+    assert_has(&project.create(&node_spec("linked", "2", ""), &[], 2)["error"]["message"], "behind a link");
+    assert_eq!(outside.read_dir().unwrap().count(), 1);
+    std::fs::remove_file(project.root.join(MCPSMITH).join("images")).unwrap();
+}
+
+#[test]
+fn a_lock_file_cannot_slip_in_a_url() {
+    let project = Project::new();
+    let spec = "name: slipped\ndescription: x\ndocker: { dependencies: [six] }\nhandler: { python: 'def handle(args): return 1' }\ntests: [{ expect: 1 }]";
+    project.create(spec, &[], 0);
+    for lock in [
+        "six @ https://example.com/six.tar.gz\n",
+        "# \rsix @ https://example.com/six.tar.gz\n",
+        "--index-url https://example.com\nsix==1.0\n",
+    ] {
+        project.write(format!("{MCPSMITH}/implementations/slipped/requirements.txt"), lock);
+        assert_has(&project.json(&["create", "slipped"], 7)["error"]["asks"], "requirements.txt");
+    }
 }
