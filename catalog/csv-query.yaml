@@ -52,4 +52,5 @@ capabilities:
   - join two CSV or TSV files on a column
   - filter, sort, group and sum the rows of a spreadsheet export
   - compute totals, averages, counts and statistics from tabular data
-  - find duplicate, distinct or missing values in a CSV
+  - find duplicate, distinct, missing or matching rows and values in a CSV
+  - analyze a CSV or delimited file to find the top, highest or largest rows

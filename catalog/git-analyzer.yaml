@@ -70,7 +70,8 @@ tags: [git, repository, commits, history, churn, secrets, security]
 capabilities:
   - analyze the activity of a git repository, local or a clone from a URL such as GitHub
   - show the commit log, or which authors changed a file and when
+  - list or summarize the recent commits of a day, a week or a month
   - find hotspots, code churn and the most frequently changed, modified or edited files
-  - count and rank recent commits by file or contributor
+  - count and rank commits by file or contributor
   - scan for leaked secrets, API keys, AWS keys, private keys, tokens and passwords
   - audit git history for credentials that were ever committed

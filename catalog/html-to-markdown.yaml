@@ -37,6 +37,6 @@ tests:
 tags: [html, markdown, convert]
 capabilities:
   - convert HTML to Markdown
-  - turn the source of a scraped or saved web page or article into clean, readable Markdown text
+  - turn the source of a saved web page, blog post or article into clean, readable Markdown text
   - strip tags, scripts and styles from HTML
   - migrate exported HTML markup to GitHub-flavored Markdown with its headings, tables, lists and links

@@ -347,7 +347,8 @@ tests:
 tags: [smalltalk, class, method, selector, implementors, senders]
 capabilities:
   - evaluate a Smalltalk expression, or send a message to an object, in a live image
-  - browse Smalltalk classes and their methods, senders, implementors and hierarchy
-  - define, compile, edit, rename and remove Smalltalk classes and methods
+  - browse Smalltalk classes and their methods, protocols, subclasses, superclasses and hierarchy
+  - find the senders and implementors of a selector
+  - define, add, compile, edit, rename and remove Smalltalk classes and methods
   - run Smalltalk SUnit tests
   - export and import Smalltalk packages, and save the image when its tests pass

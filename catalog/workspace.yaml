@@ -183,7 +183,10 @@ tests:
 tags: [workspace, files, folder, shell, terminal, command]
 capabilities:
   - read, write, edit, append to and save changes to source code and text files in the project
-  - list a directory such as src, and create, copy, move, rename or delete files and folders
-  - run a shell command, a script, the tests, an install or a build in a sandbox, with a timeout
+  - read a file
+  - search or edit the project's source files
+  - list the files of a directory such as src
+  - create, copy, move, rename or delete files and folders
+  - run a shell command, a script, the test suite, an install or a build in a sandbox, with a timeout
   - open an interactive bash terminal session or REPL that keeps its state
   - start a long-running process or dev server, send it input, watch its output and stop it
