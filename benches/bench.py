@@ -103,12 +103,12 @@ def start(work: Path) -> None:
         recipe=partial(first_result, peers.RECIPE, "add"),
         python=partial(first_result, "aiwg-mcp/bench-python:1.0.0", "bench-python"),
         fastmcp=partial(first_result, peers.FASTMCP, "add"),
-        empty=partial(timed, peers.empty_container),
+        empty=peers.first_line,
     )
     show("First result, Node", took["node"], "The recipe's image", took["recipe"], "target 0.87")
-    show("First result, Node", took["node"], "An empty container", took["empty"], "goal 1.25")
+    show("First result, Node", took["node"], "An empty container's first line", took["empty"], "goal 1.25")
     show("First result, Python", took["python"], "FastMCP", took["fastmcp"], "target 0.333")
-    show("First result, Python", took["python"], "An empty container", took["empty"], "goal 1.5")
+    show("First result, Python", took["python"], "An empty container's first line", took["empty"], "goal 1.5")
     project.remove_images()
     run("docker", "rmi", peers.RECIPE)
 

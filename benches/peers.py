@@ -70,3 +70,10 @@ def one_layer(work: Path) -> str:
 
 def empty_container() -> None:
     run("docker", "run", "--rm", NODE, "true")
+
+
+def first_line() -> float:
+    """Stops the clock before the container's removal, as the clock of a first result does."""
+    with Server("docker", "run", "-i", "--rm", NODE, "echo") as container:
+        container.stdout.readline()
+        return container.age()

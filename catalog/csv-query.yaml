@@ -53,4 +53,5 @@ capabilities:
   - filter, sort, group and sum the rows of a spreadsheet export
   - compute totals, averages, counts and statistics from tabular data
   - find duplicate, distinct, missing or matching rows and values in a CSV
+  - treat CSV files as tables
   - analyze a CSV or delimited file to find the top, highest or largest rows

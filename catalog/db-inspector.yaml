@@ -67,7 +67,7 @@ tests:
 tags: [database, sql, sqlite, postgres, schema, table]
 capabilities:
   - inspect a database schema and list its tables, views, columns, types and indexes
-  - describe a table, with its primary key, foreign keys, constraints and relations
+  - describe a table, with its columns, nullable and default values, primary key, foreign keys, constraints and relations
   - run read-only SQL queries against PostgreSQL
   - open a SQLite file and browse, count or fetch its rows
   - look up or count records in a local, staging or production database with a parameterized SELECT or a join

@@ -64,8 +64,9 @@ tests:
 tags: [emacs, elisp, editor, buffer]
 capabilities:
   - evaluate Emacs Lisp in the running editor, and redefine a function without a restart
-  - read the text, faces, region or major and minor modes of the current or scratch buffer
+  - read the text, faces, selected region or major and minor modes of the current or scratch buffer
   - list the open, modified or unsaved buffers in Emacs
   - show recent Emacs messages and errors from the echo area
   - look up or search the documentation, value or key binding of an Emacs function, command or variable
+  - describe a function or variable
   - develop and debug an Emacs package in a live session

@@ -47,7 +47,7 @@ tests:
 
 tags: [convert, csv, tsv, json, yaml, toml]
 capabilities:
-  - convert files between CSV, JSON, YAML and TOML
+  - convert data files between the CSV, JSON, YAML and TOML formats
   - turn a CSV or spreadsheet export into JSON records, objects or YAML
   - export a JSON array as a CSV table
   - translate a config file or manifest from YAML to TOML or JSON

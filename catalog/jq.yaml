@@ -44,7 +44,7 @@ capabilities:
   - run a jq filter or expression on JSON
   - query JSON
   - extract, list or pull fields, keys or nested values by path from a JSON document, blob, output or payload
-  - filter, reshape, sort, group, sum or count the objects of a JSON array
+  - filter, reshape, sort, group, dedupe, sum or count the objects of a JSON array
   - keep the array items where a field equals a value
   - rename or drop the keys and null fields of JSON objects
   - transform or select records from JSONL or NDJSON

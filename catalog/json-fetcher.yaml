@@ -59,6 +59,6 @@ tags: [http, json, fetch, api, url, endpoint]
 capabilities:
   - fetch and parse JSON from URLs
   - download JSON data or a feed from a web address, server or service
-  - send a GET request to a REST API with custom headers, a bearer token or query params
+  - send a GET request, as a read-only HTTP client, to a REST API with custom headers, a bearer token or query params
   - query a public API such as GitHub and read the response body or payload
   - read a health, status, version, metadata or well-known endpoint, or an OpenAPI document

@@ -184,6 +184,9 @@ tags: [workspace, files, folder, shell, terminal, command]
 capabilities:
   - read, write, edit, append to and save changes to source code and text files in the project
   - read a file
+  - build the project and show the errors
+  - install the project's dependencies
+  - apply a patch, or replace or fix text in a source file
   - search or edit the project's source files
   - list the files of a directory such as src
   - create, copy, move, rename or delete files and folders

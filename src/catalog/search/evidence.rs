@@ -1,6 +1,6 @@
 //! The odds that a tool does what a request asks.
 //!
-//! The weights are natural logarithms of odds. They come from a logistic fit to `requests/tuning.tsv`.
+//! The weights are natural logarithms of odds. They follow a logistic fit to labelled requests, such as `requests/tuning.tsv`.
 
 use super::{
     profile::Profile,
@@ -8,17 +8,17 @@ use super::{
     vocabulary::{Role, Term},
 };
 
-const PRIOR: f64 = -4.1;
-/// Settles a tie for the tool that the project made itself.
-const OWN_TOOL: f64 = 0.4;
-const SHARED_TERMS: f64 = 3.4;
-const LIKE_SENTENCE: f64 = 2.6;
-const SAME_SUBJECT: f64 = 2.5;
-const LACKS_A_FORMAT: f64 = -6.1;
-const LACKS_A_SYSTEM: f64 = -2.6;
+const PRIOR: f64 = -3.8;
+/// A project's tool says less about itself than a built-in one, and should win a tie.
+const OWN_TOOL: f64 = 0.9;
+const SHARED_TERMS: f64 = 3.1;
+const LIKE_SENTENCE: f64 = 2.5;
+const SAME_SUBJECT: f64 = 2.2;
+const LACKS_A_FORMAT: f64 = -5.0;
+const LACKS_A_SYSTEM: f64 = -2.4;
 const LACKS_THE_VERB: f64 = -3.5;
-const LACKS_ACTIONS: f64 = -3.5;
-const OTHER_DIRECTION: f64 = -7.7;
+const LACKS_THE_OBJECT: f64 = -2.2;
+const OTHER_DIRECTION: f64 = -7.5;
 
 /// None if they share no term. `rarity` runs from 1 for a term that one tool has toward 0 for a term that all have.
 pub fn log_odds(request: &Sentence, tool: &Profile, rarity: impl Fn(&Term) -> f64) -> Option<f64> {
@@ -26,17 +26,21 @@ pub fn log_odds(request: &Sentence, tool: &Profile, rarity: impl Fn(&Term) -> f6
     if shared.is_empty() {
         return None;
     }
-    let lacks = |role| missing.iter().filter(|term| term.role == role).count() as f64;
+    let lacks = |role| f64::from(missing.iter().any(|term| term.role == role));
     let subjects = shared.iter().filter(|term| term.role != Role::Action && tool.is_about(term));
     let signs = [
         (OWN_TOOL, f64::from(!tool.is_builtin)),
         (SHARED_TERMS, (shared.len() as f64).ln()),
         (LIKE_SENTENCE, highest(tool.sentences.iter().map(|sentence| likeness(request, sentence)))),
         (SAME_SUBJECT, highest(subjects.map(|term| term.importance() * rarity(term)))),
-        (LACKS_A_FORMAT, lacks(Role::Format).min(1.0)),
-        (LACKS_A_SYSTEM, lacks(Role::System).min(1.0)),
+        (LACKS_A_FORMAT, lacks(Role::Format)),
+        (LACKS_A_SYSTEM, lacks(Role::System)),
         (LACKS_THE_VERB, f64::from(request.verbs.iter().any(|verb| missing.contains(verb)))),
-        (LACKS_ACTIONS, lacks(Role::Action) / request.terms.len() as f64),
+        // The longer a request is, the likelier its object is mere detail.
+        (
+            LACKS_THE_OBJECT,
+            f64::from(request.object.is_some_and(|object| missing.contains(&object))) / request.terms.len() as f64,
+        ),
         (OTHER_DIRECTION, f64::from(goes_the_other_way(request, tool))),
     ];
     Some(PRIOR + signs.iter().map(|(weight, strength)| weight * strength).sum::<f64>())

@@ -20,9 +20,7 @@ use super::{Entry, Project, builtin};
 use crate::error::Result;
 
 /// Above one half, so that only one tool can reach it.
-const CONFIDENT: f64 = 0.58;
-/// Longer requests are cut, which bounds the work and keeps the odds finite.
-const MAX_TERMS: usize = 64;
+const CONFIDENT: f64 = 0.55;
 
 #[derive(Serialize)]
 pub struct Hit {
@@ -47,8 +45,7 @@ impl Project {
 
 fn rank(request: &str, own: &[Entry], builtins: &[Entry]) -> Vec<Hit> {
     let mut vocabulary = Vocabulary::default();
-    let mut request = Sentence::read(request, &mut vocabulary);
-    request.terms.truncate(MAX_TERMS);
+    let request = Sentence::read(request, &mut vocabulary);
     let entries = own.iter().map(|entry| (entry, false)).chain(builtins.iter().map(|entry| (entry, true)));
     let tools: Vec<_> = entries.map(|(entry, is_builtin)| Profile::new(entry, is_builtin, &mut vocabulary)).collect();
     let rarities: HashMap<_, _> = request.terms.iter().map(|term| (term.id, rarity(term, &tools))).collect();

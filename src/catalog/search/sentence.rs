@@ -1,13 +1,18 @@
-//! As much grammar as a search needs: the leading verbs, and which way a conversion goes.
+//! As much grammar as a search needs: the leading verbs, their object, and which way a conversion goes.
 
 use super::vocabulary::{Role, Term, Vocabulary, plain, words};
+
+/// A longer text is cut, which bounds the work and keeps the odds finite.
+const MAX_WORDS: usize = 200;
 
 #[derive(Default)]
 pub struct Sentence {
     /// All but the fillers.
     pub terms: Vec<Term>,
-    /// Only from the first two terms. Further on, a word like "build" or "release" is likely a noun.
+    /// Only from the first two terms that are not vague. Further on, a word like "build" or "release" is likely a noun.
     pub verbs: Vec<Term>,
+    /// What a leading verb acts on: "password" in "generate a random password for me".
+    pub object: Option<Term>,
     /// The formats before and after "to", "into" or "as". Both are empty unless the second has one.
     pub sources: Vec<Term>,
     pub targets: Vec<Term>,
@@ -16,25 +21,31 @@ pub struct Sentence {
 impl Sentence {
     pub fn read(text: &str, vocabulary: &mut Vocabulary) -> Self {
         let text = plain(text);
-        let mut words = words(&text).enumerate().peekable();
-        let (mut sentence, mut has_turned) = (Self::default(), false);
+        let mut words = words(&text).take(MAX_WORDS).enumerate().peekable();
+        let (mut sentence, mut has_turned, mut is_object) = (Self::default(), false, false);
         while let Some((place, word)) = words.next() {
             let term = vocabulary.term(word);
+            let is_early = sentence.terms.iter().filter(|term| term.role != Role::Vague).nth(1).is_none();
             match term.role {
                 Role::Filler => {
                     has_turned |= matches!(word, "to" | "into" | "as") && !sentence.terms.is_empty();
+                    is_object &= sentence.object.is_none();
                     continue;
                 }
                 Role::Format if has_turned => sentence.targets.push(term),
                 Role::Format => sentence.sources.push(term),
                 // "I saved" tells the story. It is not what is asked for.
-                Role::Action if sentence.terms.len() < 2 && !word.ends_with("ed") => sentence.verbs.push(term),
+                Role::Action if is_early && !word.ends_with("ed") => sentence.verbs.push(term),
                 // An article gives an unknown verb away, as in "obliterate the table".
                 Role::Thing if place == 0 && words.peek().is_some_and(|(_, next)| is_article(next)) => {
                     sentence.verbs.push(term);
                 }
                 _ => {}
             }
+            if is_object && term.role != Role::Vague {
+                sentence.object = Some(term);
+            }
+            is_object |= sentence.terms.is_empty() && (term.role == Role::Vague || !sentence.verbs.is_empty());
             sentence.terms.push(term);
         }
         if sentence.targets.is_empty() {

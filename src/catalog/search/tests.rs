@@ -9,13 +9,17 @@ fn choice(request: &str, own: &[Entry], builtins: &[Entry]) -> String {
 /// In percent: the answerable requests that got their tool, and all requests that got a wrong one.
 fn found_and_wrong(set: &str, own: &[Entry]) -> (f64, f64) {
     let builtins = builtin::entries().unwrap();
-    let cases = set.lines().map(|line| line.split_once('\t').unwrap());
-    let outcomes: Vec<_> = cases.map(|(right, request)| (right, choice(request, own, &builtins))).collect();
-    let answerable = outcomes.iter().filter(|(right, _)| *right != "-").count();
-    let found = outcomes.iter().filter(|(right, chosen)| chosen != "-" && chosen == right).count();
-    let wrong = outcomes.iter().filter(|(right, chosen)| chosen != "-" && chosen != right).count();
-    println!("found {found} of {answerable}; wrong {wrong} of {}", outcomes.len());
-    (100.0 * found as f64 / answerable as f64, 100.0 * wrong as f64 / outcomes.len() as f64)
+    let (mut all, mut answerable, mut found, mut shown, mut wrong) = (0, 0, 0, 0, 0);
+    for (right, request) in set.lines().map(|line| line.split_once('\t').unwrap()) {
+        let hits = rank(request, own, &builtins);
+        all += 1;
+        answerable += i32::from(right != "-");
+        found += i32::from(hits.iter().any(|hit| hit.confident && hit.name == right));
+        shown += i32::from(hits.iter().take(3).any(|hit| hit.name == right));
+        wrong += i32::from(hits.iter().any(|hit| hit.confident && hit.name != right));
+    }
+    println!("of {answerable}, found {found} and in the first three {shown}; of {all}, wrong {wrong}");
+    (100.0 * f64::from(found) / f64::from(answerable), 100.0 * f64::from(wrong) / f64::from(all))
 }
 
 fn entry(name: &str, description: &str) -> Entry {
@@ -26,6 +30,16 @@ fn entry(name: &str, description: &str) -> Entry {
 fn most_requests_are_found_and_almost_none_is_answered_wrongly() {
     let (found, wrong) = found_and_wrong(include_str!("requests/tuning.tsv"), &[]);
     assert!(found >= 85.0 && wrong <= 3.0);
+}
+
+/// These sets measure the search, so nothing may be tuned on them.
+#[test]
+fn unseen_requests_do_no_worse_than_the_manual_says() {
+    let (found, wrong) = found_and_wrong(include_str!("requests/unseen.tsv"), &[]);
+    let own: Vec<Entry> = serde_yaml::from_str(include_str!("requests/unseen-project.yaml")).unwrap();
+    let (own_found, own_wrong) = found_and_wrong(include_str!("requests/unseen-project.tsv"), &own);
+    assert!(found >= 82.0 && wrong <= 3.0);
+    assert!(own_found >= 52.0 && own_wrong <= 3.0);
 }
 
 #[test]
