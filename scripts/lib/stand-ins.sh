@@ -40,6 +40,7 @@ add_node_libraries() {
 debian() {
   need mmdebstrap:mmdebstrap
   mmdebstrap --quiet --variant=minbase --skip=check/empty "${@:2}" \
+    --dpkgopt=path-exclude=/usr/share/{doc,info,locale,man}/'*' \
     "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" "$1" >&2
 }
 
