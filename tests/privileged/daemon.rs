@@ -70,19 +70,14 @@ fn launch(folder: &std::path::Path, options: &[String]) -> Owned {
 /// Gives another engine the base and the shared runtime, which it could not download.
 pub fn copy_runtime_to(url: &str) {
     let project = Project::new();
-    let name = format!("seed-{}", free_port());
+    let name = format!("donor-{}", free_port());
     let image = project.create(&node_spec(&name, "1", ""), &[], 0)["image"].take();
     let runtime = docker(&["inspect", "-f", "{{.Parent}}", image.as_str().unwrap()]);
-    let runtime = docker(&["inspect", "-f", "{{index .RepoTags 0}}", &runtime]);
-    exec(
-        "sh",
-        &[
-            "-c",
-            &format!(
-                "for image in node:24-alpine {runtime}; do docker save $image | docker -H {url} load || exit; done"
-            ),
-        ],
-    );
+    // All of its tags, because two names for one base give one runtime under two.
+    let tags = docker(&["inspect", "-f", r#"{{join .RepoTags " "}}"#, &runtime]);
+    for image in ["node:24-alpine"].into_iter().chain(tags.split(' ')) {
+        exec("sh", &["-c", &format!("docker save {image} | docker -H {url} load")]);
+    }
 }
 
 /// Creates and calls a tool whose tests use files and a mock, and whose call reaches this machine's loopback.
