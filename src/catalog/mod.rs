@@ -104,6 +104,9 @@ impl Project {
         let hint =
             if is_spec_name(name) && (self.spec_path(name).exists() || builtin::names().any(|known| known == name)) {
                 format!("run `smith create {name}` first")
+            } else if entries.iter().any(|entry| entry.name == name) {
+                let missing = format!("the spec of {name} is missing: {}", self.label(&self.spec_path(name)));
+                return Kind::NotFound.error(missing).hint(format!("restore it, or run `smith remove {name}`"));
             } else {
                 let known = entries.iter().map(|entry| entry.name.as_str()).chain(builtin::names());
                 text::nearest(name, known)

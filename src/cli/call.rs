@@ -101,7 +101,7 @@ fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value
             Some(tool) => Ok((tool, pairs)),
             None => Err(Kind::NotFound
                 .error(format!("the server has no tool `{name}`"))
-                .hint(text::suggest(name, names()) + " Arguments are KEY=VALUE")),
+                .hint(format!("write an argument as KEY=VALUE; for the tool, {}", text::suggest(name, names())))),
         },
         (pairs, [only]) => Ok((only, pairs)),
         _ => Err(Kind::Usage

@@ -26,7 +26,8 @@ pub fn describe(lines: &[Line]) -> String {
         Happening::Stderr { text } => format!("{time} {name} | {text}"),
         Happening::Call { client, tool, outcome, ms, error } => {
             let error = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
-            format!("{time} {client} called {name}/{tool}, {ms} ms, {}{error}", plain(&json!(outcome)))
+            let tool = if tool.is_empty() { String::new() } else { format!("/{tool}") };
+            format!("{time} {client} called {name}{tool}, {ms} ms, {}{error}", plain(&json!(outcome)))
         }
     };
     // A client's name or an error must not be able to pass for a line of its own.

@@ -47,7 +47,7 @@ fn describe(shown: &Value) -> String {
         format!("\nA revision waits for `smith approve {name}`. It asks to:\n{}", asks(&pending["asks"]))
     }));
     lines.extend(
-        (shown["stale"] == true)
+        (shown["stale"] == true && shown.get("pending").is_none())
             .then(|| format!("\nThe spec has changed since it was tested: run `smith create {name}`.")),
     );
     lines.extend(

@@ -143,7 +143,7 @@ impl Access {
             Network::None => None,
             Network::Open => Some("reach any host on the network".into()),
             Network::Hosts(routes) => {
-                Some(format!("connect to {}", routes.iter().map(Route::to_string).collect::<Vec<_>>().join(", ")))
+                Some(format!("connect to {}", routes.iter().map(Route::describe).collect::<Vec<_>>().join(", ")))
             }
         };
         let mounts = self

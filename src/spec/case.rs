@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Scalar, Spec, source::relative_path};
+use super::{Field, Scalar, Spec, Tool, source::relative_path};
 use crate::{
     text,
     yaml::{Fault, List, Or},
@@ -156,7 +156,23 @@ impl Case {
             ));
         }
         super::validate::environment(&format!("{at}.env"), &self.env)?;
+        self.validate_input(at, &tools)?;
         self.validate_fixtures(at, spec)
+    }
+
+    /// A rendered server refuses an undeclared argument, so only a test that expects an error may give one.
+    fn validate_input(&self, at: &str, tools: &[Tool]) -> Result<(), Fault> {
+        let called = tools.iter().find(|tool| self.tool.as_ref().is_none_or(|name| tool.name == name));
+        let Some(tool) = called.filter(|tool| tool.handler.is_some() && self.expects_success()) else { return Ok(()) };
+        let declared = || tool.inputs.iter().map(Field::name);
+        match self.input.keys().find(|key| declared().all(|name| name != *key)) {
+            Some(key) => Err(Fault::at(
+                format!("{at}.input"),
+                format!("there is no input `{key}`"),
+                text::suggest(key, declared()),
+            )),
+            None => Ok(()),
+        }
     }
 
     fn validate_fixtures(&self, at: &str, spec: &Spec) -> Result<(), Fault> {

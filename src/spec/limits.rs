@@ -56,7 +56,8 @@ impl Limits {
         ];
         match ranges.into_iter().find(|(_, fits, _)| !fits) {
             Some((key, _, range)) => {
-                Err(Fault::at(format!("limits.{key}"), "the value is out of range", format!("choose one {range}")))
+                let message = format!("{} is out of range", serde_json::json!(self)[key]);
+                Err(Fault::at(format!("limits.{key}"), message, format!("choose a value {range}")))
             }
             None => Ok(()),
         }

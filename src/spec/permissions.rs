@@ -77,6 +77,10 @@ impl Route {
         self.port.map_or_else(|| vec![80, 443], |port| vec![port])
     }
 
+    pub fn describe(&self) -> String {
+        format!("{self}{}", if self.port.is_none() { " (ports 80 and 443)" } else { "" })
+    }
+
     pub fn covers(&self, other: &Self) -> bool {
         self.host == other.host && other.ports().iter().all(|port| self.ports().contains(port))
     }

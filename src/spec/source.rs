@@ -67,6 +67,7 @@ impl Source {
         }
         let document = Document::parse(label, content)?;
         check_format(&document).map_err(|fault| document.explain(fault))?;
+        check_sections(&document).map_err(|fault| document.explain(fault))?;
         let spec: Spec = document.decode()?;
         let files = spec.validate().and_then(|()| gather(&spec, folder)).map_err(|fault| document.explain(fault))?;
         Ok(Self { document, spec, files, path: None, pulled: None })
@@ -98,6 +99,22 @@ fn check_format(document: &Document) -> Result<(), Fault> {
         }
         _ => Ok(()),
     }
+}
+
+/// A key that is one level too high would otherwise only be called unknown.
+fn check_sections(document: &Document) -> Result<(), Fault> {
+    let sections = [
+        ("handler", "node python command http server"),
+        ("docker", "dependencies packages base_image"),
+        ("permissions", "network mounts secrets"),
+        ("limits", "timeout memory"),
+    ];
+    for (section, keys) in sections {
+        if let Some(key) = keys.split(' ').find(|key| document.root.child(key).is_some()) {
+            return Err(Fault::at(key, "this key does not stand at the top", format!("move it under `{section}:`")));
+        }
+    }
+    Ok(())
 }
 
 /// A path in its plain form, if it stays inside the folder that it starts from.

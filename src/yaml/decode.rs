@@ -74,7 +74,10 @@ impl Node {
 
     /// The entries of a map, less those of `optional` keys that were left empty.
     fn entries(&self, optional: &'static [&'static str]) -> Result<impl de::MapAccess<'_, Error = Fault>, Fault> {
-        let Shape::Map(entries) = &self.shape else { return Err(self.mismatch("a map of `key: value`")) };
+        let Shape::Map(entries) = &self.shape else {
+            let example = optional.first().unwrap_or(&"key");
+            return Err(self.mismatch(&format!("a map such as `{example}: …`")));
+        };
         let given = entries.iter().filter(|(key, (_, value))| !(value.is_null() && optional.contains(&key.as_str())));
         Ok(Entries { rest: given.map(|(key, (line, value))| (key.as_str(), *line, value)), current: None })
     }

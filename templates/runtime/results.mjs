@@ -1,6 +1,7 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
 import { violations } from "./arguments.mjs";
 import { isObject } from "./manifest.mjs";
+import { withRemedy } from "./remedies.mjs";
 
 /** @import { Json, Listing, Outcome } from "./manifest.mjs" */
 
@@ -36,7 +37,7 @@ const failure = (message) => ({ content: [text(message)], isError: true });
  * @returns {Json}
  */
 function shape(outcome, outputSchema) {
-  if (outcome.error !== undefined) return failure(outcome.error);
+  if (outcome.error !== undefined) return failure(withRemedy(outcome.error));
   if (outcome.result) return { content: [], ...outcome.result };
 
   let { content } = outcome;

@@ -46,6 +46,9 @@ fn a_wrong_spec_names_its_line_and_its_fix() {
         adding("permissions: { mounts: [{ source: ., target: /app }] }"),
         adding("include: [../secret]"),
         adding("include: [link]"),
+        adding("dependencies: [yaml]"),
+        handler("node: x").replace("- expect_contains", "- input: { txet: a }\n    expect_contains"),
+        handler("command: echo hi"),
         handler("node: { file: missing.mjs }"),
         handler("command: { argv: [echo, {{text}}] }"),
         handler("command: { argv: [echo, '{{txet}}'] }"),
@@ -78,7 +81,15 @@ fn a_failed_test_shows_its_evidence_and_leaves_the_last_good_tool() {
     );
     assert_eq!((&error["stderr"], &error["tests"]), (&json!("a clue"), &json!({ "passed": 1, "failed": 1 })));
 
-    assert_has(&project.create(&node_spec("fallible", "1 +", ""), &[], 5)["error"]["actual"], "SyntaxError");
+    let faults = [
+        ("1 +", "SyntaxError: Unexpected token ':', on line 2 of the handler: export"),
+        ("import('left-pad')", "docker.dependencies"),
+        ("fetch('http://localhost:8123')", "permissions.network"),
+    ];
+    for (code, complaint) in faults {
+        let spec = node_spec("fallible", "1", "").replace("'pong'", code);
+        assert_has(&project.create(&spec, &[], 5)["error"]["actual"], complaint);
+    }
     let unresolvable = node_spec("fallible", "1", "docker: { dependencies: ['is-number@999'] }");
     assert_has(&project.create(&unresolvable, &[], 4)["error"]["log"], "is-number");
 

@@ -1,4 +1,4 @@
-//! What a Node handler can return and rely on.
+//! What a handler can return and rely on.
 
 use crate::support::*;
 
@@ -77,4 +77,14 @@ fn a_line_that_is_no_request_gets_an_error_and_the_server_goes_on() {
     assert_has(&peer.wait_for(|reply| reply["id"] == 71)["error"]["message"], "16 MiB");
     assert_eq!(text(&peer.call("garbled", json!({ "value": "ping" }))), "pong");
     assert_eq!(peer.finish().0, 0);
+}
+
+#[test]
+fn a_python_error_names_its_remedy_and_shows_only_the_handlers_frames() {
+    let spec =
+        "name: lacking\ndescription: x\nhandler:\n  python: 'def handle(args): import absent'\ntests: [{ expect: x }]";
+    let error = &Project::new().create(spec, &[], 5)["error"];
+    assert_has(&error["actual"], "docker.dependencies");
+    let trace = error["stderr"].as_str().unwrap();
+    assert!(trace.contains("in handle") && !trace.contains("python-worker"), "{trace}");
 }

@@ -60,6 +60,9 @@ fn a_clone_is_built_from_its_locks_and_stays_clean() {
     clone.write(format!("{MCPSMITH}/tools/sync-locked.yaml"), "name: [");
     assert_eq!(clone.json(&["sync"], 2)["error"]["name"], "sync-locked");
     assert_eq!(clone.call(&["sync-asks"]), "edited", "one failure does not stop the others");
+
+    std::fs::remove_file(clone.root.join(format!("{MCPSMITH}/tools/sync-locked.yaml"))).unwrap();
+    assert_has(&clone.json(&["sync"], 6)["error"]["hint"], "smith remove sync-locked");
 }
 
 #[test]

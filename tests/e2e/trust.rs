@@ -37,6 +37,8 @@ fn a_grant_binds_the_revision_and_an_unapproved_one_waits() {
     let approved = project.read(&path);
     project.write(&path, node_spec("granted", "'five'", "permissions: { network: open }"));
     assert_eq!(project.json(&["create", "granted"], 0)["pending"], true);
+    let shown = project.smith(&["show", "granted"]).stdout;
+    assert!(shown.contains("smith approve") && !shown.contains("smith create"), "{shown}");
     project.write(&path, approved);
     assert_eq!(project.json(&["create", "granted"], 0)["status"], "reused");
     assert_eq!(project.json(&["show", "granted"], 0).get("pending"), None);

@@ -1,4 +1,5 @@
 // `handler.node`: a function that the spec's author wrote.
+import { spawnSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { TOOL_DIR } from "../manifest.mjs";
 
@@ -45,7 +46,8 @@ const helpers = {
  */
 export function moduleHandler({ file, exports = ["default"] }, listing) {
   // Loading starts now, and a failure waits for the call that it concerns.
-  const loading = import(pathToFileURL(`${TOOL_DIR}/${file}`).href);
+  const path = `${TOOL_DIR}/${file}`;
+  const loading = import(pathToFileURL(path).href).catch((error) => Promise.reject(located(error, path)));
   loading.catch(() => {});
 
   return async (args, call) => {
@@ -56,6 +58,19 @@ export function moduleHandler({ file, exports = ["default"] }, listing) {
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
     return toOutcome(await run(args, { ...helpers, ...call }));
   };
+}
+
+/**
+ * `import` keeps a syntax error's line to itself, but `node --check` prints it.
+ * @param {unknown} error
+ * @param {string} path
+ */
+function located(error, path) {
+  if (!(error instanceof SyntaxError)) return error;
+  const { stderr } = spawnSync(process.execPath, ["--check", path], { encoding: "utf8" });
+  const [, line, source] = stderr?.match(/:(\d+)\n(.{0,200})/) ?? [];
+  if (line) error.message += `, on line ${line} of the handler${source.trim() && `: ${source.trim()}`}`;
+  return error;
 }
 
 /**

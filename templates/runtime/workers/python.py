@@ -162,6 +162,14 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=to_json)
 
 
+def print_trace(error: Exception) -> None:
+    """Leaves out the frames that are ours."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals is globals():
+        frames = frames.tb_next
+    sys.excepthook(type(error), error.with_traceback(frames), frames)
+
+
 def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
     """Runs beside the handler, so that a cancellation reaches it while it works."""
     ctx = Context()
@@ -191,7 +199,7 @@ def main() -> None:
             value = handlers.call(job["tool"], job["args"], ctx)
             send({"outcome": to_outcome(value, manifest["limits"]["outputBytes"])})
         except Exception as error:
-            sys.excepthook(type(error), error, error.__traceback__)
+            print_trace(error)
             send({"outcome": {"error": f"{type(error).__name__}: {error}"}})
         except SystemExit as stop:
             # A normal exit would wait for the handler's threads, and for ours.

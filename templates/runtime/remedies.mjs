@@ -1,0 +1,20 @@
+// Errors that the spec causes, and that a handler's own message would blame on something else.
+import { networkInterfaces } from "node:os";
+
+const MISSING_PACKAGE = /ModuleNotFoundError|Cannot find package/;
+const NO_CONNECTION = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Connection refused|failure in name resolution/;
+
+const isSealed = () =>
+  Object.values(networkInterfaces()).every((addresses) => addresses?.every((address) => address.internal));
+
+/**
+ * The message, and after it the key of the spec that may mend it.
+ * @param {string} message
+ */
+export function withRemedy(message) {
+  if (MISSING_PACKAGE.test(message)) return `${message}\n[A package must be listed in docker.dependencies.]`;
+  if (NO_CONNECTION.test(message) && isSealed()) {
+    return `${message}\n[A tool reaches only the hosts and ports of permissions.network, and a test only its mock.]`;
+  }
+  return message;
+}
