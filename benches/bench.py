@@ -156,7 +156,7 @@ def scale(work: Path) -> None:
         "`create`, new": lambda project: project.create(),
     }
     for measure, action in actions.items():
-        took = medians(5, **{count: partial(timed, partial(action, project)) for count, project in projects.items()})
+        took = medians(31, **{count: partial(timed, partial(action, project)) for count, project in projects.items()})
         show(f"{measure}, 1,000 tools", took["1000"], "100 tools", took["100"], "target 10, goal 2")
         show(f"{measure}, 10,000 tools", took["10000"], "1,000 tools", took["1000"], "target 10")
     for project in projects.values():

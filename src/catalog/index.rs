@@ -38,7 +38,8 @@ struct Index {
 impl Project {
     /// Every entry that smith can work with. A name becomes part of paths, so a strange one is passed over.
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let (_, mut entries) = self.parse_index(&self.index_text()?)?;
+        let text = self.index_text()?;
+        let mut entries = self.cached_entries(&text, || Ok(self.parse_index(&text)?.1))?;
         entries.retain(|entry| is_spec_name(&entry.name));
         Ok(entries)
     }

@@ -1,6 +1,7 @@
 //! A project's files, and what this machine remembers about its tools.
 
 pub mod builtin;
+mod cache;
 mod implementation;
 mod index;
 mod journal;

@@ -1,0 +1,37 @@
+//! A long catalog's entries as JSON, which reads several times as fast as YAML.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Project};
+use crate::{
+    error::Result,
+    files::{self, Batch},
+    text,
+};
+
+/// A shorter catalog, of up to some 200 tools, is parsed in a few milliseconds.
+const MIN_BYTES: usize = 64 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct Cache {
+    /// Of the catalog's whole text, so that it cannot go stale.
+    digest: String,
+    entries: Vec<Entry>,
+}
+
+impl Project {
+    /// A cache that cannot be read or written is only missed, so this takes no lock.
+    pub(super) fn cached_entries(&self, catalog: &[u8], parse: impl Fn() -> Result<Vec<Entry>>) -> Result<Vec<Entry>> {
+        if catalog.len() < MIN_BYTES {
+            return parse();
+        }
+        let path = self.state.join("catalog-cache.json");
+        let digest = text::digest([env!("CARGO_PKG_VERSION").as_bytes(), catalog]);
+        if let Some(cache) = files::load::<Cache>(&path).ok().flatten().filter(|cache| cache.digest == digest) {
+            return Ok(cache.entries);
+        }
+        let (cache, mut batch) = (Cache { digest, entries: parse()? }, Batch::default());
+        let _ = batch.write_private(&path, files::stored(&cache)).and_then(|()| batch.commit());
+        Ok(cache.entries)
+    }
+}
