@@ -56,6 +56,13 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     batch.commit()
 }
 
+/// Replaces one file atomically, which only its owner may read.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.write_private(path, content)?;
+    batch.commit()
+}
+
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     #[derive(Deserialize)]
     struct Header {

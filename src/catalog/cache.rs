@@ -3,11 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Project};
-use crate::{
-    error::Result,
-    files::{self, Batch},
-    text,
-};
+use crate::{error::Result, files, text};
 
 /// A shorter catalog, of up to some 200 tools, is parsed in a few milliseconds.
 const MIN_BYTES: usize = 64 << 10;
@@ -21,7 +17,8 @@ struct Cache {
 
 impl Project {
     /// A cache that cannot be read or written is only missed, so this takes no lock.
-    pub(super) fn cached_entries(&self, catalog: &[u8], parse: impl Fn() -> Result<Vec<Entry>>) -> Result<Vec<Entry>> {
+    pub(super) fn cached_entries(&self, catalog: &[u8]) -> Result<Vec<Entry>> {
+        let parse = || self.parse_index(catalog).map(|(_, entries)| entries);
         if catalog.len() < MIN_BYTES {
             return parse();
         }
@@ -30,8 +27,8 @@ impl Project {
         if let Some(cache) = files::load::<Cache>(&path).ok().flatten().filter(|cache| cache.digest == digest) {
             return Ok(cache.entries);
         }
-        let (cache, mut batch) = (Cache { digest, entries: parse()? }, Batch::default());
-        let _ = batch.write_private(&path, files::stored(&cache)).and_then(|()| batch.commit());
+        let cache = Cache { digest, entries: parse()? };
+        let _ = files::write_private(&path, files::stored(&cache));
         Ok(cache.entries)
     }
 }

@@ -38,8 +38,7 @@ struct Index {
 impl Project {
     /// Every entry that smith can work with. A name becomes part of paths, so a strange one is passed over.
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let text = self.index_text()?;
-        let mut entries = self.cached_entries(&text, || Ok(self.parse_index(&text)?.1))?;
+        let mut entries = self.cached_entries(&self.index_text()?)?;
         entries.retain(|entry| is_spec_name(&entry.name));
         Ok(entries)
     }
@@ -93,7 +92,7 @@ impl Project {
             .unwrap_or_else(|| EMPTY.into()))
     }
 
-    fn parse_index(&self, text: &[u8]) -> Result<(Document, Vec<Entry>)> {
+    pub(super) fn parse_index(&self, text: &[u8]) -> Result<(Document, Vec<Entry>)> {
         let path = self.path("catalog.yaml");
         let damaged = |error: Error| error.hint("repair the catalog, or restore it from git; smith has not changed it");
         let document = Document::parse(&self.label(&path), text).map_err(damaged)?;

@@ -111,9 +111,7 @@ impl Project {
             pulled: source.pulled.clone(),
             error: error.cloned(),
         };
-        let mut batch = Batch::default();
-        batch.write_private(&self.shelf_path(shelf, &source.spec.name), files::stored(&shelved))?;
-        batch.commit()
+        files::write_private(&self.shelf_path(shelf, &source.spec.name), files::stored(&shelved))
     }
 
     pub fn shelved(&self, shelf: Shelf, name: &str) -> Result<Option<Shelved>> {

@@ -123,10 +123,8 @@ impl Factory {
                 .error(format!("{name} did not become healthy"))
                 .hint(format!("`smith test {name}` shows its stderr")));
         }
-        let (service, mut batch) =
-            (Service { port: host_port, token, network: settings.network, digest }, Batch::default());
-        batch.write_private(&self.service_path(name), files::stored(&service))?;
-        batch.commit().map(|()| service)
+        let service = Service { port: host_port, token, network: settings.network, digest };
+        files::write_private(&self.service_path(name), files::stored(&service)).map(|()| service)
     }
 
     /// Tells whether it was running.

@@ -12,7 +12,7 @@ use subtle::ConstantTimeEq;
 
 use crate::{
     error::{Kind, OnPath, Result},
-    files::{self, Batch, Lock},
+    files::{self, Lock},
     host::Host,
     text,
 };
@@ -92,8 +92,6 @@ pub async fn token(host: &Host) -> Result<String> {
         .map(|token| String::from_utf8_lossy(&token).trim().to_owned())
         .filter(|token| !token.is_empty());
     let token = kept.map_or_else(text::random_token, Ok)?;
-    let mut batch = Batch::default();
-    batch.write_private(&path, format!("{token}\n"))?;
-    batch.commit()?;
+    files::write_private(&path, format!("{token}\n"))?;
     std::fs::set_permissions(&path, Permissions::from_mode(0o600)).on("protect", &path).map(|()| token)
 }

@@ -34,7 +34,7 @@ use super::{Gateway, MAX_MESSAGE_BYTES, page, server::Face};
 use crate::{
     catalog::Project,
     error::{Kind, Result},
-    files::{self, Batch, Lock},
+    files::{self, Lock},
     probe::Definition,
 };
 
@@ -86,9 +86,7 @@ pub async fn listen(project: &Project, address: IpAddr, port: Option<u16>) -> Re
         .chain(range.clone())
         .find_map(|port| Some((port, bind(address, port).ok()?)))
         .ok_or_else(full)?;
-    let mut batch = Batch::default();
-    batch.write_private(&path, files::stored(&Last { port }))?;
-    batch.commit().map(|()| listener)
+    files::write_private(&path, files::stored(&Last { port })).map(|()| listener)
 }
 
 fn bind(address: IpAddr, port: u16) -> io::Result<TcpListener> {

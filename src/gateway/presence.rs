@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     catalog::Project,
     error::{OnPath, Result},
-    files::{self, Batch},
-    text,
+    files, text,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -60,9 +59,7 @@ impl Endpoint {
 pub fn announce(project: &Project, http: Option<Endpoint>) -> Result<Announcement> {
     let presence = Presence { pid: std::process::id(), since: format!("{:.0}", jiff::Timestamp::now()), http };
     let path = project.state.join(format!("gateways/{}.json", presence.pid));
-    let mut batch = Batch::default();
-    batch.write_private(&path, files::stored(&presence))?;
-    batch.commit()?;
+    files::write_private(&path, files::stored(&presence))?;
     let file = File::open(&path).and_then(|file| file.lock().map(|()| file)).on("lock", &path)?;
     Ok(Announcement(path, file))
 }

@@ -129,8 +129,9 @@ impl Case {
 
     pub(super) fn validate(&self, at: &str, spec: &Spec) -> Result<(), Fault> {
         let tools = spec.tools();
+        let called = tools.iter().find(|tool| self.tool.as_ref().is_none_or(|name| tool.name == name));
         match &self.tool {
-            Some(name) if spec.server().is_none() && !tools.iter().any(|tool| tool.name == name) => {
+            Some(name) if spec.server().is_none() && called.is_none() => {
                 let hint = text::suggest(name, tools.iter().map(|tool| tool.name));
                 return Err(Fault::at(format!("{at}.tool"), format!("there is no tool `{name}`"), hint));
             }
@@ -156,13 +157,12 @@ impl Case {
             ));
         }
         super::validate::environment(&format!("{at}.env"), &self.env)?;
-        self.validate_input(at, &tools)?;
+        self.validate_input(at, called)?;
         self.validate_fixtures(at, spec)
     }
 
     /// A rendered server refuses an undeclared argument, so only a test that expects an error may give one.
-    fn validate_input(&self, at: &str, tools: &[Tool]) -> Result<(), Fault> {
-        let called = tools.iter().find(|tool| self.tool.as_ref().is_none_or(|name| tool.name == name));
+    fn validate_input(&self, at: &str, called: Option<&Tool>) -> Result<(), Fault> {
         let Some(tool) = called.filter(|tool| tool.handler.is_some() && self.expects_success()) else { return Ok(()) };
         let declared = || tool.inputs.iter().map(Field::name);
         match self.input.keys().find(|key| declared().all(|name| name != *key)) {

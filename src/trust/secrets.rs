@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Kind, Result},
-    files::{self, Batch, Lock},
+    files::{self, Lock},
     host::Host,
     spec::Secret,
 };
@@ -29,9 +29,7 @@ impl Secrets {
             Some(value) => store.secrets.insert(name.into(), value),
             None => store.secrets.remove(name),
         };
-        let mut batch = Batch::default();
-        batch.write_private(&path(host), files::stored(&store))?;
-        batch.commit().map(|()| previous.is_some())
+        files::write_private(&path(host), files::stored(&store)).map(|()| previous.is_some())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -16,16 +16,10 @@ pub enum Role {
 }
 
 /// A small number stands for the word, so that a large catalog is compared without comparing strings.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Term {
     pub id: usize,
     pub role: Role,
-}
-
-impl PartialEq for Term {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
 }
 
 impl Term {
