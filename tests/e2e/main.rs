@@ -28,6 +28,7 @@ mod smalltalk;
 mod soak;
 mod sync;
 mod trust;
+mod upgrade;
 mod workspace;
 
 /// The folder of another Node for the promises to run on. Here they use the image's own.
