@@ -34,10 +34,15 @@ pub struct Service {
 impl Factory {
     /// Starts a tool, or leaves it running if nothing about it has changed.
     pub async fn start(&self, name: &str, port: Option<u16>, order: Order, progress: &Progress) -> Result<Service> {
-        if order.grant.is_some() && self.project.has_entry(name)? {
-            self.create(&self.to_approve(name)?, order, progress).await?;
+        // The grant is for the registered revision, which is the one that was shown. It never reaches one that waits.
+        let registered = self.project.record(name)?;
+        if let Some(record) = registered.as_ref().filter(|_| order.grant.is_some()) {
+            let mut batch = Batch::default();
+            self.project.grants(&self.host).give(&mut batch, name, Some(&record.hash), &self.standing(record)?.0)?;
+            batch.commit()?;
         }
-        let Runnable { record, access } = self.runnable(name, order, progress).await?;
+        let to_build = Order { grant: order.grant.filter(|_| registered.is_none()), ..order };
+        let Runnable { record, access } = self.runnable(name, to_build, progress).await?;
         let inner_port = record.http_port()?;
         if !access.sockets.is_empty() {
             return Err(Kind::Usage

@@ -53,6 +53,25 @@ fn start_needs_a_grant_for_the_wider_network_and_stop_leaves_nothing() {
 }
 
 #[test]
+fn start_grants_only_what_it_shows_and_never_a_waiting_revision() {
+    let (project, network) =
+        (Project::new().with_env("TOKEN", "a secret"), format!("smith-test-shown-{}", std::process::id()));
+    project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {network} }}"));
+    project.create(&node_spec("only-shown", "'approved'", HTTP), &[], 0);
+    let wider =
+        format!("{HTTP}\npermissions: {{ mounts: [{{ source: ., target: /w, write: true }}], secrets: [TOKEN] }}");
+    assert_eq!(project.create(&node_spec("only-shown", "'waiting'", &wider), &[], 0)["pending"], true);
+
+    assert!(!project.at_terminal("start only-shown", "y\n").expect(0).stdout.contains("read and write"));
+    assert_eq!(project.call(&["only-shown"]), "approved");
+    project.json(&["start", "only-shown", "--grant"], 0);
+    assert_eq!(project.call(&["only-shown"]), "approved");
+    assert_has(&project.json(&["show", "only-shown"], 0)["pending"]["asks"], "read and write");
+    project.json(&["stop", "only-shown"], 0);
+    docker(&["network", "rm", &network]);
+}
+
+#[test]
 fn two_replicas_behind_a_round_robin_proxy_serve_a_client() {
     let project = Project::new();
     project.create(&node_spec("replicated", "process.env.HOSTNAME", HTTP), &[], 0);

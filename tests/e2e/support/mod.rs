@@ -63,16 +63,36 @@ impl Project {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(SMITH);
-        command.args(args).current_dir(&self.root);
+        self.with_own_settings(command.args(args));
         command
+    }
+
+    /// Makes any smith that `command` starts work in this project.
+    pub fn with_own_settings<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command
+            .current_dir(&self.root)
             .env("XDG_STATE_HOME", self.home.path().join("state"))
-            .env("XDG_CONFIG_HOME", self.home.path().join("config"));
-        command.envs(self.env.clone());
-        command
+            .env("XDG_CONFIG_HOME", self.home.path().join("config"))
+            .envs(self.env.clone())
     }
 
     pub fn smith(&self, args: &[&str]) -> Ran {
         run(&mut self.command(args), "")
+    }
+
+    /// Runs at a terminal, where `typed` is typed. The whole screen is in `stdout`.
+    pub fn at_terminal(&self, args: &str, typed: &str) -> Ran {
+        run(&mut self.terminal(&format!("{SMITH} {args}")), typed)
+    }
+
+    /// A shell `line` on a pseudo-terminal.
+    pub fn terminal(&self, line: &str) -> Command {
+        let mut script = Command::new("script");
+        script.args(["-qec", &format!("stty cols 100; {line}"), "/dev/null"]).env("TERM", "xterm");
+        // bash would itself restore a terminal that a command has left without its echo.
+        script.env("SHELL", "/bin/sh");
+        self.with_own_settings(&mut script);
+        script
     }
 
     /// Runs with `--json`, expects the exit code, and returns the one value on stdout.
