@@ -115,8 +115,8 @@ impl<'de> de::Deserializer<'de> for &'de Node {
             Shape::List(_) => self.deserialize_seq(visitor),
             Shape::Map(_) => self.deserialize_map(visitor),
             Shape::Scalar { .. } if self.is_null() => visitor.visit_unit(),
-            Shape::Scalar { text, plain: false } => visitor.visit_str(text),
-            Shape::Scalar { text, plain: true } => match text.as_str() {
+            Shape::Scalar { text, typed: false } => visitor.visit_str(text),
+            Shape::Scalar { text, typed: true } => match text.as_str() {
                 "true" | "True" | "TRUE" => visitor.visit_bool(true),
                 "false" | "False" | "FALSE" => visitor.visit_bool(false),
                 _ => visit_number(text, visitor).unwrap_or_else(|visitor| visitor.visit_str(text)),

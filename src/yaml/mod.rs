@@ -1,10 +1,13 @@
 //! YAML that remembers its lines, so that every error can point at one.
 //!
-//! serde_yaml writes smith's YAML. It is not used for reading what people write, because it forgets
-//! positions once a value is decoded, and lets the last of two equal keys win.
+//! serde_yaml reads a file into a tree (`read`, `tree`), and `decode` gives that tree to the type that is wanted.
 
 mod decode;
+mod read;
+mod rewrite;
 mod shapes;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use serde::de::DeserializeOwned;
@@ -15,6 +18,11 @@ use crate::{
     error::{Error, Kind, Result},
     text,
 };
+
+/// Deeper than any real schema, and shallow enough for every recursive walk over the result.
+const MAX_DEPTH: usize = 64;
+/// What aliases may copy in all. It defuses a file whose aliases multiply.
+const MAX_ALIAS_BYTES: usize = 16 << 20;
 
 /// A problem in a document, before it is tied to a file.
 #[derive(Debug)]
@@ -33,6 +41,21 @@ impl Fault {
 
     fn on_line(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { line: Some(line), ..Self::at("", message, hint) }
+    }
+
+    fn syntax(line: usize, cause: impl std::fmt::Display) -> Self {
+        let hint =
+            "indent with spaces, close every bracket and quote, and quote text that holds `: ` or starts with a symbol";
+        Self::on_line(line, format!("invalid YAML: {cause}"), hint)
+    }
+
+    fn too_deep(line: usize) -> Self {
+        Self::on_line(line, format!("values are nested more than {MAX_DEPTH} deep"), "flatten the structure")
+    }
+
+    fn too_many_aliases(line: usize) -> Self {
+        let message = format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20);
+        Self::on_line(line, message, "use fewer aliases inside anchored values")
     }
 }
 

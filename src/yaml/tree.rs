@@ -1,16 +1,12 @@
-//! Parser events to a tree, with aliases and merge keys resolved within fixed bounds.
-
-use std::collections::HashMap;
+//! A document as serde_yaml reads it, with each value's line and each scalar's text as it was written.
 
 use indexmap::IndexMap;
-use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput};
 
-use super::Fault;
-
-/// Deeper than any real schema, and shallow enough for every recursive walk over the result.
-const MAX_DEPTH: usize = 64;
-/// What anchors and aliases may copy in all, in bytes. It defuses a file whose aliases multiply.
-const MAX_COPIED: usize = 16 << 20;
+use super::{
+    Fault, MAX_DEPTH,
+    read::{self, Raw},
+    rewrite,
+};
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -23,20 +19,23 @@ pub enum Shape {
     /// Kept as written, so that `1.10` is a number only where a number is wanted.
     Scalar {
         text: String,
-        plain: bool,
+        /// Whether it is unquoted and looks like a number, a boolean or null.
+        typed: bool,
     },
     List(Vec<Node>),
     /// Each value with the line of its key.
-    Map(Box<IndexMap<String, (usize, Node)>>),
+    Map(Box<Entries>),
 }
+
+type Entries = IndexMap<String, (usize, Node)>;
 
 impl Node {
     pub(super) fn null() -> Self {
-        Self { line: 1, shape: Shape::Scalar { text: String::new(), plain: true } }
+        Self { line: 1, shape: Shape::Scalar { text: String::new(), typed: true } }
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(&self.shape, Shape::Scalar { text, plain: true } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+        matches!(&self.shape, Shape::Scalar { text, typed: true } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
     }
 
     /// The child under a key or an index, and the line where it is introduced.
@@ -47,148 +46,73 @@ impl Node {
             Shape::Map(entries) => entries.get(step).map(|(line, value)| (*line, value)),
         }
     }
-
-    /// Its size in memory, roughly, and its depth.
-    fn measure(&self) -> (usize, usize) {
-        let own = (size_of::<Self>(), 0);
-        let add = |(size, depth): (usize, usize), (key, child): (usize, &Self)| {
-            let (child_size, child_depth) = child.measure();
-            (size + key + child_size, depth.max(child_depth + 1))
-        };
-        match &self.shape {
-            Shape::Scalar { text, .. } => (own.0 + text.len(), 0),
-            Shape::List(items) => items.iter().map(|item| (0, item)).fold(own, add),
-            Shape::Map(entries) => entries.iter().map(|(key, (_, value))| (key.len(), value)).fold(own, add),
-        }
-    }
 }
 
 pub fn parse(text: &str) -> Result<Node, Fault> {
-    let mut builder = Builder::new(text);
-    let tree = builder.document();
-    // JSON is YAML, except for its surrogate escapes and some uses of tabs.
-    if builder.bad_syntax
-        && let Ok(json) = serde_json::from_str::<serde_json::Value>(text)
-    {
-        return Builder::new(&format!("{json:#}")).document();
+    let as_written = || only_document(read::documents(text)?);
+    let rewritten = || only_document(read::documents(&rewrite::as_flow(text)?)?);
+    match rewrite::is_needed(text) {
+        Ok(true) => rewritten(),
+        Ok(false) => as_written().or_else(|_| rewritten()),
+        Err(refusal) => match serde_json::from_str::<serde_json::Value>(text) {
+            // JSON is YAML, except for its surrogate escapes and some uses of tabs.
+            Ok(json) => only_document(read::documents(&rewrite::as_flow(&format!("{json:#}"))?)?),
+            Err(_) if nests_brackets_deeply(text) => Err(refusal),
+            // serde_yaml is the more lenient about indentation. If it fails too, the parser that got further knows why.
+            Err(_) => as_written().map_err(|fault| if fault.line > refusal.line { fault } else { refusal }),
+        },
     }
-    tree
 }
 
-struct Builder<'a> {
-    parser: Parser<'a, StrInput<'a>>,
-    anchors: HashMap<usize, Node>,
-    copied: usize,
-    bad_syntax: bool,
+/// serde_yaml's scanner spends time on every open bracket for every token.
+fn nests_brackets_deeply(text: &str) -> bool {
+    let mut depth = 0_usize;
+    text.bytes().any(|byte| {
+        depth = (depth + usize::from(b"[{".contains(&byte))).saturating_sub(b"]}".contains(&byte).into());
+        depth > 4 * MAX_DEPTH
+    })
 }
 
-impl<'a> Builder<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { parser: Parser::new_from_str(text), anchors: HashMap::new(), copied: 0, bad_syntax: false }
-    }
-
-    fn document(&mut self) -> Result<Node, Fault> {
-        let mut root = Node::null();
-        loop {
-            match self.next()? {
-                (Event::StreamEnd, _) => return Ok(root),
-                (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
-                (event, line) => match self.node(event, line, 0)? {
-                    node if root.is_null() => root = node,
-                    node if node.is_null() => {}
-                    _ => {
-                        return Err(Fault::on_line(line, "a second document begins", "keep one document in each file"));
-                    }
-                },
+fn only_document(documents: Vec<Raw>) -> Result<Node, Fault> {
+    let mut root = Node::null();
+    for document in documents {
+        match resolve(document)? {
+            node if root.is_null() => root = node,
+            node if node.is_null() => {}
+            node => {
+                return Err(Fault::on_line(node.line, "a second document begins", "keep one document in each file"));
             }
         }
     }
+    Ok(root)
+}
 
-    fn next(&mut self) -> Result<(Event<'a>, usize), Fault> {
-        match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, span.start.line())),
-            Some(Err(cause)) => {
-                self.bad_syntax = true;
-                Err(syntax_fault(&cause))
-            }
-            None => Ok((Event::StreamEnd, 0)),
-        }
-    }
+fn resolve(raw: Raw) -> Result<Node, Fault> {
+    let shape = match raw.kind {
+        read::Kind::Scalar { text, typed } => Shape::Scalar { text, typed },
+        read::Kind::List(items) => Shape::List(items.into_iter().map(resolve).collect::<Result<_, _>>()?),
+        read::Kind::Map(pairs) => Shape::Map(Box::new(merge(entries(pairs)?)?)),
+    };
+    Ok(Node { line: raw.line, shape })
+}
 
-    fn node(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Node, Fault> {
-        if depth > MAX_DEPTH {
-            return Err(too_deep(line));
-        }
-        let (shape, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
-                (Shape::Scalar { text: text.into_owned(), plain }, anchor)
-            }
-            Event::SequenceStart(anchor, _) => (self.list(depth)?, anchor),
-            Event::MappingStart(anchor, _) => (self.map(depth)?, anchor),
-            Event::Alias(anchor) => {
-                let unfinished =
-                    || Fault::on_line(line, "an alias refers to the value that holds it", "write the value out");
-                let node = self.anchors.get(&anchor).ok_or_else(unfinished)?.clone();
-                self.charge(&node, line, depth)?;
-                return Ok(node);
-            }
-            _ => return Err(Fault::on_line(line, "the document ends too early", "close every bracket and quote")),
+fn entries(pairs: Vec<(Raw, Raw)>) -> Result<Entries, Fault> {
+    let mut entries = Entries::new();
+    for (Raw { line, kind }, value) in pairs {
+        let read::Kind::Scalar { text: key, .. } = kind else {
+            return Err(Fault::on_line(line, "a key must be text", r#"put quotes around a placeholder: "{{name}}""#));
         };
-        let node = Node { line, shape };
-        if anchor != 0 {
-            self.charge(&node, line, depth)?;
-            self.anchors.insert(anchor, node.clone());
+        if let Some((first, _)) = entries.get(&key) {
+            let hint = format!("keep either this one or the one on line {first}");
+            return Err(Fault::on_line(line, format!("the key `{key}` is given twice"), hint));
         }
-        Ok(node)
+        entries.insert(key, (line, resolve(value)?));
     }
-
-    fn charge(&mut self, copy: &Node, line: usize, depth: usize) -> Result<(), Fault> {
-        let (size, own_depth) = copy.measure();
-        self.copied += size;
-        if self.copied > MAX_COPIED {
-            let message = format!("aliases expand to more than {} MiB", MAX_COPIED >> 20);
-            return Err(Fault::on_line(line, message, "use fewer aliases inside anchored values"));
-        }
-        if depth + own_depth > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
-    }
-
-    fn list(&mut self, depth: usize) -> Result<Shape, Fault> {
-        let mut items = Vec::new();
-        loop {
-            match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Shape::List(items)),
-                (event, line) => items.push(self.node(event, line, depth + 1)?),
-            }
-        }
-    }
-
-    fn map(&mut self, depth: usize) -> Result<Shape, Fault> {
-        let mut entries = IndexMap::new();
-        loop {
-            let (event, line) = self.next()?;
-            if event == Event::MappingEnd {
-                return merge(entries).map(|entries| Shape::Map(Box::new(entries)));
-            }
-            let Shape::Scalar { text: key, .. } = self.node(event, line, depth + 1)?.shape else {
-                return Err(Fault::on_line(
-                    line,
-                    "a key must be text",
-                    r#"put quotes around a placeholder: "{{name}}""#,
-                ));
-            };
-            if let Some((first, _)) = entries.get(&key) {
-                let hint = format!("keep either this one or the one on line {first}");
-                return Err(Fault::on_line(line, format!("the key `{key}` is given twice"), hint));
-            }
-            let (event, value_line) = self.next()?;
-            entries.insert(key, (line, self.node(event, value_line, depth + 1)?));
-        }
-    }
+    Ok(entries)
 }
 
 /// Applies `<<`. A map's own keys win, then those of earlier merged maps.
-fn merge(mut entries: IndexMap<String, (usize, Node)>) -> Result<IndexMap<String, (usize, Node)>, Fault> {
+fn merge(mut entries: Entries) -> Result<Entries, Fault> {
     let Some((line, merged)) = entries.shift_remove("<<") else { return Ok(entries) };
     for source in if let Shape::List(sources) = merged.shape { sources } else { vec![merged] } {
         let Shape::Map(source) = source.shape else {
@@ -199,14 +123,4 @@ fn merge(mut entries: IndexMap<String, (usize, Node)>) -> Result<IndexMap<String
         }
     }
     Ok(entries)
-}
-
-fn too_deep(line: usize) -> Fault {
-    Fault::on_line(line, format!("values are nested more than {MAX_DEPTH} deep"), "flatten the structure")
-}
-
-fn syntax_fault(cause: &ScanError) -> Fault {
-    let hint =
-        "indent with spaces, close every bracket and quote, and quote text that holds `: ` or starts with a symbol";
-    Fault::on_line(cause.marker().line(), format!("invalid YAML: {}", cause.info()), hint)
 }
