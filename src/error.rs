@@ -1,6 +1,6 @@
-//! The one error type: what failed, what to do about it, and the evidence.
+//! The one error type: what failed, what to do about it, the evidence and the cause.
 
-use std::{fmt, io, path::Path};
+use std::{error::Error as StdError, fmt, io, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -36,7 +36,7 @@ impl Kind {
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), hint: None, evidence: Box::default() }
+        Error { kind: self, message: message.into(), hint: None, evidence: Box::default(), cause: None }
     }
 }
 
@@ -48,6 +48,8 @@ pub struct Error {
     /// What a reader needs to repair the cause: `file`, `line`, `expected`, `actual`, `log`, `stderr`, …
     #[serde(flatten)]
     pub evidence: Box<Map<String, Value>>,
+    #[serde(skip)]
+    pub cause: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
 impl Error {
@@ -65,23 +67,37 @@ impl Error {
         self
     }
 
-    /// What a tool asks for, if this error is that it waits for approval.
-    pub fn asks(&self) -> Option<Vec<String>> {
-        Deserialize::deserialize(self.evidence.get("asks")?).ok()
+    pub fn caused_by(self, cause: impl StdError + Send + Sync + 'static) -> Self {
+        Self { cause: Some(Arc::new(cause)), ..self }
+    }
+
+    /// Its cause, that one's cause, and so on.
+    pub fn causes(&self) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+        std::iter::successors(self.source(), |&cause| cause.source())
+    }
+
+    /// The first cause of the type `T`. Code tells errors apart by this or by `kind`, and never by their words.
+    pub fn cause_of_type<T: StdError + 'static>(&self) -> Option<&T> {
+        self.causes().find_map(|cause| cause.downcast_ref())
+    }
+
+    /// Writes the causes to the log that `--verbose` shows.
+    pub fn log_causes(&self) {
+        self.causes().for_each(|cause| log::debug!("caused by: {cause}"));
     }
 
     pub fn to_json(&self) -> Value {
         json!({ "error": self })
     }
 
-    pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
-        let error = Kind::Unexpected.error(format!("cannot {action} {}: {cause}", path.display()));
-        match cause.kind() {
+    pub fn io(action: &str, path: &Path, cause: io::Error) -> Self {
+        let hint = match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                error.hint("free some disk space and run the command again")
+                "free some disk space and run the command again"
             }
-            _ => error.hint("check the path and its permissions"),
-        }
+            _ => "check the path and its permissions",
+        };
+        Kind::Unexpected.error(format!("cannot {action} {}: {cause}", path.display())).hint(hint).caused_by(cause)
     }
 }
 
@@ -91,7 +107,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        self.cause.as_deref().map(|cause| cause as _)
+    }
+}
 
 /// Names the action and the path in an I/O error.
 pub trait OnPath<T> {
@@ -100,6 +120,6 @@ pub trait OnPath<T> {
 
 impl<T> OnPath<T> for io::Result<T> {
     fn on(self, action: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::io(action, path, &cause))
+        self.map_err(|cause| Error::io(action, path, cause))
     }
 }

@@ -1,133 +1,99 @@
-//! The path of a tool: parse, resolve, render, build, verify, register.
-//! The command line and the gateway are two faces of these calls.
+//! The path of a tool. The command line and the gateway are two faces of it.
+//!
+//! ```text
+//! Spec ─lock─▶ Revision ─decide─▶ Authorized ─build─▶ image ─verify─▶ Verified ─register─▶ catalog
+//!                           └───▶ Ask ─the user─▶ Consent
+//! ```
 
-mod approval;
-mod draft;
-mod image;
-mod inventory;
-mod locks;
+mod attempt;
+pub mod image;
+pub mod locks;
 mod register;
-mod request;
-mod service;
-mod sharing;
-mod sync;
-mod upkeep;
 
-pub use draft::Draft;
-pub use inventory::{Runnable, State};
-pub use register::{Created, Status};
-pub use service::Service;
-use tokio::sync::OnceCell;
+use attempt::Attempt;
+pub use register::{Created, Status, catalog_entry};
 
 use crate::{
-    catalog::{Project, Record, Shelf},
-    engine::Engine,
-    error::{Kind, Result},
-    host::Host,
+    context::Context,
+    error::Result,
     progress::Progress,
-    session::Launcher,
-    spec::Source,
+    revision::Submission,
+    store::Record,
+    trust::Consent,
     verify::{Subject, verify},
 };
 
-pub struct Factory {
-    pub host: Host,
-    pub project: Project,
-    engine: OnceCell<Engine>,
-}
-
-/// Who asks, and what they allow. The default is what a request over MCP gets.
+/// The default is what a request over MCP gets.
 #[derive(Clone, Copy, Default)]
-pub struct Order {
-    /// Comes from a shell, and so may move the tool's public tag.
-    pub from_shell: bool,
-    pub grant: Option<Grant>,
+pub struct Options {
+    /// Moves the tool's public tag even if another image has it.
+    pub moves_public_tag: bool,
     /// Discards edits to rendered files.
     pub force: bool,
+    pub reason: Reason,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Grant {
-    ThisRevision,
-    AnyRevision,
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Reason {
+    /// A new revision supersedes one that waits.
+    #[default]
+    Submitted,
+    /// A revision that waits goes on waiting.
+    Rollback,
+    /// The registered revision has lost its image. The project's files have moved on, and are left alone.
+    Rebuild,
 }
 
-impl Order {
-    pub const SHELL: Self = Self { from_shell: true, grant: None, force: false };
+impl Options {
+    pub const SHELL: Self = Self { moves_public_tag: true, force: false, reason: Reason::Submitted };
 }
 
-impl Factory {
-    pub fn new(host: Host, project: Project) -> Self {
-        Self { host, project, engine: OnceCell::new() }
-    }
-
-    /// Reuses the tool that `source` describes, or makes it. A failure leaves the last good one as it was.
-    pub async fn create(&self, source: &Source, order: Order, progress: &Progress) -> Result<Created> {
-        let _turn = self.project.lock_tool(&source.spec.name).await?;
-        let made = async {
-            let mut draft = self.draft(source, progress)?;
-            self.check_unedited(&draft, order)?;
-            let _images = self.hold_images().await?;
-            let (record, status) = match self.reusable(&draft).await? {
-                Some(record) => (record, Status::Reused),
-                None => (self.make(&mut draft, order, progress).await?, Status::Created),
-            };
-            self.register(&draft, record, status, order, progress).await
+/// Reuses the tool that `submission` describes, or makes it. A failure leaves the last good one as it was.
+/// `consent` counts only if it is for this very revision, and is stored only if that is registered.
+pub async fn create(
+    cx: &Context,
+    submission: &Submission,
+    consent: Option<Consent>,
+    options: Options,
+    progress: &Progress,
+) -> Result<Created> {
+    let _lock = cx.project.lock_tool(&submission.source.spec.name).await?;
+    let created = async {
+        let mut attempt = Attempt::begin(cx, submission, consent, progress).await?;
+        attempt.check_unedited(options)?;
+        let record = match image::reusable(cx, &attempt.draft).await? {
+            Some(record) => record,
+            None => make(&mut attempt).await?,
         };
-        self.blame(made.await).await.inspect_err(|error| {
-            let shelf = if error.kind == Kind::NeedsApproval { Shelf::Pending } else { Shelf::Failed };
-            // The error in hand matters more than one in keeping the draft.
-            let _ = self.project.shelve(shelf, source, Some(error));
-        })
-    }
+        register::register(&attempt, record, options).await
+    };
+    let created = attempt::unless_engine_stopped(cx, created.await).await;
+    created.inspect_err(|error| attempt::keep_failure(cx, submission, error))
+}
 
-    /// Runs the tests of `source` again, and registers nothing.
-    pub async fn test(&self, source: &Source, order: Order, progress: &Progress) -> Result<Record> {
-        let _turn = self.project.lock_tool(&source.spec.name).await?;
-        let _images = self.hold_images().await?;
-        let mut draft = self.draft(source, progress)?;
-        let record = self.blame(self.make(&mut draft, order, progress).await).await?;
-        self.drop_draft_tag(&draft).await;
-        Ok(record)
-    }
+/// Runs the tests of `submission` again, and registers nothing.
+pub async fn test(cx: &Context, submission: &Submission, progress: &Progress) -> Result<Record> {
+    let _lock = cx.project.lock_tool(&submission.source.spec.name).await?;
+    let mut attempt = Attempt::begin(cx, submission, None, progress).await?;
+    let record = attempt::unless_engine_stopped(cx, make(&mut attempt).await).await?;
+    image::drop_draft_tag(cx, &attempt.draft).await;
+    Ok(record)
+}
 
-    async fn make(&self, draft: &mut Draft, order: Order, progress: &Progress) -> Result<Record> {
-        self.check_consent(draft, order)?;
-        let launcher = self.launcher().await?;
-        let bases = self.pull_bases(draft, progress).await?;
-        self.lock_dependencies(draft, progress).await?;
-        // The lock may have brought in more to consent to.
-        self.check_consent(draft, order)?;
+async fn make(attempt: &mut Attempt<'_>) -> Result<Record> {
+    attempt.lock_dependencies().await?;
+    let decision = attempt.decide_before_building()?;
+    attempt.has_built = true;
 
-        let image_id = self.build(draft, &bases, progress).await?;
-        let subject =
-            Subject { image_id: &image_id, source: &draft.source, profile: &draft.profile, access: &draft.access };
-        let (verified, _) = tokio::join!(verify(&launcher, &subject, progress), launcher.engine.sweep());
-        if verified.is_err() {
-            self.drop_draft_tag(draft).await;
-        }
-        Ok(draft.record(verified?, bases))
-    }
+    let Attempt { cx, draft, progress, .. } = &*attempt;
+    let launcher = cx.launcher().await?;
+    let bases = image::pull_bases(cx, draft, progress).await?;
+    let image_id = image::build(cx, draft, &bases, progress).await?;
 
-    /// An engine that is shutting down kills builds and tests, which is not their failure.
-    async fn blame<T>(&self, outcome: Result<T>) -> Result<T> {
-        if outcome.as_ref().is_err_and(|error| matches!(error.kind, Kind::Build | Kind::Test)) {
-            self.engine().await?.check_alive().await?;
-        }
-        outcome
+    let subject = Subject { image_id: &image_id, draft, decision: &decision };
+    let (verified, _) = tokio::join!(verify(&launcher, &subject, progress), launcher.engine.sweep());
+    if verified.is_err() {
+        image::drop_draft_tag(cx, draft).await;
     }
-
-    /// Connects at the first need, so that what needs no engine works without one.
-    pub async fn engine(&self) -> Result<&Engine> {
-        self.engine.get_or_try_init(|| Engine::connect(&self.host)).await
-    }
-
-    pub async fn launcher(&self) -> Result<Launcher<'_>> {
-        Ok(Launcher {
-            engine: self.engine().await?,
-            host: &self.host,
-            project_root: &self.project.root,
-            project_id: &self.project.id,
-        })
-    }
+    Ok(verified?.into_record(draft, bases))
 }

@@ -40,13 +40,15 @@ pub struct Config {
     pub pip_index_url: Option<String>,
     /// By tool, values that replace the `env` of its spec.
     pub env: HashMap<String, IndexMap<String, String>>,
-    pub approve: PreApprovals,
+    pub approve: Approve,
 }
 
-/// What any tool may have without a grant of its own.
+/// Pre-approvals, which any tool may have without a grant of its own, and where the user may be asked for more.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct PreApprovals {
+pub struct Approve {
+    /// Lets the gateway ask through the MCP client. No flag or variable sets it, since a project's files can hold those.
+    pub in_client: bool,
     pub network: List<String>,
     pub mounts: Vec<PreApprovedMount>,
     pub secrets: Vec<String>,

@@ -3,9 +3,10 @@
 //! Its stable interface is the command line, so the library exports only [`run`].
 //! To read the code, start at `factory`, which is the whole path of a tool.
 
-mod catalog;
+mod builtin;
 mod cli;
 mod clients;
+mod context;
 mod deploy;
 mod engine;
 mod error;
@@ -14,13 +15,18 @@ mod files;
 mod gateway;
 mod host;
 mod import;
+mod ops;
 mod probe;
 mod progress;
 mod render;
+mod revision;
 mod sandbox;
+mod search;
 mod session;
 mod spec;
+mod store;
 mod text;
+mod timer;
 mod trust;
 mod verify;
 mod yaml;

@@ -62,6 +62,33 @@ pub fn redact(text: &str, secrets: &[String]) -> String {
     text
 }
 
+/// Writes each character that could hide or reorder what a person reads as `<U+202E>`. Tabs stay, and line breaks do not.
+pub fn visible(text: &str) -> String {
+    escape(text, |c| (c.is_control() && c != '\t') || is_invisible(c))
+}
+
+/// Writes each character that `is_unwanted` picks as `<U+001B>`.
+pub fn escape(text: &str, is_unwanted: impl Fn(char) -> bool) -> String {
+    text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
+        if is_unwanted(c) {
+            shown.push_str(&format!("<U+{:04X}>", u32::from(c)))
+        } else {
+            shown.push(c)
+        }
+        shown
+    })
+}
+
+/// Unicode's default ignorable code points, among them every bidirectional control, and its line separators.
+fn is_invisible(c: char) -> bool {
+    matches!(
+        u32::from(c),
+        0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f | 0x2028..=0x202e
+            | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0 | 0xfff0..=0xfffb | 0x1bca0..=0x1bca3
+            | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff
+    )
+}
+
 /// At most the first `limit` characters, with a mark if there were more.
 pub fn head(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

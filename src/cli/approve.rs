@@ -1,55 +1,124 @@
 use serde_json::json;
 
-use super::{Report, Terminal, output::bullets};
+use super::{Report, Terminal, ask::ask, left::Left, output::bullets};
 use crate::{
+    context::Context,
     error::Result,
-    factory::{Factory, Grant, Order, State},
-    progress::Progress,
+    factory::Options,
+    ops::approve::{self, Approved},
+    sandbox::Access,
+    trust::{Ask, Grant, Scope},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(required_unless_present = "all")]
+    /// With a revision, that one is granted or nothing is
+    #[arg(value_name = "NAME[@REVISION]", required_unless_present_any = ["all", "list"])]
     name: Option<String>,
     /// Every tool that waits for approval
     #[arg(long, conflicts_with = "name")]
     all: bool,
-    /// Let the code change, as long as the permissions do not
+    /// Let the code change, as long as it asks for no more
     #[arg(long)]
     any_revision: bool,
+    /// Let any tool of this project have the hosts, folders and secrets that this one asks for
+    #[arg(long, conflicts_with_all = ["all", "any_revision"])]
+    any_tool: bool,
+    /// Show every grant in force
+    #[arg(long, conflicts_with_all = ["name", "all", "any_revision", "any_tool"])]
+    list: bool,
 }
 
-pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let grant = if args.any_revision { Grant::AnyRevision } else { Grant::ThisRevision };
-    let (mut approved, mut lines) = (Vec::new(), Vec::new());
-    for name in args.name.map_or_else(|| waiting(factory), |name| Ok(vec![name]))? {
-        // It may have been replaced since the user looked, so a terminal is shown the very revision that is granted.
-        let source = factory.to_approve(&name)?;
-        let asks = factory.draft(&source, &Progress::silent())?.access.describe();
-        if terminal.can_ask && !asks.is_empty() && !terminal.grants(&name, asks) {
-            lines.push(format!("{name} was not approved"));
-            continue;
-        }
-        let created = factory.create(&source, Order { grant: Some(grant), ..Order::SHELL }, &terminal.progress).await?;
-        lines.push(match created.permissions.describe() {
-            asks if asks.is_empty() => format!("{name} asks for nothing"),
-            asks => format!("approved {name} {} to:\n{}", created.version, bullets(asks, 2)),
-        });
-        approved.push(
-            json!({ "name": name, "version": created.version, "approved": true, "permissions": created.permissions }),
-        );
-    }
-    let text = if lines.is_empty() { "Nothing waits for approval.".into() } else { lines.join("\n") };
-    Ok(Report::new(json!({ "tools": approved }), text))
+enum Outcome {
+    Approved(Approved, Scope),
+    Declined(Ask),
 }
 
-fn waiting(factory: &Factory) -> Result<Vec<String>> {
-    let mut names = factory.project.pending_names();
-    for entry in factory.project.entries()? {
-        let state = factory.state(factory.project.record(&entry.name)?.as_ref())?;
-        if matches!(state, State::NeedsApproval | State::NotBuilt) && !names.contains(&entry.name) {
-            names.push(entry.name);
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    if args.list {
+        return list(cx);
+    }
+    let chosen = args.any_tool.then_some(Scope::AnyTool).or(args.any_revision.then_some(Scope::AnyRevision));
+    let (mut done, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
+    for label in args.name.map_or_else(|| approve::waiting_names(cx), |label| Ok(vec![label]))? {
+        match approve_one(cx, terminal, &label, chosen).await {
+            Ok(Outcome::Approved(approved, scope)) => {
+                lines.push(describe(&approved, scope));
+                done.push(json!(approved));
+            }
+            Ok(Outcome::Declined(ask)) => {
+                lines.push(format!("{} was not approved", ask.revision.name));
+                left.waits(&ask);
+            }
+            Err(error) if args.all => left.failed(&label, error),
+            Err(error) => return Err(error),
         }
     }
-    Ok(names)
+    left.report(terminal, done, lines, "Nothing waits for approval.")
+}
+
+/// `NAME` or `NAME@REVISION`.
+pub fn split_label(label: &str) -> (&str, Option<&str>) {
+    label.split_once('@').map_or((label, None), |(name, id)| (name, Some(id)))
+}
+
+/// Without a terminal, the command itself is the answer to the first question, and to no later one.
+async fn approve_one(cx: &Context, terminal: &Terminal, label: &str, chosen: Option<Scope>) -> Result<Outcome> {
+    let ((name, id), scope) = (split_label(label), chosen.unwrap_or(Scope::ThisRevision));
+    let mut candidate = approve::select(cx, name, id)?;
+    loop {
+        let consent = match candidate.ask(cx, scope)? {
+            None => None,
+            Some(question) if !terminal.can_ask => Some(question.consent(scope)),
+            Some(question) => match ask(cx, terminal, question.clone(), chosen)? {
+                None => return Ok(Outcome::Declined(question)),
+                consent => consent,
+            },
+        };
+        let scope = consent.as_ref().map_or(scope, |consent| consent.scope());
+        let error = match candidate.register(cx, consent, Options::SHELL, &terminal.progress).await {
+            Ok(approved) => return Ok(Outcome::Approved(approved, scope)),
+            Err(error) => error,
+        };
+        match error.cause_of_type::<Ask>().filter(|_| terminal.can_ask) {
+            Some(next) => candidate = approve::select(cx, name, Some(&next.revision.id))?,
+            None => return Err(error),
+        }
+    }
+}
+
+fn describe(Approved { name, version, revision, permissions, .. }: &Approved, scope: Scope) -> String {
+    if permissions.is_empty() {
+        return format!("{name} asks for nothing");
+    }
+    let shared = permissions.for_any_tool();
+    let reach = match scope {
+        Scope::ThisRevision => String::new(),
+        Scope::AnyTool if shared.is_empty() => {
+            "\nNone of that can be allowed to any tool, so only this revision has it.".into()
+        }
+        Scope::AnyTool if shared != *permissions => {
+            format!("\nAny tool of this project may have only this part of it:\n{}", bullets(shared.describe(), 2))
+        }
+        scope => format!("\nThat holds for {}, until `smith revoke {name}`.", scope.describe(name)),
+    };
+    format!("approved {name} {version} (revision {revision}) to:\n{}{reach}", bullets(permissions.describe(), 2))
+}
+
+fn list(cx: &Context) -> Result<Report> {
+    let (grants, pre_approvals) = (cx.grants().all()?, cx.grants().pre_approvals());
+    let from_config =
+        |access: &Access| format!("any tool of any project, by config.yaml, may:\n{}", bullets(access.describe(), 2));
+    let lines: Vec<_> = grants.iter().map(describe_grant).chain(pre_approvals.iter().map(from_config)).collect();
+    let text = if lines.is_empty() { "No grant is in force.".into() } else { lines.join("\n") };
+    Ok(Report::new(json!({ "grants": grants, "pre_approvals": pre_approvals }), text))
+}
+
+fn describe_grant(Grant { scope, name, revision, permissions }: &Grant) -> String {
+    let holder = match scope {
+        Scope::ThisRevision => format!("{name}@{}", revision.as_deref().unwrap_or_default()),
+        Scope::AnyRevision => format!("any revision of {name}"),
+        Scope::AnyTool => format!("any tool of this project, as approved for {name},"),
+    };
+    format!("{holder} may:\n{}", bullets(permissions.describe(), 2))
 }

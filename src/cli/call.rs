@@ -1,8 +1,4 @@
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::path::{Path, PathBuf};
 
 use base64::prelude::*;
 use rmcp::model::JsonObject;
@@ -13,16 +9,15 @@ use super::{
     output::{plain, say},
 };
 use crate::{
-    catalog::{Happening, Outcome},
+    context::Context,
     error::{Kind, OnPath, Result},
-    factory::{Factory, Order, Runnable},
-    session::{Session, Watch},
+    factory::Options,
+    ops::ready,
+    session::{CallControl, Launch, Runnable},
+    store::Record,
     text,
     verify::text_of,
 };
-
-/// The call is over, so the tool has nothing left to do.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,29 +33,15 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let Runnable { record, access } = ready(&args.name, factory, terminal).await?;
-    let (tool, pairs) = choose_tool(record.verified.tools(), &args.words)?;
-    let arguments = arguments(args.args.as_deref(), pairs, &tool["inputSchema"])?;
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let runnable = runnable(&args.name, cx, terminal).await?;
+    let (tool, pairs) = choose_tool(&runnable.record.verified.tools, &args.words)?;
+    let (arguments, tool) = (arguments(args.args.as_deref(), pairs, &tool["inputSchema"])?, plain(&tool["name"]));
 
-    let launcher = factory.launcher().await?;
-    let sandbox = launcher.granted(record.verified.image_id(), &record.profile, &access).await?;
-    let (journal, name) = (factory.project.journal(), args.name.clone());
-    let on_stderr = move |line: &str| {
-        say(line);
-        journal.add(&name, Happening::Stderr { text: line.into() });
-    };
-    let session = Session::open(&launcher, sandbox, Some(Arc::new(on_stderr))).await?;
-    let (tool, started) = (plain(&tool["name"]), Instant::now());
-    let watch = Watch { timeout: Some(record.profile.patience(0)), ..Watch::default() };
-    let result = session.call(&tool, arguments, &watch).await;
-    let ms = started.elapsed().as_millis() as u64;
-    session.process.finish(EXIT_PATIENCE).await;
-    let result = json!(result.map_err(|cause| session.explain(&cause))?);
-
-    let error = (result["isError"] == true).then(|| text::redact(&text_of(&result), session.process.secrets()));
-    let outcome = if error.is_some() { Outcome::Error } else { Outcome::Ok };
-    factory.project.journal().add(&args.name, Happening::Call { client: "shell".into(), tool, outcome, ms, error });
+    let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
+    let result = instance.call("shell", &tool, arguments, &CallControl::default()).await;
+    instance.stop().await;
+    let result = json!(result?);
     if result["isError"] == true {
         return Ok(Report::new(&result, text_of(&result)).exit_code(1));
     }
@@ -80,18 +61,22 @@ pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<R
     Ok(Report::new(result, text))
 }
 
-/// The registered tool, with a note if that is not what the spec now says.
-pub async fn ready(name: &str, factory: &Factory, terminal: &Terminal) -> Result<Runnable> {
-    let runnable = factory.runnable(name, Order::SHELL, &terminal.progress).await?;
+pub async fn runnable(name: &str, cx: &Context, terminal: &Terminal) -> Result<Runnable> {
+    let runnable = ready::runnable(cx, name, Options::SHELL, &terminal.progress).await?;
     terminal.clear();
-    if factory.project.pending_names().iter().any(|pending| pending == name) {
-        terminal.progress.note(&format!("a newer {name} waits for `smith approve {name}`; this is the approved one"));
-    } else if factory.is_stale(&runnable.record) {
-        terminal
-            .progress
-            .note(&format!("the spec of {name} has changed; this is the last tested one until `smith create {name}`"));
-    }
+    note_newer(cx, terminal, &runnable.record);
     Ok(runnable)
+}
+
+/// Says so if the registered revision is not the newest.
+pub fn note_newer(cx: &Context, terminal: &Terminal, record: &Record) {
+    let name = record.name();
+    if let Some(waiting) = ready::waiting(cx, name) {
+        terminal.progress.note(&ready::waiting_notice(&waiting.revision));
+    } else if ready::is_stale(cx, record) {
+        let note = format!("the spec of {name} has changed; this is the last tested one until `smith create {name}`");
+        terminal.progress.note(&note);
+    }
 }
 
 fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value, &'a [String])> {
@@ -115,6 +100,7 @@ fn arguments(json: Option<&str>, pairs: &[String], schema: &Value) -> Result<Jso
         Kind::Usage
             .error(format!("--args is not a JSON object: {cause}"))
             .hint(r#"write such as --args '{"key": "value"}'"#)
+            .caused_by(cause)
     })?;
     for pair in pairs {
         let (key, text) = pair

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Report, Terminal, create::find_source, output::bullets};
-use crate::{error::Result, factory::Factory, spec::Tool, text};
+use crate::{context::Context, error::Result, spec::Tool, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -9,12 +9,13 @@ pub struct Args {
     spec: Option<String>,
 }
 
-pub fn run(args: &Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
+pub fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let (mut specs, mut lines) = (Vec::new(), Vec::new());
-    for what in args.spec.clone().map_or_else(|| factory.project.spec_names(), |one| vec![one]) {
-        let source = find_source(&what, factory)?.ok_or_else(|| factory.project.unknown(&what))?;
-        let draft = factory.draft(&source, &terminal.progress)?;
-        let (spec, asks) = (&draft.source.spec, draft.access.describe());
+    for what in args.spec.clone().map_or_else(|| cx.project.specs().names(), |one| vec![one]) {
+        let source = find_source(&what, cx)?.ok_or_else(|| cx.project.unknown(&what))?;
+        let draft = cx.draft(&source.into())?;
+        draft.note().inspect(|note| terminal.progress.note(note));
+        let (spec, asks) = (&draft.source.spec, draft.revision.access.describe());
         let tools: Vec<_> = spec.tools().iter().map(Tool::listing).collect();
         let contents =
             if spec.server().is_some() { "an existing server".into() } else { text::count(tools.len(), "tool") };
@@ -25,7 +26,9 @@ pub fn run(args: &Args, factory: &Factory, terminal: &Terminal) -> Result<Report
             text::count(spec.tests.len(), "test")
         ));
         lines.extend((!asks.is_empty()).then(|| format!("  It asks to:\n{}", bullets(asks, 4))));
-        specs.push(json!({ "name": spec.name, "version": spec.version, "tools": tools, "permissions": draft.access }));
+        specs.push(
+            json!({ "name": spec.name, "version": spec.version, "tools": tools, "permissions": draft.revision.access }),
+        );
     }
     let text = if lines.is_empty() {
         "The project has no specs. `smith new NAME` writes one.".into()

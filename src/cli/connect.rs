@@ -3,8 +3,8 @@ use serde_json::json;
 use super::{Report, output::say};
 use crate::{
     clients::{Client, Connection},
+    context::Context,
     error::Result,
-    factory::Factory,
 };
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
     options: Vec<String>,
 }
 
-pub async fn run(args: Args, Factory { host, project, .. }: &Factory) -> Result<Report> {
+pub async fn run(args: Args, Context { host, project, .. }: &Context) -> Result<Report> {
     let connection = Connection { client: args.client, host, project };
     let (entry, file) = (connection.entry(&args.options)?, project.label(&connection.path()));
     if args.print {

@@ -1,13 +1,16 @@
 use std::{fmt::Write, io, path::Path};
 
 use super::{
-    Report, Terminal,
+    Report, Terminal, ask,
     output::{bullets, plain},
 };
 use crate::{
+    context::Context,
     error::{Kind, OnPath, Result},
-    factory::{Created, Factory, Grant, Order, Status},
+    factory::{Created, Options, Status},
+    ops::approve::consent_in_advance,
     sandbox::Network,
+    search::source_for,
     spec::{Folder, Source},
     text,
 };
@@ -25,38 +28,26 @@ pub struct Args {
     force: bool,
 }
 
-pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let source = find_source(&args.what, factory)?
-        .map_or_else(|| factory.source_for(&args.what, |_| true, &terminal.progress), Ok)?;
-    let order = Order { grant: args.grant.then_some(Grant::ThisRevision), force: args.force, ..Order::SHELL };
-
-    let mut outcome = factory.create(&source, order, &terminal.progress).await;
-    let asks = match &outcome {
-        Ok(created) if !created.approved => Some(created.permissions.describe()),
-        Err(error) => error.asks(),
-        _ => None,
-    };
-    if asks.is_some_and(|asks| terminal.grants(&source.spec.name, asks)) {
-        let first = outcome.map(|created| created.status).ok();
-        let granted =
-            factory.create(&source, Order { grant: Some(Grant::ThisRevision), ..order }, &terminal.progress).await;
-        outcome = granted.map(|created| Created { status: first.unwrap_or(created.status), ..created });
-    }
-    let created = outcome?;
-    super::mcpdef::ensure(factory).await?;
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let by_request = || source_for(&cx.project, &args.what, |_| true, &terminal.progress);
+    let submission = find_source(&args.what, cx)?.map_or_else(by_request, Ok)?.into();
+    let consent = if args.grant { consent_in_advance(cx, &submission)? } else { None };
+    let created =
+        ask::create(cx, terminal, &submission, consent, Options { force: args.force, ..Options::SHELL }).await?;
+    super::mcpdef::ensure(cx).await?;
     Ok(Report::new(&created, describe(&created)))
 }
 
 /// The spec that an argument names: stdin, a file, or a tool of the project or of smith.
-pub fn find_source(what: &str, factory: &Factory) -> Result<Option<Source>> {
+pub fn find_source(what: &str, cx: &Context) -> Result<Option<Source>> {
     let path = Path::new(what);
     if what == "-" {
         let content = Source::read(io::stdin()).on("read", Path::new("stdin"))?;
-        return Source::parse("stdin", &content, &Folder::Disk(factory.host.working_dir.clone())).map(Some);
+        return Source::parse("stdin", &content, &Folder::Disk(cx.host.working_dir.clone())).map(Some);
     }
     let has_extension = [".yaml", ".yml"].iter().any(|extension| what.to_lowercase().ends_with(extension));
     let looks_like_a_path = has_extension || (!what.contains(' ') && (what.contains('/') || what.ends_with(".json")));
-    if !looks_like_a_path && let Some(source) = factory.project.source_or_builtin(what)? {
+    if !looks_like_a_path && let Some(source) = cx.project.specs().get_or_builtin(what)? {
         return Ok(Some(source));
     }
     if path.exists() && !path.is_dir() {
@@ -71,15 +62,19 @@ pub fn find_source(what: &str, factory: &Factory) -> Result<Option<Source>> {
 }
 
 pub fn describe(created: &Created) -> String {
-    let Created { name, version, image, spec, run, example, .. } = created;
     let verb = if created.status == Status::Reused { "reused" } else { "created" };
+    describe_as(&format!("{verb} {}", created.name), created)
+}
+
+pub fn describe_as(opening: &str, created: &Created) -> String {
+    let Created { name, version, image, spec, run, example, .. } = created;
     let tests = match created.tests.passed {
         0 => "protocol-only, since it has no tests".into(),
         passed => format!("{} passed", text::count(passed, "test")),
     };
     let tools: Vec<_> = created.tools.iter().map(|tool| plain(&tool["name"])).collect();
     let mut text = format!(
-        "{verb} {name} {version} ({tests})\n  image    {image}\n  spec     {spec}\n  tools    {}\n  run      {run}\n",
+        "{opening} {version} ({tests})\n  image    {image}\n  spec     {spec}\n  tools    {}\n  run      {run}\n",
         tools.join(", ")
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));

@@ -2,9 +2,9 @@ use serde_json::json;
 
 use super::Report;
 use crate::{
+    context::Context,
     deploy::Target,
     error::{Kind, Result},
-    factory::Factory,
 };
 
 #[derive(clap::Args)]
@@ -20,8 +20,8 @@ pub struct Args {
     namespace: Option<String>,
 }
 
-pub fn run(Args { name, sidecar, replicas, namespace }: Args, factory: &Factory) -> Result<Report> {
-    let record = factory.project.record(&name)?.ok_or_else(|| factory.project.unknown(&name))?;
+pub fn run(Args { name, sidecar, replicas, namespace }: Args, cx: &Context) -> Result<Report> {
+    let record = cx.project.records().get(&name)?.ok_or_else(|| cx.project.unknown(&name))?;
     let port = record.http_port()?;
     let unpushed = || {
         Kind::Usage

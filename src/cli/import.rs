@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Report, Terminal, new::check_name};
 use crate::{
+    context::Context,
     error::Result,
-    factory::Factory,
     import::{Imported, openapi, package},
     spec::Ecosystem,
 };
@@ -67,13 +67,13 @@ fn parse_mount(mount: &str) -> Result<Value, &'static str> {
     Ok(json!({ "source": source, "target": target, "write": write }))
 }
 
-pub async fn run(Args { from, name, force }: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
+pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     name.as_deref().map_or(Ok(()), check_name)?;
     let from_registry = |ecosystem, Package { package, mounts, network, secrets, args }| {
         let permissions = json!({ "network": network, "mounts": mounts, "secrets": secrets });
         package::import(
             package::Request { ecosystem, package, name: name.clone(), args, permissions },
-            factory,
+            cx,
             &terminal.progress,
         )
     };
@@ -86,7 +86,7 @@ pub async fn run(Args { from, name, force }: Args, factory: &Factory, terminal: 
     };
 
     let name = &source.spec.name;
-    let spec = factory.project.label(&factory.project.add_spec(name, &source.document.text, force).await?);
+    let spec = cx.project.label(&cx.project.specs().add(name, &source.document.text, force).await?);
     notes.iter().for_each(|note| terminal.progress.note(note));
     let tools: Vec<_> = source.spec.tools().iter().map(|tool| tool.name).collect();
     let listed = if tools.is_empty() { String::new() } else { format!(", with {}", tools.join(", ")) };

@@ -1,14 +1,10 @@
-use serde::Serialize;
 use serde_json::json;
 
-use super::{
-    Report,
-    output::{plain, table},
-};
+use super::{Report, output::table};
 use crate::{
-    catalog::{Entry, builtin},
+    context::Context,
     error::Result,
-    factory::{Factory, State},
+    ops::list::{Identity, Listed, list},
 };
 
 #[derive(clap::Args)]
@@ -18,30 +14,9 @@ pub struct Args {
     all: bool,
 }
 
-#[derive(Serialize)]
-struct Listed {
-    #[serde(flatten)]
-    entry: Entry,
-    approved: bool,
-}
-
 /// A catalog may be long, so only the form that is asked for is made.
-pub fn run(args: &Args, factory: &Factory, as_json: bool) -> Result<Report> {
-    let listed = |entry, state| Listed {
-        entry: Entry { status: plain(&json!(state)), ..entry },
-        approved: matches!(state, State::Available | State::ProtocolOnly),
-    };
-    let mut tools = Vec::new();
-    for entry in factory.project.entries()? {
-        let state = factory.state(factory.project.record(&entry.name)?.as_ref())?;
-        tools.push(listed(entry, state));
-    }
-    for entry in if args.all { builtin::entries()? } else { Vec::new() } {
-        if tools.iter().all(|tool| tool.entry.name != entry.name) {
-            tools.push(listed(entry, State::BuiltIn));
-        }
-    }
-
+pub fn run(args: &Args, cx: &Context, as_json: bool) -> Result<Report> {
+    let tools = list(cx, args.all)?;
     if as_json {
         return Ok(Report::new(json!({ "tools": tools }), ""));
     }
@@ -51,7 +26,18 @@ pub fn run(args: &Args, factory: &Factory, as_json: bool) -> Result<Report> {
             "The project has no tools yet. `smith new NAME` starts one, and `smith list --all` shows the built-in ones.",
         ));
     }
-    let rows =
-        tools.into_iter().map(|Listed { entry, .. }| [entry.name, entry.version, entry.status, entry.description]);
+    let rows = tools.into_iter().map(|tool| {
+        let status = status(&tool);
+        [tool.entry.name, tool.entry.version, status, tool.entry.description]
+    });
     Ok(Report::new((), table(["NAME", "VERSION", "STATUS", "DESCRIPTION"], rows)))
+}
+
+fn status(Listed { entry, identity, pending, .. }: &Listed) -> String {
+    let pulled = identity.as_ref().is_some_and(|identity| identity.pulled.is_some()).then_some("pulled");
+    let waits = pending.as_ref().map(|Identity { pulled, .. }| match pulled {
+        Some(_) => "a pulled revision waits",
+        None => "a revision waits",
+    });
+    [entry.status.as_str()].into_iter().chain(pulled).chain(waits).collect::<Vec<_>>().join(", ")
 }

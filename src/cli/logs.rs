@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::{Report, output::plain};
 use crate::{
-    catalog::{Happening, Line},
-    factory::Factory,
+    context::Context,
+    store::{Event, Line},
 };
 
 #[derive(clap::Args)]
@@ -15,16 +15,16 @@ pub struct Args {
     lines: usize,
 }
 
-pub fn run(args: &Args, factory: &Factory) -> Report {
+pub fn run(args: &Args, cx: &Context) -> Report {
     let lines =
-        factory.project.journal().recent(args.lines, |line| args.name.as_ref().is_none_or(|name| *name == line.name));
+        cx.project.journal().recent(args.lines, |line| args.name.as_ref().is_none_or(|name| *name == line.name));
     Report::new(json!({ "lines": lines }), describe(&lines))
 }
 
 pub fn describe(lines: &[Line]) -> String {
     let describe = |Line { time, name, event, .. }: &Line| match event {
-        Happening::Stderr { text } => format!("{time} {name} | {text}"),
-        Happening::Call { client, tool, outcome, ms, error } => {
+        Event::Stderr { text } => format!("{time} {name} | {text}"),
+        Event::Call { client, tool, outcome, ms, error } => {
             let error = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
             let tool = if tool.is_empty() { String::new() } else { format!("/{tool}") };
             format!("{time} {client} called {name}{tool}, {ms} ms, {}{error}", plain(&json!(outcome)))

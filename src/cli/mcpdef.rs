@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::{Report, output::say};
 use crate::{
+    context::Context,
     error::{Kind, Result},
-    factory::Factory,
     files::{self, Lock},
     probe::Definition,
 };
@@ -26,19 +26,18 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, factory: &Factory) -> Result<Report> {
-    let path =
-        args.output.map_or_else(|| factory.project.definition_path(), |file| factory.host.working_dir.join(file));
-    let label = factory.project.label(&path);
+pub async fn run(args: Args, cx: &Context) -> Result<Report> {
+    let path = args.output.map_or_else(|| cx.project.definition_path(), |file| cx.host.working_dir.join(file));
+    let label = cx.project.label(&path);
     let stored = Definition::read(&path)?;
     if args.verify_only && stored.is_none() {
         return Err(Kind::Drift.error(format!("there is no definition at {label}")).hint("run `smith mcpdef`"));
     }
     let stored = stored.unwrap_or_default();
     if args.create_network {
-        factory.engine().await?.ensure_network(stored.network()).await?;
+        cx.engine().await?.ensure_network(stored.network()).await?;
     }
-    let engine = factory
+    let engine = cx
         .engine()
         .await
         .inspect_err(|error| say(&format!("note: {error}; {}", error.hint.as_deref().unwrap_or_default())));
@@ -72,12 +71,12 @@ pub async fn run(args: Args, factory: &Factory) -> Result<Report> {
 }
 
 /// Makes the definition if the project has none.
-pub async fn ensure(factory: &Factory) -> Result<()> {
-    let path = factory.project.definition_path();
+pub async fn ensure(cx: &Context) -> Result<()> {
+    let path = cx.project.definition_path();
     if path.exists() {
         return Ok(());
     }
-    let probed = Definition::default().probe(factory.engine().await.ok()).await?;
+    let probed = Definition::default().probe(cx.engine().await.ok()).await?;
     let _lock = Lock::folder(path.parent().unwrap_or(&path)).await?;
     files::write(&path, probed.to_yaml())
 }

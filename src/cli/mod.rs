@@ -1,12 +1,14 @@
 //! Arguments and printing, a file per command. Nothing else prints.
 
 mod approve;
+mod ask;
 mod call;
 mod check;
 mod connect;
 mod create;
 mod deploy;
 mod import;
+mod left;
 mod list;
 mod logs;
 mod mcpdef;
@@ -14,6 +16,8 @@ mod new;
 mod output;
 mod registry;
 mod remove;
+mod revoke;
+mod rollback;
 mod run;
 mod search;
 mod secret;
@@ -24,6 +28,7 @@ mod status;
 mod sync;
 mod terminal;
 mod test;
+mod verbose;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -33,11 +38,12 @@ use serde_json::json;
 use terminal::Terminal;
 
 use crate::{
-    catalog::Project,
+    context::Context,
     error::{Kind, Result},
-    factory::Factory,
     host::Host,
+    ops::upgrade::upgrade,
     spec::Spec,
+    store::Project,
 };
 
 const AFTER_HELP: &str = "\
@@ -56,6 +62,9 @@ struct Cli {
     /// Print exactly one JSON value, also on failure
     #[arg(long, global = true)]
     json: bool,
+    /// Also print the engine's calls with their timings, and the causes of an error
+    #[arg(long, short, global = true)]
+    verbose: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -90,8 +99,12 @@ enum Command {
     List(list::Args),
     /// Show a tool's operations, permissions and state
     Show(show::Args),
-    /// Grant what a tool asks for
+    /// Review what a tool asks for and its code, and grant it
     Approve(approve::Args),
+    /// Take a tool's grants back, and stop its containers
+    Revoke { name: String },
+    /// Return a tool to the previous revision that passed
+    Rollback(rollback::Args),
     /// Store the values of secrets
     Secret(secret::Args),
     /// Build and test whatever is missing or stale, as after a clone
@@ -137,6 +150,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         }
     };
     let json = cli.json;
+    if cli.verbose {
+        verbose::enable();
+    }
     // One thread is enough for work that is all waiting, and it answers sooner.
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
@@ -145,9 +161,10 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             runtime.shutdown_background();
             outcome
         }
-        Err(cause) => {
-            Err(Kind::Unexpected.error(format!("cannot start: {cause}")).hint("check the limit on open files"))
-        }
+        Err(cause) => Err(Kind::Unexpected
+            .error(format!("cannot start: {cause}"))
+            .hint("check the limit on open files")
+            .caused_by(cause)),
     };
     output::finish(outcome, json)
 }
@@ -155,33 +172,36 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 async fn dispatch(cli: Cli) -> Result<Report> {
     let host = Host::from_environment()?;
     let project = Project::find(&host, cli.project.as_deref())?;
-    let (factory, terminal) = (Factory::new(host, project), Terminal::new(cli.json));
+    let (cx, terminal) = (Context::new(host, project), Terminal::new(cli.json));
+    upgrade(&cx).await;
     match cli.command {
-        Command::New(args) => new::run(args, &factory).await,
-        Command::Check(args) => check::run(&args, &factory, &terminal),
-        Command::Create(args) => create::run(args, &factory, &terminal).await,
-        Command::Import(args) => import::run(args, &factory, &terminal).await,
-        Command::Test(args) => test::run(args, &factory, &terminal).await,
-        Command::Call(args) => call::run(args, &factory, &terminal).await,
-        Command::Run(args) => run::run(args, &factory, &terminal).await,
-        Command::Serve(args) => serve::run(args, factory, cli.json).await,
-        Command::Connect(args) => connect::run(args, &factory).await,
-        Command::Status => status::run(&factory).await,
-        Command::Logs(args) => Ok(logs::run(&args, &factory)),
-        Command::Search(args) => search::run(&args, &factory),
-        Command::List(args) => list::run(&args, &factory, cli.json),
-        Command::Show(args) => show::run(&args, &factory),
-        Command::Approve(args) => approve::run(args, &factory, &terminal).await,
-        Command::Secret(args) => secret::run(args, &factory.host).await,
-        Command::Sync(args) => sync::run(args, &factory, &terminal).await,
-        Command::Push(args) => registry::push(args, &factory, &terminal).await,
-        Command::Pull(args) => registry::pull(args, &factory, &terminal).await,
-        Command::Start(args) => service::start(args, &factory, &terminal).await,
-        Command::Stop { name } => service::stop(&name, &factory).await,
-        Command::Deploy(args) => deploy::run(args, &factory),
-        Command::Remove(args) => remove::run(args, &factory).await,
-        Command::Prune => remove::prune(&factory).await,
-        Command::Mcpdef(args) => mcpdef::run(args, &factory).await,
+        Command::New(args) => new::run(args, &cx).await,
+        Command::Check(args) => check::run(&args, &cx, &terminal),
+        Command::Create(args) => create::run(args, &cx, &terminal).await,
+        Command::Import(args) => import::run(args, &cx, &terminal).await,
+        Command::Test(args) => test::run(args, &cx, &terminal).await,
+        Command::Call(args) => call::run(args, &cx, &terminal).await,
+        Command::Run(args) => run::run(args, &cx, &terminal).await,
+        Command::Serve(args) => serve::run(args, cx, cli.json).await,
+        Command::Connect(args) => connect::run(args, &cx).await,
+        Command::Status => status::run(&cx).await,
+        Command::Logs(args) => Ok(logs::run(&args, &cx)),
+        Command::Search(args) => search::run(&args, &cx),
+        Command::List(args) => list::run(&args, &cx, cli.json),
+        Command::Show(args) => show::run(&args, &cx, &terminal),
+        Command::Approve(args) => approve::run(args, &cx, &terminal).await,
+        Command::Revoke { name } => revoke::run(&name, &cx).await,
+        Command::Rollback(args) => rollback::run(args, &cx, &terminal).await,
+        Command::Secret(args) => secret::run(args, &cx.host).await,
+        Command::Sync(args) => sync::run(args, &cx, &terminal).await,
+        Command::Push(args) => registry::push(args, &cx, &terminal).await,
+        Command::Pull(args) => registry::pull(args, &cx, &terminal).await,
+        Command::Start(args) => service::start(args, &cx, &terminal).await,
+        Command::Stop { name } => service::stop(&name, &cx).await,
+        Command::Deploy(args) => deploy::run(args, &cx),
+        Command::Remove(args) => remove::run(args, &cx).await,
+        Command::Prune => remove::prune(&cx).await,
+        Command::Mcpdef(args) => mcpdef::run(args, &cx).await,
         Command::Schema => Ok(Report::new(Spec::json_schema(), format!("{:#}", Spec::json_schema()))),
         Command::Completions { shell } => {
             let mut script = Vec::new();

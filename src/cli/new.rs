@@ -2,8 +2,8 @@ use serde_json::json;
 
 use super::Report;
 use crate::{
+    context::Context,
     error::{Kind, Result},
-    factory::Factory,
     spec::{MAX_NAME_LENGTH, StarterKind, is_spec_name, starter},
 };
 
@@ -12,15 +12,37 @@ pub struct Args {
     name: String,
     /// What runs when the tool is called
     #[arg(long, value_enum, default_value_t, value_name = "KIND")]
-    handler: StarterKind,
+    handler: Handler,
     /// Replace a spec of that name
     #[arg(long)]
     force: bool,
 }
 
-pub async fn run(Args { name, handler, force }: Args, factory: &Factory) -> Result<Report> {
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Handler {
+    #[default]
+    Node,
+    Python,
+    Command,
+    Http,
+    Server,
+}
+
+impl From<Handler> for StarterKind {
+    fn from(handler: Handler) -> Self {
+        match handler {
+            Handler::Node => Self::Node,
+            Handler::Python => Self::Python,
+            Handler::Command => Self::Command,
+            Handler::Http => Self::Http,
+            Handler::Server => Self::Server,
+        }
+    }
+}
+
+pub async fn run(Args { name, handler, force }: Args, cx: &Context) -> Result<Report> {
     check_name(&name)?;
-    let spec = factory.project.label(&factory.project.add_spec(&name, &starter(handler, &name, None), force).await?);
+    let spec = cx.project.label(&cx.project.specs().add(&name, &starter(handler.into(), &name, None), force).await?);
     Ok(Report::new(json!({ "name": name, "spec": spec }), format!("wrote {spec}\nEdit it, then: smith create {name}")))
 }
 

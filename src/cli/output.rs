@@ -9,7 +9,10 @@ use std::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    text,
+};
 
 /// A command's answer, in both forms.
 #[derive(Default)]
@@ -32,15 +35,16 @@ impl Report {
 
 pub fn finish(outcome: Result<Report>, as_json: bool) -> ExitCode {
     let code = outcome.as_ref().map_or_else(|error| error.kind.exit_code(), |report| report.code);
-    let printed = match outcome {
+    let printed = match &outcome {
         Ok(Report { json: Some(json), .. }) if as_json => print(&format!("{json:#}")),
-        Ok(Report { text, .. }) => print(&text),
+        Ok(Report { text, .. }) => print(text),
         Err(error) if as_json => print(&format!("{:#}", error.to_json())),
         Err(error) => {
-            say(&describe(&error));
+            say(&describe(error));
             Ok(())
         }
     };
+    outcome.as_ref().err().into_iter().for_each(Error::log_causes);
     match printed {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             say(&format!("error: cannot write to stdout: {cause}"));
@@ -56,17 +60,18 @@ pub fn print(text: &str) -> io::Result<()> {
         return Ok(());
     }
     let (mut stdout, text) = (io::stdout().lock(), text.strip_suffix('\n').unwrap_or(text));
-    if stdout.is_terminal() { writeln!(stdout, "{}", harmless(text)) } else { writeln!(stdout, "{text}") }
+    if stdout.is_terminal() { writeln!(stdout, "{}", escape_controls(text)) } else { writeln!(stdout, "{text}") }
 }
 
 /// Everything else, to stderr.
 pub fn say(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", harmless(text));
+    let _ = writeln!(io::stderr(), "{}", escape_controls(text));
 }
 
 /// A spec's text must not be able to drive the terminal, least of all around a question.
-pub fn harmless(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+pub fn escape_controls(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text::escape(&text.replace("\r\n", "\n"), |c| (c.is_control() && !matches!(c, '\n' | '\t')) || reorders(c))
 }
 
 pub fn describe(error: &Error) -> String {
@@ -75,7 +80,7 @@ pub fn describe(error: &Error) -> String {
     if let (Some(line), Some(Value::String(source))) = (evidence("line"), evidence("source")) {
         let _ = writeln!(text, "{:>6} | {source}", line.to_string());
     }
-    for key in ["asks", "changes", "expected", "actual", "log", "stderr", "near_misses", "starter"] {
+    for key in ["asks", "changes", "expected", "actual", "log", "stderr", "near_misses", "starter", "left"] {
         let is_listing = !matches!(key, "expected" | "actual");
         let _ = match evidence(key) {
             None => Ok(()),
@@ -101,7 +106,8 @@ pub fn describe(error: &Error) -> String {
     text.trim_end().into()
 }
 
-fn summary(item: &Value) -> String {
+/// One line for an item of a list in an error.
+pub fn summary(item: &Value) -> String {
     match item {
         Value::Object(fields) if fields.contains_key("key") => {
             format!("{}: {} -> {}", plain(&item["key"]), item["was"], item["now"])

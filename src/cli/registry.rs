@@ -1,9 +1,11 @@
 use serde_json::json;
 
-use super::{Report, Terminal, create::describe};
+use super::{Report, Terminal, ask, create::describe};
 use crate::{
+    context::Context,
     error::Result,
-    factory::{Factory, Grant, Order},
+    factory::Options,
+    ops::{approve::consent_in_advance, sharing},
 };
 
 #[derive(clap::Args)]
@@ -26,16 +28,17 @@ pub struct PullArgs {
     force: bool,
 }
 
-pub async fn push(PushArgs { name, registry }: PushArgs, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let (image, digest) = factory.push(&name, &registry, &terminal.progress).await?;
+pub async fn push(PushArgs { name, registry }: PushArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let (image, digest) = sharing::push(cx, &name, &registry, &terminal.progress).await?;
     Ok(Report::new(
         json!({ "name": name, "image": image, "digest": digest }),
         format!("pushed {image}\nTo use it elsewhere: smith pull {digest}"),
     ))
 }
 
-pub async fn pull(args: PullArgs, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let order = Order { grant: args.grant.then_some(Grant::ThisRevision), force: args.force, ..Order::SHELL };
-    let created = factory.pull(&args.reference, order, &terminal.progress).await?;
+pub async fn pull(args: PullArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let pulled = sharing::pull(cx, &args.reference, args.force, &terminal.progress).await?;
+    let consent = if args.grant { consent_in_advance(cx, &pulled) } else { sharing::consent_by_naming(cx, &pulled) }?;
+    let created = ask::create(cx, terminal, &pulled, consent, Options { force: args.force, ..Options::SHELL }).await?;
     Ok(Report::new(&created, describe(&created)))
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Report, output::indent};
-use crate::{error::Result, factory::Factory, text};
+use crate::{context::Context, error::Result, ops::cleanup, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,17 +11,17 @@ pub struct Args {
     purge: bool,
 }
 
-pub async fn run(Args { name, purge }: Args, factory: &Factory) -> Result<Report> {
-    let images = factory.remove(&name, purge).await?;
-    let spec = factory.project.spec_path(&name);
-    let kept = spec.exists().then(|| factory.project.label(&spec));
+pub async fn run(Args { name, purge }: Args, cx: &Context) -> Result<Report> {
+    let images = cleanup::remove(cx, &name, purge).await?;
+    let spec = cx.project.specs().path(&name);
+    let kept = spec.exists().then(|| cx.project.label(&spec));
     let note =
         kept.as_ref().map(|spec| format!("\nIts spec stays in {spec}; --purge deletes that too.")).unwrap_or_default();
     Ok(Report::new(json!({ "name": name, "images": images, "spec": kept }), format!("removed {name}{note}")))
 }
 
-pub async fn prune(factory: &Factory) -> Result<Report> {
-    let (containers, images) = factory.prune().await?;
+pub async fn prune(cx: &Context) -> Result<Report> {
+    let (containers, images) = cleanup::prune(cx).await?;
     let text = format!(
         "removed {} and {}\n{}",
         text::count(containers, "container"),

@@ -1,12 +1,10 @@
-use std::sync::Arc;
-
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-use super::{Report, Terminal, call::ready, output::say};
+use super::{Report, Terminal, call::runnable, output::say};
 use crate::{
+    context::Context,
     error::{Kind, Result},
-    factory::{Factory, Runnable},
-    session::Process,
+    session::Launch,
 };
 
 #[derive(clap::Args)]
@@ -15,12 +13,9 @@ pub struct Args {
 }
 
 /// Passes lines through untouched, so that the client talks to the tool itself.
-pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
-    let Runnable { record, access } = ready(&args.name, factory, terminal).await?;
-    let launcher = factory.launcher().await?;
-    let sandbox = launcher.granted(record.verified.image_id(), &record.profile, &access).await?;
-    let needs_smith = !sandbox.doors.is_empty();
-    let (process, mut replies) = Process::start(&launcher, sandbox, needs_smith, Some(Arc::new(say))).await?;
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let runnable = runnable(&args.name, cx, terminal).await?;
+    let (process, mut replies) = Launch::prepare(cx.launcher().await?, runnable, say).await?.attach().await?;
 
     let inward = async {
         let mut requests = BufReader::new(tokio::io::stdin()).split(b'\n');

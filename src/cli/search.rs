@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Report, output::table};
-use crate::{error::Result, factory::Factory};
+use crate::{context::Context, error::Result, search::search};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,8 +13,8 @@ pub struct Args {
     limit: usize,
 }
 
-pub fn run(args: &Args, factory: &Factory) -> Result<Report> {
-    let mut hits = factory.project.search(&args.words.join(" "))?;
+pub fn run(args: &Args, cx: &Context) -> Result<Report> {
+    let mut hits = search(&cx.project, &args.words.join(" "))?;
     hits.truncate(args.limit);
     let rows = hits.iter().map(|hit| {
         let [fit, origin] =

@@ -2,14 +2,21 @@ use std::io::{self, IsTerminal, Write};
 
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    signal::unix::{SignalKind, signal},
+};
 
-use super::Report;
+use super::{Report, output::say};
 use crate::{
     error::{Kind, Result},
     host::Host,
     spec::is_variable_name,
     trust::Secrets,
 };
+
+/// What a shell reports for a program that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +48,11 @@ pub async fn run(args: Args, host: &Host) -> Result<Report> {
                     .error("give only the secret's name, such as API_TOKEN: other users can see a command line");
                 return Err(error.hint("type the value at the prompt, or pipe it in"));
             }
-            let value = read_value(&name).ok().filter(|value| !value.is_empty() && !value.contains('\0'));
+            let Some(value) = read_value(&name).await.transpose() else {
+                say("\nNothing was stored.");
+                return Ok(Report::default().exit_code(INTERRUPTED));
+            };
+            let value = value.ok().filter(|value| !value.is_empty() && !value.contains('\0'));
             let value = value.ok_or_else(|| {
                 Kind::Usage.error("the value is empty or is not text").hint("type it at the prompt, or pipe it in")
             })?;
@@ -62,20 +73,26 @@ pub async fn run(args: Args, host: &Host) -> Result<Report> {
     }
 }
 
-fn read_value(name: &str) -> io::Result<String> {
-    let stdin = io::stdin();
-    let mut value = String::new();
-    if stdin.is_terminal() {
-        write!(io::stderr(), "Value of {name}: ")?;
-        let usual = tcgetattr(&stdin)?;
-        let mut hidden = usual.clone();
-        hidden.local_modes = (hidden.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-        tcsetattr(&stdin, OptionalActions::Now, &hidden)?;
-        let read = stdin.read_line(&mut value);
-        tcsetattr(&stdin, OptionalActions::Now, &usual)?;
-        read?;
-    } else {
-        value = io::read_to_string(stdin)?;
-    }
-    Ok(value.trim_end_matches(['\r', '\n']).into())
+/// `None` if the prompt is interrupted.
+async fn read_value(name: &str) -> io::Result<Option<String>> {
+    let value = if io::stdin().is_terminal() { prompt(name).await? } else { Some(io::read_to_string(io::stdin())?) };
+    Ok(value.map(|value| value.trim_end_matches(['\r', '\n']).into()))
+}
+
+/// Signals are caught, since one that ended smith here would leave the terminal without its echo.
+async fn prompt(name: &str) -> io::Result<Option<String>> {
+    let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::quit())?, signal(SignalKind::terminate())?];
+    let usual = tcgetattr(io::stdin())?;
+    let mut hidden = usual.clone();
+    hidden.local_modes = (hidden.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+    tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
+    let _ = write!(io::stderr(), "Value of {name}: ");
+
+    let (mut stdin, mut value) = (BufReader::new(tokio::io::stdin()), String::new());
+    let read = tokio::select! {
+        read = stdin.read_line(&mut value) => Some(read),
+        _ = futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))) => None,
+    };
+    tcsetattr(io::stdin(), OptionalActions::Now, &usual)?;
+    Ok(read.transpose()?.map(|_| value))
 }

@@ -13,12 +13,12 @@ use super::{
     output::{print, say},
 };
 use crate::{
+    context::Context,
     error::{OnPath, Result},
-    factory::Factory,
     gateway::{
         Gateway, Policy,
+        discovery::{Endpoint, announce},
         http::{self, Guard},
-        presence::{Endpoint, announce},
         stdio,
     },
     spec::Span,
@@ -64,7 +64,7 @@ pub struct Args {
     idle_timeout: Span,
 }
 
-pub async fn run(args: Args, factory: Factory, as_json: bool) -> Result<Report> {
+pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
     let policy = Policy {
         list_all: args.all,
         may_create: !args.no_create && !args.read_only,
@@ -76,7 +76,7 @@ pub async fn run(args: Args, factory: Factory, as_json: bool) -> Result<Report> 
     };
     let listen_for = |kind| signal(kind).on("listen for", Path::new("signals"));
     let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);
-    let gateway = Gateway::start(factory, policy)?;
+    let gateway = Gateway::start(cx, policy)?;
     let serving = async {
         if args.http {
             return serve_http(
@@ -89,7 +89,7 @@ pub async fn run(args: Args, factory: Factory, as_json: bool) -> Result<Report> 
             .await;
         }
         // A gateway that cannot be listed by `status` can still serve.
-        let _announcement = announce(&gateway.factory.project, None);
+        let _announcement = announce(&gateway.cx.project, None);
         stdio::serve(Arc::clone(&gateway)).await;
         Ok(())
     };
@@ -109,7 +109,7 @@ async fn serve_http(
     allowed_hosts: Vec<String>,
     as_json: bool,
 ) -> Result<()> {
-    let Factory { host, project, .. } = &gateway.factory;
+    let Context { host, project, .. } = &gateway.cx;
     let token = http::token(host).await?;
     let listener = http::listen(project, address, port).await?;
     let mut reachable = listener.local_addr().on("find", Path::new("the port"))?;

@@ -1,14 +1,29 @@
 use serde_json::json;
 
-use super::{Report, Terminal};
+use super::{
+    Report, Terminal,
+    approve::split_label,
+    ask::{ask, repeat_with_consent},
+    call::note_newer,
+    output::{bullets, say},
+};
 use crate::{
+    context::Context,
     error::Result,
-    factory::{Factory, Grant, Order, Service},
-    gateway::presence::Endpoint,
+    factory::Options,
+    gateway::discovery::Endpoint,
+    ops::{
+        approve, ready,
+        service::{self, Service},
+    },
+    session::Runnable,
+    trust::{Purpose, Scope},
 };
 
 #[derive(clap::Args)]
 pub struct StartArgs {
+    /// With a revision, it starts only if that is the registered one
+    #[arg(value_name = "NAME[@REVISION]")]
     name: String,
     /// The port on loopback [default: a free one of the definition's range]
     #[arg(long)]
@@ -18,25 +33,26 @@ pub struct StartArgs {
     grant: bool,
 }
 
-pub async fn start(
-    StartArgs { name, port, grant }: StartArgs,
-    factory: &Factory,
-    terminal: &Terminal,
-) -> Result<Report> {
-    let start = |grant: bool| {
-        factory.start(
-            &name,
-            port,
-            Order { grant: grant.then_some(Grant::ThisRevision), ..Order::SHELL },
-            &terminal.progress,
-        )
-    };
-    let Service { port, token, network, .. } = match start(grant).await {
-        Err(error) if error.asks().is_some_and(|asks| terminal.grants(&name, asks)) => start(true).await,
-        outcome => outcome,
-    }?;
+pub async fn start(StartArgs { name, port, grant }: StartArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let (name, id) = split_label(&name);
+    let consent = if grant { service::consent_to_build(cx, name, id)? } else { None };
+    let build = async |consent| ready::built(cx, name, consent, Options::SHELL, &terminal.progress).await;
+    let record = repeat_with_consent(cx, terminal, consent, build, |_| None).await?;
+    let revision = service::revision(cx, &record, id)?;
+    if let Some(question) = cx.grants().decide(&revision, None)?.ask() {
+        let consent =
+            if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question, None)? };
+        if let Some(consent) = consent {
+            approve::grant(cx, &consent).await?;
+            say(&format!("approved {} to:\n{}", revision.label(), bullets(revision.access.describe(), 2)));
+        }
+    }
+    let authorized = cx.grants().decide(&revision, None)?.require(Purpose::Run)?;
+    note_newer(cx, terminal, &record);
+    let Service { port, token, network, .. } =
+        service::start(cx, &Runnable { record, authorized }, port, &terminal.progress).await?;
     let endpoint = Endpoint { origin: format!("http://127.0.0.1:{port}"), token };
-    let (url, connect) = (endpoint.url(), endpoint.claude_command(&name));
+    let (url, connect) = (endpoint.url(), endpoint.claude_command(name));
     let text = format!(
         "{name} serves {url}, and is `{name}` on {network}\n  connect  {connect}\n  stop     smith stop {name}"
     );
@@ -46,10 +62,10 @@ pub async fn start(
     ))
 }
 
-pub async fn stop(name: &str, factory: &Factory) -> Result<Report> {
-    let stopped = factory.stop(name).await?;
-    if !stopped && !factory.project.has_entry(name)? {
-        return Err(factory.project.unknown(name));
+pub async fn stop(name: &str, cx: &Context) -> Result<Report> {
+    let stopped = service::stop(cx, name).await?;
+    if !stopped && !cx.project.index().contains(name)? {
+        return Err(cx.project.unknown(name));
     }
     Ok(Report::new(
         json!({ "name": name, "stopped": stopped }),

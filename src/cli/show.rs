@@ -1,61 +1,107 @@
 use serde_json::Value;
 
 use super::{
-    Report,
+    Report, Terminal,
+    approve::split_label,
     output::{bullets, indent, plain},
 };
-use crate::{error::Result, factory::Factory};
+use crate::{
+    context::Context,
+    error::Result,
+    ops::{
+        approve, review,
+        show::{Built, Shown, show},
+    },
+};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// With --diff, it may be NAME@REVISION
     name: String,
     /// Print the spec itself: the one that waits for approval, if any
     #[arg(long)]
     spec: bool,
+    /// Print what `smith approve` would show: what it asks for, and its code or the changes to that
+    #[arg(long, conflicts_with = "spec")]
+    diff: bool,
 }
 
-pub fn run(args: &Args, factory: &Factory) -> Result<Report> {
-    let shown = factory.show(&args.name)?;
-    let text = if args.spec {
-        plain(shown["pending"].get("spec_text").unwrap_or(&shown["spec_text"]))
+pub fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let (name, id) = if args.diff { split_label(&args.name) } else { (args.name.as_str(), None) };
+    let shown = show(cx, name)?;
+    let mut json = shown.to_json();
+    let text = if args.diff {
+        let revision = approve::select(cx, name, id)?.revision;
+        let review = review::of(cx, &revision)?.to_string();
+        json["diff_revision"] = revision.id.into();
+        json["diff"] = review.as_str().into();
+        review
+    } else if args.spec {
+        spec_text(shown, terminal)
     } else {
         describe(&shown)
     };
-    Ok(Report::new(shown, text))
+    Ok(Report::new(json, text))
 }
 
-fn describe(shown: &Value) -> String {
-    let [name, version, status, description] =
-        ["name", "version", "status", "description"].map(|key| plain(&shown[key]));
-    let mut lines = vec![format!("{name} {version} ({status})"), description];
-    lines.extend(["image", "spec", "run"].iter().filter_map(|key| Some(format!("  {key:6} {}", shown[key].as_str()?))));
-    lines.extend(shown["tests"].get("passed").map(|passed| format!("  tests  {passed} passed")));
-    lines.extend(
-        items(&shown["tools"])
-            .map(|tool| format!("\n{}\n{}", signature(tool), indent(&plain(&tool["description"]), 4))),
-    );
-
-    let asks = |asks: &Value| bullets(items(asks).map(plain), 2);
-    if items(&shown["asks"]).next().is_some() {
-        lines.push(format!(
-            "\nIt {} to:\n{}",
-            if shown["approved"] == true { "is allowed" } else { "asks" },
-            asks(&shown["asks"])
-        ));
+fn spec_text(shown: Shown, terminal: &Terminal) -> String {
+    let (text, identity) = match shown.pending {
+        Some(pending) => (Some(pending.spec_text), Some(pending.identity)),
+        None => (shown.spec_text, shown.edited.or(shown.identity)),
+    };
+    if let Some(image) = identity.and_then(|identity| identity.pulled) {
+        terminal.progress.note(&format!("it is pulled: what runs is the image {image}, which need not hold this code"));
     }
-    lines.extend(shown.get("pending").map(|pending| {
-        format!("\nA revision waits for `smith approve {name}`. It asks to:\n{}", asks(&pending["asks"]))
-    }));
-    lines.extend(
-        (shown["stale"] == true && shown.get("pending").is_none())
-            .then(|| format!("\nThe spec has changed since it was tested: run `smith create {name}`.")),
-    );
-    lines.extend(
-        shown
-            .pointer("/failed_draft/error/message")
-            .map(|message| format!("\nThe last attempt failed: {}", plain(message))),
-    );
+    text.unwrap_or_default()
+}
+
+fn describe(shown: &Shown) -> String {
+    let (name, built) = (&shown.name, shown.built.as_ref());
+    let [version, description] = [&shown.version, &shown.description].map(|text| text.clone().unwrap_or_default());
+    let mut lines = vec![format!("{name} {version} ({})", shown.status), description];
+    let facts = [
+        ("image", built.map(|built| built.image.clone())),
+        ("pulled", shown.identity.as_ref().and_then(|identity| identity.pulled.clone())),
+        ("spec", shown.spec.clone()),
+        ("run", built.map(|built| built.run.clone())),
+        ("tests", built.map(|built| format!("{} passed", built.tests.passed))),
+    ];
+    lines.extend(facts.into_iter().filter_map(|(key, value)| Some(format!("  {key:6} {}", value?))));
+    let operation = |tool| format!("\n{}\n{}", signature(tool), indent(&plain(&tool["description"]), 4));
+    lines.extend(shown.tools.iter().map(operation));
+
+    if !shown.asks.is_empty() {
+        let verb = if shown.approved { "is allowed" } else { "asks" };
+        lines.push(format!("\nIt {verb} to:\n{}", bullets(shown.asks.clone(), 2)));
+    }
+    lines.extend(shown.approve.as_ref().map(|command| format!("To allow that: {command}")));
+    lines.extend(built.filter(|built| built.history.len() > 1).map(|built| history(built, shown)));
+    if let Some(pending) = &shown.pending {
+        let asks = bullets(pending.asks.clone(), 2);
+        lines.push(format!("\nA revision waits for `{}`. It asks to:\n{asks}", pending.approve));
+    } else if let Some(image) = shown.edited.as_ref().and_then(|edited| edited.pulled.as_ref()) {
+        lines.push(format!("\nThe project's files now name the pulled image {image}, which is not what runs here."));
+    } else if built.is_some_and(|built| built.stale) {
+        lines.push(format!("\nThe spec has changed since it was tested: run `smith create {name}`."));
+    }
+    let failure = shown.failed_draft.as_ref().and_then(|failed| failed.error.as_ref());
+    lines.extend(failure.map(|error| format!("\nThe last attempt failed: {error}")));
     lines.join("\n")
+}
+
+fn history(built: &Built, shown: &Shown) -> String {
+    let lines = built.history.iter().rev().map(|entry| {
+        let is_registered = shown.identity.as_ref().is_some_and(|identity| identity.revision == entry.revision);
+        let mark = if is_registered {
+            "  in use"
+        } else if entry.rolled_back {
+            "  rolled back"
+        } else {
+            ""
+        };
+        format!("\n  {}  {}  {}{mark}", entry.revision, entry.time, entry.version)
+    });
+    format!("\nRevisions:{}", lines.collect::<String>())
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

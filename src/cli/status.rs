@@ -2,19 +2,19 @@ use serde_json::json;
 
 use super::{Report, logs, output::indent};
 use crate::{
-    catalog::Line,
+    context::Context,
     engine::{PROJECT_LABEL, TOOL_LABEL},
     error::Result,
-    factory::Factory,
-    gateway::presence,
+    gateway::discovery,
+    store::Line,
 };
 
 const RECENT_CALLS: usize = 10;
 
-pub async fn run(factory: &Factory) -> Result<Report> {
-    let project = &factory.project;
+pub async fn run(cx: &Context) -> Result<Report> {
+    let project = &cx.project;
     let (mut gateways, mut lines) = (Vec::new(), vec![format!("Project  {}", project.root.display())]);
-    for presence::Presence { pid, since, http } in presence::running(project) {
+    for discovery::GatewayInfo { pid, since, http } in discovery::running(project) {
         let mut gateway =
             json!({ "pid": pid, "since": since, "transport": if http.is_some() { "http" } else { "stdio" } });
         lines.push(format!(
@@ -42,7 +42,7 @@ pub async fn run(factory: &Factory) -> Result<Report> {
     }
 
     let containers =
-        async { factory.engine().await?.containers(&format!("{PROJECT_LABEL}={}", project.id), false).await }.await;
+        async { cx.engine().await?.containers(&format!("{PROJECT_LABEL}={}", project.id), false).await }.await;
     let running: Vec<_> = containers
         .iter()
         .flatten()

@@ -1,10 +1,16 @@
 use serde_json::json;
 
-use super::{Report, Terminal, output};
+use super::{Report, Terminal, left::Left, output};
 use crate::{
+    context::Context,
     error::{Kind, Result},
-    factory::{Factory, Grant, Order},
+    factory::Options,
+    ops::{
+        list,
+        sync::{staleness, sync},
+    },
     text,
+    trust::{Ask, Purpose},
 };
 
 #[derive(clap::Args)]
@@ -20,42 +26,36 @@ pub struct Args {
     force: bool,
 }
 
-pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     if args.check {
-        return check(factory).await;
+        return check(cx).await;
     }
-    let order = Order { grant: args.grant.then_some(Grant::ThisRevision), force: args.force, ..Order::SHELL };
-    let (mut tools, mut lines, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, outcome) in factory.sync(order, &terminal.progress).await? {
+    let options = Options { force: args.force, ..Options::SHELL };
+    let (mut tools, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
+    for (name, outcome) in sync(cx, args.grant, options, &terminal.progress).await? {
         match outcome {
             Ok(created) => {
-                let waits =
-                    created.approve.as_ref().map(|command| format!(", waits for `{command}`")).unwrap_or_default();
-                lines.push(format!("{} {name} {}{waits}", output::plain(&json!(created.status)), created.version));
+                created.ask.iter().for_each(|ask| left.waits(ask));
+                lines.push(format!("{} {name} {}", output::plain(&json!(created.status)), created.version));
                 tools.push(json!({ "name": name, "version": created.version, "status": created.status, "approved": created.approved }));
             }
-            Err(error) => errors.push(error.with("name", name)),
+            Err(error) => match error.cause_of_type::<Ask>() {
+                // Only its tests wait, which is no more a failure than it is when only its calls do.
+                Some(ask) if ask.purpose != Purpose::Build => left.waits(ask),
+                _ => left.failed(&name, error),
+            },
         }
     }
-    if errors.is_empty() {
-        return Ok(Report::new(
-            json!({ "tools": tools }),
-            if lines.is_empty() { "The catalog is empty.".into() } else { lines.join("\n") },
-        ));
-    }
-    lines.iter().for_each(|line| terminal.progress.note(line));
-    // A real failure outranks a tool that only waits.
-    errors.sort_by_key(|error| error.kind == Kind::NeedsApproval);
-    Err(terminal.first_of(errors).with("tools", tools))
+    left.report(terminal, tools, lines, "The catalog is empty.")
 }
 
-async fn check(factory: &Factory) -> Result<Report> {
+async fn check(cx: &Context) -> Result<Report> {
     let (mut tools, mut stale) = (Vec::new(), Vec::new());
-    for entry in factory.project.entries()? {
-        match factory.staleness(&entry).await? {
+    for entry in cx.project.index().entries()? {
+        match staleness(cx, &entry).await? {
             Some(reason) => stale.push(json!({ "name": entry.name, "description": reason })),
             None => tools.push(
-                json!({ "name": entry.name, "status": factory.state(factory.project.record(&entry.name)?.as_ref())? }),
+                json!({ "name": entry.name, "status": list::state(cx, cx.project.records().get(&entry.name)?.as_ref())?.name() }),
             ),
         }
     }

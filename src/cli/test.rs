@@ -1,10 +1,7 @@
 use serde_json::json;
 
 use super::{Report, Terminal, create::find_source};
-use crate::{
-    error::Result,
-    factory::{Factory, Order},
-};
+use crate::{context::Context, error::Result, factory};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,20 +10,20 @@ pub struct Args {
 }
 
 /// One tool's failure does not stop the others. The first is the command's error, and names the rest.
-pub async fn run(args: Args, factory: &Factory, terminal: &Terminal) -> Result<Report> {
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let names = match args.name {
         Some(name) => vec![name],
-        None => factory.project.entries()?.into_iter().map(|entry| entry.name).collect(),
+        None => cx.project.index().entries()?.into_iter().map(|entry| entry.name).collect(),
     };
     let (mut tools, mut lines, mut errors, mut passed) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for name in names {
         let tested = async {
-            let source = find_source(&name, factory)?.ok_or_else(|| factory.project.unknown(&name))?;
-            factory.test(&source, Order::SHELL, &terminal.progress).await
+            let source = find_source(&name, cx)?.ok_or_else(|| cx.project.unknown(&name))?;
+            factory::test(cx, &source.into(), &terminal.progress).await
         };
         match tested.await {
             Ok(record) => {
-                let (checks, tests) = (record.verified.checks(), record.verified.tests());
+                let (checks, tests) = (&record.verified.checks, &record.verified.tests);
                 passed += tests.len();
                 lines.push(format!("{}\n  ok  protocol: {}", record.name(), checks.join(", ")));
                 lines.extend(tests.iter().map(|test| format!("  ok  {test}")));

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    catalog::Project,
     error::{Kind, OnPath, Result},
     files::{self, Batch, Lock, real_path},
     host::Host,
+    store::Project,
     text,
 };
 

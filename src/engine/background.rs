@@ -2,7 +2,7 @@
 
 use bollard::models::{EndpointSettings, NetworkingConfig, PortBinding, RestartPolicy, RestartPolicyNameEnum};
 
-use super::Engine;
+use super::{Engine, timer};
 use crate::{error::Result, sandbox::Settings};
 
 /// Where a background container can be reached.
@@ -33,6 +33,7 @@ impl Engine {
             Some(RestartPolicy { name: Some(RestartPolicyNameEnum::UNLESS_STOPPED), maximum_retry_count: None });
 
         let id = self.create(Some(address.container_name.into()), body).await?;
+        let _timer = timer(&format!("start the container {id:.12}"));
         if let Err(cause) = self.docker.start_container(&id, None).await {
             self.remove(&id).await;
             return Err(self.failed("start the container")(cause));

@@ -20,7 +20,7 @@ use futures::{
 use rustix::process::{Pid, test_kill_process};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::Engine;
+use super::{Engine, timer};
 use crate::{error::Result, sandbox::Settings};
 
 /// The smith process that a container lives and dies with, as `host name:process id`.
@@ -88,12 +88,19 @@ impl Engine {
 
     /// Kills and removes a container. A failure means that it is gone, going, or left for [`Self::sweep`].
     pub async fn remove(&self, id: &str) {
+        let _timer = timer(&format!("remove the container {id:.12}"));
         let _ =
             self.docker.remove_container(id, Some(RemoveContainerOptions { force: true, v: true, link: false })).await;
     }
 
+    /// Returns their count.
+    pub async fn remove_all(&self, containers: &[Listed]) -> usize {
+        futures::future::join_all(containers.iter().map(|container| self.remove(&container.id))).await.len()
+    }
+
     /// The containers with a label, given as `key` or `key=value`.
     pub async fn containers(&self, label: &str, include_stopped: bool) -> Result<Vec<Listed>> {
+        let _timer = timer(&format!("list containers with {label}"));
         let filters = Some(HashMap::from([("label".to_owned(), vec![label.to_owned()])]));
         let options = ListContainersOptions { all: include_stopped, filters, ..Default::default() };
         let found = self.docker.list_containers(Some(options)).await.map_err(self.failed("list containers"))?;
@@ -113,16 +120,17 @@ impl Engine {
         orphans.retain(|container| {
             owner(container).is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
         });
-        futures::future::join_all(orphans.iter().map(|orphan| self.remove(&orphan.id))).await;
-        Ok(orphans.len())
+        Ok(self.remove_all(&orphans).await)
     }
 
     pub(super) async fn create(&self, name: Option<String>, body: ContainerCreateBody) -> Result<String> {
+        let _timer = timer("create a container");
         let options = CreateContainerOptions { name, ..Default::default() };
         Ok(self.docker.create_container(Some(options), body).await.map_err(self.failed("create the container"))?.id)
     }
 
     async fn attach_and_start(&self, id: &str) -> Result<Container, Failure> {
+        let _timer = timer(&format!("start the container {id:.12}"));
         // Asked first, because a container that has been removed has no status left to ask for.
         let mut waiting =
             self.docker.wait_container(id, Some(WaitContainerOptions { condition: "next-exit".into() })).boxed();

@@ -8,7 +8,7 @@ use bollard::{
 };
 use futures::StreamExt;
 
-use super::{Engine, unless_missing};
+use super::{Engine, timer, unless_missing};
 use crate::{
     error::{Error, Kind, Result},
     files::Tree,
@@ -43,6 +43,7 @@ pub struct Image {
 impl Engine {
     /// The ID of an image, if the engine has it.
     pub async fn image_id(&self, name: &str) -> Result<Option<String>> {
+        let _timer = timer(&format!("inspect {name}"));
         let image = unless_missing(self.docker.inspect_image(name).await).map_err(self.failed("inspect an image"))?;
         Ok(image.and_then(|image| image.id))
     }
@@ -56,6 +57,7 @@ impl Engine {
     }
 
     pub async fn pull(&self, name: &str, progress: &Progress) -> Result<String> {
+        let _timer = timer(&format!("pull {name}"));
         progress.step(&format!("Pulling {name}"));
         // With no tag, the engine would pull every tag.
         let (repository, tag) = name.split_once('@').unwrap_or_else(|| split_tag(name));
@@ -83,6 +85,7 @@ impl Engine {
         settings: &BuildSettings,
         progress: &Progress,
     ) -> Result<String> {
+        let _timer = timer(&format!("build {tag}"));
         let options = BuildImageOptions {
             dockerfile: "Dockerfile".into(),
             t: Some(tag.into()),
@@ -118,6 +121,7 @@ impl Engine {
     }
 
     pub async fn tag(&self, id: &str, name: &str) -> Result<()> {
+        let _timer = timer(&format!("tag {name}"));
         let (repository, tag) = split_tag(name);
         let options = TagImageOptions { repo: Some(repository.into()), tag: Some(tag.into()) };
         self.docker.tag_image(id, Some(options)).await.map_err(self.failed("tag the image"))
@@ -125,6 +129,7 @@ impl Engine {
 
     /// Removes a name, and the image if that was its last. False if it is gone or a container still uses it.
     pub async fn untag(&self, name: &str) -> Result<bool> {
+        let _timer = timer(&format!("remove {name}"));
         match self.docker.remove_image(name, None::<RemoveImageOptions>, None).await {
             Ok(_) => Ok(true),
             Err(Failure::DockerResponseServerError { status_code: 404 | 409, .. }) => Ok(false),
@@ -134,6 +139,7 @@ impl Engine {
 
     /// Every image but the builder's intermediate ones. Podman's `localhost/` is left off their names.
     pub async fn images(&self) -> Result<Vec<Image>> {
+        let _timer = timer("list images");
         let images = self.docker.list_images(None::<ListImagesOptions>).await.map_err(self.failed("list images"))?;
         let plain = |tag: String| tag.trim_start_matches("localhost/").trim_start_matches("docker.io/").to_owned();
         let images = images.into_iter().map(|image| Image {
@@ -172,7 +178,10 @@ pub fn archive<'a>(files: impl IntoIterator<Item = (&'a String, &'a Vec<u8>)>) -
         }
         archive.into_inner()
     };
-    pack().map_err(|cause| {
-        Kind::Build.error(format!("cannot pack the build context: {cause}")).hint("give the files plain names")
+    pack().map_err(|cause: std::io::Error| {
+        Kind::Build
+            .error(format!("cannot pack the build context: {cause}"))
+            .hint("give the files plain names")
+            .caused_by(cause)
     })
 }

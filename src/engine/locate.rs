@@ -13,12 +13,12 @@ use crate::{
 
 pub struct Endpoint {
     pub url: String,
-    pub way: Way,
+    pub transport: Transport,
     /// The setting that chose it, if the user did.
     pub named_by: Option<String>,
 }
 
-pub enum Way {
+pub enum Transport {
     Unix(String),
     Tcp(String),
     Ssh(url::Url),
@@ -35,18 +35,18 @@ impl Endpoint {
         let unusable = || {
             Kind::NoEngine.error(format!("smith cannot reach an engine at {url}")).hint("use unix://, tcp:// or ssh://")
         };
-        let way = match (url.split_once("://").unwrap_or(("tcp", url)), tls) {
-            (("ssh", _), _) => Way::Ssh(url::Url::parse(url).map_err(|_| unusable())?),
-            (("unix", path), _) => Way::Unix(path.into()),
-            (("tcp", address), Some(folder)) => Way::Tls(with_port(address, 2376), folder),
-            (("tcp", address), None) => Way::Tcp(with_port(address, 2375)),
+        let transport = match (url.split_once("://").unwrap_or(("tcp", url)), tls) {
+            (("ssh", _), _) => Transport::Ssh(url::Url::parse(url).map_err(|cause| unusable().caused_by(cause))?),
+            (("unix", path), _) => Transport::Unix(path.into()),
+            (("tcp", address), Some(folder)) => Transport::Tls(with_port(address, 2376), folder),
+            (("tcp", address), None) => Transport::Tcp(with_port(address, 2375)),
             _ => return Err(unusable()),
         };
-        Ok(Self { url: url.into(), way, named_by })
+        Ok(Self { url: url.into(), transport, named_by })
     }
 
     pub fn is_local(&self) -> bool {
-        matches!(self.way, Way::Unix(_))
+        matches!(self.transport, Transport::Unix(_))
     }
 }
 
@@ -111,5 +111,6 @@ fn read_json(path: PathBuf) -> Result<Value> {
         Kind::NoEngine
             .error(format!("{} is not valid JSON: {cause}", path.display()))
             .hint("repair it, or set DOCKER_HOST")
+            .caused_by(cause)
     })
 }

@@ -14,15 +14,16 @@ pub use background::Address;
 use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure, models::NetworkCreateRequest};
 pub use containers::{Container, Output, PROJECT_LABEL, TOOL_LABEL};
 pub use images::{BuildSettings, archive};
-use locate::{Endpoint, Way};
+use locate::{Endpoint, Transport};
 
 use crate::{
     error::{Error, Kind, Result},
     host::Host,
+    timer::Timer,
 };
 
 /// An engine that takes longer than this to tell its version counts as absent.
-const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long any other request may take to begin its reply, in seconds.
 const REQUEST_TIMEOUT: u64 = 300;
 const HOW_TO_GET_ONE: &str =
@@ -46,7 +47,7 @@ pub struct About {
 }
 
 /// What takes the engine a moment to find out.
-pub struct Traits {
+pub struct Capabilities {
     pub is_rootless: bool,
     pub has_gpu_runtime: bool,
 }
@@ -56,39 +57,40 @@ impl Engine {
     pub async fn connect(host: &Host) -> Result<Self> {
         let mut failure = Kind::NoEngine.error("no Docker engine was found").hint(HOW_TO_GET_ONE);
         for endpoint in locate::candidates(host)? {
-            let cause = match Self::greet(&endpoint, host).await {
+            match Self::connect_to(&endpoint, host).await {
                 Ok(engine) => return Ok(engine),
-                Err(cause) => cause,
-            };
-            let origin = endpoint.named_by.as_ref().map(|origin| format!(" (from {origin})")).unwrap_or_default();
-            let hint = endpoint.named_by.map_or(HOW_TO_GET_ONE.into(), |origin| {
-                format!("start that engine and check your access to it, or change {origin}")
-            });
-            failure = Kind::NoEngine
-                .error(format!("the Docker engine at {}{origin} does not answer: {cause}", endpoint.url))
-                .hint(hint);
+                Err(error) => failure = error,
+            }
         }
         Err(failure)
     }
 
-    async fn greet(endpoint: &Endpoint, host: &Host) -> Result<Self, String> {
+    async fn connect_to(endpoint: &Endpoint, host: &Host) -> Result<Self> {
+        let _timer = timer(&format!("connect to {}", endpoint.url));
         let mut tunnel = None;
-        let docker = match &endpoint.way {
-            Way::Ssh(url) => {
-                let socket = tunnel.insert(ssh::Tunnel::open(url).map_err(|cause| cause.to_string())?).socket();
+        let docker = match &endpoint.transport {
+            Transport::Ssh(url) => {
+                let socket = tunnel
+                    .insert(
+                        ssh::Tunnel::open(url)
+                            .map_err(|cause| unreachable(endpoint, &cause.to_string()).caused_by(cause))?,
+                    )
+                    .socket();
                 Docker::connect_with_unix(&socket.to_string_lossy(), REQUEST_TIMEOUT, API_DEFAULT_VERSION)
             }
-            Way::Unix(path) => Docker::connect_with_unix(path, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
-            Way::Tcp(address) => Docker::connect_with_http(address, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
-            Way::Tls(address, folder) => {
+            Transport::Unix(path) => Docker::connect_with_unix(path, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
+            Transport::Tcp(address) => Docker::connect_with_http(address, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
+            Transport::Tls(address, folder) => {
                 let [key, cert, ca] = ["key.pem", "cert.pem", "ca.pem"].map(|name| folder.join(name));
                 Docker::connect_with_ssl(address, &key, &cert, &ca, REQUEST_TIMEOUT, API_DEFAULT_VERSION)
             }
         };
-        let docker = docker.map_err(|cause| describe(&cause))?;
-        let version = docker.clone().with_timeout(GREETING_TIMEOUT).version().await;
-        let version = version
-            .map_err(|cause| tunnel.as_ref().and_then(ssh::Tunnel::complaint).unwrap_or_else(|| describe(&cause)))?;
+        let docker = docker.map_err(|cause| unreachable(endpoint, &describe(&cause)).caused_by(cause))?;
+        let version = docker.clone().with_timeout(VERSION_TIMEOUT).version().await;
+        let version = version.map_err(|cause| {
+            let reason = tunnel.as_ref().and_then(ssh::Tunnel::last_error).unwrap_or_else(|| describe(&cause));
+            unreachable(endpoint, &reason).caused_by(cause)
+        })?;
         let about = About {
             address: endpoint.url.clone(),
             version: version.version.unwrap_or_default(),
@@ -98,28 +100,32 @@ impl Engine {
             _tunnel: tunnel,
         };
         let api = common_api(version.api_version.as_deref(), version.min_api_version.as_deref());
-        Ok(Self { docker: speaking(docker, api), about: Arc::new(about) })
+        Ok(Self { docker: with_api_version(docker, api), about: Arc::new(about) })
     }
 
     pub async fn check_alive(&self) -> Result<()> {
-        self.docker.clone().with_timeout(GREETING_TIMEOUT).ping().await.map(drop).map_err(self.failed("answer"))
+        let _timer = timer("ping");
+        self.docker.clone().with_timeout(VERSION_TIMEOUT).ping().await.map(drop).map_err(self.failed("answer"))
     }
 
-    pub async fn traits(&self) -> Result<Traits> {
+    pub async fn capabilities(&self) -> Result<Capabilities> {
+        let _timer = timer("info");
         let info = self.docker.info().await.map_err(self.failed("describe itself"))?;
-        Ok(Traits {
+        Ok(Capabilities {
             is_rootless: info.security_options.iter().flatten().any(|option| option.contains("name=rootless")),
             has_gpu_runtime: info.runtimes.iter().flatten().any(|(name, _)| name.contains("nvidia")),
         })
     }
 
     pub async fn has_network(&self, name: &str) -> Result<bool> {
+        let _timer = timer(&format!("inspect the network {name}"));
         let found = unless_missing(self.docker.inspect_network(name, None).await);
         found.map(|network| network.is_some()).map_err(self.failed("inspect a network"))
     }
 
     pub async fn ensure_network(&self, name: &str) -> Result<()> {
         if !self.has_network(name).await? {
+            let _timer = timer(&format!("create the network {name}"));
             let request = NetworkCreateRequest { name: name.into(), ..Default::default() };
             self.docker.create_network(request).await.map_err(self.failed("create a network"))?;
         }
@@ -129,17 +135,33 @@ impl Engine {
     /// Tells an engine that refused from one that has gone away.
     fn failed(&self, action: &str) -> impl Fn(Failure) -> Error + use<> {
         let (address, action) = (self.about.address.clone(), action.to_owned());
-        move |cause| match cause {
-            Failure::DockerResponseServerError { message, .. } | Failure::DockerStreamError { error: message } => {
-                Kind::Unexpected
-                    .error(format!("the engine cannot {action}: {}", message.trim()))
-                    .hint("the engine's own log may say more")
-            }
-            cause => Kind::NoEngine
-                .error(format!("the Docker engine at {address} stopped answering: {}", describe(&cause)))
-                .hint("start it again, then repeat the command"),
+        move |cause| {
+            let error = match &cause {
+                Failure::DockerResponseServerError { message, .. } | Failure::DockerStreamError { error: message } => {
+                    Kind::Unexpected
+                        .error(format!("the engine cannot {action}: {}", message.trim()))
+                        .hint("the engine's own log may say more")
+                }
+                cause => Kind::NoEngine
+                    .error(format!("the Docker engine at {address} stopped answering: {}", describe(cause)))
+                    .hint("start it again, then repeat the command"),
+            };
+            error.caused_by(cause)
         }
     }
+}
+
+/// Held for the length of a call to the engine.
+fn timer(call: &str) -> Timer {
+    Timer::start(format!("engine: {call}"))
+}
+
+fn unreachable(endpoint: &Endpoint, reason: &str) -> Error {
+    let origin = endpoint.named_by.as_ref().map(|origin| format!(" (from {origin})")).unwrap_or_default();
+    let hint = endpoint.named_by.as_ref().map_or(HOW_TO_GET_ONE.into(), |origin| {
+        format!("start that engine and check your access to it, or change {origin}")
+    });
+    Kind::NoEngine.error(format!("the Docker engine at {}{origin} does not answer: {reason}", endpoint.url)).hint(hint)
 }
 
 /// The newest API version that both sides know. An engine that has dropped all of ours gets its oldest.
@@ -152,7 +174,7 @@ fn common_api(newest: Option<&str>, oldest: Option<&str>) -> (usize, usize) {
 }
 
 /// bollard leaves the version out of its paths, which would mean whatever the engine's newest is.
-fn speaking(docker: Docker, (major, minor): (usize, usize)) -> Docker {
+fn with_api_version(docker: Docker, (major, minor): (usize, usize)) -> Docker {
     docker.with_request_modifier(move |mut request| {
         let mut parts = request.uri().clone().into_parts();
         parts.path_and_query = parts.path_and_query.and_then(|path| format!("/v{major}.{minor}{path}").parse().ok());

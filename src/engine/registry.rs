@@ -8,7 +8,7 @@ use bollard::{
 };
 use futures::StreamExt;
 
-use super::{Engine, containers::owned_by_this_process, images::split_tag};
+use super::{Engine, containers::owned_by_this_process, images::split_tag, timer};
 use crate::{
     error::{Kind, Result},
     files::Tree,
@@ -21,6 +21,7 @@ const MAX_FOLDER_BYTES: usize = 16 << 20;
 impl Engine {
     /// Returns the image's name by digest.
     pub async fn push(&self, name: &str, progress: &Progress) -> Result<String> {
+        let _timer = timer(&format!("push {name}"));
         progress.step(&format!("Pushing {name}"));
         let (repository, tag) = split_tag(name);
         let options = PushImageOptions { tag: Some(tag.into()), ..Default::default() };
@@ -40,6 +41,7 @@ impl Engine {
 
     /// The name by digest of an image that has been pushed or pulled, and its labels.
     pub async fn provenance(&self, name: &str) -> Result<(String, HashMap<String, String>)> {
+        let _timer = timer(&format!("inspect {name}"));
         let image = self.docker.inspect_image(name).await.map_err(self.failed("inspect an image"))?;
         let repository = name.split_once('@').unwrap_or_else(|| split_tag(name)).0;
         let is_here = |digest: &String| {
@@ -57,6 +59,7 @@ impl Engine {
 
     /// The regular files below a folder of an image, read without running anything in it.
     pub async fn read_folder(&self, image: &str, folder: &str) -> Result<Tree> {
+        let _timer = timer(&format!("read {folder} of {image}"));
         let body = ContainerCreateBody {
             image: Some(image.into()),
             entrypoint: Some(vec!["never-run".into()]),
@@ -72,7 +75,10 @@ impl Engine {
         drop(chunks);
         self.remove(&id).await;
         unpack(&archive).map_err(|cause| {
-            Kind::Usage.error(format!("{folder} in {image} cannot be read: {cause}")).hint("push the tool again")
+            Kind::Usage
+                .error(format!("{folder} in {image} cannot be read: {cause}"))
+                .hint("push the tool again")
+                .caused_by(cause)
         })
     }
 }

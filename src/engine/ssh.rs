@@ -48,7 +48,7 @@ impl Tunnel {
     }
 
     /// What ssh said last, which explains a failure better than a closed connection does.
-    pub fn complaint(&self) -> Option<String> {
+    pub fn last_error(&self) -> Option<String> {
         std::fs::read_to_string(self.log())
             .ok()
             .map(|log| text::tail(&log, 2).to_owned())

@@ -2,15 +2,18 @@
 
 use serde_json::Value;
 
-use super::{Draft, Factory};
+use super::image::build_settings;
 use crate::{
+    context::Context,
     engine::archive,
     error::{Kind, Result},
     files::Tree,
     progress::Progress,
     render::Requirements,
+    revision::{Draft, LockFile},
     sandbox::{Settings, TOOL_USER},
     spec::{Ecosystem, Limits},
+    store::Implementation,
     text,
 };
 
@@ -20,96 +23,88 @@ const PIP_REPORT: &str = "python3 -m pip install --quiet --dry-run --ignore-inst
 /// Resolving a large tree takes far more than running a tool does.
 const RESOLVER_MEMORY: u64 = 2 << 30;
 
-impl Factory {
-    pub(super) async fn lock_dependencies(&self, draft: &mut Draft, progress: &Progress) -> Result<()> {
-        let Some(requirements) = draft.plan.requirements.as_ref().filter(|_| draft.plan.lock().is_none()) else {
-            return Ok(());
-        };
-        progress.step("Locking dependencies");
-        let lock = match requirements.ecosystem {
-            Ecosystem::Npm => {
-                // Starting from the old lock keeps the versions that still fit.
-                let old = draft.implementation.lock(requirements)?.map(|(lock, _)| ("package-lock.json".into(), lock));
-                let files = old.into_iter().chain([("package.json".into(), requirements.text.clone().into())]);
-                self.resolve(&requirements.image, NPM_LOCK, files.collect(), progress).await?
-            }
-            Ecosystem::Pypi => {
-                pins(&self.pip_report(requirements, draft.source.spec.docker.install_scripts, progress).await?).into()
-            }
-        };
-        draft.take_lock(lock);
-        Ok(())
-    }
-
-    /// What pip would install. Without `from_source`, finding that out runs none of the packages' code.
-    pub async fn pip_report(
-        &self,
-        requirements: &Requirements,
-        from_source: bool,
-        progress: &Progress,
-    ) -> Result<Value> {
-        let command = format!("{PIP_REPORT}{}", if from_source { "" } else { " --only-binary :all:" });
-        let report = self
-            .resolve(
-                &requirements.image,
-                &command,
-                [("requirements.in".into(), requirements.text.clone().into())].into(),
-                progress,
-            )
-            .await?;
-        serde_json::from_slice(&report).map_err(|cause| {
-            Kind::Build
-                .error(format!("pip's report cannot be read: {cause}"))
-                .hint("use a base image with pip 23 or later")
-        })
-    }
-
-    /// Runs a fixed shell `command` beside `files`, with this machine's way to the registries, and returns its stdout.
-    pub async fn resolve(&self, image: &str, command: &str, mut files: Tree, progress: &Progress) -> Result<Vec<u8>> {
-        let (launcher, build) = (self.launcher().await?, self.build_settings()?);
-        files.extend(build.files);
-        files.insert("setup.sh".into(), SETUP.into());
-        let mut limits = Limits { cpus: 2.0, ..Limits::default() };
-        limits.memory.0 = RESOLVER_MEMORY;
-        let settings = Settings {
-            image: launcher.engine.ensure_image(image, progress).await?,
-            command: Some(vec![
-                "sh".into(),
-                "-c".into(),
-                format!("mkdir /tmp/tool && cd /tmp/tool && tar -xmf - && . ./setup.sh && {command}"),
-            ]),
-            env: build.proxies.into_iter().chain([("HOME".into(), "/tmp".into())]).collect(),
-            user: TOOL_USER,
-            writable_root: true,
-            network: build.network.unwrap_or_else(|| "bridge".into()),
-            limits,
-            ..Settings::default()
-        };
-        let finished = launcher.engine.run(&settings, &archive(&files)?).await?;
-        if finished.succeeded {
-            return Ok(finished.stdout);
+pub(super) async fn lock(
+    cx: &Context,
+    draft: &Draft,
+    requirements: &Requirements,
+    progress: &Progress,
+) -> Result<LockFile> {
+    progress.step("Locking dependencies");
+    let content = match requirements.ecosystem {
+        Ecosystem::Npm => {
+            // Starting from the old lock keeps the versions that still fit.
+            let old = Implementation::open(&cx.project, draft.name())?.lock(requirements)?;
+            let old = old.map(|lock| ("package-lock.json".into(), lock.content.into()));
+            let files = old.into_iter().chain([("package.json".into(), requirements.text.clone().into())]);
+            resolve(cx, &requirements.image, NPM_LOCK, files.collect(), progress).await?
         }
-        let hint = "check the names and versions; a package with no wheel needs `install_scripts: true`; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
-        Err(Kind::Build
-            .error("the dependencies cannot be resolved")
-            .hint(hint)
-            .with("log", text::redact(text::tail(&finished.stderr, 30), &build.passwords)))
-    }
+        Ecosystem::Pypi => {
+            pins(&pip_report(cx, requirements, draft.source.spec.docker.install_scripts, progress).await?).into()
+        }
+    };
+    Ok(LockFile::new(requirements, &content))
 }
 
-impl Draft {
-    /// A lock may come from git, or name what a dependency of a dependency wants, so it is read for URLs too.
-    pub(super) fn take_lock(&mut self, lock: Vec<u8>) {
-        let Some(ecosystem) = self.plan.requirements.as_ref().map(|requirements| requirements.ecosystem) else {
-            return;
-        };
-        for url in urls_in(ecosystem, &lock) {
-            let reason = format!("{url} in {}", ecosystem.lock_file());
-            self.profile.outside.push(reason.clone());
-            self.access.outside.push(reason);
-        }
-        self.plan.files.insert(ecosystem.lock_file().into(), lock);
+/// What pip would install. Without `from_source`, finding that out runs none of the packages' code.
+pub async fn pip_report(
+    cx: &Context,
+    requirements: &Requirements,
+    from_source: bool,
+    progress: &Progress,
+) -> Result<Value> {
+    let command = format!("{PIP_REPORT}{}", if from_source { "" } else { " --only-binary :all:" });
+    let report = resolve(
+        cx,
+        &requirements.image,
+        &command,
+        [("requirements.in".into(), requirements.text.clone().into())].into(),
+        progress,
+    )
+    .await?;
+    serde_json::from_slice(&report).map_err(|cause| {
+        Kind::Build
+            .error(format!("pip's report cannot be read: {cause}"))
+            .hint("use a base image with pip 23 or later")
+            .caused_by(cause)
+    })
+}
+
+/// Runs a fixed shell `command` beside `files`, with this machine's way to the registries, and returns its stdout.
+pub async fn resolve(
+    cx: &Context,
+    image: &str,
+    command: &str,
+    mut files: Tree,
+    progress: &Progress,
+) -> Result<Vec<u8>> {
+    let (launcher, build) = (cx.launcher().await?, build_settings(&cx.host)?);
+    files.extend(build.files);
+    files.insert("setup.sh".into(), SETUP.into());
+    let mut limits = Limits { cpus: 2.0, ..Limits::default() };
+    limits.memory.0 = RESOLVER_MEMORY;
+    let settings = Settings {
+        image: launcher.engine.ensure_image(image, progress).await?,
+        command: Some(vec![
+            "sh".into(),
+            "-c".into(),
+            format!("mkdir /tmp/tool && cd /tmp/tool && tar -xmf - && . ./setup.sh && {command}"),
+        ]),
+        env: build.proxies.into_iter().chain([("HOME".into(), "/tmp".into())]).collect(),
+        user: TOOL_USER,
+        writable_root: true,
+        network: build.network.unwrap_or_else(|| "bridge".into()),
+        limits,
+        ..Settings::default()
+    };
+    let finished = launcher.engine.run(&settings, &archive(&files)?).await?;
+    if finished.succeeded {
+        return Ok(finished.stdout);
     }
+    let hint = "check the names and versions; a package with no wheel needs `install_scripts: true`; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
+    Err(Kind::Build
+        .error("the dependencies cannot be resolved")
+        .hint(hint)
+        .with("log", text::redact(text::tail(&finished.stderr, 30), &build.passwords)))
 }
 
 /// Versions only: a wheel's hash would tie the lock to one architecture.
@@ -129,33 +124,4 @@ fn pins(report: &Value) -> String {
         }
     });
     pins.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
-
-/// smith's locks name no registry, so any address in one leads somewhere else.
-fn urls_in(ecosystem: Ecosystem, lock: &[u8]) -> Vec<String> {
-    match ecosystem {
-        Ecosystem::Npm => {
-            let lock: Value = serde_json::from_slice(lock).unwrap_or_default();
-            let Some(packages) = lock["packages"].as_object() else { return vec!["an old format".into()] };
-            let places = packages
-                .values()
-                .flat_map(|package| [&package["resolved"], &package["version"]])
-                .filter_map(Value::as_str);
-            places.filter(|place| place.contains([':', '/'])).map(Into::into).collect()
-        }
-        Ecosystem::Pypi => {
-            let lock = String::from_utf8_lossy(lock);
-            // pip knows more line breaks than `lines` does, and lets a comment choose the encoding.
-            if lock.contains(|c: char| c != '\n' && !(' '..='~').contains(&c))
-                || lock.contains("coding") && lock.contains('#')
-            {
-                return vec!["unusual characters".into()];
-            }
-            let lines = lock.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-            lines
-                .filter(|line| !ecosystem.is_well_formed(line) || ecosystem.is_from_url(line))
-                .map(Into::into)
-                .collect()
-        }
-    }
 }

@@ -1,20 +1,24 @@
-//! Makes a verified image the project's tool.
+//! Makes a verified image the project's tool, or leaves it waiting behind an approved one.
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Draft, Factory, Grant, Order};
+use super::{Attempt, Options, Reason, image};
 use crate::{
-    catalog::{Entry, Record, Shelf},
+    context::Context,
     error::Result,
-    progress::Progress,
+    files::Batch,
+    revision::{Draft, Origin},
     sandbox::{Access, run_line},
+    store::{Entry, Implementation, Project, Record},
+    trust::Ask,
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Created,
+    /// The same image was registered already.
     Reused,
 }
 
@@ -23,6 +27,8 @@ pub enum Status {
 pub struct Created {
     pub name: String,
     pub version: String,
+    pub revision: String,
+    pub origin: &'static str,
     pub image: String,
     /// Where a pulled tool came from.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,7 +36,10 @@ pub struct Created {
     pub spec: String,
     pub status: Status,
     pub approved: bool,
-    /// The command to type, while it is not approved.
+    /// The question for the user, while it is not approved.
+    #[serde(skip)]
+    pub ask: Option<Ask>,
+    /// The command that answers it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approve: Option<String>,
     /// Set if an earlier, approved revision goes on serving until this one is approved.
@@ -52,118 +61,138 @@ pub struct Tally {
     pub failed: usize,
 }
 
-impl Factory {
-    pub(super) fn check_unedited(&self, draft: &Draft, order: Order) -> Result<()> {
-        if order.force || !draft.is_rendered { Ok(()) } else { draft.implementation.check_unedited(&draft.plan) }
+/// Each step changes nothing if it has been done, so a killed run is finished by the next.
+pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -> Result<Created> {
+    let Attempt { cx, draft, submission, .. } = attempt;
+    let (engine, project, image_id) = (cx.engine().await?, &cx.project, &record.verified.image_id);
+    let own_image = record.own_image(project);
+    // Tagging waits for the engine's disk, and looking does not.
+    if attempt.has_built || engine.image_id(&own_image).await?.as_ref() != Some(image_id) {
+        engine.tag(image_id, &own_image).await?;
+    }
+    if attempt.has_built {
+        image::drop_draft_tag(cx, draft).await;
     }
 
-    /// Each step changes nothing if it has been done, so a killed run is finished by the next.
-    pub(super) async fn register(
-        &self,
-        draft: &Draft,
-        record: Record,
-        status: Status,
-        order: Order,
-        progress: &Progress,
-    ) -> Result<Created> {
-        let (engine, project, grants) = (self.engine().await?, &self.project, self.project.grants(&self.host));
-        let (name, image_id) = (draft.name(), record.verified.image_id());
-        let mut image = project.own_image(name, &record.hash);
-        // Tagging waits for the engine's disk, and looking does not.
-        if status == Status::Created || engine.image_id(&image).await?.as_deref() != Some(image_id) {
-            engine.tag(image_id, &image).await?;
-        }
-        if status == Status::Created {
-            self.drop_draft_tag(draft).await;
-        }
-
-        let was_allowed = grants.allow(name, &record.hash, &draft.access)?;
-        let approved = was_allowed || order.grant.is_some();
-        let current = project.record(name)?;
-        let pending = !approved
-            && current.as_ref().is_some_and(|current| self.standing(current).is_ok_and(|(_, approved)| approved));
-        if pending {
-            project.shelve(Shelf::Pending, &draft.written, None)?;
-        } else {
-            let _lock = project.lock().await?;
-            let mut batch = project.batch();
-            if draft.is_rendered {
-                draft.implementation.stage(&mut batch, &draft.plan, &draft.written)?;
-            }
-            let backups = project.stage_source(
-                &mut batch,
-                &draft.written,
-                current.as_ref().map(|current| current.fingerprint.as_str()),
-            )?;
-            project.stage_record(&mut batch, &record)?;
-            match order.grant {
-                Some(Grant::AnyRevision) => grants.give(&mut batch, name, None, &draft.access)?,
-                Some(Grant::ThisRevision) if !was_allowed => {
-                    grants.give(&mut batch, name, Some(&record.hash), &draft.access)?
-                }
-                _ => {}
-            }
-            let adopted = if draft.written.spec.handlers().next().is_none() { project.entry(name)? } else { None };
-            project.stage_entry(&mut batch, name, Some(&self.entry(draft, adopted.as_ref())))?;
-            // Confirming the approved revision must not throw away another that waits.
-            if status == Status::Created || order.grant.is_some() || project.is_pending_in_place(name)? {
-                project.stage_clearing_shelves(&mut batch, name);
-            }
-            batch.commit()?;
-            backups.iter().for_each(|folder| {
-                progress.note(&format!("the earlier, unregistered text of {name} is kept in {}", folder.display()))
-            });
-
-            let holder = engine.image_id(&record.public_image()).await?;
-            if holder.as_deref() == Some(image_id) {
-                image = record.public_image();
-            } else if order.from_shell || holder.is_none() {
-                image = record.public_image();
-                engine.tag(image_id, &image).await?;
-            }
-        }
-
-        Ok(Created {
-            name: name.into(),
-            digest: draft.profile.pulled.clone(),
-            spec: project.label(&project.spec_path(name)),
-            status,
-            approved,
-            approve: (!approved).then(|| format!("smith approve {name}")),
-            pending,
-            permissions: draft.access.clone(),
-            run: run_line(&image, &draft.access, &self.host, &project.root),
-            image,
-            tools: record.verified.tools().to_vec(),
-            example: json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": record.example }),
-            tests: Tally { passed: record.verified.tests().len(), failed: 0 },
-            version: record.version,
-            instructions: record.instructions,
-        })
+    let lock = project.lock().await?;
+    let (ask, current) = (attempt.decide()?.ask(), project.records().get(draft.name())?);
+    let is_approved = |current: &Record| cx.decide(current).is_ok_and(|decision| decision.is_authorized());
+    let pending = ask.is_some() && current.as_ref().is_some_and(is_approved);
+    let is_reused = !attempt.has_built && current.as_ref().is_some_and(|current| current.hash == record.hash);
+    if pending {
+        project.waiting().put(submission, draft, Some(&record))?;
+    } else {
+        store(attempt, &record, current.as_ref(), options.reason)?;
     }
+    let is_public = !pending && tag_publicly(cx, &record, options).await?;
+    drop(lock);
 
-    /// MCPSmith wrote its entries by hand, and they may say more than their specs, so those keep their words.
-    pub(super) fn entry(&self, draft: &Draft, existing: Option<&Entry>) -> Entry {
-        let (name, spec) = (draft.name(), &draft.source.spec);
-        let (version, image) = (
-            spec.version.clone(),
-            draft.profile.pulled.clone().unwrap_or_else(|| format!("aiwg-mcp/{name}:{}", spec.version)),
-        );
-        if let Some(existing) = existing
-            .filter(|existing| draft.written.spec.handlers().next().is_none() && !existing.description.is_empty())
-        {
-            return Entry { version, image, ..existing.clone() };
+    let (image, revision) = (if is_public { record.public_image() } else { own_image }, &draft.revision);
+    Ok(Created {
+        name: revision.name.clone(),
+        revision: revision.id.clone(),
+        origin: revision.origin.name(),
+        digest: draft.profile.pulled.clone(),
+        spec: project.label(&project.specs().path(draft.name())),
+        status: if is_reused { Status::Reused } else { Status::Created },
+        approved: ask.is_none(),
+        approve: ask.as_ref().map(Ask::command),
+        ask,
+        pending,
+        permissions: revision.access.clone(),
+        run: run_line(&image, &revision.access, &cx.host, &project.root),
+        image,
+        example: record.example_request(),
+        tests: Tally { passed: record.verified.tests.len(), failed: 0 },
+        tools: record.verified.tools,
+        version: record.version,
+        instructions: record.instructions,
+    })
+}
+
+/// Writes all that changes when `record` takes the place of `current`, together.
+fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, reason: Reason) -> Result<()> {
+    let Attempt { cx, draft, consent, progress, .. } = attempt;
+    let (project, name, mut batch) = (&cx.project, draft.name(), cx.project.batch());
+    let has_backup = reason != Reason::Rebuild && stage_authors_files(attempt, &mut batch, current)?;
+    // The grant comes before the record, so that a crash cannot leave a tool without the grant that it was given.
+    if let Some(consent) = consent {
+        cx.grants().stage_consent(&mut batch, consent)?;
+    }
+    project.history().stage(&mut batch, draft, record)?;
+    project.records().stage_report(&mut batch, record)?;
+    project.records().stage(&mut batch, record)?;
+    if reason == Reason::Rebuild {
+        return batch.commit();
+    }
+    let adopted = if draft.written.spec.has_handler() { None } else { project.index().get(name)? };
+    project.index().stage(&mut batch, name, Some(&catalog_entry(project, draft, adopted.as_ref())))?;
+
+    // Confirming the registered revision must not throw away another that waits.
+    let supersedes =
+        reason == Reason::Submitted && current.is_none_or(|current| current.revision_id() != record.revision_id());
+    if supersedes || project.waiting().get(name)?.is_some_and(|waiting| waiting.is_settled_by(record)) {
+        project.waiting().stage_removal(&mut batch, name);
+    }
+    if supersedes || attempt.has_built {
+        project.failed().stage_removal(&mut batch, name);
+    }
+    batch.commit()?;
+    if has_backup {
+        progress.note(&format!("the earlier, unregistered text of {name} is kept in {}", project.backups().display()));
+    }
+    Ok(())
+}
+
+/// Stages the spec and its implementation. Tells whether that backs up text which `current` does not hold.
+fn stage_authors_files(attempt: &Attempt, batch: &mut Batch, current: Option<&Record>) -> Result<bool> {
+    let Attempt { cx, submission, draft, .. } = attempt;
+    let (project, name) = (&cx.project, draft.name());
+    let registered = current.map(|current| project.history().get(name, current.revision_id())).transpose()?.flatten();
+    let implementation = Implementation::open(project, name)?;
+    let has_backup = match (&draft.build.origin, &submission.build) {
+        // They were read from the project, and may have been edited since.
+        (Origin::HandWritten, None) => false,
+        (Origin::HandWritten, Some(_)) => {
+            let registered_files = registered.as_ref().map(|kept| kept.build.files.clone()).unwrap_or_default();
+            implementation.stage_hand_written(batch, &draft.build.files, &registered_files)?
         }
-        Entry {
-            name: name.into(),
-            version,
-            description: spec.description.trim().into(),
-            spec_path: format!("tools/{}", self.project.spec_path(name).file_name().unwrap_or_default().display()),
-            implementation: format!("implementations/{name}/"),
-            image,
-            status: if spec.tests.is_empty() { "protocol-only" } else { "available" }.into(),
-            tags: spec.tags.clone(),
-            capabilities: spec.capabilities.clone(),
-        }
+        _ => implementation.stage_rendered(batch, draft).map(|()| false)?,
+    };
+    Ok(project.specs().stage(batch, &draft.written, registered.as_ref().map(|kept| &kept.source))? || has_backup)
+}
+
+/// Tells whether the image now has the public tag.
+async fn tag_publicly(cx: &Context, record: &Record, options: Options) -> Result<bool> {
+    let (engine, image_id) = (cx.engine().await?, &record.verified.image_id);
+    match engine.image_id(&record.public_image()).await? {
+        Some(holder) if holder == *image_id => Ok(true),
+        Some(_) if !options.moves_public_tag => Ok(false),
+        _ => engine.tag(image_id, &record.public_image()).await.map(|()| true),
+    }
+}
+
+/// MCPSmith wrote its entries by hand, and they may say more than their specs, so those keep their words.
+pub fn catalog_entry(project: &Project, draft: &Draft, existing: Option<&Entry>) -> Entry {
+    let (name, spec) = (draft.name(), &draft.source.spec);
+    let (version, image) = (
+        spec.version.clone(),
+        draft.profile.pulled.clone().unwrap_or_else(|| format!("aiwg-mcp/{name}:{}", spec.version)),
+    );
+    if let Some(existing) =
+        existing.filter(|existing| !draft.written.spec.has_handler() && !existing.description.is_empty())
+    {
+        return Entry { version, image, ..existing.clone() };
+    }
+    Entry {
+        name: name.into(),
+        version,
+        description: spec.description.trim().into(),
+        spec_path: format!("tools/{}", project.specs().path(name).file_name().unwrap_or_default().display()),
+        implementation: format!("implementations/{name}/"),
+        image,
+        status: if spec.tests.is_empty() { "protocol-only" } else { "available" }.into(),
+        tags: spec.tags.clone(),
+        capabilities: spec.capabilities.clone(),
     }
 }

@@ -30,19 +30,19 @@ use tokio::{
 };
 
 pub use super::guard::{Guard, token};
-use super::{Gateway, MAX_MESSAGE_BYTES, page, server::Face};
+use super::{Gateway, MAX_MESSAGE_BYTES, page, server::Handler};
 use crate::{
-    catalog::Project,
     error::{Kind, Result},
     files::{self, Lock},
     probe::Definition,
+    store::Project,
 };
 
 /// A client holds one for its notifications and one for each call in flight.
 const MAX_CONNECTIONS: usize = 128;
 /// A connection that sends no request for this long gives up its place.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
-/// Only frees the memory of a client that never said goodbye. One that comes back later is served without its session.
+/// Only frees the memory of a client that never closed its session. One that comes back later is served without its session.
 const SESSION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// How long a reply is kept for a client that lost its stream. rmcp's minute would hold thousands under load.
 const REPLAY_WINDOW: Duration = Duration::from_secs(1);
@@ -50,12 +50,12 @@ const SESSION_HEADER: &str = "mcp-session-id";
 
 pub type Reply = Response<BoxBody<Bytes, Infallible>>;
 
-struct Site {
+struct Router {
     gateway: Arc<Gateway>,
     guard: Guard,
     sessions: Arc<LocalSessionManager>,
-    with_session: StreamableHttpService<Face, LocalSessionManager>,
-    without_session: StreamableHttpService<Face, NeverSessionManager>,
+    with_session: StreamableHttpService<Handler, LocalSessionManager>,
+    without_session: StreamableHttpService<Handler, NeverSessionManager>,
 }
 
 /// Listens on `port`, or else on the one used last time, or else on the first free one of the definition's range.
@@ -66,7 +66,9 @@ pub async fn listen(project: &Project, address: IpAddr, port: Option<u16>) -> Re
     }
 
     if let Some(port) = port {
-        let taken = |cause| Kind::Usage.error(format!("cannot listen on {}: {cause}", SocketAddr::new(address, port)));
+        let taken = |cause: io::Error| {
+            Kind::Usage.error(format!("cannot listen on {}: {cause}", SocketAddr::new(address, port))).caused_by(cause)
+        };
         return bind(address, port).map_err(|cause| {
             taken(cause).hint(
                 "choose another --port; if something holds this one, find out what before a client sends it your token",
@@ -101,18 +103,18 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_LIFETIME);
     sessions.session_config.completed_cache_ttl = REPLAY_WINDOW;
-    let (sessions, face) = (Arc::new(sessions), Face(Arc::clone(&gateway)));
-    let new_face = move || Ok(face.clone());
+    let (sessions, handler) = (Arc::new(sessions), Handler(Arc::clone(&gateway)));
+    let new_handler = move || Ok(handler.clone());
     // The guard has checked Host and Origin by then, and more strictly.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .disable_allowed_origins()
         .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
         .with_sse_retry(None);
-    let site = Arc::new(Site {
-        with_session: StreamableHttpService::new(new_face.clone(), Arc::clone(&sessions), config.clone()),
+    let router = Arc::new(Router {
+        with_session: StreamableHttpService::new(new_handler.clone(), Arc::clone(&sessions), config.clone()),
         without_session: StreamableHttpService::new(
-            new_face,
+            new_handler,
             Arc::default(),
             config.with_legacy_session_mode(false).with_json_response(true),
         ),
@@ -121,7 +123,7 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
         sessions,
     });
 
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Out of descriptors, as a rule, and a moment later there may be one.
@@ -129,7 +131,7 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
             continue;
         };
         let _ = stream.set_nodelay(true);
-        let Ok(place) = Arc::clone(&places).try_acquire_owned() else {
+        let Ok(permit) = Arc::clone(&permits).try_acquire_owned() else {
             let _ = stream.into_std().map(|mut stream| {
                 io::Write::write(
                     &mut stream,
@@ -138,20 +140,20 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
             });
             continue;
         };
-        let site = Arc::clone(&site);
+        let router = Arc::clone(&router);
         tokio::spawn(async move {
-            let service = service_fn(|request| async { Ok::<_, Infallible>(site.answer(request).await) });
+            let service = service_fn(|request| async { Ok::<_, Infallible>(router.answer(request).await) });
             let _ = http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(HEADER_TIMEOUT)
                 .serve_connection(TokioIo::new(stream), service)
                 .await;
-            drop(place);
+            drop(permit);
         });
     }
 }
 
-impl Site {
+impl Router {
     async fn answer(&self, request: Request<Incoming>) -> Reply {
         let (head, body) = request.into_parts();
         match self.guard.check(&head) {

@@ -1,49 +1,58 @@
 //! `smith serve`: the whole catalog as one MCP server.
 
+pub mod discovery;
+mod elicit;
 mod guard;
 pub mod http;
+mod notice;
 mod page;
 mod permanent;
 mod policy;
 mod pool;
-pub mod presence;
-mod roster;
+mod reporting;
 mod server;
+mod snapshot;
 pub mod stdio;
+#[cfg(test)]
+mod tests;
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 pub use policy::Policy;
-use pool::Pool;
+use pool::{Container, Lease, Pool};
 use rmcp::{
     ServiceError,
     model::{CallToolResult, ContentBlock, JsonObject},
 };
-use roster::Roster;
+use snapshot::{Snapshot, container_key};
 use tokio::sync::watch;
 
 use crate::{
-    catalog::{Happening, Outcome},
+    context::Context,
     error::{Error, Kind, Result},
-    factory::Factory,
-    session::Watch,
+    factory::Options,
+    ops::ready,
+    progress::Progress,
+    session::{CallControl, Instance, Launch, Launcher},
     text,
+    trust::{Ask, Secrets},
 };
 
 /// How soon another process's change to the catalog or a grant is announced.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The same as a tool's own limit.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
-const STATE_LOST: &str = "[The tool restarted, and the state from earlier calls is lost.]";
+const STATE_LOST: &str = "The tool restarted, and the state from earlier calls is lost.";
 
 pub struct Gateway {
-    pub factory: Factory,
+    pub cx: Context,
     policy: Policy,
-    pool: Pool,
-    roster: Mutex<Arc<Roster>>,
+    pool: Pool<Instance>,
+    questions: elicit::OpenQuestions,
+    snapshot: Mutex<Arc<Snapshot>>,
     /// Marked whenever what `tools/list` gives may have changed.
     changed: watch::Sender<()>,
 }
@@ -57,17 +66,27 @@ pub struct Call<'a> {
     /// One of its operations. It may be left out if there is only one.
     pub tool: Option<&'a str>,
     pub arguments: JsonObject,
-    pub watch: Watch,
+    pub control: CallControl,
+    /// The form of the notice that a newer revision waits.
+    pub waiting_notice: notice::Form,
+}
+
+/// Whatever goes wrong is a result that the model can read.
+struct Answer {
+    result: CallToolResult,
+    /// The question whose yes would give a better result.
+    ask: Option<Ask>,
 }
 
 impl Gateway {
-    pub fn start(factory: Factory, policy: Policy) -> Result<Arc<Self>> {
-        let roster = Mutex::new(Arc::new(Roster::read(&factory, &policy)?));
+    pub fn start(cx: Context, policy: Policy) -> Result<Arc<Self>> {
+        let snapshot = Mutex::new(Arc::new(Snapshot::read(&cx, &policy)?));
         let gateway = Arc::new(Self {
             pool: Pool::new(policy.max_running),
-            factory,
+            questions: elicit::OpenQuestions::default(),
+            cx,
             policy,
-            roster,
+            snapshot,
             changed: watch::Sender::new(()),
         });
         let watched = Arc::downgrade(&gateway);
@@ -75,7 +94,8 @@ impl Gateway {
             loop {
                 tokio::time::sleep(POLL_INTERVAL).await;
                 let Some(gateway) = watched.upgrade() else { return };
-                gateway.pool.retire(&gateway.roster(), gateway.policy.idle);
+                let snapshot = gateway.snapshot();
+                gateway.pool.retire(gateway.policy.idle, |name, key| snapshot.container_key(name) == Some(key));
             }
         });
         Ok(gateway)
@@ -86,54 +106,55 @@ impl Gateway {
         self.pool.drain().await;
     }
 
-    /// The catalog as it is now. One that has become unreadable leaves the last good roster in use.
-    fn roster(&self) -> Arc<Roster> {
-        let mut roster = self.roster.lock().unwrap_or_else(PoisonError::into_inner);
-        if !roster.is_current(&self.factory) {
-            match Roster::read(&self.factory, &self.policy) {
+    /// The catalog as it is now. One that has become unreadable leaves the last good snapshot in use.
+    fn snapshot(&self) -> Arc<Snapshot> {
+        let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
+        if !snapshot.is_current(&self.cx) {
+            match Snapshot::read(&self.cx, &self.policy) {
                 Ok(new) => {
-                    if !new.offers_the_same_as(&roster) {
+                    if !new.offers_the_same_as(&snapshot) {
                         self.changed.send_replace(());
                     }
-                    *roster = Arc::new(new);
+                    *snapshot = Arc::new(new);
                 }
-                Err(_) => roster.give_up_until_next_change(&self.factory),
+                Err(_) => snapshot.keep_until_next_change(&self.cx),
             }
         }
-        Arc::clone(&roster)
+        Arc::clone(&snapshot)
     }
 
-    /// Whatever goes wrong is a result that the model can read.
-    async fn call(&self, call: Call<'_>) -> CallToolResult {
-        let started = Instant::now();
-        let roster = self.roster();
-        let target = self.choose(&roster, call.name, call.tool);
-        let (name, tool) = target.clone().unwrap_or_else(|_| (call.name, call.tool.unwrap_or_default().into()));
-        let result = match target {
-            Ok(_) => self.forward(&roster, name, &tool, call.arguments, &call.watch).await,
-            Err(error) => Err(error),
+    async fn call(&self, call: Call<'_>) -> Result<CallToolResult> {
+        let (snapshot, journal) = (self.snapshot(), self.cx.project.journal());
+        let Call { client, name, tool, arguments, control, waiting_notice } = call;
+        let journal_refusal = |name, tool: &str, error: &Error| {
+            journal.begin_call(client, name, tool).end(Some(error.message.clone()), control.cancel.is_cancelled());
         };
-        let (result, secrets) = result.unwrap_or_else(|error| (failure(&error), Vec::new()));
+        let (name, tool) = self
+            .choose(&snapshot, name, tool)
+            .inspect_err(|error| journal_refusal(name, tool.unwrap_or_default(), error))?;
+        let instance =
+            self.instance(&snapshot, name, &control).await.inspect_err(|error| journal_refusal(name, &tool, error))?;
 
-        let first_text =
-            result.content.first().and_then(ContentBlock::as_text).filter(|_| result.is_error == Some(true));
-        let error = first_text.map(|block| text::redact(&block.text, &secrets));
-        let outcome = match &error {
-            _ if call.watch.cancel.is_cancelled() => Outcome::Cancelled,
-            Some(_) => Outcome::Error,
-            None => Outcome::Ok,
-        };
-        let ms = started.elapsed().as_millis() as u64;
-        self.factory
-            .project
-            .journal()
-            .add(name, Happening::Call { client: call.client.into(), tool, outcome, ms, error });
-        result
+        let mut result = instance.call(client, &tool, arguments, &control).await.unwrap_or_else(|error| {
+            match error.cause_of_type() {
+                Some(ServiceError::McpError(refusal)) => {
+                    CallToolResult::error(vec![ContentBlock::text(&*refusal.message)])
+                }
+                _ => Answer::from(error).result,
+            }
+        });
+        if instance.lost_state {
+            notice::add(&mut result, STATE_LOST, notice::Form::Text);
+        }
+        if let Some(waiting) = snapshot.waiting(name) {
+            notice::add(&mut result, &ready::waiting_notice(waiting), waiting_notice);
+        }
+        Ok(result)
     }
 
     /// The catalog tool and operation that a call means, if the policy allows it.
-    fn choose<'a>(&self, roster: &'a Roster, name: &'a str, tool: Option<&str>) -> Result<(&'a str, String)> {
-        let (name, tool) = match roster.route(name).filter(|_| roster.server(name).is_none()) {
+    fn choose<'a>(&self, snapshot: &'a Snapshot, name: &'a str, tool: Option<&str>) -> Result<(&'a str, String)> {
+        let (name, tool) = match snapshot.route(name).filter(|_| snapshot.server(name).is_none()) {
             Some((name, listed)) => (name, Some(listed)),
             None => (name, tool),
         };
@@ -142,7 +163,7 @@ impl Gateway {
                 .error(format!("there is no tool `{}`", text::head(name, 80)))
                 .hint("smith_find searches, and smith_create makes a built-in or new tool")
         };
-        let server = roster.server(name).ok_or_else(unknown)?;
+        let server = snapshot.server(name).ok_or_else(unknown)?;
         let names = || server.tools.iter().map(|tool| &*tool.name);
         let listing = match (tool, &server.tools[..]) {
             (None, [only]) => Some(only),
@@ -159,30 +180,44 @@ impl Gateway {
         self.policy.check(name, &listing.name, policy::only_reads(listing)).map(|()| (name, listing.name.to_string()))
     }
 
-    /// Returns the result, with the secrets to keep out of the journal.
-    async fn forward(
-        &self,
-        roster: &Roster,
-        name: &str,
-        tool: &str,
-        arguments: JsonObject,
-        watch: &Watch,
-    ) -> Result<(CallToolResult, Vec<String>)> {
-        let (warm, lost_state) = self
-            .pool
-            .get(self, name, roster.server(name).and_then(|server| server.revision.as_deref()), &watch.cancel)
-            .await?;
-        let mut result = match warm.call(tool, arguments, watch).await {
-            Ok(result) => result,
-            Err(ServiceError::McpError(refusal)) => CallToolResult::error(vec![ContentBlock::text(refusal.message)]),
-            Err(cause) => return Err(warm.session().explain(&cause)),
+    async fn instance(&self, snapshot: &Snapshot, name: &str, control: &CallControl) -> Result<Lease<Instance>> {
+        let cx = &self.cx;
+        let prepare = async {
+            let runnable = ready::runnable(cx, name, Options::default(), &Progress::silent()).await?;
+            let key = container_key(cx, &runnable.record, runnable.authorized.access(), &Secrets::load(&cx.host)?);
+            let launcher = Launcher { read_only: self.policy.read_only, ..cx.launcher().await? };
+            let (engine, launch) = (launcher.engine, Launch::prepare(launcher, runnable, |_| ()).await?);
+            Ok((key, async { tokio::join!(launch.connect(), engine.sweep()).0 }))
         };
-        result.content.extend(lost_state.then(|| ContentBlock::text(STATE_LOST)));
-        Ok((result, warm.session().process.secrets().to_vec()))
+        self.pool.get(name, snapshot.container_key(name), &control.cancel, prepare).await
+    }
+}
+
+impl Container for Instance {
+    fn is_open(&self) -> bool {
+        self.is_open()
+    }
+
+    fn is_stateful(&self) -> bool {
+        self.is_stateful()
+    }
+
+    fn stop(&self) -> impl Future<Output = ()> + Send {
+        self.stop()
+    }
+}
+
+impl From<CallToolResult> for Answer {
+    fn from(result: CallToolResult) -> Self {
+        Self { result, ask: None }
     }
 }
 
 /// The same JSON that the command line gives with `--json`.
-fn failure(error: &Error) -> CallToolResult {
-    CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())])
+impl From<Error> for Answer {
+    fn from(error: Error) -> Self {
+        error.log_causes();
+        let result = CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())]);
+        Self { result, ask: error.cause_of_type().cloned() }
+    }
 }

@@ -1,22 +1,30 @@
 //! The three tools that are always there: find, create and call.
 
-use std::{collections::BTreeMap, sync::LazyLock, time::Duration};
-
-use rmcp::model::{
-    CallToolResult, ContentBlock, JsonObject, NumberOrString, ProgressNotificationParam, ProgressToken, Tool,
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock, PoisonError},
 };
+
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Call, Gateway, failure, roster::declared};
+use super::{
+    Answer, Call, Gateway, notice,
+    reporting::{reporting_to, with_heartbeat},
+    snapshot::declared,
+};
 use crate::{
-    catalog::{Happening, Hit, Outcome},
     error::{Kind, Result},
-    factory::Order,
+    factory::{self, Options, Status},
     files::Tree,
-    progress::{Event, Progress},
-    session::Watch,
+    ops::show::show,
+    progress::Progress,
+    revision::Submission,
+    search::{Hit, search, source_for},
+    session::CallControl,
     spec::{Fixture, Folder, Source, relative_path},
+    store::Event,
     yaml::Or,
 };
 
@@ -26,8 +34,6 @@ const MAX_HITS: usize = 8;
 const STDERR_LINES: usize = 30;
 /// A larger file is named and not shown, to spare the model's context.
 const MAX_SHOWN_FILE_BYTES: usize = 64 << 10;
-/// A build step can be silent for longer than a client waits without news.
-const HEARTBEAT: Duration = Duration::from_secs(5);
 
 static LISTINGS: LazyLock<Vec<Tool>> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("permanent.yaml")).expect("it is part of the binary"));
@@ -69,25 +75,27 @@ impl Gateway {
         name: &str,
         arguments: &mut JsonObject,
         client: &str,
-        watch: &Watch,
-    ) -> Option<CallToolResult> {
-        let answer = match name {
-            "smith_find" => read(arguments).and_then(|arguments| self.find(arguments)),
-            "smith_create" => async { self.create(read(arguments)?, client, watch).await }.await,
-            "smith_call" => async { self.call_by_name(read(arguments)?, client, watch.clone()).await }.await,
+        control: &CallControl,
+        is_just_approved: bool,
+    ) -> Option<Result<Answer>> {
+        Some(match name {
+            "smith_find" => read(arguments).and_then(|arguments| self.find(arguments)).map(Into::into),
+            "smith_create" => async { self.create(read(arguments)?, client, control, is_just_approved).await }.await,
+            "smith_call" => {
+                async { self.call_by_name(read(arguments)?, client, control.clone()).await }.await.map(Into::into)
+            }
             _ => return None,
-        };
-        Some(answer.unwrap_or_else(|error| failure(&error)))
+        })
     }
 
     pub(super) async fn call_by_name(
         &self,
         CallArguments { name, tool, arguments }: CallArguments,
         client: &str,
-        watch: Watch,
+        control: CallControl,
     ) -> Result<CallToolResult> {
         let (tool, arguments) = (tool.as_deref().filter(|tool| !tool.is_empty()), object("arguments", arguments)?);
-        Ok(self.call(Call { client, name: &name, tool, arguments, watch }).await)
+        self.call(Call { client, name: &name, tool, arguments, control, waiting_notice: notice::Form::Text }).await
     }
 
     fn find(&self, FindArguments { query, name }: FindArguments) -> Result<CallToolResult> {
@@ -96,7 +104,7 @@ impl Gateway {
             (Some(name), _) => self.describe(&name).map(CallToolResult::structured),
             (None, Some(query)) => {
                 let hits =
-                    self.factory.project.search(&query)?.into_iter().filter(|hit| self.offers_hit(hit)).take(MAX_HITS);
+                    search(&self.cx.project, &query)?.into_iter().filter(|hit| self.offers_hit(hit)).take(MAX_HITS);
                 let tools: Vec<_> = hits.collect();
                 let next = match tools.first() {
                     Some(Hit { confident: true, builtin: true, .. }) => {
@@ -116,15 +124,15 @@ impl Gateway {
     }
 
     fn offers_hit(&self, hit: &Hit) -> bool {
-        match self.roster().server(&hit.name) {
+        match self.snapshot().server(&hit.name) {
             Some(server) => self.policy.offers_any(&hit.name, &server.tools),
             None => self.policy.may_create && self.policy.check(&hit.name, &hit.name, false).is_ok(),
         }
     }
 
     fn describe(&self, name: &str) -> Result<Value> {
-        let project = &self.factory.project;
-        let mut shown = self.factory.show(name)?;
+        let project = &self.cx.project;
+        let mut shown = show(&self.cx, name)?.to_json();
         let mut tools: Vec<Tool> = serde_json::from_value(shown["tools"].take()).unwrap_or_default();
         if !self.policy.offers_any(name, &tools) {
             self.policy.check(name, tools.first().map_or(name, |tool| &tool.name), false)?;
@@ -132,50 +140,58 @@ impl Gateway {
         tools.retain(|tool| self.policy.offers(name, tool));
         shown["tools"] = json!(tools);
 
-        let files = project.source_or_builtin(name).ok().flatten().map(|source| source.files).unwrap_or_default();
-        let show = |content: Vec<u8>| match (content.len(), String::from_utf8(content)) {
+        let files = project.specs().get_or_builtin(name).ok().flatten().map(|source| source.files).unwrap_or_default();
+        let as_json = |content: Vec<u8>| match (content.len(), String::from_utf8(content)) {
             (..=MAX_SHOWN_FILE_BYTES, Ok(text)) => json!(text),
             (bytes, _) => json!({ "bytes": bytes }),
         };
-        shown["files"] = files.into_iter().map(|(path, content)| (path, show(content))).collect();
+        shown["files"] = files.into_iter().map(|(path, content)| (path, as_json(content))).collect();
         let stderr = project.journal().recent(STDERR_LINES, |line| line.name == name && !line.is_call()).into_iter();
         shown["stderr"] = stderr
-            .filter_map(|line| if let Happening::Stderr { text } = line.event { Some(text + "\n") } else { None })
+            .filter_map(|line| if let Event::Stderr { text } = line.event { Some(text + "\n") } else { None })
             .collect::<String>()
             .into();
         Ok(shown)
     }
 
-    async fn create(&self, arguments: CreateArguments, client: &str, watch: &Watch) -> Result<CallToolResult> {
+    async fn create(
+        &self,
+        arguments: CreateArguments,
+        client: &str,
+        control: &CallControl,
+        is_just_approved: bool,
+    ) -> Result<Answer> {
         if !self.policy.may_create {
             return Err(Kind::Usage
                 .error("this gateway does not create tools")
                 .hint("only the user can change that, in the options of `smith serve`"));
         }
-        let (started, progress) = (std::time::Instant::now(), reporting_to(watch));
-        let source = self.source(arguments, &progress)?;
-        let (name, tools) = (&source.spec.name, declared(&source.spec));
+        let notes = Arc::default();
+        let progress = reporting_to(control, Arc::clone(&notes));
+        let submission = Submission::from(self.source(arguments, &progress)?);
+        let (name, tools) = (&submission.source.spec.name, declared(&submission.source.spec));
         if !self.policy.offers_any(name, &tools) {
             self.policy.check(name, tools.first().map_or(name, |tool| &tool.name), false)?;
         }
 
-        let heartbeat = async {
-            loop {
-                tokio::time::sleep(HEARTBEAT).await;
-                progress.step("Still working");
-            }
-        };
-        // The default order grants nothing, forces nothing, and moves no tag that is taken.
-        let created = tokio::select! { created = self.factory.create(&source, Order::default(), &progress) => created, never = heartbeat => never };
-        let (error, ms) = (created.as_ref().err().map(ToString::to_string), started.elapsed().as_millis() as u64);
-        let outcome = if error.is_some() { Outcome::Error } else { Outcome::Ok };
-        self.factory
-            .project
-            .journal()
-            .add(name, Happening::Call { client: client.into(), tool: "smith_create".into(), outcome, ms, error });
+        let journal = self.cx.project.journal();
+        let call = journal.begin_call(client, name, "smith_create");
+        let creating = factory::create(&self.cx, &submission, None, Options::default(), &progress);
+        let created = with_heartbeat(&progress, creating).await;
+        call.end(created.as_ref().err().map(ToString::to_string), false);
         // Announces the change now, without waiting for the next poll.
-        self.roster();
-        Ok(CallToolResult::structured(json!(created?)))
+        self.snapshot();
+
+        let mut created = created?;
+        // The same request has built it, before the question.
+        if is_just_approved {
+            created.status = Status::Created;
+        }
+        let mut result = CallToolResult::structured(json!(created));
+        for note in notes.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            notice::add(&mut result, note, notice::Form::Resource);
+        }
+        Ok(Answer { result, ask: created.ask })
     }
 
     /// A spec that arrives as text finds its files only among those that arrive with it.
@@ -202,9 +218,9 @@ impl Gateway {
         let text = match (spec.filter(|text| !text.trim().is_empty()), name) {
             (Some(text), _) => text,
             (None, Some(name)) => {
-                let known = self.factory.project.source_or_builtin(&name)?;
-                let mut known =
-                    known.map_or_else(|| self.factory.source_for(&name, |hit| self.offers_hit(hit), progress), Ok)?;
+                let known = self.cx.project.specs().get_or_builtin(&name)?;
+                let mut known = known
+                    .map_or_else(|| source_for(&self.cx.project, &name, |hit| self.offers_hit(hit), progress), Ok)?;
                 if files.is_empty() {
                     return Ok(known);
                 }
@@ -223,8 +239,9 @@ impl Gateway {
 }
 
 fn read<T: DeserializeOwned>(arguments: &mut JsonObject) -> Result<T> {
-    T::deserialize(Value::Object(std::mem::take(arguments)))
-        .map_err(|cause| Kind::Usage.error(format!("invalid arguments: {cause}")).hint("see the tool's input schema"))
+    T::deserialize(Value::Object(std::mem::take(arguments))).map_err(|cause| {
+        Kind::Usage.error(format!("invalid arguments: {cause}")).hint("see the tool's input schema").caused_by(cause)
+    })
 }
 
 /// Some clients send an object as its JSON text.
@@ -233,21 +250,7 @@ fn object<T: DeserializeOwned + Default>(key: &str, given: Option<Or<String, T>>
         None => Ok(T::default()),
         Some(Or::Long(object)) => Ok(object),
         Some(Or::Short(text)) => serde_json::from_str(&text).map_err(|cause| {
-            Kind::Usage.error(format!("`{key}` is not an object: {cause}")).hint("send a JSON object")
+            Kind::Usage.error(format!("`{key}` is not an object: {cause}")).hint("send a JSON object").caused_by(cause)
         }),
     }
-}
-
-/// Each step is one more unit of progress. The token is filled in by whoever sends it.
-fn reporting_to(watch: &Watch) -> Progress {
-    let (listener, steps) = (watch.progress.clone(), std::sync::atomic::AtomicU32::new(1));
-    Progress::new(move |event| {
-        if let (Some(listener), Event::Step(message) | Event::Note(message)) = (&listener, event) {
-            let step = steps.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-            let _ = listener.send(
-                ProgressNotificationParam::new(ProgressToken(NumberOrString::Number(0)), step.into())
-                    .with_message(message),
-            );
-        }
-    })
 }

@@ -12,8 +12,15 @@ use rmcp::{
 };
 use tokio::sync::mpsc;
 
-use super::{Call, Gateway};
-use crate::{session::Watch, text};
+use super::{
+    Answer, Call, Gateway,
+    elicit::{self, Question},
+    notice,
+    reporting::{reporting_to, with_heartbeat},
+};
+use crate::{
+    error::Result, factory::Options, ops::approve, revision::Revision, session::CallControl, text, trust::Consent,
+};
 
 const INSTRUCTIONS: &str = "\
 smith makes tested, sandboxed tools on demand. When you need one that you lack:
@@ -27,14 +34,14 @@ A tool has no network, files or secrets unless its spec asks. If the answer says
 const LIVENESS_CHECK: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
-pub struct Face(pub Arc<Gateway>);
+pub struct Handler(pub Arc<Gateway>);
 
-impl ServerHandler for Face {
+impl ServerHandler for Handler {
     fn get_info(&self) -> InitializeResult {
         let narrowed = (!self.0.policy.may_create)
             .then(|| "This gateway does not create tools, so only steps 1 and 4 apply.".to_owned());
         let instructions: Vec<_> =
-            [INSTRUCTIONS.to_owned()].into_iter().chain(narrowed).chain(self.0.roster().instructions()).collect();
+            [INSTRUCTIONS.to_owned()].into_iter().chain(narrowed).chain(self.0.snapshot().instructions()).collect();
         InitializeResult::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
             .with_server_info(Implementation::new("smith", env!("CARGO_PKG_VERSION")))
             .with_instructions(instructions.join("\n\n"))
@@ -81,7 +88,7 @@ impl ServerHandler for Face {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.permanent_tools().chain(self.0.roster().listed()).collect()))
+        Ok(ListToolsResult::with_all_items(self.0.permanent_tools().chain(self.0.snapshot().listed()).collect()))
     }
 
     async fn call_tool(
@@ -89,35 +96,10 @@ impl ServerHandler for Face {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (gateway, token) = (&self.0, context.meta.get_progress_token());
-        let client = context.client_info().map_or_else(|| "unnamed".into(), |client| client.name);
         let (listener, mut updates) = mpsc::unbounded_channel();
-        let watch = Watch { cancel: context.ct.clone(), progress: token.is_some().then_some(listener), timeout: None };
-        let mut arguments = request.arguments.unwrap_or_default();
-
-        let answer = async {
-            let watch = watch;
-            if let Some(result) = gateway.call_permanent(&request.name, &mut arguments, &client, &watch).await {
-                return Ok(result);
-            }
-            let roster = gateway.roster();
-            // A tool that is refused or waits for approval has no route, and its caller should still learn why.
-            let withheld = || {
-                roster.servers().find(|(_, server)| {
-                    server.tools.iter().any(|tool| tool.name == request.name)
-                        && !roster.is_offered_otherwise(&request.name)
-                })
-            };
-            let unknown = || {
-                ErrorData::invalid_params(
-                    format!("Unknown tool {}. smith_find searches the catalog.", text::head(&request.name, 80)),
-                    None,
-                )
-            };
-            let (name, tool) =
-                roster.route(&request.name).or_else(|| Some((withheld()?.0, &request.name))).ok_or_else(unknown)?;
-            Ok(gateway.call(Call { client: &client, name, tool: Some(tool), arguments, watch }).await)
-        };
+        let token = context.meta.get_progress_token();
+        let control =
+            CallControl { cancel: context.ct.clone(), progress: token.is_some().then_some(listener), timeout: None };
         // This ends when the answer has dropped its listener, so every update goes out before the result.
         let pass_on = async {
             while let (Some(mut update), Some(token)) = (updates.recv().await, &token) {
@@ -125,6 +107,80 @@ impl ServerHandler for Face {
                 let _ = context.peer.notify_progress(update).await;
             }
         };
-        tokio::join!(answer, pass_on).0.map(Into::into)
+        tokio::join!(self.answer_with_approval(request, &context, control), pass_on).0
+    }
+}
+
+impl Handler {
+    /// Answers, and if that needs an approval which the client can ask for, asks and answers again.
+    async fn answer_with_approval(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+        control: CallControl,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let gateway = &self.0;
+        if !elicit::can_ask(&gateway.cx, context) {
+            return Ok(self.answer(request, context, &control, false).await?.result.into());
+        }
+        let mut answered = gateway.questions.close(&request);
+        loop {
+            let Answer { result, ask } = match answered {
+                None => self.answer(request.clone(), context, &control, false).await?,
+                Some((question, None)) => return Ok(question.unapproved.into()),
+                Some((_, Some(consent))) => match self.approve(consent, &control).await {
+                    Ok(()) => self.answer(request.clone(), context, &control, true).await?,
+                    Err(error) => error.into(),
+                },
+            };
+            let Some(question) = ask.and_then(|ask| Question::new(&gateway.cx, ask, &result)) else {
+                return Ok(result.into());
+            };
+            if elicit::repeats_its_call(context) {
+                return Ok(gateway.questions.open(question).map_or_else(|| result.into(), Into::into));
+            }
+            let consent = question.put_to(context).await;
+            answered = Some((question, consent));
+        }
+    }
+
+    async fn approve(&self, consent: Consent, control: &CallControl) -> Result<()> {
+        let (cx, Revision { name, id, .. }) = (&self.0.cx, consent.revision());
+        let (candidate, progress) = (approve::select(cx, name, Some(id))?, reporting_to(control, Arc::default()));
+        with_heartbeat(&progress, candidate.register(cx, Some(consent), Options::default(), &progress)).await.map(drop)
+    }
+
+    async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+        control: &CallControl,
+        is_just_approved: bool,
+    ) -> Result<Answer, ErrorData> {
+        let (gateway, mut arguments) = (&self.0, request.arguments.unwrap_or_default());
+        let client = context.client_info().map_or_else(|| "unnamed".into(), |client| client.name);
+        if let Some(answer) =
+            gateway.call_permanent(&request.name, &mut arguments, &client, control, is_just_approved).await
+        {
+            return Ok(answer.unwrap_or_else(Into::into));
+        }
+        let snapshot = gateway.snapshot();
+        // A tool that is refused or waits for approval has no route, and its caller should still learn why.
+        let withheld = || {
+            snapshot.servers().find(|(_, server)| {
+                server.tools.iter().any(|tool| tool.name == request.name)
+                    && !snapshot.is_offered_otherwise(&request.name)
+            })
+        };
+        let unknown = || {
+            let message = format!("Unknown tool {}. smith_find searches the catalog.", text::head(&request.name, 80));
+            ErrorData::invalid_params(message, None)
+        };
+        let (name, tool) =
+            snapshot.route(&request.name).or_else(|| Some((withheld()?.0, &request.name))).ok_or_else(unknown)?;
+        // A program that calls a tool by its own name reads the result's text as that tool's answer.
+        let (waiting_notice, control) = (notice::Form::Resource, control.clone());
+        let call = Call { client: &client, name, tool: Some(tool), arguments, control, waiting_notice };
+        Ok(gateway.call(call).await.map_or_else(Into::into, Into::into))
     }
 }

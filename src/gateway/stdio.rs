@@ -14,7 +14,7 @@ use rmcp::{
 use serde::de::IgnoredAny;
 use tokio::sync::mpsc;
 
-use super::{Gateway, MAX_MESSAGE_BYTES, server::Face};
+use super::{Gateway, MAX_MESSAGE_BYTES, server::Handler};
 
 /// Requests that may wait to be read before the client is made to wait.
 const BACKLOG: usize = 4096;
@@ -24,13 +24,16 @@ pub async fn serve(gateway: Arc<Gateway>) {
     let (sender, lines) = mpsc::channel(BACKLOG);
     std::thread::spawn(move || read_lines(&sender));
     // Without rmcp's own handshake, which would refuse a bare call.
-    let _ =
-        rmcp::service::serve_directly(Face(gateway), Stdio { lines, unanswered: HashSet::new(), is_heard: true }, None)
-            .waiting()
-            .await;
+    let _ = rmcp::service::serve_directly(
+        Handler(gateway),
+        Stdio { lines, unanswered: HashSet::new(), asked: Vec::new(), stdout_is_open: true },
+        None,
+    )
+    .waiting()
+    .await;
 }
 
-/// Sends each line. Of one that is too long, it keeps just more than the limit.
+/// Sends each line. One that is too long is cut to a byte over the limit, so that it is still seen to be too long.
 fn read_lines(sender: &mpsc::Sender<Vec<u8>>) -> Option<()> {
     let mut stdin = io::stdin().lock();
     loop {
@@ -49,24 +52,26 @@ fn read_lines(sender: &mpsc::Sender<Vec<u8>>) -> Option<()> {
     }
 }
 
-/// rmcp gives calls five seconds after the end of input, so this keeps the end from it until they are answered.
+/// rmcp abandons calls five seconds after input ends. So this reports the end only once every request has its reply.
 struct Stdio {
     lines: mpsc::Receiver<Vec<u8>>,
     unanswered: HashSet<RequestId>,
-    is_heard: bool,
+    /// The gateway's own requests that the client has not answered.
+    asked: Vec<RequestId>,
+    stdout_is_open: bool,
 }
 
 impl Stdio {
-    /// Written in place: handing it to a thread would cost more than a warm call does, and there is only one reader to wait for.
+    /// Blocks until it is written. Handing it to a thread would take longer than a warm call does.
     fn write(&mut self, message: &ServerJsonRpcMessage) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
-        io::stdout().lock().write_all(&line).inspect_err(|_| self.is_heard = false)
+        io::stdout().lock().write_all(&line).inspect_err(|_| self.stdout_is_open = false)
     }
 }
 
 /// The answer to a line that is not a message.
-fn objection(line: &[u8]) -> ServerJsonRpcMessage {
+fn invalid_message_reply(line: &[u8]) -> ServerJsonRpcMessage {
     let error = match serde_json::from_slice::<IgnoredAny>(line) {
         _ if line.len() > MAX_MESSAGE_BYTES => ErrorData::invalid_request(
             format!("The message is over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20),
@@ -90,22 +95,29 @@ impl Transport<RoleServer> for Stdio {
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
         match &message {
-            JsonRpcMessage::Response(response) => self.unanswered.remove(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref().is_some_and(|id| self.unanswered.remove(id)),
-            _ => false,
-        };
+            JsonRpcMessage::Response(response) => drop(self.unanswered.take(&response.id)),
+            JsonRpcMessage::Error(error) => drop(error.id.as_ref().and_then(|id| self.unanswered.take(id))),
+            JsonRpcMessage::Request(request) => self.asked.push(request.id.clone()),
+            JsonRpcMessage::Notification(_) => {}
+        }
         std::future::ready(self.write(&message))
     }
 
-    /// rmcp calls this anew after each message that it sends, so a pending future is never the last word.
+    /// It may wait forever: rmcp drops this future and calls it again after each message that it sends.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while self.is_heard {
+        while self.stdout_is_open {
             let Some(line) = self.lines.recv().await else {
+                if let Some(id) = self.asked.pop() {
+                    return Some(JsonRpcMessage::error(
+                        ErrorData::internal_error("The input has ended", None),
+                        Some(id),
+                    ));
+                }
                 return if self.unanswered.is_empty() { None } else { std::future::pending().await };
             };
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             let Ok(message) = serde_json::from_slice::<ClientJsonRpcMessage>(line) else {
-                let _ = self.write(&objection(line));
+                let _ = self.write(&invalid_message_reply(line));
                 continue;
             };
             // A subscription is never answered, and neither is a cancelled request.
@@ -120,7 +132,9 @@ impl Transport<RoleServer> for Stdio {
                         self.unanswered.retain(|id| Some(id) != cancelled.params.request_id.as_ref());
                     }
                 }
-                _ => {}
+                JsonRpcMessage::Response(response) => self.asked.retain(|id| *id != response.id),
+                JsonRpcMessage::Error(error) => self.asked.retain(|id| Some(id) != error.id.as_ref()),
+                JsonRpcMessage::Request(_) => {}
             }
             return Some(message);
         }

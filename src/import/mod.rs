@@ -21,7 +21,7 @@ pub struct Imported {
 impl Imported {
     fn new(spec: &Value, notes: Vec<String>, hint: &str) -> Result<Self> {
         let yaml = serde_yaml::to_string(&pruned(spec.clone()))
-            .map_err(|cause| Kind::Unexpected.error(format!("cannot write the spec: {cause}")))?;
+            .map_err(|cause| Kind::Unexpected.error(format!("cannot write the spec: {cause}")).caused_by(cause))?;
         let source = Source::parse("the imported spec", yaml.as_bytes(), &Folder::Memory(Default::default()));
         Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, notes })
     }

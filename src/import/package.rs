@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::{Imported, spec_name, summary};
 use crate::{
+    context::Context,
     error::{Error, Kind, Result},
-    factory::Factory,
+    factory::locks,
     progress::Progress,
     render::Requirements,
     spec::Ecosystem,
@@ -23,7 +24,7 @@ pub struct Request {
     pub permissions: Value,
 }
 
-pub async fn import(request: Request, factory: &Factory, progress: &Progress) -> Result<Imported> {
+pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Result<Imported> {
     let Request { ecosystem, package, name, args, permissions } = request;
     if !ecosystem.is_well_formed(&package) || ecosystem.is_from_url(&package) {
         return Err(Kind::Usage
@@ -36,8 +37,8 @@ pub async fn import(request: Request, factory: &Factory, progress: &Progress) ->
             .error(format!("the registry has no package that matches {package}"))
             .hint("check the name and the version")
     };
-    let found = look_up(ecosystem, &package, factory, progress).await.map_err(|error| match error.kind {
-        Kind::Build => Error { message: format!("cannot look up {package}"), ..error },
+    let found = look_up(ecosystem, &package, cx, progress).await.map_err(|error| match error.kind {
+        Kind::Build => Error { message: format!("cannot look up {package}"), ..error.clone() }.caused_by(error),
         _ => error,
     })?;
     let (package, version) = found["name"].as_str().zip(found["version"].as_str()).ok_or_else(missing)?;
@@ -57,15 +58,15 @@ pub async fn import(request: Request, factory: &Factory, progress: &Progress) ->
     Imported::new(&spec, vec![note.into()], "correct the options")
 }
 
-async fn look_up(ecosystem: Ecosystem, package: &str, factory: &Factory, progress: &Progress) -> Result<Value> {
+async fn look_up(ecosystem: Ecosystem, package: &str, cx: &Context, progress: &Progress) -> Result<Value> {
     let image = ecosystem.default_base().to_owned();
     if ecosystem == Ecosystem::Pypi {
         let report =
-            factory.pip_report(&Requirements { ecosystem, text: package.into(), image }, false, progress).await?;
+            locks::pip_report(cx, &Requirements { ecosystem, text: package.into(), image }, false, progress).await?;
         let wanted = report["install"].as_array().into_iter().flatten().find(|item| item["requested"] == true);
         return Ok(wanted.map(|item| item["metadata"].clone()).unwrap_or_default());
     }
-    let view = factory.resolve(&image, NPM_VIEW, [("wanted".into(), package.into())].into(), progress).await?;
+    let view = locks::resolve(cx, &image, NPM_VIEW, [("wanted".into(), package.into())].into(), progress).await?;
     Ok(match serde_json::from_slice(&view).unwrap_or_default() {
         // A range lists every version that fits.
         Value::Array(versions) => versions

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{engine::Engine, error::Result, files, spec::DEFAULT_BASES, yaml::Document};
 
-const NETWORK: &str = "aiwg-mcp-network";
+pub const DEFAULT_NETWORK: &str = "aiwg-mcp-network";
 const FIRST_PORT: u16 = 9100;
 const PORT_COUNT: u16 = 100;
 
@@ -40,7 +40,7 @@ impl Definition {
     }
 
     pub fn network(&self) -> &str {
-        self.0["network"]["name"].as_str().unwrap_or(NETWORK)
+        self.0["network"]["name"].as_str().unwrap_or(DEFAULT_NETWORK)
     }
 
     /// The stored range, or else the first hundred from 9100 that has a free port.
@@ -65,7 +65,7 @@ impl Definition {
         let (mut has_network, mut has_gpu_runtime) = (false, false);
         if let Some(engine) = engine {
             has_network = engine.has_network(self.network()).await?;
-            has_gpu_runtime = engine.traits().await?.has_gpu_runtime;
+            has_gpu_runtime = engine.capabilities().await?.has_gpu_runtime;
         }
         let mut bases: serde_json::Map<_, _> =
             DEFAULT_BASES.iter().map(|(key, image)| ((*key).to_owned(), json!({ "image": image }))).collect();

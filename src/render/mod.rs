@@ -4,13 +4,13 @@ mod manifest;
 #[cfg(test)]
 mod tests;
 
-use include_dir::{Dir, DirEntry, include_dir};
+use include_dir::{Dir, include_dir};
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::{Map, Value, json};
 
 use crate::{
     error::{Kind, Result},
-    files::Tree,
+    files::{Tree, embedded},
     spec::{Ecosystem, Spec},
     text,
 };
@@ -142,25 +142,17 @@ pub fn render(spec: &Spec, files: &Tree, overrides: &Overrides) -> Result<BuildP
     Ok(BuildPlan { files: plan, bases, requirements, layered })
 }
 
-/// Every file below a folder that is embedded in the binary.
-pub fn embedded(dir: &Dir) -> Tree {
-    let entries = dir.entries().iter().flat_map(|entry| match entry {
-        DirEntry::Dir(dir) if dir.path().ends_with("node_modules") || dir.path().ends_with("__pycache__") => {
-            Tree::new()
-        }
-        DirEntry::Dir(dir) => embedded(dir),
-        DirEntry::File(file) => Tree::from([(file.path().display().to_string(), file.contents().to_vec())]),
-    });
-    entries.collect()
-}
-
 fn fill(file: &str, default: &str, overrides: &Overrides, context: &Value) -> Result<String> {
     let template = overrides.get(file).map_or(default, String::as_str);
     let name = format!("{file}.template");
     let failed = |cause: minijinja::Error| {
         let variables = context.as_object().into_iter().flat_map(Map::keys).cloned().collect::<Vec<_>>().join(", ");
         let error = Kind::Spec.error(format!("the template cannot be rendered: {cause}"));
-        error.hint(format!("a template may use: {variables}")).with("file", &name).with("line", cause.line())
+        error
+            .hint(format!("a template may use: {variables}"))
+            .with("file", &name)
+            .with("line", cause.line())
+            .caused_by(cause)
     };
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -172,6 +164,6 @@ fn fill(file: &str, default: &str, overrides: &Overrides, context: &Value) -> Re
 fn parse_package(package: &str) -> Result<Value> {
     serde_json::from_str::<Map<String, Value>>(package).map(Value::from).map_err(|cause| {
         let error = Kind::Spec.error(format!("package.json.template does not give a JSON object: {cause}"));
-        error.hint("pass each value through `| tojson`").with("file", "package.json.template")
+        error.hint("pass each value through `| tojson`").with("file", "package.json.template").caused_by(cause)
     })
 }

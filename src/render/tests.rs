@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{BuildPlan, Overrides, render};
 use crate::{
-    catalog::builtin,
+    builtin,
     error::Result,
     files::Tree,
     spec::{Folder, Source},

@@ -2,13 +2,15 @@
 
 mod access;
 mod mounts;
+mod profile;
 mod run_line;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-pub use access::{Access, Network, Profile};
+pub use access::{Access, Mount, Network};
 use indexmap::IndexMap;
-pub use mounts::{Bind, create_missing, user_for};
+pub use mounts::{Bind, user_for};
+pub use profile::Profile;
 pub use run_line::run_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;
@@ -62,8 +64,8 @@ pub enum Destination {
 #[derive(Clone)]
 pub struct Sandbox {
     pub settings: Settings,
-    /// The only ways out, unless the network is open.
-    pub doors: Vec<(Listener, Destination)>,
+    /// Addresses inside the container that smith forwards. They are the only ways out, unless the network is open.
+    pub forwards: Vec<(Listener, Destination)>,
     /// Written into the scratch folders before the handler loads.
     pub files: Tree,
     /// The scratch folders that stand in for read-only mounts.
@@ -71,7 +73,7 @@ pub struct Sandbox {
     pub ca: Option<String>,
     /// Values to keep out of logs.
     pub secrets: Vec<String>,
-    /// Whether the image runs smith's supervisor, without which doors, files and the CA have no effect.
+    /// Whether the image runs smith's supervisor, without which forwards, files and the CA have no effect.
     pub supervised: bool,
 }
 
@@ -90,7 +92,7 @@ impl Sandbox {
         settings.env.extend([("HOME".into(), "/tmp".into()), ("SMITH_SETUP".into(), "1".into())]);
         Self {
             settings,
-            doors: Vec::new(),
+            forwards: Vec::new(),
             files: Tree::new(),
             read_only: Vec::new(),
             ca: None,
@@ -106,14 +108,15 @@ impl Sandbox {
         for socket in &access.sockets {
             self.add_socket(&socket.target, Destination::Socket(socket.source.clone()));
         }
-        match &access.network {
-            Network::None => return Ok(()),
-            Network::Open => self.open_network(host),
-            Network::Hosts(routes) => {
+        match (&access.docker_network, &access.network) {
+            (Some(name), _) => self.open_network(name, host),
+            (None, Network::None) => return Ok(()),
+            (None, Network::Open) => self.open_network("bridge", host),
+            (None, Network::Hosts(routes)) => {
                 for (route, port) in
                     routes.iter().flat_map(|route| route.ports().into_iter().map(move |port| (route, port)))
                 {
-                    self.add_door(&route.name, port, Destination::Host(route.host.clone(), port));
+                    self.add_forward(&route.name, port, Destination::Host(route.host.clone(), port));
                 }
             }
         }
@@ -122,7 +125,7 @@ impl Sandbox {
     }
 
     /// Makes `name:port` lead to `destination`. Each name has a loopback address of its own.
-    pub fn add_door(&mut self, name: &str, port: u16, destination: Destination) {
+    pub fn add_forward(&mut self, name: &str, port: u16, destination: Destination) {
         let hosts = &mut self.settings.hosts;
         let unused = format!("127.0.100.{}", hosts.len() + 1);
         let host = match name {
@@ -131,8 +134,8 @@ impl Sandbox {
             _ => hosts.entry(name.into()).or_insert(unused).clone(),
         };
         let listener = Listener::Tcp { host, port };
-        if self.doors.iter().all(|(taken, _)| *taken != listener) {
-            self.doors.push((listener, destination));
+        if self.forwards.iter().all(|(taken, _)| *taken != listener) {
+            self.forwards.push((listener, destination));
         }
     }
 
@@ -141,11 +144,11 @@ impl Sandbox {
         if !self.settings.scratch.contains(&folder) {
             self.settings.scratch.push(folder);
         }
-        self.doors.push((Listener::Unix { path: path.into() }, destination));
+        self.forwards.push((Listener::Unix { path: path.into() }, destination));
     }
 
-    fn open_network(&mut self, host: &Host) {
-        self.settings.network = "bridge".into();
+    fn open_network(&mut self, name: &str, host: &Host) {
+        self.settings.network = name.into();
         self.secrets.extend(host.passwords());
         for (name, value) in host.proxy_variables() {
             // A proxy on the user's loopback is not on the container's.
@@ -153,7 +156,7 @@ impl Sandbox {
                 && let (Some(local @ ("localhost" | "127.0.0.1")), Some(port)) =
                     (proxy.host_str(), proxy.port_or_known_default())
             {
-                self.add_door(local, port, Destination::Host(local.into(), port));
+                self.add_forward(local, port, Destination::Host(local.into(), port));
             }
             self.settings.env.entry(name).or_insert(value);
         }

@@ -1,7 +1,7 @@
 //! Mounts to binds, with what a tool must not change or see covered over.
 
 use std::{
-    os::unix::fs::{MetadataExt, chown},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -67,15 +67,6 @@ pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<B
         }
     }
     Ok(binds)
-}
-
-/// Makes each missing folder that a tool may write and that lies directly in the project, with the project's owner.
-/// One that cannot be made is reported by [`binds`].
-pub fn create_missing(mounts: &[Mount], project_root: &Path) {
-    let is_wanted = |mount: &&Mount| mount.write && mount.source.parent() == Some(project_root);
-    for mount in mounts.iter().filter(is_wanted).filter(|mount| std::fs::create_dir(&mount.source).is_ok()) {
-        let _ = project_root.metadata().and_then(|owner| chown(&mount.source, Some(owner.uid()), Some(owner.gid())));
-    }
 }
 
 /// The user that a tool runs as: whoever owns its mount, so that it can read it and new files keep that owner.

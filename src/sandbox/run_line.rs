@@ -10,7 +10,7 @@ pub fn run_line(image: &str, access: &Access, host: &Host, project_root: &Path) 
     let mut words: Vec<String> = ["docker", "run", "-i", "--rm"].map(Into::into).into();
     let mut option = |name: &str, value: String| words.extend([name.to_owned(), value]);
 
-    if !access.is_empty() && access.network == Network::None {
+    if access.network == Network::None && !access.is_empty() && !access.is_only_an_image() {
         option("--network", "none".into());
     }
     if !access.mounts.is_empty() || !access.sockets.is_empty() {

@@ -1,4 +1,4 @@
-//! Connects to where a door leads, through the user's proxy if there is one.
+//! Connects to a forward's destination, through the user's proxy if there is one.
 
 use std::{io, net::IpAddr, time::Duration};
 

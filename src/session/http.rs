@@ -21,21 +21,21 @@ use super::relay::Relay;
 const HEALTH_RETRY: Duration = Duration::from_millis(25);
 
 /// A local socket that leads to the container's port.
-pub struct Inlet {
+pub struct HttpTunnel {
     socket: String,
     token: String,
     _folder: TempDir,
     _accepting: AbortOnDropHandle<()>,
 }
 
-impl Inlet {
+impl HttpTunnel {
     pub(super) fn open(relay: Arc<Relay>, token: &str) -> io::Result<Self> {
         let folder = tempfile::tempdir_in("/tmp")?;
         let socket = folder.path().join("http").display().to_string();
         let listener = UnixListener::bind(&socket)?;
         let accepting = tokio::spawn(async move {
             while let Ok((connection, _)) = listener.accept().await {
-                relay.lead_in(Box::new(connection));
+                relay.carry_inward(Box::new(connection));
             }
         });
         Ok(Self { socket, token: token.into(), _folder: folder, _accepting: AbortOnDropHandle::new(accepting) })

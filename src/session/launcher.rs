@@ -1,20 +1,25 @@
 //! Makes the sandbox for a tool of one project on one engine.
 
-use std::path::Path;
+use std::{
+    os::unix::fs::{MetadataExt, chown},
+    path::Path,
+};
 
 use crate::{
     engine::{Engine, PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
     host::Host,
-    sandbox::{Access, Profile, Sandbox, create_missing, user_for},
-    trust::Secrets,
+    sandbox::{Mount, Profile, Sandbox, user_for},
+    store::Project,
+    trust::{Authorized, Secrets},
 };
 
 pub struct Launcher<'a> {
     pub engine: &'a Engine,
     pub host: &'a Host,
-    pub project_root: &'a Path,
-    pub project_id: &'a str,
+    pub project: &'a Project,
+    /// Makes every mount read-only, whatever was granted.
+    pub read_only: bool,
 }
 
 impl Launcher<'_> {
@@ -24,16 +29,19 @@ impl Launcher<'_> {
         sandbox
             .settings
             .labels
-            .extend([(PROJECT_LABEL.into(), self.project_id.into()), (TOOL_LABEL.into(), profile.name.clone())]);
+            .extend([(PROJECT_LABEL.into(), self.project.id.clone()), (TOOL_LABEL.into(), profile.name.clone())]);
         sandbox
     }
 
-    /// Opens `access`, which the caller has seen granted.
-    pub async fn granted(&self, image: &str, profile: &Profile, access: &Access) -> Result<Sandbox> {
+    /// The only way to a sandbox with real permissions.
+    pub async fn granted(&self, image: &str, profile: &Profile, authorized: &Authorized) -> Result<Sandbox> {
+        let mut access = authorized.access().clone();
+        create_missing(&access.mounts, &self.project.root);
+        access.mounts.iter_mut().for_each(|mount| mount.write &= !self.read_only);
+
         let mut sandbox = self.sealed(image, profile);
         sandbox.settings.env.extend(profile.environment(self.host));
-        create_missing(&access.mounts, self.project_root);
-        sandbox.open(access, self.host, self.project_root)?;
+        sandbox.open(&access, self.host, &self.project.root)?;
         for (name, value) in Secrets::resolve(self.host, profile.secrets())? {
             sandbox.secrets.push(value.clone());
             sandbox.settings.env.insert(name, value);
@@ -42,8 +50,8 @@ impl Launcher<'_> {
             return Ok(sandbox);
         }
 
-        let (about, traits) = (&self.engine.about, self.engine.traits().await?);
-        if access.gpus.is_some() && !traits.has_gpu_runtime {
+        let (about, capabilities) = (&self.engine.about, self.engine.capabilities().await?);
+        if access.gpus.is_some() && !capabilities.has_gpu_runtime {
             let error = Kind::Usage.error(format!(
                 "{} asks for GPUs, and the engine at {} has no GPU runtime",
                 profile.name, about.address
@@ -61,8 +69,17 @@ impl Launcher<'_> {
                 return Err(error.hint("use a local engine for tools that have mounts"));
             }
             // A rootless engine maps the container's root to the user.
-            sandbox.settings.user = if traits.is_rootless { (0, 0) } else { user_for(&access.mounts, self.host) };
+            sandbox.settings.user = if capabilities.is_rootless { (0, 0) } else { user_for(&access.mounts, self.host) };
         }
         Ok(sandbox)
+    }
+}
+
+/// Makes each missing folder that a tool may write and that lies directly in the project, with the project's owner.
+/// One that cannot be made is reported when it is mounted.
+fn create_missing(mounts: &[Mount], project_root: &Path) {
+    let is_wanted = |mount: &&Mount| mount.write && mount.source.parent() == Some(project_root);
+    for mount in mounts.iter().filter(is_wanted).filter(|mount| std::fs::create_dir(&mount.source).is_ok()) {
+        let _ = project_root.metadata().and_then(|owner| chown(&mount.source, Some(owner.uid()), Some(owner.gid())));
     }
 }

@@ -2,18 +2,21 @@
 
 mod dial;
 mod http;
+mod instance;
 mod launcher;
 mod process;
 mod relay;
 mod transport;
 
 use std::{
+    fmt,
     path::Path,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-pub use http::{Inlet, until_healthy};
+pub use http::{HttpTunnel, until_healthy};
+pub use instance::{Instance, Launch, Runnable};
 pub use launcher::Launcher;
 pub use process::{OnStderr, Process};
 use rmcp::{
@@ -22,7 +25,7 @@ use rmcp::{
         CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, Implementation,
         JsonObject, ProgressNotificationParam, ProtocolVersion, ServerResult,
     },
-    service::{PeerRequestOptions, RunningService},
+    service::{ClientInitializeError, PeerRequestOptions, RunningService},
     transport::Transport,
 };
 use serde_json::{Value, json};
@@ -32,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     error::{Error, Kind, OnPath, Result},
     sandbox::Sandbox,
+    timer::Timer,
 };
 
 /// Generous, since a loaded machine may be starting many containers at once.
@@ -45,16 +49,40 @@ pub struct Session {
     progress: broadcast::Sender<ProgressNotificationParam>,
     stray: Arc<Mutex<Option<String>>>,
     /// Present if the client speaks HTTP.
-    pub inlet: Option<Inlet>,
+    pub tunnel: Option<HttpTunnel>,
 }
 
 /// How a caller follows and stops a call.
 #[derive(Clone, Default)]
-pub struct Watch {
+pub struct CallControl {
     pub cancel: CancellationToken,
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
     /// For a server that does not keep its own time, or has hung.
     pub timeout: Option<Duration>,
+}
+
+/// The cause of an error in which the container started, and the server in it failed.
+#[derive(Debug)]
+pub enum HandshakeFailure {
+    Refused(Box<ClientInitializeError>),
+    Exited,
+    TimedOut,
+}
+
+impl fmt::Display for HandshakeFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refused(cause) => cause.fmt(f),
+            Self::Exited => f.write_str("it exited"),
+            Self::TimedOut => write!(f, "no answer within {}s", HANDSHAKE_TIMEOUT.as_secs()),
+        }
+    }
+}
+
+impl std::error::Error for HandshakeFailure {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        if let Self::Refused(cause) = self { cause.source() } else { None }
+    }
 }
 
 impl Session {
@@ -65,41 +93,52 @@ impl Session {
         let (progress, stray) = (broadcast::Sender::new(PROGRESS_BACKLOG), Arc::default());
         let mut transport =
             transport::Lines { input: process.input(), lines, progress: progress.clone(), stray: Arc::clone(&stray) };
-        let inlet = token
-            .map(|token| Inlet::open(Arc::clone(&process.relay), &token))
+        let tunnel = token
+            .map(|token| HttpTunnel::open(Arc::clone(&process.relay), &token))
             .transpose()
             .on("listen in", Path::new("/tmp"))?;
+        let refused = |cause| HandshakeFailure::Refused(Box::new(cause));
         let handshake = async {
-            let Some(inlet) = &inlet else {
-                return client_config().serve(transport).await.map_err(|cause| cause.to_string());
+            let Some(tunnel) = &tunnel else {
+                return client_config().serve(transport).await.map_err(refused);
             };
             // Nothing should come on stdout, but it is still read, for the relay and for stray output.
             tokio::spawn(async move { while transport.receive().await.is_some() {} });
             tokio::select! {
-                http = inlet.transport() => client_config().serve(http).await.map_err(|cause| cause.to_string()),
-                _ = process.exit_status() => Err("it exited".into()),
+                http = tunnel.transport() => client_config().serve(http).await.map_err(refused),
+                _ = process.exit_status() => Err(HandshakeFailure::Exited),
             }
         };
+        let _timer = Timer::start("MCP handshake");
         let problem = match tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await {
-            Ok(Ok(client)) => return Ok(Self { client, process, progress, stray, inlet }),
+            Ok(Ok(client)) => return Ok(Self { client, process, progress, stray, tunnel }),
             Ok(Err(problem)) => problem,
-            Err(_) => format!("no answer within {}s", HANDSHAKE_TIMEOUT.as_secs()),
+            Err(_) => HandshakeFailure::TimedOut,
         };
         process.kill().await;
         let error = Kind::Unexpected.error(format!("the server did not complete the MCP handshake: {problem}"));
-        Err(error.hint("its stderr may say why").with("test", "handshake").with("stderr", process.stderr()))
+        Err(error
+            .hint("its stderr may say why")
+            .with("test", "handshake")
+            .with("stderr", process.stderr())
+            .caused_by(problem))
     }
 
     pub async fn tools(&self) -> Result<Vec<Value>, ServiceError> {
         Ok(self.client.list_all_tools().await?.into_iter().map(|tool| json!(tool)).collect())
     }
 
-    pub async fn call(&self, tool: &str, arguments: JsonObject, watch: &Watch) -> Result<CallToolResult, ServiceError> {
-        if watch.cancel.is_cancelled() {
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: JsonObject,
+        control: &CallControl,
+    ) -> Result<CallToolResult, ServiceError> {
+        if control.cancel.is_cancelled() {
             return Err(ServiceError::Cancelled { reason: None });
         }
         let mut updates = self.progress.subscribe();
-        let mut deadline = std::pin::pin!(futures::future::OptionFuture::from(watch.timeout.map(tokio::time::sleep)));
+        let mut deadline = std::pin::pin!(futures::future::OptionFuture::from(control.timeout.map(tokio::time::sleep)));
         let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
         let mut sent = self
             .client
@@ -109,8 +148,8 @@ impl Session {
             tokio::select! {
                 // In this order, so that every update is passed on before the result is.
                 biased;
-                update = updates.recv(), if watch.progress.is_some() => {
-                    if let (Ok(update), Some(listener)) = (update, &watch.progress) && update.progress_token == sent.progress_token {
+                update = updates.recv(), if control.progress.is_some() => {
+                    if let (Ok(update), Some(listener)) = (update, &control.progress) && update.progress_token == sent.progress_token {
                         let _ = listener.send(update);
                     }
                 }
@@ -120,9 +159,9 @@ impl Session {
                 },
                 Some(()) = &mut deadline => {
                     sent.cancel(None).await?;
-                    return Err(ServiceError::Timeout { timeout: watch.timeout.unwrap_or_default() });
+                    return Err(ServiceError::Timeout { timeout: control.timeout.unwrap_or_default() });
                 }
-                () = watch.cancel.cancelled() => {
+                () = control.cancel.cancelled() => {
                     sent.cancel(None).await?;
                     return Err(ServiceError::Cancelled { reason: None });
                 }
@@ -140,8 +179,8 @@ impl Session {
     }
 
     /// A failed request as an error, with the tool's stderr.
-    pub fn explain(&self, cause: &ServiceError) -> Error {
-        let message = match cause {
+    pub fn explain(&self, cause: ServiceError) -> Error {
+        let message = match &cause {
             ServiceError::McpError(error) => format!("the server refused the request: {}", error.message),
             ServiceError::TransportClosed | ServiceError::TransportSend(_) => {
                 "the tool's container stopped before it answered".into()
@@ -152,6 +191,7 @@ impl Session {
             .error(message)
             .hint("its stderr may say why; check too that the engine is running")
             .with("stderr", self.process.stderr())
+            .caused_by(cause)
     }
 }
 

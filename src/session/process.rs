@@ -61,12 +61,12 @@ pub struct Process {
 }
 
 impl Process {
-    /// Starts a tool, and returns the lines of its stdout. When its stdin closes, a `leashed` one
-    /// exits at once, without finishing its calls: that is how it learns that smith has died.
+    /// Starts a tool, and returns the lines of its stdout. With `exits_with_input`, it exits as soon as its stdin
+    /// closes, without finishing its calls: that is how it learns that smith has died.
     pub async fn start(
         launcher: &Launcher<'_>,
         sandbox: Sandbox,
-        leashed: bool,
+        exits_with_input: bool,
         on_stderr: Option<OnStderr>,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
         let Container { id, mut stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
@@ -80,14 +80,14 @@ impl Process {
         });
 
         let input = Input(sender);
-        let (listeners, destinations): (Vec<_>, Vec<_>) = sandbox.doors.into_iter().unzip();
+        let (listeners, destinations): (Vec<_>, Vec<_>) = sandbox.forwards.into_iter().unzip();
         if sandbox.supervised {
             let files: Map<_, _> = sandbox
                 .files
                 .into_iter()
                 .map(|(path, content)| (path, BASE64_STANDARD.encode(content).into()))
                 .collect();
-            let setup = json!({ "files": files, "readOnly": sandbox.read_only, "listeners": listeners, "ca": sandbox.ca, "leashed": leashed });
+            let setup = json!({ "files": files, "readOnly": sandbox.read_only, "listeners": listeners, "ca": sandbox.ca, "leashed": exits_with_input });
             input.send(json!({ "jsonrpc": "2.0", "method": "smith/setup", "params": setup }).to_string());
         }
 
@@ -104,7 +104,7 @@ impl Process {
 
     /// Says that no more requests will come. stdin itself stays open if the calls in flight may need the relay.
     pub fn end_input(&self) {
-        if self.relay.has_doors() {
+        if self.relay.has_forwards() {
             self.input.send(r#"{"jsonrpc":"2.0","method":"smith/end"}"#);
         } else {
             self.input.close();
@@ -115,10 +115,10 @@ impl Process {
         self.exit.clone().await
     }
 
-    /// Closes stdin and returns the exit status. A container that takes longer than `patience` is killed.
-    pub async fn finish(&self, patience: Duration) -> Option<i64> {
+    /// Closes stdin and returns the exit status. A container that takes longer than `grace` is killed.
+    pub async fn finish(&self, grace: Duration) -> Option<i64> {
         self.input.close();
-        let status = tokio::time::timeout(patience, self.exit_status()).await.ok().flatten();
+        let status = tokio::time::timeout(grace, self.exit_status()).await.ok().flatten();
         if status.is_none() {
             self.kill().await;
         }

@@ -1,6 +1,6 @@
 //! smith's end of the relay, which carries a sealed container's connections over its stdio.
 //!
-//! The container names a door only by its index, so nothing that it says can choose a destination.
+//! The container names a forward only by its index, so nothing that it says can choose a destination.
 
 use std::{
     collections::HashMap,
@@ -33,7 +33,7 @@ const MAX_STREAMS: usize = 256;
 
 pub struct Relay {
     input: Input,
-    doors: Vec<Destination>,
+    forwards: Vec<Destination>,
     dialer: Dialer,
     stderr: Arc<Stderr>,
     streams: Mutex<HashMap<i64, Stream>>,
@@ -64,12 +64,12 @@ enum Event {
 }
 
 impl Relay {
-    pub(super) fn new(input: Input, doors: Vec<Destination>, dialer: Dialer, stderr: Arc<Stderr>) -> Arc<Self> {
-        Arc::new(Self { input, doors, dialer, stderr, streams: Mutex::default(), last_inward: AtomicI64::new(0) })
+    pub(super) fn new(input: Input, forwards: Vec<Destination>, dialer: Dialer, stderr: Arc<Stderr>) -> Arc<Self> {
+        Arc::new(Self { input, forwards, dialer, stderr, streams: Mutex::default(), last_inward: AtomicI64::new(0) })
     }
 
-    pub fn has_doors(&self) -> bool {
-        !self.doors.is_empty()
+    pub fn has_forwards(&self) -> bool {
+        !self.forwards.is_empty()
     }
 
     /// Acts on a line from the container if it is the relay's, and tells whether it was.
@@ -93,7 +93,7 @@ impl Relay {
     }
 
     /// Carries a connection of smith's to the container's HTTP port. Its own ids count up, so these count down.
-    pub fn lead_in(self: &Arc<Self>, connection: Connection) {
+    pub fn carry_inward(self: &Arc<Self>, connection: Connection) {
         let id = self.last_inward.fetch_sub(1, Ordering::Relaxed) - 1;
         self.send(id, "open", "");
         self.carry(id, async { Ok(connection) });
@@ -104,12 +104,12 @@ impl Relay {
     }
 
     fn open(self: &Arc<Self>, id: i64, rule: usize) -> bool {
-        let Some(door) = self.doors.get(rule).cloned().filter(|_| self.streams().len() < MAX_STREAMS) else {
+        let Some(forward) = self.forwards.get(rule).cloned().filter(|_| self.streams().len() < MAX_STREAMS) else {
             self.send(id, "close", "");
             return false;
         };
         let relay = Arc::clone(self);
-        self.carry(id, async move { relay.dialer.dial(&door).await });
+        self.carry(id, async move { relay.dialer.dial(&forward).await });
         true
     }
 

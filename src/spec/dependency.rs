@@ -129,7 +129,7 @@ impl Spec {
         }
         if let Some(("node", tag)) = official(base) {
             let major = tag.split(['.', '-']).next().and_then(|major| major.parse::<u32>().ok());
-            if self.handlers().next().is_some() && major.is_some_and(|major| major < MIN_NODE) {
+            if self.has_handler() && major.is_some_and(|major| major < MIN_NODE) {
                 return Err(Fault::at(
                     at,
                     format!("the supervisor needs Node {MIN_NODE} or later"),

@@ -3,6 +3,7 @@
 mod case;
 mod dependency;
 mod field;
+mod fingerprint;
 mod handler;
 mod limits;
 mod permissions;
@@ -22,7 +23,7 @@ pub use permissions::{Permissions, Route, Secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use source::{Folder, Pulled, Source, relative_path};
+pub use source::{Folder, Source, relative_path};
 pub use starter::{StarterKind, starter};
 pub use tool::{Annotations, Tool, example_arguments};
 pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};
@@ -152,6 +153,10 @@ impl Spec {
             .into_iter()
             .chain(own)
             .filter_map(|(at, handler)| Some((at, handler.as_ref()?)))
+    }
+
+    pub fn has_handler(&self) -> bool {
+        self.handlers().next().is_some()
     }
 
     /// The existing server that this spec wraps, if it wraps one.

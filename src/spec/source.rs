@@ -11,7 +11,6 @@ use super::{Fixture, Spec, handler::CodeFile};
 use crate::{
     error::{Kind, OnPath, Result},
     files::Tree,
-    text,
     yaml::{Document, Fault, Or, Shape},
 };
 
@@ -34,15 +33,6 @@ pub struct Source {
     pub files: Tree,
     /// The file that it was read from, if any.
     pub path: Option<PathBuf>,
-    pub pulled: Option<Pulled>,
-}
-
-/// The image that a spec came in, which is tested in place of building one.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Pulled {
-    /// By digest.
-    pub image: String,
-    pub hand_written: bool,
 }
 
 impl Source {
@@ -70,17 +60,7 @@ impl Source {
         check_sections(&document).map_err(|fault| document.explain(fault))?;
         let spec: Spec = document.decode()?;
         let files = spec.validate().and_then(|()| gather(&spec, folder)).map_err(|fault| document.explain(fault))?;
-        Ok(Self { document, spec, files, path: None, pulled: None })
-    }
-
-    /// Tells whether the spec or its files have changed in meaning.
-    pub fn fingerprint(&self) -> String {
-        let spec = serde_json::json!(self.spec).to_string();
-        text::digest(
-            [spec.as_bytes()]
-                .into_iter()
-                .chain(self.files.iter().flat_map(|(path, content)| [path.as_bytes(), content])),
-        )
+        Ok(Self { document, spec, files, path: None })
     }
 }
 
@@ -127,26 +107,26 @@ pub fn relative_path(path: &str) -> Option<String> {
 
 fn gather(spec: &Spec, folder: &Folder) -> Result<Tree, Fault> {
     let modules = spec.handlers().filter_map(|(at, handler)| match handler.code()? {
-        Or::Long(CodeFile { file }) => Some((at, file)),
+        Or::Long(CodeFile { file }) => Some((at, file, false)),
         Or::Short(_) => None,
     });
-    let included = spec.include.iter().enumerate().map(|(index, path)| (format!("include.{index}"), path));
+    let included = spec.include.iter().enumerate().map(|(index, path)| (format!("include.{index}"), path, true));
     let fixtures = spec.tests.iter().enumerate().flat_map(|(index, case)| {
         case.files.values().filter_map(move |content| match content {
-            Or::Long(Fixture::File(path)) => Some((format!("tests.{index}.files"), path)),
+            Or::Long(Fixture::File(path)) => Some((format!("tests.{index}.files"), path, false)),
             _ => None,
         })
     });
 
     let mut files = Tree::new();
-    for (at, named) in modules.chain(included).chain(fixtures) {
+    for (at, named, may_be_a_folder) in modules.chain(included).chain(fixtures) {
         let fault = |message: String| Fault::at(&at, message, "name a file in the spec's folder, by a relative path");
         let path = relative_path(named).ok_or_else(|| fault(format!("{named} is outside the spec's folder")))?;
         let mut found = folder.find(&format!("{}/", spec.name), &path).map_err(fault)?;
         if found.is_empty() {
             found = folder.find("", &path).map_err(fault)?;
         }
-        if found.is_empty() || !(at.starts_with("include") || found.contains_key(&path)) {
+        if found.is_empty() || !(may_be_a_folder || found.contains_key(&path)) {
             return Err(fault(format!("there is no file {named}")));
         }
         files.append(&mut found);

@@ -2,9 +2,8 @@
 
 use serde_json::json;
 
-#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug)]
 pub enum StarterKind {
-    #[default]
     Node,
     Python,
     Command,

@@ -149,7 +149,7 @@ impl Spec {
             }
             Some(handler) if tool.shares_handler => handler.validate("handler", self, tool.inputs),
             Some(handler) => handler.validate(&format!("{at}handler"), self, tool.inputs),
-            None if self.handlers().next().is_some() => Err(missing("this tool has no handler")),
+            None if self.has_handler() => Err(missing("this tool has no handler")),
             None => Ok(()),
         }
     }

@@ -1,85 +1,128 @@
-//! A spec asks; the user grants.
+//! One project's stored grants, and the pre-approvals of the user's config.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Allowed, Consent, Decision, Grant, Scope, decide};
 use crate::{
     error::Result,
     files::{self, Batch, real_path},
     host::Host,
-    sandbox::{Access, Network},
+    revision::Revision,
+    sandbox::{Access, Mount, Network},
     spec::Route,
+    store::Project,
 };
 
-/// One project's grants.
+/// Version 2 holds several grants in a file, and names revisions by their IDs.
+const FORMAT: u32 = 2;
+/// The file of the grants to any tool. No tool can have this name.
+const ANY_TOOL: &str = "any.tool";
+
+/// Whoever changes them holds [`Project::lock`].
 pub struct Grants<'a> {
     pub host: &'a Host,
-    pub project_root: &'a Path,
-    pub folder: PathBuf,
+    pub project: &'a Project,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Grant {
-    /// The revision that was approved, or `None` for any.
-    hash: Option<String>,
-    permissions: Access,
+#[serde(untagged)]
+enum GrantFile {
+    Current { grants: Vec<Grant> },
+    Format1 { hash: Option<String>, permissions: Access },
 }
 
 impl Grants<'_> {
-    pub fn allow(&self, name: &str, hash: &str, access: &Access) -> Result<bool> {
-        if access.is_empty() || self.pre_approve(access) {
-            return Ok(true);
+    pub fn folder(&self) -> PathBuf {
+        self.project.state.join("grants")
+    }
+
+    /// Decides by what is stored now, and by a `consent` that is not stored yet.
+    pub fn decide(&self, revision: &Revision, consent: Option<&Consent>) -> Result<Decision> {
+        if revision.access.is_empty() {
+            return Ok(decide(revision, &Allowed::default()));
         }
-        let grant = files::load::<Grant>(&self.path(name))?;
-        Ok(grant
-            .is_some_and(|grant| grant.permissions == *access && grant.hash.is_none_or(|approved| approved == hash)))
+        let grants = [self.of_tool(&revision.name)?, self.for_any_tool()?, consent.map_or(Vec::new(), Consent::grants)];
+        Ok(decide(revision, &Allowed { grants: grants.concat(), pre_approvals: self.pre_approvals() }))
     }
 
-    /// Grants `access` to the revision with `hash`, or to any revision.
-    pub fn give(&self, batch: &mut Batch, name: &str, hash: Option<&str>, access: &Access) -> Result<()> {
-        let grant = Grant { hash: hash.map(Into::into), permissions: access.clone() };
-        batch.write_private(&self.path(name), files::stored(&grant))
+    /// Oldest first.
+    pub fn of_tool(&self, name: &str) -> Result<Vec<Grant>> {
+        Ok(match files::load_up_to(FORMAT, &self.path(name))? {
+            None => Vec::new(),
+            Some(GrantFile::Current { grants }) => grants,
+            Some(GrantFile::Format1 { hash, permissions }) => {
+                let scope = if hash.is_some() { Scope::ThisRevision } else { Scope::AnyRevision };
+                vec![Grant { scope, name: name.into(), revision: hash, permissions }]
+            }
+        })
     }
 
-    pub fn revoke(&self, batch: &mut Batch, name: &str) {
-        batch.remove(self.path(name));
+    pub fn for_any_tool(&self) -> Result<Vec<Grant>> {
+        self.of_tool(ANY_TOOL)
+    }
+
+    pub fn all(&self) -> Result<Vec<Grant>> {
+        let files = files::stems(&self.folder(), &["json"]).map(|name| self.of_tool(&name));
+        files.collect::<Result<Vec<_>>>().map(|grants| grants.concat())
+    }
+
+    /// A grant to a revision is dropped once the history has dropped that revision.
+    pub fn stage_consent(&self, batch: &mut Batch, consent: &Consent) -> Result<()> {
+        let name = &consent.revision().name;
+        let kept = self.project.history().entries(name)?;
+        for new in consent.grants() {
+            let file = if new.scope == Scope::AnyTool { ANY_TOOL } else { name };
+            let mut grants = self.of_tool(file)?;
+            grants.retain(|old| {
+                let is_for = |id: &String| old.scope != Scope::ThisRevision || old.revision.as_ref() == Some(id);
+                let is_same_holder = old.scope == new.scope && old.name == new.name && is_for(&consent.revision().id);
+                let is_in_force = old.scope != Scope::ThisRevision || kept.iter().any(|entry| is_for(&entry.revision));
+                is_in_force && !(is_same_holder && new.permissions.covers(&old.permissions))
+            });
+            grants.push(new);
+            self.stage_of_tool(batch, file, grants)?;
+        }
+        Ok(())
+    }
+
+    pub fn stage_of_tool(&self, batch: &mut Batch, name: &str, grants: Vec<Grant>) -> Result<()> {
+        if grants.is_empty() {
+            batch.remove(self.path(name));
+            return Ok(());
+        }
+        batch.write_private(&self.path(name), files::stored_as(FORMAT, &GrantFile::Current { grants }))
+    }
+
+    pub fn stage_for_any_tool(&self, batch: &mut Batch, grants: Vec<Grant>) -> Result<()> {
+        self.stage_of_tool(batch, ANY_TOOL, grants)
+    }
+
+    /// One for the listed hosts and one for `open`, since a tool asks for either and neither covers the other.
+    pub fn pre_approvals(&self) -> Vec<Access> {
+        let (config, root) = (&self.host.config.approve, &self.project.root);
+        let mounts = config.mounts.iter().map(|mount| {
+            let folder = self.host.locate(root, &mount.source);
+            // A link inside the project may come from git, and must not move what the user has allowed.
+            let is_inside = folder.starts_with(root) && !mount.source.contains("..");
+            let source = if is_inside { folder.components().collect() } else { real_path(&folder) };
+            Mount { source, target: String::new(), write: mount.write }
+        });
+        let base = Access { mounts: mounts.collect(), secrets: config.secrets.clone(), ..Access::default() };
+
+        let (open, hosts): (Vec<_>, Vec<_>) = config.network.iter().cloned().partition(|entry| entry == "open");
+        let routes: Vec<_> = hosts.into_iter().filter_map(|entry| Route::try_from(entry).ok()).collect();
+        let networks = match (open.is_empty(), routes.is_empty()) {
+            (true, true) => vec![Network::None],
+            (true, false) => vec![Network::Hosts(routes)],
+            (false, true) => vec![Network::Open],
+            (false, false) => vec![Network::Hosts(routes), Network::Open],
+        };
+        networks.into_iter().map(|network| Access { network, ..base.clone() }).filter(|one| !one.is_empty()).collect()
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(format!("{name}.json"))
-    }
-
-    /// Sockets, GPUs, pulled images and code outside the sandbox are never pre-approved.
-    fn pre_approve(&self, access: &Access) -> bool {
-        let Access { network, mounts, secrets, sockets, gpus, outside, image } = access;
-        let allowed = &self.host.config.approve;
-        let any_host = allowed.network.iter().any(|entry| entry == "open");
-        let listed = |route: &Route| {
-            allowed.network.iter().any(|entry| Route::try_from(entry.clone()).is_ok_and(|entry| entry.covers(route)))
-        };
-        let network_fits = match network {
-            Network::None => true,
-            Network::Open => any_host,
-            // A route can lead to the user's own loopback, which `open` does not.
-            Network::Hosts(routes) => routes.iter().all(listed),
-        };
-        let mounts_fit = mounts.iter().all(|mount| {
-            let holds = |source: &String| {
-                let folder = self.host.locate(self.project_root, source);
-                // A link inside the project may come from git, and must not move what the user has allowed.
-                let is_inside = folder.starts_with(self.project_root) && !source.contains("..");
-                mount.source.starts_with(if is_inside { folder } else { real_path(&folder) })
-            };
-            allowed.mounts.iter().any(|allowed| holds(&allowed.source) && (allowed.write || !mount.write))
-        });
-        let secrets_fit = secrets.iter().all(|secret| allowed.secrets.contains(secret));
-        network_fits
-            && mounts_fit
-            && secrets_fit
-            && sockets.is_empty()
-            && gpus.is_none()
-            && outside.is_empty()
-            && image.is_none()
+        self.folder().join(format!("{name}.json"))
     }
 }

@@ -1,7 +1,11 @@
 //! What the user has allowed, and the secrets that they have stored. Both live outside every project.
 
+mod decide;
 mod grants;
 mod secrets;
+#[cfg(test)]
+mod tests;
 
+pub use decide::{Allowed, Ask, Authorized, Consent, Decision, Grant, Purpose, Scope, decide};
 pub use grants::Grants;
 pub use secrets::Secrets;

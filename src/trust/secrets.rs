@@ -18,7 +18,7 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn load(host: &Host) -> Result<Self> {
-        Ok(files::load(&path(host))?.unwrap_or_default())
+        Ok(files::load(&Self::path(host))?.unwrap_or_default())
     }
 
     /// Stores a value, or removes it with `None`. Tells whether there was one before.
@@ -29,19 +29,24 @@ impl Secrets {
             Some(value) => store.secrets.insert(name.into(), value),
             None => store.secrets.remove(name),
         };
-        files::write_private(&path(host), files::stored(&store)).map(|()| previous.is_some())
+        files::write_private(&Self::path(host), files::stored(&store)).map(|()| previous.is_some())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.secrets.keys().map(String::as_str)
     }
 
-    /// The values of `wanted`: from the environment, else from the store.
+    /// From the environment, else from the store.
+    pub fn value<'a>(&'a self, host: &'a Host, name: &str) -> Option<&'a str> {
+        host.var(name).or(self.secrets.get(name).map(String::as_str))
+    }
+
+    /// The names and values of `wanted`. A missing one is an error, unless it is optional.
     pub fn resolve(host: &Host, wanted: impl Iterator<Item = Secret>) -> Result<Vec<(String, String)>> {
         let store = Self::load(host)?;
         let mut found = Vec::new();
         for Secret { name, optional } in wanted {
-            match host.var(&name).or(store.secrets.get(&name).map(String::as_str)) {
+            match store.value(host, &name) {
                 Some(value) => found.push((name, value.to_owned())),
                 None if optional => {}
                 None => {
@@ -54,8 +59,8 @@ impl Secrets {
         }
         Ok(found)
     }
-}
 
-fn path(host: &Host) -> PathBuf {
-    host.state_dir.join("secrets.json")
+    pub fn path(host: &Host) -> PathBuf {
+        host.state_dir.join("secrets.json")
+    }
 }

@@ -11,28 +11,30 @@ use super::{
 use crate::{
     error::{Error, Kind, Result},
     sandbox::{Destination, Sandbox},
-    session::{Launcher, Session},
+    session::{HandshakeFailure, Launcher, Session},
     spec::{Case, Fixture, placeholder, relative_path},
     text,
+    trust::Purpose,
     yaml::Or,
 };
 
 /// stderr travels apart from stdout, so its last lines can arrive just after a result.
 const STDERR_LAG: Duration = Duration::from_millis(30);
 
-pub struct Stage<'a> {
+pub struct TestContainer<'a> {
     pub session: Session,
     pub mock: Mock,
     case: &'a Case,
 }
 
-impl<'a> Stage<'a> {
-    pub async fn set(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self> {
+impl<'a> TestContainer<'a> {
+    pub async fn start(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self> {
         let mock = Mock::new(case);
         let mut sandbox = if case.live {
-            launcher.granted(subject.image_id, subject.profile, subject.access).await?
+            let authorized = subject.decision.clone().require(Purpose::LiveTests)?;
+            launcher.granted(subject.image_id, &subject.draft.profile, &authorized).await?
         } else {
-            let mut sandbox = launcher.sealed(subject.image_id, subject.profile);
+            let mut sandbox = launcher.sealed(subject.image_id, &subject.draft.profile);
             stand_in(&mut sandbox, subject, case, &mock);
             sandbox
         };
@@ -40,13 +42,17 @@ impl<'a> Stage<'a> {
             (name.clone(), placeholder::fill(value, |name| (name == "mock").then_some(mock::URL)))
         });
         sandbox.settings.env.extend(env);
-        if subject.profile.http_port.is_some() {
+        if subject.draft.profile.http_port.is_some() {
             sandbox.settings.env.insert("SMITH_TOKEN".into(), text::random_token()?);
         }
         let session = Session::open(launcher, sandbox, None).await;
         // A failed handshake is the tool's failure. A container that the engine cannot start is not.
         let session = session.map_err(|error| {
-            if error.evidence.contains_key("test") { Error { kind: Kind::Test, ..error } } else { error }
+            if error.cause_of_type::<HandshakeFailure>().is_some() {
+                Error { kind: Kind::Test, ..error }
+            } else {
+                error
+            }
         })?;
         Ok(Self { session, mock, case })
     }
@@ -55,7 +61,8 @@ impl<'a> Stage<'a> {
     pub fn reuse_for(&mut self, next: &'a Case, subject: &Subject) -> bool {
         let last = self.case;
         // A new mock alone needs no new container, unless the tool could tell the difference.
-        let remembers = subject.profile.stateful || subject.access.mounts.iter().any(|mount| mount.write);
+        let remembers =
+            subject.draft.profile.stateful || subject.draft.revision.access.mounts.iter().any(|mount| mount.write);
         let same =
             (last.live, &last.files, &last.env, &last.sockets) == (next.live, &next.files, &next.env, &next.sockets);
         let fits = same && (last.mock == next.mock || !remembers);
@@ -74,8 +81,8 @@ impl<'a> Stage<'a> {
 
 /// Replaces each permission with the test's fixture for it.
 fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) {
-    let source = subject.source;
-    for mount in &subject.access.mounts {
+    let source = &subject.draft.source;
+    for mount in &subject.draft.revision.access.mounts {
         sandbox.settings.scratch.push(mount.target.clone());
         sandbox.read_only.extend((!mount.write).then(|| mount.target.clone()));
     }
@@ -88,11 +95,11 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) 
         Some((Case::place(path, &source.spec)?, content))
     }));
 
-    let required = subject.profile.secrets().filter(|secret| !secret.optional);
+    let required = subject.draft.profile.secrets().filter(|secret| !secret.optional);
     sandbox.settings.env.extend(required.map(|secret| (secret.name, "placeholder-for-tests".into())));
 
     if source.spec.tests.iter().any(|case| !case.mock.is_empty()) {
-        sandbox.add_door("localhost", mock::PORT, mock.destination());
+        sandbox.add_forward("localhost", mock::PORT, mock.destination());
     }
     for (target, reply) in case.sockets.clone() {
         let answer = move |connection| {

@@ -5,63 +5,65 @@ mod fixtures;
 mod mock;
 mod protocol;
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 pub use expect::text_of;
-use fixtures::Stage;
-pub use mock::with_mock_url;
+use fixtures::TestContainer;
+use mock::with_mock_url;
 use rmcp::model::JsonObject;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
     error::{Error, Kind, Result},
     progress::Progress,
-    sandbox::{Access, Profile},
-    session::{Launcher, Session, Watch},
-    spec::{Case, Source},
+    revision::Draft,
+    sandbox::Profile,
+    session::{CallControl, Launcher, Session},
+    spec::{Case, Source, example_arguments},
+    store::{Record, TestReport},
     text,
+    trust::Decision,
 };
 
 /// Added to a tool's own timeout, which the supervisor should enforce first.
 const MARGIN: Duration = Duration::from_secs(15);
 
-/// Proof that an image passed. Only [`verify`] makes one, and the catalog takes nothing else.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Verified {
-    image_id: String,
-    tools: Vec<Value>,
-    checks: Vec<String>,
-    tests: Vec<String>,
-}
+/// Proof that an image passed. Only [`verify`] makes one, and a new record is made from nothing else.
+pub struct Verified(TestReport);
 
 impl Verified {
-    pub fn image_id(&self) -> &str {
-        &self.image_id
-    }
-
-    /// As `tools/list` gave them.
-    pub fn tools(&self) -> &[Value] {
-        &self.tools
-    }
-
-    /// The protocol checks that passed.
-    pub fn checks(&self) -> &[String] {
-        &self.checks
-    }
-
-    /// The names of the spec's tests, all of which passed.
-    pub fn tests(&self) -> &[String] {
-        &self.tests
+    /// `bases` are the IDs that the base images had.
+    pub fn into_record(self, draft: &Draft, bases: BTreeMap<String, String>) -> Record {
+        let (spec, first) = (&draft.source.spec, self.0.tools.first().cloned().unwrap_or_default());
+        let example = match spec.tests.iter().find(|case| case.expects_success()) {
+            Some(case) => {
+                let arguments = with_mock_url(&case.input, "https://example.com");
+                json!({ "name": case.tool.as_deref().or(first["name"].as_str()), "arguments": arguments })
+            }
+            None => json!({ "name": first["name"], "arguments": example_arguments(&first["inputSchema"]) }),
+        };
+        Record {
+            version: spec.version.clone(),
+            revision: Some(draft.revision.id.clone()),
+            hash: draft.hash(),
+            fingerprint: draft.written.fingerprint(),
+            bases,
+            profile: draft.profile.clone(),
+            instructions: spec.instructions.clone(),
+            example,
+            verified: self.0,
+            published: draft.profile.pulled.clone(),
+        }
     }
 }
 
-/// What is being tested. If any test is live, the caller has seen `access` granted.
+/// What is being tested.
 pub struct Subject<'a> {
     pub image_id: &'a str,
-    pub source: &'a Source,
-    pub profile: &'a Profile,
-    pub access: &'a Access,
+    pub draft: &'a Draft,
+    /// Only a live test needs it to be authorized.
+    pub decision: &'a Decision,
 }
 
 /// How a result differs from what a test expects.
@@ -89,13 +91,13 @@ struct Failure {
 
 pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified> {
     progress.step("Testing");
-    let cases = &subject.source.spec.tests;
+    let cases = &subject.draft.source.spec.tests;
     let no_fixtures = Case::default();
-    let mut stage = Stage::set(launcher, subject, cases.first().unwrap_or(&no_fixtures)).await?;
-    let (tools, mut checks) = match protocol::check(&stage.session, subject).await {
+    let mut container = TestContainer::start(launcher, subject, cases.first().unwrap_or(&no_fixtures)).await?;
+    let (tools, mut checks) = match protocol::check(&container.session, subject).await {
         Ok(passed) => passed,
         Err(error) => {
-            stage.session.process.kill().await;
+            container.session.process.kill().await;
             return Err(error);
         }
     };
@@ -103,29 +105,29 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
     let mut failures = Vec::new();
     for (index, case) in cases.iter().enumerate() {
         progress.detail(&case.title(index));
-        if !stage.reuse_for(case, subject) {
-            protocol::check_ending(&stage.session).await?;
-            stage = Stage::set(launcher, subject, case).await?;
+        if !container.reuse_for(case, subject) {
+            protocol::check_ending(&container.session).await?;
+            container = TestContainer::start(launcher, subject, case).await?;
         }
         let tool = case.tool.as_deref().or(tools.first().and_then(|tool| tool["name"].as_str())).unwrap_or_default();
         let input = with_mock_url(&case.input, mock::URL);
-        let outcome = call(&stage.session, tool, input, subject.profile).await;
-        if let Some(mut mismatch) = stage.mock.judge(case, expect::judge(case, &outcome)) {
+        let outcome = call(&container.session, tool, input, &subject.draft.profile).await;
+        if let Some(mut mismatch) = container.mock.judge(case, expect::judge(case, &outcome)) {
             mismatch.actual =
-                serde_json::from_str(&text::redact(&mismatch.actual.to_string(), stage.session.process.secrets()))
+                serde_json::from_str(&text::redact(&mismatch.actual.to_string(), container.session.process.secrets()))
                     .unwrap_or_default();
-            let line = subject.source.document.line_of(&format!("tests.{index}"));
-            failures.push(Failure { test: case.title(index), line, mismatch, stderr: stage.stderr().await });
+            let line = subject.draft.source.document.line_of(&format!("tests.{index}"));
+            failures.push(Failure { test: case.title(index), line, mismatch, stderr: container.stderr().await });
         }
     }
 
-    let ending = protocol::check_ending(&stage.session).await;
+    let ending = protocol::check_ending(&container.session).await;
     if let Some(first) = failures.first() {
         return Err(report(first, &failures, subject));
     }
     checks.extend(ending?.map(String::from));
     let tests = cases.iter().enumerate().map(|(index, case)| case.title(index)).collect();
-    Ok(Verified { image_id: subject.image_id.into(), tools, checks, tests })
+    Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests }))
 }
 
 /// The result as JSON, or why there is none.
@@ -135,8 +137,11 @@ async fn call(
     arguments: JsonObject,
     profile: &Profile,
 ) -> Result<Value, Option<rmcp::ServiceError>> {
-    match tokio::time::timeout(profile.limits.timeout.0 + MARGIN, session.call(tool, arguments, &Watch::default()))
-        .await
+    match tokio::time::timeout(
+        profile.limits.timeout.0 + MARGIN,
+        session.call(tool, arguments, &CallControl::default()),
+    )
+    .await
     {
         Ok(result) => result.map(|result| json!(result)).map_err(Some),
         Err(_) => Err(None),
@@ -144,7 +149,7 @@ async fn call(
 }
 
 fn report(first: &Failure, failures: &[Failure], subject: &Subject) -> Error {
-    let Source { document, spec, .. } = subject.source;
+    let Source { document, spec, .. } = &subject.draft.source;
     let Failure { test, line, mismatch, stderr } = first;
     let others = match failures.len() - 1 {
         0 => String::new(),

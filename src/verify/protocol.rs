@@ -13,14 +13,14 @@ use crate::{
 };
 
 /// A server with no call in flight has nothing to wait for.
-const EXIT_PATIENCE: Duration = Duration::from_secs(10);
+const EXIT_GRACE: Duration = Duration::from_secs(10);
 const NO_SUCH_NAME: &str = "smith_no_such_name";
 
 /// Returns the listed tools, and the names of the checks that passed.
 pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Value>, Vec<String>)> {
     let mut passed = vec!["handshake", "tools/list"];
-    let listed = match tokio::time::timeout(subject.profile.limits.timeout.0 + MARGIN, session.tools()).await {
-        Ok(listed) => listed.map_err(|cause| failed(session, "tools/list", &session.explain(&cause).message))?,
+    let listed = match tokio::time::timeout(subject.draft.profile.limits.timeout.0 + MARGIN, session.tools()).await {
+        Ok(listed) => listed.map_err(|cause| failed(session, "tools/list", &session.explain(cause).message))?,
         Err(_) => return Err(failed(session, "tools/list", "there was no answer")),
     };
     check_listing(session, &listed, subject)?;
@@ -30,26 +30,26 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Valu
         Err(cause) => naming.is_empty() && matches!(cause, Some(ServiceError::McpError(_))),
     };
     if let Some((tool, arguments, field)) = listed.iter().find_map(bad_call) {
-        let outcome = call(session, tool, arguments, subject.profile).await;
-        if !is_refused(&outcome, if subject.profile.supervised { field } else { "" }) {
+        let outcome = call(session, tool, arguments, &subject.draft.profile).await;
+        if !is_refused(&outcome, if subject.draft.profile.supervised { field } else { "" }) {
             return Err(failed(session, "a bad argument", &format!("{tool} did not object to `{field}`"))
                 .with("actual", outcome.ok()));
         }
         passed.push("a bad argument");
     }
-    let outcome = call(session, NO_SUCH_NAME, JsonObject::new(), subject.profile).await;
+    let outcome = call(session, NO_SUCH_NAME, JsonObject::new(), &subject.draft.profile).await;
     if !is_refused(&outcome, "") {
         return Err(failed(session, "an unknown tool", "the server did not refuse it").with("actual", outcome.ok()));
     }
     passed.push("an unknown tool");
 
-    if let Some(inlet) = &session.inlet {
+    if let Some(tunnel) = &session.tunnel {
         for (header, value, status) in [
             ("authorization", "Bearer wrong", 401),
             ("host", "elsewhere.invalid", 403),
             ("origin", "http://elsewhere.invalid", 403),
         ] {
-            if inlet.status_with(header, value).await.is_none_or(|given| given != status) {
+            if tunnel.status_with(header, value).await.is_none_or(|given| given != status) {
                 return Err(failed(
                     session,
                     "HTTP guards",
@@ -65,7 +65,7 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Valu
 /// Ends the session, and returns the names of the checks that passed.
 pub async fn check_ending(session: &Session) -> Result<[&'static str; 2]> {
     let [clean_stdout, clean_exit] = ["only JSON-RPC on stdout", "a clean exit"];
-    let status = session.process.finish(EXIT_PATIENCE).await;
+    let status = session.process.finish(EXIT_GRACE).await;
     if let Some(stray) = session.stray_output() {
         return Err(failed(session, clean_stdout, "it printed something else")
             .with("actual", stray)
@@ -80,13 +80,13 @@ pub async fn check_ending(session: &Session) -> Result<[&'static str; 2]> {
 
 /// A rendered server must list exactly the spec, and a hand-written one the same names.
 fn check_listing(session: &Session, listed: &[Value], subject: &Subject) -> Result<()> {
-    let spec = &subject.source.spec;
+    let spec = &subject.draft.source.spec;
     if spec.server().is_some() {
         return if listed.is_empty() { Err(failed(session, "tools/list", "the server has no tools")) } else { Ok(()) };
     }
     let comparable = |mut tools: Vec<Value>| {
         tools.sort_by_key(|tool| tool["name"].to_string());
-        json!(if subject.profile.supervised {
+        json!(if subject.draft.profile.supervised {
             tools
         } else {
             tools.into_iter().map(|tool| tool["name"].clone()).collect()

@@ -17,7 +17,7 @@ export class Link {
   /** @type {(message: Json) => boolean} Whether the SDK will act on a message. Set once the SDK is loaded. */
   accepts = () => true;
   /** Whether end of input means that smith is gone, so that nobody waits for the calls in flight. */
-  leashed = false;
+  exitsWithInput = false;
   /** Whether any message has arrived. */
   used = false;
   /** @type {Promise<void>} Resolves when input has ended and every request has its reply. */
@@ -49,7 +49,7 @@ export class Link {
           INVALID_REQUEST,
           `The message is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB`,
         ),
-      onEnd: () => (this.leashed ? process.exit(0) : this.#end()),
+      onEnd: () => (this.exitsWithInput ? process.exit(0) : this.#end()),
     });
   }
 

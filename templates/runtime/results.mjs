@@ -9,7 +9,9 @@ import { withRemedy } from "./remedies.mjs";
 const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
 /** Hiding a shorter value would only garble the text around it. */
 const MIN_SECRET_LENGTH = 4;
-const STATE_LOST = "[The tool restarted, and the state from earlier calls is lost.]";
+const STATE_LOST = "The tool restarted, and the state from earlier calls is lost.";
+/** Some clients show the model only `structuredContent` when there is one, so a notice goes there too. */
+const NOTICES = "smith_notices";
 
 /**
  * @param {Outcome & { stateLost?: boolean }} outcome
@@ -20,9 +22,25 @@ export function toResult(outcome, { listing, limit, secrets }) {
   let result = shape(outcome, listing.outputSchema);
   if (result.isError) result.content = result.content.map((/** @type {Json} */ block) => redact(block, secrets));
   result = bound(result, limit);
-  if (outcome.stateLost) result.content.push(text(STATE_LOST));
+  if (outcome.stateLost) {
+    result.content.push(text(`[${STATE_LOST}]`));
+    if (isObject(result.structuredContent)) result.structuredContent[NOTICES] = [STATE_LOST];
+  }
   if (outcome.exitCode) result._meta = { "smith/exitCode": outcome.exitCode };
   return result;
+}
+
+/**
+ * Clients check a result against its schema, which in an existing server may forbid keys that it does not name.
+ * @param {Listing} listing
+ * @returns {Listing}
+ */
+export function allowingNotices({ outputSchema, ...rest }) {
+  const notices = { [NOTICES]: { type: "array", items: { type: "string" } } };
+  return {
+    ...rest,
+    outputSchema: outputSchema && { ...outputSchema, properties: { ...outputSchema.properties, ...notices } },
+  };
 }
 
 /** @param {string} value */

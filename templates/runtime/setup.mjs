@@ -13,7 +13,7 @@ import { Relay } from "./relay.mjs";
  * @property {string[]} readOnly Folders that stand in for read-only mounts.
  * @property {import("node:net").ListenOptions[]} listeners
  * @property {string | null} ca
- * @property {boolean} leashed
+ * @property {boolean} leashed Whether to exit as soon as input ends. Existing images know it by this name.
  *
  * @typedef {{ env: Record<string, string | undefined>, cwd: string }} Surroundings Where workers run.
  */
@@ -59,10 +59,10 @@ export async function prepare(manifest, link) {
  * @returns {Promise<Setup>}
  */
 function receiveSetup(link) {
-  link.leashed = true;
+  link.exitsWithInput = true;
   return new Promise((resolve) =>
     link.onControl("smith/setup", (setup) => {
-      link.leashed = setup.leashed;
+      link.exitsWithInput = setup.leashed;
       resolve(setup);
     }),
   );

@@ -2,7 +2,7 @@
 import { readArguments } from "./arguments.mjs";
 import { Pool } from "./pool.mjs";
 import { portableListing } from "./portable.mjs";
-import { toResult } from "./results.mjs";
+import { allowingNotices, toResult } from "./results.mjs";
 
 /**
  * @import { Handler, Json, Listing, Manifest } from "./manifest.mjs"
@@ -78,7 +78,8 @@ export class Toolbox {
     const [pool] = this.#pools.values();
     const { json, error } = await pool.run({ list: true }, { signal: new AbortController().signal, onProgress() {} });
     if (error) throw new Error(this.#missingSecret() ?? error);
-    return /** @type {Listing[]} */ (json).map((listing) => ({ listing: portableListing(listing), pool }));
+    const listings = /** @type {Listing[]} */ (json).map(portableListing);
+    return listings.map((listing) => ({ listing: this.#manifest.stateful ? allowingNotices(listing) : listing, pool }));
   }
 
   #missingSecret() {

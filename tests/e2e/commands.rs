@@ -110,13 +110,7 @@ fn mcpdef_probes_verifies_and_keeps_the_users_choices() {
 fn a_terminal_shows_progress_and_asks_for_the_grant() {
     let project = Project::new();
     project.write("asks.yaml", node_spec("asked", "1", "permissions: { network: [example.com] }"));
-    let smith = project.command(&[]);
-    let mut script = std::process::Command::new("script");
-    script
-        .args(["-qec", &format!("stty cols 100; {SMITH} create asks.yaml"), "/dev/null"])
-        .current_dir(&project.root)
-        .env("TERM", "xterm");
-    let screen = run(script.envs(smith.get_envs().map(|(name, value)| (name, value.unwrap()))), "y\n").expect(0).stdout;
+    let screen = project.at_terminal("create asks.yaml", "y\n").expect(0).stdout;
     for shown in ["Testing", "connect to example.com", "Allow it? [y/N]", "created asked"] {
         assert_has(&screen, shown);
     }

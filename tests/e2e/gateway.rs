@@ -212,7 +212,8 @@ fn a_spec_from_a_client_grants_itself_nothing_and_reads_no_host_file() {
     assert_eq!(image_id("aiwg-mcp/from-mcp:1.0.0"), public);
     assert_eq!(peer.call("smith_find", json!({ "name": "from-mcp" }))["structuredContent"]["files"], files);
     let wider = &peer.call("smith_create", create("permissions: { network: open }"))["structuredContent"];
-    assert_eq!((&wider["approved"], &wider["approve"]), (&json!(false), &json!("smith approve from-mcp")));
+    let command = format!("smith approve from-mcp@{}", wider["revision"].as_str().unwrap());
+    assert_eq!((&wider["approved"], &wider["approve"]), (&json!(false), &json!(command)));
     assert_eq!(text(&peer.call("from-mcp", json!({}))), "from the client");
 }
 

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod approval;
 mod bad_input;
 mod builtins;
 mod commands;
@@ -13,8 +14,11 @@ mod faults;
 mod gateway;
 mod gateway_http;
 mod handlers;
+mod history;
 mod imports;
+mod in_client;
 mod jobs;
+mod layout;
 mod limits;
 mod network;
 mod official_clients;

@@ -22,11 +22,9 @@ fn converse(program: &str, script: &str, language: &str) {
         ]);
         let http = (transport == "http").then(|| project.serve_http(&[]));
         let target = http.as_ref().map_or([SMITH, "serve"], |http| [&http.url, &http.token]);
-        let smith = project.command(&[]);
         let mut client = Command::new(program);
-        client.args([&repo(script), era, &calls.to_string()]).args(target).current_dir(&project.root);
-        let report =
-            run(client.envs(smith.get_envs().map(|(name, value)| (name, value.unwrap()))), "").expect(0).json();
+        client.args([&repo(script), era, &calls.to_string()]).args(target);
+        let report = run(project.with_own_settings(&mut client), "").expect(0).json();
 
         let [search, reference, failed, found, created, by_call, direct] = &report["results"].as_array().unwrap()[..]
         else {

@@ -68,6 +68,43 @@ fn start_grants_only_what_it_shows_and_never_a_waiting_revision() {
     assert_eq!(project.call(&["only-shown"]), "approved");
     assert_has(&project.json(&["show", "only-shown"], 0)["pending"]["asks"], "read and write");
     project.json(&["stop", "only-shown"], 0);
+
+    // Nor when the project's own spec waits, and the approved image has to be built again.
+    let (path, edited) = (format!("{MCPSMITH}/tools/only-shown.yaml"), node_spec("only-shown", "'edited'", &wider));
+    project.write(&path, &edited);
+    project.json(&["create", "only-shown"], 0);
+    eventually("the containers are gone", || containers_of("only-shown").is_empty());
+    docker(&["rmi", "-f", project.json(&["show", "only-shown"], 0)["image_id"].as_str().unwrap()]);
+    project.json(&["start", "only-shown", "--grant"], 0);
+    assert_eq!((project.call(&["only-shown"]), project.read(&path)), ("approved".into(), edited));
+
+    // The command that it prints holds for one revision.
+    project.create(&node_spec("only-shown", "'shown'", HTTP), &[], 0);
+    let command = project.json(&["start", "only-shown"], 7)["error"]["approve"].take();
+    project.create(&node_spec("only-shown", "'swapped'", HTTP), &[], 0);
+    project.json(&command.as_str().unwrap().split(' ').skip(1).collect::<Vec<_>>(), 6);
+    assert_has(project.smith(&["rollback", "only-shown"]).expect(0).stderr, "until `smith start only-shown`");
+    project.json(&["stop", "only-shown"], 0);
+    docker(&["network", "rm", &network]);
+}
+
+#[test]
+fn start_asks_before_it_joins_a_network_that_the_definition_newly_names() {
+    let (project, network) = (Project::new(), format!("smith-test-joined-{}", std::process::id()));
+    let define = |name: &str| project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {name} }}"));
+    define(&network);
+    for (name, permissions) in [("joins-sealed", ""), ("joins-open", "permissions: { network: open }")] {
+        project.create(&node_spec(name, "1", &format!("{HTTP}\n{permissions}")), &["--grant"], 0);
+        assert_has(
+            project.at_terminal(&format!("start {name}"), "y\n").expect(0).stdout,
+            &format!("join the Docker network {network}"),
+        );
+    }
+    define("smith-test-another");
+    for name in ["joins-sealed", "joins-open"] {
+        assert_has(&project.json(&["start", name], 7)["error"]["asks"], "smith-test-another");
+        assert_eq!(project.json(&["revoke", name], 0)["stopped"], 1);
+    }
     docker(&["network", "rm", &network]);
 }
 

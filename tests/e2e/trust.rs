@@ -11,7 +11,8 @@ fn a_grant_binds_the_revision_and_an_unapproved_one_waits() {
     let project = Project::new();
     project.write("data/x", "");
     let created = project.create(&node_spec("granted", "'one'", READS), &[], 0);
-    assert_eq!((&created["approved"], &created["approve"]), (&json!(false), &json!("smith approve granted")));
+    let command = format!("smith approve granted@{}", created["revision"].as_str().unwrap());
+    assert_eq!((&created["approved"], &created["approve"]), (&json!(false), &json!(command)));
     assert_eq!(project.json(&["list"], 0)["tools"][0]["status"], "needs-approval");
     project.json(&["call", "granted"], 7);
     project.json(&["run", "granted"], 7);

@@ -75,6 +75,71 @@ fn everything_opens_without_an_engine_and_the_projects_files_stay_as_they_are() 
 }
 
 #[test]
+fn every_tool_is_rebuilt_on_this_supervisor_under_its_old_grant() {
+    let author = Project::new();
+    let registry = Registry::start(&author);
+    let author = registry.sign_in(author);
+    let digests = PULLED.map(|name| {
+        let spec = format!(
+            "name: {name}\ndescription: Kept by an earlier smith\nhandler: {{ node: export default () => 'from the registry' }}\ntests: [{{ expect_exit_code: 0 }}]"
+        );
+        author.create(&spec, &[], 0);
+        author.json(&["push", name, &registry.address], 0)["digest"].as_str().unwrap().to_owned()
+    });
+    let image_of = |name: &str| digests[usize::from(name != PULLED[0])].clone();
+    let project = restore(registry.sign_in(Project::new()), "project", image_of);
+
+    // It was edited after it was approved, and is now put back.
+    assert_eq!(statuses(&project), as_stored());
+    let edited = format!("{MCPSMITH}/tools/old-edited.yaml");
+    project.write(&edited, project.read(&edited).replace("edited since", "as approved"));
+
+    project.json(&["sync"], 0);
+    assert_eq!(statuses(&project), as_stored());
+    let answers = [
+        ("old-edited", "as approved"),
+        ("old-locked", "locked"),
+        ("old-pulled", "from the registry"),
+        ("old-pulled-plain", "from the registry"),
+        ("old-secret", "kept-secret"),
+        ("old-waiting", "approved"),
+    ];
+    for (name, answer) in answers {
+        assert_eq!(project.call(&[name]), answer, "{name}");
+    }
+    assert_eq!(project.call(&["by-hand", "text=a"]), "A");
+    assert_has(project.smith(&["show", "old-waiting", "--diff"]).stdout, "-    export default () => 'approved';");
+    project.json(&["approve", "old-waiting"], 0);
+    assert_eq!(project.call(&["old-waiting"]), "waiting");
+    assert_eq!(project.json(&["rollback", "old-waiting"], 0)["approved"], true);
+    project.json(&["call", "old-unapproved"], 7);
+
+    let any = project.read(format!("{MCPSMITH}/tools/old-any.yaml"));
+    assert_eq!(project.create(&any.replace("'any'", "'another'"), &[], 0)["approved"], true);
+    assert_eq!(project.json(&["start", "old-service"], 0)["network"], "smith-test-format-1");
+    project.json(&["stop", "old-service"], 0);
+    docker(&["network", "rm", "smith-test-format-1"]);
+}
+
+#[test]
+fn an_old_grant_does_not_pass_to_files_that_were_changed_before_the_upgrade() {
+    let changes = [
+        ("project", "old-secret", "tools/old-secret.yaml", "process.env", "'' + process.env"),
+        ("project", "old-locked", "implementations/old-locked/package-lock.json", "7.0.0", "7.0.1"),
+        ("project", "by-hand", "implementations/by-hand/index.mjs", "Refused", "Changed"),
+        ("templated", "old-templated", "templates/Dockerfile.template", "=templated", "=changed"),
+    ];
+    for (which, name, file, old, new) in changes {
+        let project = restore(Project::new().with_env("DOCKER_HOST", "unix:///nowhere"), which, in_no_registry);
+        let file = format!("{MCPSMITH}/{file}");
+        project.write(&file, project.read(&file).replace(old, new));
+        let edited = project.json(&["show", name], 0)["edited"]["revision"].take();
+        let grants = project.json(&["approve", "--list"], 0).to_string();
+        assert!(grants.contains(name) && !grants.contains(edited.as_str().unwrap()), "{name}");
+    }
+}
+
+#[test]
 fn a_tool_from_a_projects_template_keeps_its_grant() {
     let project = restore(Project::new(), "templated", in_no_registry);
     assert_eq!(project.call(&["old-templated"]), "templated");

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Gateway, failure,
+    Answer, Gateway,
     http::{Reply, reply},
 };
-use crate::{catalog::Line, session::Watch};
+use crate::{ops::list, session::CallControl, store::Line};
 
 const RECENT_CALLS: usize = 20;
 
@@ -43,26 +43,28 @@ fn html(status: StatusCode, body: &str, script: &str) -> Reply {
 }
 
 pub fn state(gateway: &Gateway) -> Reply {
-    let (Gateway { factory, policy, pool, .. }, roster) = (gateway, gateway.roster());
-    let entries = factory.project.entries().unwrap_or_default();
+    let (Gateway { cx, policy, pool, .. }, snapshot) = (gateway, gateway.snapshot());
+    let entries = cx.project.index().entries().unwrap_or_default();
     let tools = entries.iter().filter_map(|entry| {
         let (name, server) =
-            (&entry.name, roster.server(&entry.name).filter(|server| policy.offers_any(&entry.name, &server.tools))?);
-        let record = factory.project.record(name).ok()?;
+            (&entry.name, snapshot.server(&entry.name).filter(|server| policy.offers_any(&entry.name, &server.tools))?);
+        let record = cx.project.records().get(name).ok()?;
+        let (revision, state) = record.as_ref().map(|record| list::registered(cx, record)).transpose().ok()?.unzip();
         Some(json!({
             "name": name,
             "version": entry.version,
             "description": entry.description,
-            "status": factory.state(record.as_ref()).ok()?,
+            "status": state.unwrap_or(list::State::NotBuilt).name(),
             "running": pool.is_running(name),
-            "asks": record.as_ref().and_then(|record| Some(factory.standing(record).ok()?.0.describe())),
-            "tests": record.as_ref().map(|record| record.verified.tests()),
+            "asks": revision.as_ref().map(|revision| revision.access.describe()),
+            "revision": revision.map(|revision| revision.id),
+            "tests": record.as_ref().map(|record| &record.verified.tests),
             "tools": server.tools.iter().filter(|tool| policy.offers(name, tool)).collect::<Vec<_>>(),
         }))
     });
-    let calls = factory.project.journal().recent(RECENT_CALLS, Line::is_call);
+    let calls = cx.project.journal().recent(RECENT_CALLS, Line::is_call);
     as_json(
-        &json!({ "project": factory.project.root.file_name().map(|name| name.to_string_lossy()), "tools": tools.collect::<Vec<_>>(), "calls": calls }),
+        &json!({ "project": cx.project.root.file_name().map(|name| name.to_string_lossy()), "tools": tools.collect::<Vec<_>>(), "calls": calls }),
     )
 }
 
@@ -72,10 +74,10 @@ pub async fn call(gateway: &Arc<Gateway>, body: &[u8]) -> Reply {
         Ok(arguments) => arguments,
         Err(cause) => return reply(StatusCode::BAD_REQUEST, "text/plain", cause.to_string()),
     };
-    let (gateway, watch) = (Arc::clone(gateway), Watch::default());
-    let _cancel_if_dropped = watch.cancel.clone().drop_guard();
+    let (gateway, control) = (Arc::clone(gateway), CallControl::default());
+    let _cancel_if_dropped = control.cancel.clone().drop_guard();
     let calling = tokio::spawn(async move {
-        gateway.call_by_name(arguments, "page", watch).await.unwrap_or_else(|error| failure(&error))
+        gateway.call_by_name(arguments, "page", control).await.unwrap_or_else(|error| Answer::from(error).result)
     });
     as_json(&json!(calling.await.ok()))
 }

@@ -88,14 +88,14 @@ function menuItem({ name, status, running }, isChosen) {
 }
 
 /** @param {Json} tool */
-function about({ name, version, description, status, asks, tests }) {
+function about({ name, version, description, status, asks, tests, revision }) {
   const list = (/** @type {string[]} */ items) => element("ul", {}, ...items.map((item) => element("li", {}, item)));
   const heading = [element("h2", {}, `${name} `, element("small", {}, version)), element("p", {}, description)];
   if (!tests)
     return [...heading, element("p", {}, "It has not been built here yet. Its first call builds and tests it.")];
   const waits = status === "needs-approval";
   const permissions = waits
-    ? `It waits for \`smith approve ${name}\`, and asks to:`
+    ? `It waits for \`smith approve ${name}@${revision}\`, and asks to:`
     : asks.length
       ? "It is allowed to:"
       : "It has no network, files or secrets.";

@@ -1,0 +1,54 @@
+//! The tools that a command for many has not finished.
+
+use serde_json::{Value, json};
+
+use super::{
+    Report, Terminal,
+    output::{bullets, summary},
+};
+use crate::{
+    error::{Error, Kind, Result},
+    trust::Ask,
+};
+
+#[derive(Default)]
+pub struct Left {
+    tools: Vec<Value>,
+    errors: Vec<Error>,
+}
+
+impl Left {
+    /// For a tool that only waits, which is no failure of the command.
+    pub fn waits(&mut self, ask: &Ask) {
+        let (name, command) = (&ask.revision.name, ask.command());
+        self.tools.push(json!({ "name": name, "description": format!("waits for `{command}`"), "approve": command }));
+    }
+
+    pub fn failed(&mut self, name: &str, error: Error) {
+        match error.cause_of_type() {
+            Some(ask) => self.waits(ask),
+            None => self.tools.push(json!({ "name": name, "description": error.message })),
+        }
+        self.errors.push(error.with("name", name));
+    }
+
+    /// `done` and `lines` tell of the other tools. A summary after them names each that is left.
+    pub fn report(
+        mut self,
+        terminal: &Terminal,
+        done: Vec<Value>,
+        mut lines: Vec<String>,
+        if_none: &str,
+    ) -> Result<Report> {
+        if !self.errors.is_empty() {
+            lines.iter().for_each(|line| terminal.progress.note(line));
+            // A real failure outranks a tool that only waits.
+            self.errors.sort_by_key(|error| error.kind == Kind::NeedsApproval);
+            return Err(terminal.first_of(self.errors).with("tools", done).with("left", self.tools));
+        }
+        lines
+            .extend((!self.tools.is_empty()).then(|| format!("left:\n{}", bullets(self.tools.iter().map(summary), 2))));
+        let text = if lines.is_empty() { if_none.into() } else { lines.join("\n") };
+        Ok(Report::new(json!({ "tools": done, "left": self.tools }), text))
+    }
+}

@@ -1,0 +1,96 @@
+//! Changes to several files that take effect together.
+
+use std::{
+    fs::{self, OpenOptions},
+    io::Write,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use super::{create_parent, read, real_path, remove};
+use crate::error::{Kind, OnPath, Result};
+
+/// All writes are staged beside their targets before the first is renamed.
+/// So a full disk changes nothing. Staged names are fixed, so the caller holds a lock, and a killed
+/// writer's leftovers are taken over by the next.
+#[derive(Default)]
+pub struct Batch {
+    staged: Vec<(PathBuf, PathBuf)>,
+    removals: Vec<PathBuf>,
+    root: Option<PathBuf>,
+}
+
+impl Batch {
+    /// For a folder that may come from git, where a link must not lead a change out of it.
+    pub fn confined_to(folder: PathBuf) -> Self {
+        Self { staged: Vec::new(), removals: Vec::new(), root: Some(folder) }
+    }
+
+    fn check_confined(&self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        if self
+            .root
+            .as_ref()
+            .is_some_and(|root| path.starts_with(root) && !real_path(folder).starts_with(real_path(root)))
+        {
+            let error =
+                Kind::Usage.error(format!("{} is behind a link that leads out of the project's tools", path.display()));
+            return Err(error.hint("replace the link with a folder"));
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+        self.stage(path, content.as_ref(), 0o666, true)
+    }
+
+    /// For a file that only its owner may read.
+    pub fn write_private(&mut self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+        self.stage(path, content.as_ref(), 0o600, true)
+    }
+
+    /// For a file that can be made again, and so is not worth waiting for the disk.
+    pub fn write_derived(&mut self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+        self.stage(path, content.as_ref(), 0o666, false)
+    }
+
+    pub fn remove(&mut self, path: PathBuf) {
+        self.removals.push(path);
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.removals.iter().try_for_each(|path| self.check_confined(path))?;
+        for (staged, path) in &self.staged {
+            fs::rename(staged, path).on("replace", path)?;
+        }
+        self.staged.clear();
+        self.removals.iter().try_for_each(|path| remove(path))
+    }
+
+    fn stage(&mut self, path: &Path, content: &[u8], mode: u32, durable: bool) -> Result<()> {
+        let existing = fs::metadata(path).ok();
+        let same_size = existing.as_ref().is_some_and(|metadata| metadata.len() == content.len() as u64);
+        if same_size && read(path)?.as_deref() == Some(content) {
+            return Ok(());
+        }
+        self.check_confined(path)?;
+        create_parent(path, mode | 0o111 & (mode >> 2))?;
+        let staged = path.with_file_name(format!(".{}.smith-tmp", path.file_name().unwrap_or_default().display()));
+        remove(&staged)?;
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&staged).on("write", path)?;
+        self.staged.push((staged, path.to_owned()));
+        if let Some(metadata) = existing {
+            file.set_permissions(metadata.permissions()).on("write", path)?;
+        }
+        file.write_all(content).on("write", path)?;
+        if durable { file.sync_data().on("write", path) } else { Ok(()) }
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        for (staged, _) in &self.staged {
+            let _ = fs::remove_file(staged);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Files that survive a crash, a full disk and a second process.
+
+pub mod base64_tree;
+mod batch;
+mod lock;
+mod stored;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, DirBuilder},
+    io::ErrorKind,
+    os::unix::fs::DirBuilderExt,
+    path::{Component, Path, PathBuf},
+};
+
+pub use batch::Batch;
+use include_dir::{Dir, DirEntry};
+pub use lock::Lock;
+pub use stored::{load, load_up_to, stored, stored_as, too_new};
+
+use crate::error::{Error, OnPath, Result};
+
+/// Relative paths and their contents, in a stable order.
+pub type Tree = BTreeMap<String, Vec<u8>>;
+
+/// The paths and contents of `files` in turn, as parts of a digest.
+pub fn parts(files: &Tree) -> impl Iterator<Item = &[u8]> {
+    files.iter().flat_map(|(path, content)| [path.as_bytes(), content])
+}
+
+/// A file's content, or `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Ok(content) => Ok(Some(content)),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(cause) => Err(Error::io("read", path, cause)),
+    }
+}
+
+/// An absolute path with every link followed, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        path.components().fold(PathBuf::new(), |mut real, step| {
+            if step == Component::ParentDir {
+                real.pop();
+                return real;
+            }
+            real.push(step);
+            real.canonicalize().unwrap_or(real)
+        })
+    })
+}
+
+/// The sorted names, less their extension, of a folder's files that have one of `extensions`.
+pub fn stems(folder: &Path, extensions: &[&str]) -> impl Iterator<Item = String> + use<> {
+    let files =
+        folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let stems = files.filter_map(|file| {
+        file.rsplit_once('.').filter(|(_, extension)| extensions.contains(extension)).map(|(stem, _)| stem.to_owned())
+    });
+    stems.collect::<BTreeSet<_>>().into_iter()
+}
+
+/// Every file below a folder that is embedded in the binary.
+pub fn embedded(dir: &Dir) -> Tree {
+    let entries = dir.entries().iter().flat_map(|entry| match entry {
+        DirEntry::Dir(dir) if dir.path().ends_with("node_modules") || dir.path().ends_with("__pycache__") => {
+            Tree::new()
+        }
+        DirEntry::Dir(dir) => embedded(dir),
+        DirEntry::File(file) => Tree::from([(file.path().display().to_string(), file.contents().to_vec())]),
+    });
+    entries.collect()
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
+        _ => Ok(()),
+    }
+}
+
+/// Replaces one file atomically.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.write(path, content)?;
+    batch.commit()
+}
+
+/// Replaces one file atomically, which only its owner may read.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.write_private(path, content)?;
+    batch.commit()
+}
+
+pub fn create_parent(path: &Path, mode: u32) -> Result<()> {
+    let Some(parent) = path.parent() else { return Ok(()) };
+    DirBuilder::new().recursive(true).mode(mode).create(parent).on("create", parent)
+}

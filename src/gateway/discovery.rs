@@ -1,0 +1,78 @@
+//! How `smith status` finds the gateways that are running.
+
+use std::{fs::File, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::{OnPath, Result},
+    files,
+    store::Project,
+    text,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct GatewayInfo {
+    pub pid: u32,
+    pub since: String,
+    /// `None` for a gateway on stdio.
+    pub http: Option<Endpoint>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Endpoint {
+    /// Such as `http://127.0.0.1:9100`.
+    pub origin: String,
+    pub token: String,
+}
+
+/// While this lives its file is locked, and the lock ends with the process, however that ends.
+pub struct Announcement(PathBuf, #[expect(dead_code, reason = "closing it unlocks")] File);
+
+impl Endpoint {
+    pub fn url(&self) -> String {
+        format!("{}/mcp", self.origin)
+    }
+
+    pub fn page(&self) -> String {
+        format!(
+            "{}/?{}",
+            self.origin,
+            url::form_urlencoded::Serializer::new(String::new()).append_pair("token", &self.token).finish()
+        )
+    }
+
+    pub fn claude_command(&self, name: &str) -> String {
+        text::shell_line([
+            "claude",
+            "mcp",
+            "add",
+            "--transport",
+            "http",
+            name,
+            &self.url(),
+            "--header",
+            &format!("Authorization: Bearer {}", self.token),
+        ])
+    }
+}
+
+pub fn announce(project: &Project, http: Option<Endpoint>) -> Result<Announcement> {
+    let info = GatewayInfo { pid: std::process::id(), since: format!("{:.0}", jiff::Timestamp::now()), http };
+    let path = project.state.join(format!("gateways/{}.json", info.pid));
+    files::write_private(&path, files::stored(&info))?;
+    let file = File::open(&path).and_then(|file| file.lock().map(|()| file)).on("lock", &path)?;
+    Ok(Announcement(path, file))
+}
+
+impl Drop for Announcement {
+    fn drop(&mut self) {
+        let _ = files::remove(&self.0);
+    }
+}
+
+pub fn running(project: &Project) -> Vec<GatewayInfo> {
+    let paths = project.state.join("gateways").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_held = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock_shared().is_err());
+    paths.filter(is_held).filter_map(|path| files::load(&path).ok()?).collect()
+}

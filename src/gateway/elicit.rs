@@ -1,0 +1,118 @@
+//! Puts smith's question to the user through the MCP client, if the user's config allows that.
+//!
+//! In the older era the gateway sends a request and waits. In the newer it returns the question, and the client
+//! repeats its call with the answer. The question stays here meanwhile, so a client can only answer what it was asked.
+
+use std::{
+    collections::VecDeque,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use rmcp::{
+    RoleServer,
+    model::{
+        CallToolRequestParams, CallToolResult, ClientResult, ElicitRequest, ElicitResult, ElicitationAction,
+        InputRequest, InputRequiredResult, ProtocolVersion, ServerRequest,
+    },
+    service::RequestContext,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    context::Context,
+    ops::review,
+    text,
+    trust::{Ask, Consent, Scope},
+};
+
+/// A longer question is left to the terminal. It is never cut, since the user would approve what they did not see.
+const MAX_MESSAGE_BYTES: usize = 256 << 10;
+const MAX_OPEN_QUESTIONS: usize = 64;
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
+/// The name of the one input request.
+const INPUT_KEY: &str = "approval";
+
+pub struct Question {
+    ask: Ask,
+    request: ElicitRequest,
+    /// What the call gives if the user does not say yes.
+    pub unapproved: CallToolResult,
+}
+
+/// The questions that clients of the newer era have been given, each under a random `requestState`.
+#[derive(Default)]
+pub struct OpenQuestions(Mutex<VecDeque<(String, Question)>>);
+
+pub fn can_ask(cx: &Context, client: &RequestContext<RoleServer>) -> bool {
+    let elicitation = || client.client_capabilities()?.elicitation;
+    cx.host.config.approve.in_client && elicitation().is_some_and(|modes| modes.supports_form())
+}
+
+pub fn repeats_its_call(client: &RequestContext<RoleServer>) -> bool {
+    client.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+}
+
+impl Question {
+    pub fn new(cx: &Context, ask: Ask, unapproved: &CallToolResult) -> Option<Self> {
+        let message = format!("{}\n\nAllow it?", review::of(cx, &ask.revision).ok()?);
+        let scopes = ask.scopes();
+        let scope = json!({
+            "type": "string",
+            "title": "Allow it for",
+            "enum": scopes,
+            "enumNames": scopes.iter().map(|scope| scope.describe(&ask.revision.name)).collect::<Vec<_>>(),
+            "default": Scope::ThisRevision,
+        });
+        let schema = json!({ "type": "object", "properties": { "scope": scope } });
+        let params =
+            (message.len() <= MAX_MESSAGE_BYTES).then(|| json!({ "message": message, "requestedSchema": schema }))?;
+        Some(Self {
+            ask,
+            request: ElicitRequest::new(serde_json::from_value(params).ok()?),
+            unapproved: unapproved.clone(),
+        })
+    }
+
+    /// Sends it, and waits for the answer.
+    pub async fn put_to(&self, client: &RequestContext<RoleServer>) -> Option<Consent> {
+        let asking = client.peer.send_request(ServerRequest::ElicitRequest(self.request.clone()));
+        match client.ct.run_until_cancelled(tokio::time::timeout(ANSWER_TIMEOUT, asking)).await? {
+            Ok(Ok(ClientResult::ElicitResult(answer))) => self.consent(&answer),
+            _ => None,
+        }
+    }
+
+    fn consent(&self, answer: &ElicitResult) -> Option<Consent> {
+        let scope = match answer.content.as_ref().map_or(&Value::Null, |content| &content["scope"]) {
+            Value::Null => Scope::ThisRevision,
+            chosen => Scope::deserialize(chosen).ok()?,
+        };
+        (answer.action == ElicitationAction::Accept && self.ask.scopes().contains(&scope))
+            .then(|| self.ask.clone().consent(scope))
+    }
+}
+
+impl OpenQuestions {
+    /// The result that carries `question` to the client.
+    pub fn open(&self, question: Question) -> Option<InputRequiredResult> {
+        let (state, request) = (text::random_token().ok()?, InputRequest::Elicitation(question.request.clone()));
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if open.len() == MAX_OPEN_QUESTIONS {
+            open.pop_front();
+        }
+        open.push_back((state.clone(), question));
+        Some(InputRequiredResult::new(Some([(INPUT_KEY.into(), request)].into()), Some(state)))
+    }
+
+    /// The question that `call` answers, with the consent if it says yes. Each can be answered once.
+    pub fn close(&self, call: &CallToolRequestParams) -> Option<(Question, Option<Consent>)> {
+        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let position = open.iter().position(|(state, _)| Some(state) == call.request_state.as_ref())?;
+        let (_, question) = open.remove(position)?;
+        let answer = call.input_responses.as_ref().and_then(|answers| answers.get(INPUT_KEY));
+        let consent = answer.and_then(|answer| question.consent(&ElicitResult::deserialize(answer).ok()?));
+        Some((question, consent))
+    }
+}

@@ -1,0 +1,42 @@
+//! What smith itself adds to a tool's result.
+//!
+//! Some clients show the model only `structuredContent` when there is one, so a notice goes there too.
+
+use std::sync::Arc;
+
+use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
+use serde_json::{Value, json};
+
+/// The supervisor uses the same key.
+const KEY: &str = "smith_notices";
+
+/// How a notice appears among a result's content.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Text,
+    /// An embedded resource, which leaves the result's text to the tool.
+    Resource,
+}
+
+pub fn add(result: &mut CallToolResult, notice: &str, form: Form) {
+    result.content.push(match form {
+        Form::Text => ContentBlock::text(format!("[{notice}]")),
+        Form::Resource => ContentBlock::resource(ResourceContents::text(notice, "smith:notice")),
+    });
+    if let Some(Value::Object(fields)) = &mut result.structured_content {
+        let earlier = fields.get(KEY).and_then(Value::as_array).cloned().unwrap_or_default();
+        fields.insert(KEY.into(), earlier.into_iter().chain([notice.into()]).collect());
+    }
+}
+
+/// Clients check a result against its tool's output schema, which may forbid keys that it does not name.
+pub fn allow_in_output(tool: &mut Tool) {
+    let is_closed = |schema: &&mut Arc<rmcp::model::JsonObject>| {
+        schema.get("additionalProperties").is_some_and(|others| *others != true)
+    };
+    if let Some(schema) = tool.output_schema.as_mut().filter(is_closed)
+        && let Value::Object(properties) = Arc::make_mut(schema).entry("properties").or_insert(json!({}))
+    {
+        properties.insert(KEY.into(), json!({ "type": "array", "items": { "type": "string" } }));
+    }
+}

@@ -1,0 +1,187 @@
+//! The gateway's decisions, with no engine.
+
+use std::{
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use futures::FutureExt;
+use rmcp::model::{CallToolResult, Tool};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Policy, notice,
+    pool::{Container, Lease, Pool},
+};
+use crate::error::{Kind, Result};
+
+fn policy(allow: &[&str], deny: &[&str], read_only: bool) -> Policy {
+    let owned = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.into()).collect();
+    let (allow, deny) = (owned(allow), owned(deny));
+    Policy { list_all: false, may_create: true, read_only, allow, deny, max_running: 1, idle: Duration::MAX }
+}
+
+#[test]
+fn the_policy_matches_names_operations_and_both() {
+    let table: [(&[&str], &[&str], bool); 12] = [
+        (&[], &[], true),
+        (&["git"], &[], true),
+        (&["log"], &[], true),
+        (&["git/log"], &[], true),
+        (&["g*/*g"], &[], true),
+        (&["other", "*"], &[], true),
+        (&["gi"], &[], false),
+        (&["git/push"], &[], false),
+        (&[], &["git/push"], true),
+        (&[], &["*o*"], false),
+        (&["git"], &["log"], false),
+        (&["git/log"], &["git"], false),
+    ];
+    for (allow, deny, expected) in table {
+        assert_eq!(policy(allow, deny, false).check("git", "log", false).is_ok(), expected, "{allow:?} {deny:?}");
+    }
+}
+
+#[test]
+fn a_read_only_gateway_offers_only_what_says_that_it_reads() {
+    let tool = |annotations| -> Tool {
+        serde_json::from_value(json!({ "name": "a", "inputSchema": {}, "annotations": annotations })).unwrap()
+    };
+    let tools = [json!({ "readOnlyHint": true }), json!({ "readOnlyHint": false }), json!({})].map(tool);
+    let read_only = policy(&[], &[], true);
+    assert_eq!(tools.each_ref().map(|tool| read_only.offers("x", tool)), [true, false, false]);
+    assert_eq!([&tools[..], &tools[1..], &[]].map(|tools| read_only.offers_any("x", tools)), [true, false, false]);
+}
+
+#[test]
+fn a_notice_joins_the_structured_result_and_a_closed_schema_allows_it() {
+    let mut result = CallToolResult::structured(json!({ "a": 1, "smith_notices": ["first"] }));
+    notice::add(&mut result, "second", notice::Form::Text);
+    assert_eq!(result.structured_content, Some(json!({ "a": 1, "smith_notices": ["first", "second"] })));
+
+    let closed = json!({ "name": "a", "inputSchema": {}, "outputSchema": { "additionalProperties": false } });
+    let mut tool: Tool = serde_json::from_value(closed).unwrap();
+    notice::allow_in_output(&mut tool);
+    assert_eq!(json!(tool)["outputSchema"]["properties"]["smith_notices"]["type"], "array");
+}
+
+/// A name that begins with `state` stands for a stateful tool.
+struct Fake {
+    name: &'static str,
+    is_open: AtomicBool,
+    log: Arc<Mutex<Vec<String>>>,
+}
+
+impl Container for Fake {
+    fn is_open(&self) -> bool {
+        self.is_open.load(Ordering::Relaxed)
+    }
+
+    fn is_stateful(&self) -> bool {
+        self.name.starts_with("state")
+    }
+
+    async fn stop(&self) {
+        self.log.lock().unwrap().push(format!("stop {}", self.name));
+    }
+}
+
+struct Harness {
+    pool: Pool<Fake>,
+    log: Arc<Mutex<Vec<String>>>,
+    cancel: CancellationToken,
+}
+
+impl Harness {
+    fn new(capacity: usize) -> Self {
+        Self { pool: Pool::new(capacity), log: Arc::default(), cancel: CancellationToken::new() }
+    }
+
+    async fn get(&self, name: &'static str, key: &str) -> Result<Lease<Fake>> {
+        let start = async {
+            tokio::task::yield_now().await;
+            self.log.lock().unwrap().push(format!("start {name}"));
+            Ok(Fake { name, is_open: true.into(), log: Arc::clone(&self.log) })
+        };
+        self.pool.get(name, Some(key), &self.cancel, async { Ok((key.to_owned(), start)) }).await
+    }
+
+    /// What has happened since it was last asked.
+    async fn events(&self) -> Vec<String> {
+        tokio::task::yield_now().await;
+        std::mem::take(&mut self.log.lock().unwrap())
+    }
+}
+
+#[tokio::test]
+async fn calls_share_a_container_until_it_dies_or_its_key_changes() {
+    let harness = Harness::new(1);
+    let (first, second) = tokio::join!(harness.get("a", "1"), harness.get("a", "1"));
+    assert_eq!(harness.events().await, ["start a"]);
+    drop(second);
+
+    first.unwrap().is_open.store(false, Ordering::Relaxed);
+    harness.get("a", "1").await.unwrap();
+    assert_eq!(harness.events().await, ["stop a", "start a"]);
+    assert!(!harness.get("a", "2").await.unwrap().lost_state);
+    assert_eq!(harness.events().await, ["stop a", "start a"]);
+}
+
+#[tokio::test]
+async fn a_replaced_stateful_container_is_reported_once() {
+    let (harness, mut lost) = (Harness::new(1), Vec::new());
+    for key in ["1", "1", "2", "2"] {
+        lost.push(harness.get("state", key).await.unwrap().lost_state);
+    }
+    assert_eq!(lost, [false, false, true, false]);
+}
+
+#[tokio::test]
+async fn the_container_that_is_idle_longest_makes_room_and_a_stateful_one_never_does() {
+    let harness = Harness::new(3);
+    for name in ["state-1", "a", "b", "a"] {
+        harness.get(name, "").await.unwrap();
+    }
+    harness.events().await;
+    for name in ["state-2", "state-3"] {
+        harness.get(name, "").await.unwrap();
+    }
+    assert_eq!(harness.events().await, ["stop b", "start state-2", "stop a", "start state-3"]);
+    assert_eq!(harness.get("a", "").await.err().map(|error| error.kind), Some(Kind::Usage));
+}
+
+#[tokio::test]
+async fn a_call_waits_for_a_busy_container_and_can_be_cancelled() {
+    let harness = Harness::new(1);
+    let busy = harness.get("a", "").await.unwrap();
+    let mut waiting = Box::pin(harness.get("b", ""));
+    assert!((&mut waiting).now_or_never().is_none());
+    assert_eq!(harness.events().await, ["start a"]);
+    drop(busy);
+    let _busy = waiting.await.unwrap();
+    assert_eq!(harness.events().await, ["stop a", "start b"]);
+
+    harness.cancel.cancel();
+    assert!(harness.get("c", "").await.is_err());
+    assert!(harness.events().await.is_empty());
+}
+
+#[tokio::test]
+async fn retiring_spares_state_and_lets_a_call_finish() {
+    let harness = Harness::new(4);
+    for name in ["idle", "state"] {
+        harness.get(name, "").await.unwrap();
+    }
+    let (_busy, unwanted) = (harness.get("busy", "").await, harness.get("unwanted", "").await);
+    harness.events().await;
+
+    harness.pool.retire(Duration::ZERO, |name, _| name != "unwanted");
+    assert_eq!(harness.events().await, ["stop idle"]);
+    drop(unwanted);
+    assert_eq!(harness.events().await, ["stop unwanted"]);
+    assert!(harness.pool.is_running("busy") && harness.pool.is_running("state"));
+}

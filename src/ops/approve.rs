@@ -1,0 +1,115 @@
+//! Finds the revision that an approval is about, and registers it once the user has consented.
+
+use serde::Serialize;
+
+use super::list::{self, State};
+use crate::{
+    context::Context,
+    error::{Error, Kind, Result},
+    factory::{self, Options},
+    progress::Progress,
+    revision::{Revision, Submission},
+    sandbox::Access,
+    text,
+    trust::{Ask, Consent, Purpose, Scope},
+};
+
+pub struct Candidate {
+    pub revision: Revision,
+    version: String,
+    /// `None` for a registered revision that the project's files no longer hold.
+    submission: Option<Submission>,
+}
+
+#[derive(Serialize)]
+pub struct Approved {
+    pub name: String,
+    pub version: String,
+    pub revision: String,
+    pub approved: bool,
+    pub permissions: Access,
+}
+
+/// The revision with `id`. Without one, the revision that waits, or else the project's.
+pub fn select(cx: &Context, name: &str, id: Option<&str>) -> Result<Candidate> {
+    let project = &cx.project;
+    let of = |submission: Submission| {
+        let draft = cx.draft(&submission)?;
+        Ok(Candidate { revision: draft.revision, version: draft.source.spec.version, submission: Some(submission) })
+    };
+    let waiting = project.waiting().submission(name).transpose().map(|submission| of(submission?));
+    let own = || of(project.specs().require(name)?.into());
+    let Some(id) = id else { return waiting.unwrap_or_else(own) };
+
+    let registered = project
+        .records()
+        .get(name)?
+        .map(|record| Ok(Candidate { revision: cx.revision_of(&record)?, version: record.version, submission: None }));
+    let mut candidates: Vec<Result<_>> = waiting.into_iter().chain([own()]).chain(registered).collect();
+    let found = candidates.iter().position(|candidate| candidate.as_ref().is_ok_and(|one| one.revision.id == id));
+    match found {
+        Some(position) => candidates.swap_remove(position),
+        None => Err(replaced(name, id, &candidates.swap_remove(0)?.revision)),
+    }
+}
+
+fn replaced(name: &str, id: &str, newest: &Revision) -> Error {
+    Kind::NotFound
+        .error(format!("{name} has no revision `{}` that waits or is registered", text::head(id, 80)))
+        .hint(format!("it was replaced, or this is not its whole ID; the newest is {}", newest.label()))
+}
+
+impl Candidate {
+    /// `None` if a yes with `scope` would add nothing. A grant of its own outlasts one to any tool, and so adds something.
+    pub fn ask(&self, cx: &Context, scope: Scope) -> Result<Option<Ask>> {
+        let has_own_grant = cx.grants().of_tool(&self.revision.name)?.iter().any(|grant| grant.covers(&self.revision));
+        let adds_nothing = self.revision.access.is_empty() || (scope == Scope::ThisRevision && has_own_grant);
+        Ok((!adds_nothing).then(|| Ask::about(&self.revision)))
+    }
+
+    /// If it still needs approval, as when its lock asks for more, the error's cause is the new [`Ask`].
+    pub async fn register(
+        self,
+        cx: &Context,
+        consent: Option<Consent>,
+        options: Options,
+        progress: &Progress,
+    ) -> Result<Approved> {
+        let Some(submission) = self.submission else {
+            if let Some(consent) = consent {
+                grant(cx, &consent).await?;
+            }
+            cx.grants().decide(&self.revision, None)?.require(Purpose::Run)?;
+            let Revision { name, id, access, .. } = self.revision;
+            return Ok(Approved { name, version: self.version, revision: id, approved: true, permissions: access });
+        };
+        let created = factory::create(cx, &submission, consent, options, progress).await?;
+        let factory::Created { name, version, revision, approved, permissions, ask, .. } = created;
+        ask.map_or(Ok(Approved { name, version, revision, approved, permissions }), |ask| Err(ask.into()))
+    }
+}
+
+/// Stores a consent to a revision that is registered already.
+pub async fn grant(cx: &Context, consent: &Consent) -> Result<()> {
+    let (_lock, mut batch) = (cx.project.lock().await?, cx.project.batch());
+    cx.grants().stage_consent(&mut batch, consent)?;
+    batch.commit()
+}
+
+/// The consent of `--grant`: to what `submission` asks for as it stands, and not to what locking may add.
+pub fn consent_in_advance(cx: &Context, submission: &Submission) -> Result<Option<Consent>> {
+    let decision = cx.grants().decide(&cx.draft(submission)?.revision, None)?;
+    Ok(decision.ask().map(|ask| ask.consent(Scope::ThisRevision)))
+}
+
+/// The tools that wait for approval, or may once they are built.
+pub fn waiting_names(cx: &Context) -> Result<Vec<String>> {
+    let mut names = cx.project.waiting().names();
+    for entry in cx.project.index().entries()? {
+        let state = cx.project.records().get(&entry.name).and_then(|record| list::state(cx, record.as_ref()));
+        if !state.is_ok_and(State::is_approved) && !names.contains(&entry.name) {
+            names.push(entry.name);
+        }
+    }
+    Ok(names)
+}

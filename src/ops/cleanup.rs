@@ -1,0 +1,114 @@
+//! Removing tools, and reclaiming what no tool uses.
+
+use std::collections::HashSet;
+
+use super::service;
+use crate::{
+    context::Context,
+    error::{Kind, Result},
+    factory::image::{self, DRAFTS, RUNTIMES},
+    files::Lock,
+    spec::is_spec_name,
+    store::Implementation,
+};
+
+/// Shared images stay for a week: they take long to build, and another project may be about to use one.
+const SHARED_IMAGE_GRACE_SECONDS: i64 = 7 * 24 * 3600;
+/// Marks the build stages that a rendered Dockerfile leaves behind without a name.
+const STAGE_LABEL: &str = "dev.smith.stage";
+
+/// Unregisters a tool, and returns the image names that went with it. Its spec stays unless `purge`.
+pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>> {
+    let project = &cx.project;
+    let exists = || {
+        project.waiting().names().iter().any(|waiting| waiting == name)
+            || (purge && project.specs().path(name).exists())
+    };
+    if !is_spec_name(name) || !(project.index().contains(name)? || exists()) {
+        return Err(project.unknown(name));
+    }
+    let _tool_lock = project.lock_tool(name).await?;
+    let lock = project.lock().await?;
+    let mut batch = project.batch();
+    project.index().stage(&mut batch, name, None)?;
+    project.records().stage_removal(&mut batch, name);
+    project.history().stage_removal(&mut batch, name);
+    project.waiting().stage_removal(&mut batch, name);
+    project.failed().stage_removal(&mut batch, name);
+    cx.grants().stage_of_tool(&mut batch, name, Vec::new())?;
+    batch.remove(service::path(cx, name));
+    if purge {
+        project.specs().stage_removal(&mut batch, name);
+    }
+    batch.commit()?;
+    Implementation::open(project, name)?.remove(project.batch())?;
+    drop(lock);
+
+    // Without an engine the tool is still removed, and `prune` takes its images later.
+    let cleared = async {
+        service::stop(cx, name).await?;
+        remove_images(cx, |tag| tag.starts_with(&format!("aiwg-mcp/{name}:"))).await
+    };
+    match cleared.await {
+        Err(error) if error.kind == Kind::NoEngine => Ok(Vec::new()),
+        removed => removed,
+    }
+}
+
+/// Removes orphaned containers and this project's unused images. Returns a count of the first and the names of the second.
+pub async fn prune(cx: &Context) -> Result<(usize, Vec<String>)> {
+    let _lock = Lock::exclusive(&image::lock_path(cx)).await?;
+    let engine = cx.engine().await?;
+    let containers = engine.sweep().await?;
+    let mut in_use = HashSet::new();
+    for entry in cx.project.index().entries()? {
+        in_use.extend(cx.project.records().get(&entry.name)?.map(|record| record.own_image(&cx.project)));
+    }
+    let mut removed = remove_images(cx, |tag| !in_use.contains(tag)).await?;
+
+    let (images, now) = (engine.images().await?, jiff::Timestamp::now().as_second());
+    let is_spare = |id: &String, created: i64| {
+        now - created > SHARED_IMAGE_GRACE_SECONDS && images.iter().all(|other| other.parent != *id)
+    };
+    for image in images.iter().filter(|image| is_spare(&image.id, image.created)) {
+        let is_stage = image.tags.is_empty() && image.labels.get(STAGE_LABEL).is_some_and(|stage| stage != "base");
+        for name in image
+            .tags
+            .iter()
+            .filter(|tag| tag.starts_with(&format!("{RUNTIMES}:")))
+            .chain(is_stage.then_some(&image.id))
+        {
+            removed.extend(engine.untag(name).await?.then(|| name.clone()));
+        }
+    }
+    Ok((containers, removed))
+}
+
+/// Removes this project's own tags that `is_unwanted` picks, and the public tag of an image that no project then has.
+async fn remove_images(cx: &Context, is_unwanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
+    let engine = cx.engine().await?;
+    let is_smiths = |tag: &&String| tag.starts_with("aiwg-mcp/") || tag.starts_with(&format!("{DRAFTS}:"));
+    let mut removed = Vec::new();
+    for image in engine.images().await? {
+        let (owned, public): (Vec<_>, Vec<_>) =
+            image.tags.iter().filter(is_smiths).partition(|tag| owner_of(tag).is_some());
+        let (mut going, staying): (Vec<_>, Vec<_>) =
+            owned.into_iter().partition(|tag| owner_of(tag) == Some(&cx.project.id) && is_unwanted(tag));
+        if !going.is_empty() && staying.is_empty() {
+            going.splice(0..0, public);
+        }
+        for tag in going {
+            removed.extend(engine.untag(tag).await?.then(|| tag.clone()));
+        }
+    }
+    Ok(removed)
+}
+
+/// The project in a name such as `aiwg-mcp/x:<project>-<hash>`.
+fn owner_of(image: &str) -> Option<&str> {
+    let (project, hash) = image.rsplit_once(':')?.1.split_once('-')?;
+    [project, hash]
+        .iter()
+        .all(|part| part.len() == 12 && part.bytes().all(|c| c.is_ascii_hexdigit()))
+        .then_some(project)
+}

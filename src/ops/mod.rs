@@ -1,0 +1,14 @@
+//! What the faces can do with a project's tools, apart from making one. Each is a function with a typed result.
+
+pub mod approve;
+pub mod cleanup;
+pub mod list;
+pub mod ready;
+pub mod review;
+pub mod revoke;
+pub mod rollback;
+pub mod service;
+pub mod sharing;
+pub mod show;
+pub mod sync;
+pub mod upgrade;

@@ -1,0 +1,120 @@
+//! What the user reads before approving. The terminal, `show --diff` and the MCP client all get this text.
+
+use std::fmt::{self, Write};
+
+use super::ready;
+use crate::{
+    context::Context,
+    error::Result,
+    revision::{Code, Draft, Revision},
+    sandbox::Access,
+    text::{self, visible},
+    trust::{Grant, Secrets},
+};
+
+pub struct Review {
+    /// The revision, and what it asks for.
+    pub asks: String,
+    facts: Vec<String>,
+    code: String,
+}
+
+/// The last revision of a tool that the user said yes to.
+#[derive(Default)]
+struct Baseline {
+    permissions: Access,
+    /// `None` if its code cannot serve for a diff.
+    draft: Option<Draft>,
+}
+
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.asks)?;
+        self.facts.iter().try_for_each(|fact| writeln!(f, "{}", visible(fact)))?;
+        write!(f, "\n{}", self.code.trim_end_matches('\n'))
+    }
+}
+
+/// The code is looked up by the revision's ID, so it is that revision's, whatever has been submitted since.
+pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
+    let (baseline, draft) = (baseline(cx, &revision.name)?, find(cx, revision)?);
+    let mut facts = vec![tests(cx, revision)?];
+    if let Some(pulled) = revision.origin.pulled() {
+        facts.push(format!("What runs is the image {}, which need not hold the code below.", pulled.image));
+    }
+    let secrets = Secrets::load(&cx.host)?;
+    for name in revision.access.secrets.iter().filter(|name| secrets.value(&cx.host, name).is_none()) {
+        facts.push(format!("The secret {name} is not set: `smith secret set {name}` stores it."));
+    }
+
+    let asks = asks(revision, &baseline.permissions);
+    let Some(draft) = draft else {
+        let code = "Its code cannot be shown: it has been replaced, and smith has no copy.".into();
+        return Ok(Review { asks, facts, code });
+    };
+    let code = Code::of(&draft);
+    facts.extend(draft.note().map(|note| note + "."));
+    facts.extend(code.binary_files().map(|path| format!("{path} is not text, and cannot be shown.")));
+    let code = match baseline.draft {
+        None => format!("Its code:\n{}", code.whole()),
+        Some(approved) if approved.revision.id == revision.id => {
+            format!("Its code, which is approved already:\n{}", code.whole())
+        }
+        Some(approved) => {
+            let changes = code.changes_since(&Code::of(&approved));
+            let changes = if changes.is_empty() { "(no file differs)" } else { &changes };
+            format!("Changes since the approved revision {}:\n{changes}", approved.revision.id)
+        }
+    };
+    Ok(Review { asks, facts, code })
+}
+
+fn asks(revision: &Revision, approved: &Access) -> String {
+    if revision.access.is_empty() {
+        return format!("{} asks for nothing.", revision.label());
+    }
+    let (old, new) = revision.access.split(approved);
+    let mut text = format!("{} asks to:", revision.label());
+    for (mark, access) in [("", old), ("(new) ", new)] {
+        for sentence in access.describe() {
+            let _ = write!(text, "\n  - {mark}{}", visible(&sentence));
+        }
+    }
+    text
+}
+
+fn tests(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<String> {
+    let records = [cx.project.waiting().get(name)?.and_then(|waiting| waiting.record), cx.project.records().get(name)?];
+    let passed = records.into_iter().flatten().find(|record| record.revision_id() == id);
+    Ok(match passed.map(|record| record.verified.tests) {
+        None => "Its tests run once it is approved, and it is registered only if they pass.".into(),
+        Some(tests) if tests.is_empty() => "It passed the protocol checks, and has no tests.".into(),
+        Some(tests) => format!("{} passed: {}", text::count(tests.len(), "test"), text::head(&tests.join(", "), 400)),
+    })
+}
+
+fn find(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<Option<Draft>> {
+    let current = [ready::waiting(cx, name), ready::in_project(cx, name).ok().flatten()];
+    current
+        .into_iter()
+        .flatten()
+        .find(|draft| draft.revision.id == *id)
+        .map_or_else(|| kept(cx, name, id), |draft| Ok(Some(draft)))
+}
+
+fn kept(cx: &Context, name: &str, id: &str) -> Result<Option<Draft>> {
+    cx.project.history().get(name, id)?.map(|kept| cx.draft(&kept.submission()?)).transpose()
+}
+
+/// A revision that ran without a question is no baseline: a diff against it would hide code that the user never saw.
+fn baseline(cx: &Context, name: &str) -> Result<Baseline> {
+    let (grants, registered) = (cx.grants().of_tool(name)?, cx.project.records().get(name)?);
+    let is_registered = |grant: &&Grant| {
+        registered.as_ref().is_some_and(|record| grant.revision.as_deref() == Some(record.revision_id()))
+    };
+    let Some(grant) = grants.iter().rfind(is_registered).or(grants.last()) else { return Ok(Baseline::default()) };
+    // What was approved of a pulled tool is its image, and not the code in its spec.
+    let id = grant.revision.as_ref().filter(|_| grant.permissions.image.is_none());
+    let draft = id.map(|id| kept(cx, name, id)).transpose()?.flatten();
+    Ok(Baseline { permissions: grant.permissions.clone(), draft })
+}

@@ -1,0 +1,48 @@
+//! Returns a tool to a revision that passed before.
+
+use super::service;
+use crate::{
+    context::Context,
+    error::{Kind, Result},
+    factory::{self, Created, Options, Reason},
+    progress::Progress,
+    text,
+};
+
+/// Registers the revision with `id`, or else the one before the registered one. Its spec and files go back too.
+/// Repeated, it goes further back.
+pub async fn rollback(
+    cx: &Context,
+    name: &str,
+    id: Option<&str>,
+    options: Options,
+    progress: &Progress,
+) -> Result<Created> {
+    let (project, history) = (&cx.project, cx.project.history());
+    let current = project.records().get(name)?.ok_or_else(|| project.unknown(name))?;
+    let entries = history.entries(name)?;
+    let previous = entries.iter().rfind(|entry| !entry.rolled_back && entry.revision != current.revision_id());
+    let kept = id.or(previous.map(|entry| entry.revision.as_str())).map(|id| history.get(name, id)).transpose()?;
+    let kept = kept.flatten().ok_or_else(|| {
+        let which = id.map_or("earlier revision".into(), |id| format!("revision {}", text::head(id, 80)));
+        Kind::NotFound
+            .error(format!("{name} has no {which} to return to"))
+            .hint(format!("`smith show {name}` lists the revisions that are kept"))
+    })?;
+
+    let created =
+        factory::create(cx, &kept.submission()?, None, Options { reason: Reason::Rollback, ..options }, progress)
+            .await?;
+    if let Some(ask) = created.ask.clone().filter(|_| created.pending) {
+        return Err(ask.into());
+    }
+    if created.revision != current.revision_id() {
+        let (_lock, mut batch) = (project.lock().await?, project.batch());
+        history.stage_rolled_back(&mut batch, name, current.revision_id())?;
+        batch.commit()?;
+    }
+    if service::is_running(cx, name).await? {
+        progress.note(&format!("the {name} that serves HTTP is unchanged until `smith start {name}`"));
+    }
+    Ok(created)
+}

@@ -1,0 +1,133 @@
+//! Tools through a registry: the image carries its spec and tests, and is tested again on arrival.
+
+use super::{approve, ready};
+use crate::{
+    context::Context,
+    engine::BuildSettings,
+    error::{Kind, Result},
+    factory::Options,
+    files::Tree,
+    progress::Progress,
+    revision::{Origin, Pulled, Submission},
+    spec::{Folder, Source, is_image_name},
+    store::Implementation,
+    trust::Consent,
+};
+
+const SPEC_FOLDER: &str = "/smith/spec";
+/// Its value is the version of how an image carries its spec.
+const FORMAT_LABEL: &str = "dev.smith.format";
+const HAND_WRITTEN_LABEL: &str = "dev.smith.hand-written";
+
+/// Returns the pushed image's name, and its name by digest.
+pub async fn push(cx: &Context, name: &str, registry: &str, progress: &Progress) -> Result<(String, String)> {
+    let mut record = ready::built(cx, name, None, Options::SHELL, progress).await?;
+    // Building on a foreign image would run its ONBUILD steps.
+    if let Some(origin) = &record.profile.pulled {
+        return Err(Kind::Usage
+            .error(format!("{name} was pulled, not built here"))
+            .hint(format!("share {origin} itself")));
+    }
+    let source =
+        cx.project.specs().get(name)?.filter(|source| source.fingerprint() == record.fingerprint).ok_or_else(|| {
+            Kind::Usage
+                .error(format!("the spec of {name} is not the one that was tested"))
+                .hint(format!("run `smith create {name}` first"))
+        })?;
+    let target = format!("{}/{name}:{}", registry.trim_end_matches('/'), record.version);
+    if !is_image_name(&target) || registry.contains("//") {
+        return Err(Kind::Usage
+            .error(format!("`{registry}` is not a registry"))
+            .hint("write such as registry.example.com/team, with no scheme"));
+    }
+
+    let dockerfile = format!("FROM {}\nCOPY spec/ {SPEC_FOLDER}/\n", record.own_image(&cx.project));
+    let files = source.files.iter().map(|(path, content)| (format!("spec/files/{path}"), content.clone()));
+    let context: Tree = files
+        .chain([
+            ("Dockerfile".into(), dockerfile.into()),
+            ("spec/spec.yaml".into(), source.document.text.clone().into()),
+        ])
+        .collect();
+    let created = format!("{:.0}", jiff::Timestamp::now());
+    let standard = [
+        ("title", name),
+        ("description", source.spec.description.trim()),
+        ("version", &record.version),
+        ("revision", &record.hash),
+        ("created", &created),
+    ];
+    let own = [(FORMAT_LABEL, "1".into()), (HAND_WRITTEN_LABEL, (!record.profile.supervised).to_string())]
+        .map(|(key, value)| (key.to_owned(), value));
+    let labels = standard
+        .map(|(key, value)| (format!("org.opencontainers.image.{key}"), label_value(value)))
+        .into_iter()
+        .chain(own)
+        .collect();
+
+    let engine = cx.engine().await?;
+    engine.build(&context, &target, &BuildSettings { labels, ..BuildSettings::default() }, progress).await?;
+    let pushed = engine.push(&target, progress).await;
+    engine.untag(&target).await?;
+    let digest = pushed?;
+
+    let _lock = cx.project.lock_tool(name).await?;
+    // Unless it was replaced meanwhile.
+    if cx.project.records().get(name)?.is_some_and(|current| current.hash == record.hash) {
+        let (_lock, mut batch) = (cx.project.lock().await?, cx.project.batch());
+        record.published = Some(digest.clone());
+        cx.project.records().stage(&mut batch, &record)?;
+        batch.commit()?;
+    }
+    Ok((target, digest))
+}
+
+/// Fetches an image and reads its spec, for the factory to test and register. With `force`, it may replace another tool.
+pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progress) -> Result<Submission> {
+    if !is_image_name(reference) {
+        return Err(Kind::Usage
+            .error(format!("`{reference}` is not an image's name"))
+            .hint("write such as registry.example.com/team/tool:1.0.0"));
+    }
+    let engine = cx.engine().await?;
+    let id = engine.pull(reference, progress).await?;
+    let (image, labels) = engine.provenance(reference).await?;
+    match labels.get(FORMAT_LABEL).map(String::as_str) {
+        Some("1") => {}
+        Some(format) => return Err(crate::files::too_new(reference.as_ref(), format)),
+        None => {
+            return Err(Kind::Usage
+                .error(format!("{reference} carries no spec"))
+                .hint("smith pulls only what `smith push` has pushed"));
+        }
+    }
+
+    let mut carried = engine.read_folder(&id, SPEC_FOLDER).await?;
+    let text = carried.remove("spec.yaml").unwrap_or_default();
+    let files =
+        carried.into_iter().filter_map(|(path, content)| Some((path.strip_prefix("files/")?.to_owned(), content)));
+    let source = Source::parse(reference, &text, &Folder::Memory(files.collect()))?;
+    let pulled = Pulled { image, hand_written: labels.get(HAND_WRITTEN_LABEL).is_some_and(|value| value == "true") };
+
+    // The image chooses its own name, and must not take the place of the project's own work.
+    let name = &source.spec.name;
+    let repository = |pulled: &Pulled| pulled.image.split('@').next().map(str::to_owned);
+    let is_an_update =
+        Implementation::open(&cx.project, name)?.last_pulled().map(repository) == Some(repository(&pulled));
+    if cx.project.specs().path(name).exists() && !is_an_update && !force {
+        return Err(Kind::Usage
+            .error(format!("the project has another tool named {name}"))
+            .hint("add --force to replace it"));
+    }
+    Ok(Submission { source, build: Some(Origin::Pulled(pulled).into()) })
+}
+
+/// The user named the image, and that is all the consent it needs if it asks for nothing else.
+pub fn consent_by_naming(cx: &Context, pulled: &Submission) -> Result<Option<Consent>> {
+    Ok(approve::consent_in_advance(cx, pulled)?.filter(|consent| consent.revision().access.is_only_an_image()))
+}
+
+/// The classic builder turns a label into a Dockerfile line in single quotes, which nothing can escape.
+fn label_value(text: &str) -> String {
+    text.replace('\'', "’").replace(char::is_control, " ")
+}

@@ -1,0 +1,162 @@
+//! All that is known about one tool without the engine.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    list::{self, Identity, State},
+    ready,
+};
+use crate::{
+    builtin,
+    context::Context,
+    error::{Error, Result},
+    revision::Draft,
+    sandbox::{Access, run_line},
+    spec::Tool,
+    store::{HistoryEntry, Record},
+};
+
+#[derive(Serialize)]
+pub struct Shown {
+    pub name: String,
+    pub version: Option<String>,
+    pub description: Option<String>,
+    pub status: &'static str,
+    /// The registered revision, or else the one that would be built.
+    #[serde(flatten)]
+    pub identity: Option<Identity>,
+    pub approved: bool,
+    /// The command that approves it, if it is registered and needs that.
+    pub approve: Option<String>,
+    pub permissions: Access,
+    pub asks: Vec<String>,
+    pub instructions: Option<String>,
+    pub tools: Vec<Value>,
+    pub spec: Option<String>,
+    pub spec_text: Option<String>,
+    pub spec_error: Option<Error>,
+    /// What the project's files say, if that is not the registered revision.
+    pub edited: Option<Identity>,
+    pub pending: Option<Pending>,
+    pub failed_draft: Option<FailedDraft>,
+    #[serde(flatten)]
+    pub built: Option<Built>,
+}
+
+#[derive(Serialize)]
+pub struct Pending {
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub approve: String,
+    pub asks: Vec<String>,
+    pub spec_text: String,
+}
+
+#[derive(Serialize)]
+pub struct FailedDraft {
+    pub spec_text: String,
+    pub error: Option<Error>,
+}
+
+#[derive(Serialize)]
+pub struct Built {
+    pub image: String,
+    pub image_id: String,
+    pub run: String,
+    pub example: Value,
+    pub tests: Tests,
+    pub stale: bool,
+    /// Oldest first.
+    pub history: Vec<HistoryEntry>,
+}
+
+#[derive(Serialize)]
+pub struct Tests {
+    pub passed: usize,
+    pub failed: usize,
+    pub names: Vec<String>,
+}
+
+impl Shown {
+    /// What does not apply is left out.
+    pub fn to_json(&self) -> Value {
+        let mut json = serde_json::json!(self);
+        json.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        json
+    }
+}
+
+pub fn show(cx: &Context, name: &str) -> Result<Shown> {
+    let project = &cx.project;
+    let record = if project.index().contains(name)? { project.records().get(name)? } else { None };
+    let (own, waiting, failed) = (project.specs().get(name), ready::waiting(cx, name), project.failed().get(name)?);
+    let may_be_built_in = matches!(own, Ok(None)) && record.is_none() && waiting.is_none();
+    let (source, spec_error) = match if may_be_built_in { builtin::source(name) } else { own } {
+        Ok(source) => (source, None),
+        Err(problem) => (None, Some(problem)),
+    };
+    if record.is_none() && source.is_none() && waiting.is_none() && failed.is_none() {
+        return Err(spec_error.unwrap_or_else(|| project.unknown(name)));
+    }
+
+    let own = source.clone().map(|source| cx.draft(&source.into())).transpose();
+    let is_unreadable = spec_error.is_some() || own.is_err();
+    let (revision, state, edited) = match &record {
+        Some(record) => {
+            let (revision, state) = list::registered(cx, record)?;
+            let edited = own.ok().flatten().filter(|own| own.revision.id != revision.id);
+            (Some(revision), state, edited)
+        }
+        None => {
+            let state = if may_be_built_in && source.is_some() { State::BuiltIn } else { State::NotBuilt };
+            (own?.as_ref().or(waiting.as_ref()).map(|draft| draft.revision.clone()), state, None)
+        }
+    };
+    let is_stale = is_unreadable || edited.is_some();
+    let access = revision.as_ref().map(|revision| revision.access.clone()).unwrap_or_default();
+    let spec = source.as_ref().or(waiting.as_ref().map(|draft| &draft.written)).map(|source| &source.spec);
+    let declared = || spec.map(|spec| spec.tools().iter().map(Tool::listing).collect()).unwrap_or_default();
+    let spec_path = project.specs().path(name);
+    Ok(Shown {
+        name: name.into(),
+        version: record.as_ref().map(|record| &record.version).or(spec.map(|spec| &spec.version)).cloned(),
+        description: spec.map(|spec| spec.description.trim().into()),
+        status: state.name(),
+        identity: revision.as_ref().map(Into::into),
+        approved: state.is_approved() || access.is_empty(),
+        approve: revision.filter(|_| state == State::NeedsApproval).map(|revision| revision.approve_command()),
+        asks: access.describe(),
+        instructions: spec.and_then(|spec| spec.instructions.clone()),
+        tools: record.as_ref().map_or_else(declared, |record| record.verified.tools.clone()),
+        spec: spec_path.exists().then(|| project.label(&spec_path)),
+        spec_text: source.as_ref().map(|source| source.document.text.clone()),
+        spec_error,
+        edited: edited.map(|draft| (&draft.revision).into()),
+        pending: waiting.as_ref().map(pending),
+        failed_draft: failed.map(|failed| FailedDraft { spec_text: failed.source.spec, error: failed.error }),
+        built: record.map(|record| built(cx, record, &access, is_stale)).transpose()?,
+        permissions: access,
+    })
+}
+
+fn pending(Draft { revision, written, .. }: &Draft) -> Pending {
+    Pending {
+        identity: revision.into(),
+        approve: revision.approve_command(),
+        asks: revision.access.describe(),
+        spec_text: written.document.text.clone(),
+    }
+}
+
+fn built(cx: &Context, record: Record, access: &Access, stale: bool) -> Result<Built> {
+    Ok(Built {
+        image: record.public_image(),
+        run: run_line(&record.own_image(&cx.project), access, &cx.host, &cx.project.root),
+        example: record.example_request(),
+        stale,
+        history: cx.project.history().entries(record.name())?,
+        image_id: record.verified.image_id,
+        tests: Tests { passed: record.verified.tests.len(), failed: 0, names: record.verified.tests },
+    })
+}

@@ -1,0 +1,103 @@
+//! A revision's code as a person reads it: whole, or as its changes since another.
+//!
+//! Every line of code is marked at its start, so that none can pass for a line of smith's.
+
+use std::{collections::BTreeMap, fmt::Write, time::Duration};
+
+use similar::TextDiff;
+
+use super::Draft;
+use crate::text::{self, visible};
+
+/// After this, a diff is still right but no longer the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+const CODE_EXTENSIONS: [&str; 5] = [".mjs", ".js", ".cjs", ".py", ".sh"];
+
+/// By the name under which each is shown, with the spec first.
+pub struct Code(Vec<(String, File)>);
+
+#[derive(PartialEq)]
+struct File {
+    text: String,
+    /// Of its bytes, which may differ where its text does not.
+    digest: String,
+    is_binary: bool,
+}
+
+impl Code {
+    pub fn of(draft: &Draft) -> Self {
+        let (name, written, build) = (draft.name(), &draft.written, &draft.build);
+        let folder = if draft.profile.supervised { "templates".into() } else { format!("implementations/{name}") };
+        let own = written.files.iter().map(|(path, content)| (format!("tools/{name}/{path}"), content));
+        let others = build.files.iter().map(|(path, content)| (format!("{folder}/{path}"), content));
+        let files = own.chain(others).map(|(path, content)| (File::new(&path, content), path));
+        let lock = build.lock.iter().map(|lock| {
+            let file = File { text: lock.summary(), digest: text::digest([&lock.content]), is_binary: false };
+            (file, "the locked dependencies".into())
+        });
+        let spec = (File::new("", written.document.text.as_bytes()), format!("tools/{name}.yaml"));
+        Self([spec].into_iter().chain(files).chain(lock).map(|(file, path)| (path, file)).collect())
+    }
+
+    /// The files that cannot be shown.
+    pub fn binary_files(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(_, file)| file.is_binary).map(|(path, _)| path.as_str())
+    }
+
+    pub fn whole(&self) -> String {
+        let mut shown = String::new();
+        for (path, file) in &self.0 {
+            let _ = writeln!(shown, "=== {}", visible(path));
+            file.lines().iter().for_each(|line| shown.extend(["| ", &visible(line), "\n"]));
+        }
+        shown
+    }
+
+    /// A unified diff, which is empty if nothing has changed.
+    pub fn changes_since(&self, earlier: &Self) -> String {
+        let mut old_files: BTreeMap<_, _> = earlier.0.iter().map(|(path, file)| (path, file)).collect();
+        let kept: Vec<_> = self.0.iter().map(|(path, file)| (path, old_files.remove(path), Some(file))).collect();
+        let removed = old_files.into_iter().map(|(path, file)| (path, Some(file), None));
+        kept.into_iter()
+            .chain(removed)
+            .filter(|(_, old, new)| old != new)
+            .map(|(path, old, new)| diff(path, old, new))
+            .collect()
+    }
+}
+
+impl File {
+    fn new(path: &str, content: &[u8]) -> Self {
+        let digest = text::digest([content]);
+        // A stray byte in a comment must not be able to hide a module from its reader.
+        let is_code = CODE_EXTENSIONS.iter().any(|extension| path.ends_with(extension));
+        let is_binary = !is_code && content.contains(&0) && str::from_utf8(content).is_err();
+        let text = if is_binary {
+            format!("(binary, {} bytes, digest {})", content.len(), &digest[..16])
+        } else {
+            content.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+        };
+        Self { text, digest, is_binary }
+    }
+
+    fn lines(&self) -> Vec<&str> {
+        self.text.lines().collect()
+    }
+}
+
+fn diff(path: &str, old: Option<&File>, new: Option<&File>) -> String {
+    let [old_name, new_name] = [old, new].map(|file| if file.is_some() { visible(path) } else { "/dev/null".into() });
+    let [old_lines, new_lines] = [old, new].map(|file| file.map(File::lines).unwrap_or_default());
+    let mut shown = format!("--- {old_name}\n+++ {new_name}\n");
+    if old_lines == new_lines {
+        return shown + "(it differs only in what is not shown, such as line ends or checksums)\n";
+    }
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old_lines, &new_lines);
+    for hunk in diff.unified_diff().iter_hunks() {
+        let _ = writeln!(shown, "{}", hunk.header());
+        for change in hunk.iter_changes() {
+            let _ = writeln!(shown, "{}{}", change.tag(), visible(change.value()));
+        }
+    }
+    shown
+}

@@ -1,0 +1,108 @@
+//! What it takes to start a built tool, and what that asks for on this machine.
+
+use std::{path::Path, time::Duration};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::access::{Access, Mount, Network, Socket};
+use crate::{
+    error::{Kind, Result},
+    files::real_path,
+    host::Host,
+    spec::{Limits, Permissions, Secret},
+};
+
+const SUPERVISOR_MARGIN: Duration = Duration::from_secs(15);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub name: String,
+    pub permissions: Permissions,
+    pub env: IndexMap<String, String>,
+    pub limits: Limits,
+    pub stateful: bool,
+    /// False for a hand-written implementation.
+    pub supervised: bool,
+    pub http_port: Option<u16>,
+    /// What its build runs outside the sandbox. Grants hold these very words, so rewording one voids them.
+    pub outside: Vec<String>,
+    /// The digest of the image, if it came from a registry.
+    pub pulled: Option<String>,
+}
+
+impl Profile {
+    /// The spec's `env` with this machine's overrides.
+    pub fn environment(&self, host: &Host) -> IndexMap<String, String> {
+        let mut env = self.env.clone();
+        env.extend(host.config.env.get(&self.name).cloned().unwrap_or_default());
+        env
+    }
+
+    /// How long smith waits for a call that has `queued` others before it. A supervisor should answer well before.
+    pub fn call_timeout(&self, queued: u32) -> Duration {
+        let timeout = self.limits.timeout.0;
+        if self.supervised { timeout * (queued + 1) + SUPERVISOR_MARGIN } else { timeout }
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = Secret> {
+        self.permissions.secrets()
+    }
+
+    pub fn access(&self, host: &Host, project_root: &Path) -> Result<Access> {
+        let asked = &self.permissions;
+        let routes = asked.routes(&self.environment(host)).map_err(|problem| {
+            Kind::Usage
+                .error(format!("{}: {problem}", self.name))
+                .hint(format!("correct `env` in {}/config.yaml", host.config_dir.display()))
+        })?;
+        let mounts = asked.mounts.iter().map(|mount| Mount {
+            source: real_path(&host.locate(project_root, &mount.source)),
+            target: mount.target.trim_end_matches('/').into(),
+            write: mount.write,
+        });
+        let sockets = asked.sockets.iter().map(|socket| Socket {
+            source: socket
+                .source
+                .iter()
+                .filter_map(|path| Some(host.locate(project_root, &expand(path, host)?)))
+                .collect(),
+            target: socket.target.clone(),
+            purpose: socket.purpose.clone(),
+        });
+        Ok(Access {
+            network: match routes {
+                _ if asked.has_open_network() => Network::Open,
+                routes if routes.is_empty() => Network::None,
+                routes => Network::Hosts(routes),
+            },
+            mounts: mounts.collect(),
+            secrets: self.secrets().map(|secret| secret.name).collect(),
+            sockets: sockets.collect(),
+            gpus: asked.gpus.clone(),
+            outside: self.outside.clone(),
+            image: self.pulled.clone(),
+            docker_network: None,
+        })
+    }
+}
+
+/// Fills each `$NAME`, or gives nothing if one is unset.
+/// Only a variable that holds a path counts: the result is shown and stored, and a secret must not be.
+fn expand(path: &str, host: &Host) -> Option<String> {
+    let mut parts = path.split('$');
+    let mut expanded = parts.next()?.to_owned();
+    for part in parts {
+        let (name, rest) =
+            part.split_at(part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()));
+        let uid = host.uid.to_string();
+        let value = if name == "UID" {
+            &uid
+        } else {
+            host.var(name)
+                .filter(|value| value.starts_with('/') && Path::new(value).parent().is_some_and(Path::exists))?
+        };
+        expanded.extend([value, rest]);
+    }
+    Some(expanded)
+}

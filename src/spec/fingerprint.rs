@@ -1,0 +1,42 @@
+//! Digests that tell whether a spec or its files have changed.
+
+use serde_json::{Value, json};
+
+use super::Source;
+use crate::{
+    files, text,
+    yaml::{Node, Shape},
+};
+
+impl Source {
+    /// Covers the keys that the author wrote, and the files. Comments, layout, the order of keys and smith's defaults do not count.
+    pub fn fingerprint(&self) -> String {
+        self.digest(&as_written(&self.document.root, &json!(self.spec)))
+    }
+
+    /// Covers smith's defaults too. Format 1 stored this one, and its grants are recognised by it,
+    /// so a key that is added to the spec must be left out of its JSON while it has its default.
+    pub fn fingerprint_with_defaults(&self) -> String {
+        self.digest(&json!(self.spec))
+    }
+
+    fn digest(&self, spec: &Value) -> String {
+        text::digest([spec.to_string().as_bytes()].into_iter().chain(files::parts(&self.files)))
+    }
+}
+
+/// `decoded` is what became of `node`. It tells where quotes make no difference, as in `version: 1.10`.
+fn as_written(node: &Node, decoded: &Value) -> Value {
+    match &node.shape {
+        Shape::Scalar { .. } if node.is_null() => Value::Null,
+        Shape::Scalar { text, typed: true } if decoded != text => json!({ "unquoted": text }),
+        Shape::Scalar { text, .. } => json!(text),
+        Shape::List(items) => items.iter().enumerate().map(|(index, item)| as_written(item, &decoded[index])).collect(),
+        Shape::Map(entries) => {
+            let mut pairs: Vec<_> =
+                entries.iter().map(|(key, (_, value))| (key, as_written(value, &decoded[key]))).collect();
+            pairs.sort_by_key(|(key, _)| *key);
+            json!({ "map": pairs })
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! A project's files, and what this machine remembers about its tools. Each kind of thing has a type of its own.
+
+mod cache;
+mod history;
+mod implementation;
+mod index;
+mod journal;
+mod records;
+mod specs;
+mod unregistered;
+
+use std::path::{Path, PathBuf};
+
+pub use history::{History, HistoryEntry};
+pub use implementation::Implementation;
+pub use index::{Entry, Index};
+pub use journal::{Event, Journal, Line};
+pub use records::{Record, Records, TestReport};
+pub use specs::Specs;
+pub use unregistered::{Failed, Waiting};
+
+use crate::{
+    builtin,
+    error::{Error, Kind, Result},
+    files::{Batch, Lock},
+    host::Host,
+    spec::is_spec_name,
+    text,
+};
+
+const SMITHS: &str = ".aiwg/smiths";
+const MCPSMITH: &str = ".aiwg/smiths/mcpsmith";
+
+pub struct Project {
+    pub root: PathBuf,
+    /// Tells this project's images, containers and state from another's.
+    pub id: String,
+    /// This project's part of the machine's state.
+    pub state: PathBuf,
+}
+
+impl Project {
+    /// `chosen`, else the nearest `.aiwg/`, else the git root, else the working directory.
+    pub fn find(host: &Host, chosen: Option<&Path>) -> Result<Self> {
+        let nearest = |marker: &str| host.working_dir.ancestors().find(|folder| folder.join(marker).exists());
+        let root = chosen.or_else(|| nearest(".aiwg")).or_else(|| nearest(".git")).unwrap_or(&host.working_dir);
+        let root = root.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+            Kind::Usage
+                .error(format!("the project {} is not a folder", root.display()))
+                .hint("create it, or correct --project")
+        })?;
+        let id = text::digest([root.as_os_str().as_encoded_bytes()])[..12].to_owned();
+        Ok(Self { state: host.state_dir.join("projects").join(&id), root, id })
+    }
+
+    /// A path below `.aiwg/smiths/mcpsmith/`.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root.join(MCPSMITH).join(relative)
+    }
+
+    pub fn definition_path(&self) -> PathBuf {
+        self.root.join(SMITHS).join("mcp-definition.yaml")
+    }
+
+    /// A path as it is shown: from the project's root, if it is inside.
+    pub fn label(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+
+    pub fn specs(&self) -> Specs<'_> {
+        Specs(self)
+    }
+
+    pub fn index(&self) -> Index<'_> {
+        Index(self)
+    }
+
+    pub fn records(&self) -> Records<'_> {
+        Records(self)
+    }
+
+    pub fn history(&self) -> History<'_> {
+        History(self)
+    }
+
+    pub fn waiting(&self) -> Waiting<'_> {
+        Waiting(self)
+    }
+
+    pub fn failed(&self) -> Failed<'_> {
+        Failed(self)
+    }
+
+    pub fn journal(&self) -> Journal {
+        Journal(self.state.join("journal.jsonl"))
+    }
+
+    /// For changes to the project's files. The caller holds [`Self::lock`].
+    pub fn batch(&self) -> Batch {
+        Batch::confined_to(self.root.join(MCPSMITH))
+    }
+
+    /// Held while the project's files are written.
+    pub async fn lock(&self) -> Result<Lock> {
+        Lock::folder(&self.root.join(MCPSMITH)).await
+    }
+
+    /// Held for the whole making of one tool, so that concurrent requests for it share one build.
+    pub async fn lock_tool(&self, name: &str) -> Result<Lock> {
+        Lock::exclusive(&self.state.join("locks").join(name)).await
+    }
+
+    /// The error for a name that is not in the catalog.
+    pub fn unknown(&self, name: &str) -> Error {
+        let spec = self.specs().path(name);
+        let hint = if is_spec_name(name) && (spec.exists() || builtin::names().any(|known| known == name)) {
+            format!("run `smith create {name}` first")
+        } else if self.index().contains(name).unwrap_or(false) {
+            let missing = format!("the spec of {name} is missing: {}", self.label(&spec));
+            return Kind::NotFound.error(missing).hint(format!("restore it, or run `smith remove {name}`"));
+        } else {
+            self.suggest_name(name).unwrap_or("`smith list --all` shows every tool".into())
+        };
+        Kind::NotFound
+            .error(format!("there is no tool `{}` in {}", text::head(name, 80), self.root.display()))
+            .hint(hint)
+    }
+
+    /// A hint, if `name` looks like a mistyped name of a tool.
+    pub fn suggest_name(&self, name: &str) -> Option<String> {
+        let entries = self.index().entries().unwrap_or_default();
+        let known = entries.iter().map(|entry| entry.name.as_str()).chain(builtin::names());
+        text::nearest(name, known).map(|near| format!("did you mean `{near}`?"))
+    }
+
+    /// Where text goes that smith replaces and that no registered revision holds.
+    pub fn backups(&self) -> PathBuf {
+        self.state.join("replaced")
+    }
+}

@@ -1,0 +1,135 @@
+//! What this machine has verified and registered.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Project;
+use crate::{
+    error::{Kind, Result},
+    files::{self, Batch},
+    revision::Draft,
+    sandbox::Profile,
+    spec::is_spec_name,
+};
+
+/// Version 2 added `revision`, and left smith's defaults out of `fingerprint`.
+const FORMAT: u32 = 2;
+
+pub struct Records<'a>(pub(super) &'a Project);
+
+/// A built and tested revision. It holds all that running needs, so editing the spec cannot change what runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub version: String,
+    /// Format 1 had none. Read it through [`Self::revision_id`].
+    pub revision: Option<String>,
+    /// Of all that went into the build, smith's own part included.
+    pub hash: String,
+    /// Of the spec and its files as they were written.
+    pub fingerprint: String,
+    /// The IDs that the base images had.
+    pub bases: BTreeMap<String, String>,
+    pub profile: Profile,
+    pub instructions: Option<String>,
+    /// The parameters of a `tools/call` that works.
+    pub example: Value,
+    pub verified: TestReport,
+    /// Its name by digest in the registry that it was pushed to or pulled from.
+    pub published: Option<String>,
+}
+
+/// What an image passed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestReport {
+    pub image_id: String,
+    /// As `tools/list` gave them.
+    pub tools: Vec<Value>,
+    /// The names of the protocol checks.
+    pub checks: Vec<String>,
+    /// The names of the spec's tests.
+    pub tests: Vec<String>,
+}
+
+impl Record {
+    pub fn name(&self) -> &str {
+        &self.profile.name
+    }
+
+    /// Format 1 gave its grants to the hash, so that stands in until the record is upgraded.
+    pub fn revision_id(&self) -> &str {
+        self.revision.as_ref().unwrap_or(&self.hash)
+    }
+
+    /// The same build, as the record of `draft`.
+    pub fn for_draft(self, draft: &Draft) -> Self {
+        let (revision, fingerprint) = (Some(draft.revision.id.clone()), draft.written.fingerprint());
+        Self { revision, fingerprint, profile: draft.profile.clone(), ..self }
+    }
+
+    /// The name for people. Another project may hold it.
+    pub fn public_image(&self) -> String {
+        format!("aiwg-mcp/{}:{}", self.name(), self.version)
+    }
+
+    /// The name that only this build in this project has.
+    pub fn own_image(&self, project: &Project) -> String {
+        format!("aiwg-mcp/{}:{}-{}", self.name(), project.id, &self.hash[..12])
+    }
+
+    /// A whole JSON-RPC request that works.
+    pub fn example_request(&self) -> Value {
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": self.example })
+    }
+
+    pub fn http_port(&self) -> Result<u16> {
+        let hint = format!("add `docker: {{ transport: http }}` to its spec, and run `smith create {}`", self.name());
+        self.profile.http_port.ok_or_else(|| Kind::Usage.error(format!("{} serves only stdio", self.name())).hint(hint))
+    }
+}
+
+impl Records<'_> {
+    pub fn folder(&self) -> PathBuf {
+        self.0.state.join("tools")
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        files::stems(&self.folder(), &["json"]).collect()
+    }
+
+    pub fn get(&self, name: &str) -> Result<Option<Record>> {
+        if is_spec_name(name) { files::load_up_to(FORMAT, &self.path(name)) } else { Ok(None) }
+    }
+
+    pub fn stage(&self, batch: &mut Batch, record: &Record) -> Result<()> {
+        batch.write_private(&self.path(record.name()), files::stored_as(FORMAT, record))
+    }
+
+    /// Writes `images/<name>.json`, which is for people and is never read back.
+    pub fn stage_report(&self, batch: &mut Batch, record: &Record) -> Result<()> {
+        let Record { hash, verified, .. } = record;
+        let report = json!({
+            "image": record.public_image(),
+            "image_id": verified.image_id,
+            "hash": hash,
+            "tools": verified.tools,
+            "passed": { "protocol": verified.checks, "tests": verified.tests },
+        });
+        batch.write_derived(&self.0.path("images/.gitignore"), "*\n")?;
+        self.report_path(record.name()).map_or(Ok(()), |path| batch.write_derived(&path, files::stored(&report)))
+    }
+
+    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
+        [self.path(name)].into_iter().chain(self.report_path(name)).for_each(|path| batch.remove(path));
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(format!("{name}.json"))
+    }
+
+    /// `None` if MCPSmith's own file is there, which may be in git and is not smith's to change.
+    fn report_path(&self, name: &str) -> Option<PathBuf> {
+        Some(self.0.path(&format!("images/{name}.json"))).filter(|path| files::load::<Value>(path).is_ok())
+    }
+}

@@ -1,0 +1,153 @@
+//! `tools/`: the project's specs and their files.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::{Project, implementation::unix_lines};
+use crate::{
+    builtin,
+    error::{Kind, Result},
+    files::{self, Batch, Tree, real_path},
+    spec::{Folder, Source, is_spec_name},
+    yaml::Fault,
+};
+
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+pub struct Specs<'a>(pub(super) &'a Project);
+
+/// A spec and its files inside a stored JSON file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavedSource {
+    pub spec: String,
+    #[serde(with = "files::base64_tree")]
+    files: Tree,
+}
+
+impl From<&Source> for SavedSource {
+    fn from(source: &Source) -> Self {
+        Self { spec: source.document.text.clone(), files: source.files.clone() }
+    }
+}
+
+impl SavedSource {
+    pub(super) fn parse(self, label: &str) -> Result<Source> {
+        Source::parse(label, self.spec.as_bytes(), &Folder::Memory(self.files))
+    }
+}
+
+impl Specs<'_> {
+    /// Where the spec of `name` is, or would go.
+    pub fn path(&self, name: &str) -> PathBuf {
+        let [usual, others @ ..] = EXTENSIONS.map(|extension| self.0.path(&format!("tools/{name}.{extension}")));
+        if usual.exists() { usual } else { others.into_iter().find(|path| path.exists()).unwrap_or(usual) }
+    }
+
+    /// The names of all specs, registered or not. A `.json` file may be a test's data, and is left out.
+    pub fn names(&self) -> Vec<String> {
+        files::stems(&self.0.path("tools"), &EXTENSIONS[..2]).filter(|name| is_spec_name(name)).collect()
+    }
+
+    pub fn get(&self, name: &str) -> Result<Option<Source>> {
+        let path = self.path(name);
+        if !is_spec_name(name) || !path.exists() {
+            return Ok(None);
+        }
+        let source = Source::from_file(&path, &self.0.label(&path))?;
+        if source.spec.name != name {
+            let message = format!("the spec is named `{}`, and its file `{name}`", source.spec.name);
+            return Err(source.document.explain(Fault::at("name", message, "rename one to match the other")));
+        }
+        Ok(Some(source))
+    }
+
+    /// The spec of a tool that must have one.
+    pub fn require(&self, name: &str) -> Result<Source> {
+        self.get(name)?.ok_or_else(|| self.0.unknown(name))
+    }
+
+    /// The project's spec of that name, or else the built-in one.
+    pub fn get_or_builtin(&self, name: &str) -> Result<Option<Source>> {
+        self.get(name)?.map_or_else(|| builtin::source(name), |source| Ok(Some(source)))
+    }
+
+    /// Whether `source` was read from its place in this project.
+    pub fn holds(&self, source: &Source) -> bool {
+        source.path.as_ref().is_some_and(|path| real_path(path) == real_path(&self.path(&source.spec.name)))
+    }
+
+    /// Writes a new spec, and never over another.
+    pub async fn add(&self, name: &str, text: &str, replace: bool) -> Result<PathBuf> {
+        let _lock = self.0.lock().await?;
+        let path = self.path(name);
+        if path.exists() && !replace {
+            return Err(Kind::Usage
+                .error(format!("{} exists already", self.0.label(&path)))
+                .hint("choose another name, or add --force to replace it"));
+        }
+        let mut batch = self.0.batch();
+        batch.write(&path, text)?;
+        batch.commit().map(|()| path)
+    }
+
+    /// Copies a spec and its files into `tools/`.
+    /// Tells whether that replaces text which `registered` does not hold, and which is therefore backed up.
+    pub fn stage(&self, batch: &mut Batch, source: &Source, registered: Option<&SavedSource>) -> Result<bool> {
+        if self.holds(source) {
+            return Ok(false);
+        }
+        let name = &source.spec.name;
+        let wanted = self.places(name, &source.document.text, &source.files);
+        let registered = registered.map(|saved| self.places(name, &saved.spec, &saved.files)).unwrap_or_default();
+        // A file that is left in an included folder would become part of the revision.
+        let included = source
+            .spec
+            .include
+            .iter()
+            .flat_map(|root| WalkDir::new(self.file_path(name, root)).follow_root_links(false));
+        let left_over =
+            included.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+
+        let mut has_backup = false;
+        for path in left_over.chain(wanted.keys().cloned()).collect::<BTreeSet<_>>() {
+            let is_kept = |old: &Vec<u8>| {
+                let mut copies = [&wanted, &registered].into_iter().filter_map(|places| places.get(&path));
+                copies.any(|copy| unix_lines(copy.to_vec()) == unix_lines(old.clone()))
+            };
+            if let Some(old) = files::read(&path)?.filter(|old| !is_kept(old)) {
+                let relative = path.strip_prefix(self.0.path("tools")).unwrap_or(&path);
+                batch.write_private(&self.0.backups().join(relative), old)?;
+                has_backup = true;
+            }
+            if !wanted.contains_key(&path) {
+                batch.remove(path);
+            }
+        }
+        wanted.iter().try_for_each(|(path, content)| batch.write(path, content)).map(|()| has_backup)
+    }
+
+    /// Removes a spec and the files that are its alone.
+    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
+        let files = self.get(name).ok().flatten().map(|source| source.files).unwrap_or_default();
+        files.keys().for_each(|path| batch.remove(self.file_path(name, path)));
+        batch.remove(self.path(name));
+    }
+
+    /// Where a spec and its files go, with their contents. The spec itself comes last.
+    fn places<'s>(&self, name: &str, spec: &'s str, files: &'s Tree) -> IndexMap<PathBuf, &'s [u8]> {
+        let files = files.iter().map(|(path, content)| (self.file_path(name, path), content.as_slice()));
+        files.chain([(self.path(name), spec.as_bytes())]).collect()
+    }
+
+    /// Two specs may both name a `handler.mjs`, so a file goes in a folder of the tool's name unless it bears that name.
+    fn file_path(&self, name: &str, path: &str) -> PathBuf {
+        let is_own = path
+            .strip_prefix(name)
+            .is_some_and(|rest| rest.starts_with('/') || matches!(rest, ".mjs" | ".js" | ".cjs" | ".py"));
+        let nested = self.0.path(&format!("tools/{name}/{path}"));
+        if is_own && !nested.exists() { self.0.path(&format!("tools/{path}")) } else { nested }
+    }
+}

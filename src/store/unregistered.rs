@@ -1,0 +1,115 @@
+//! The specs that did not become the project's tool: the one that waits for approval, and the last that failed.
+//! They are kept outside the project, one of each for a tool.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Project, Record, specs::SavedSource};
+use crate::{
+    error::{Error, Result},
+    files::{self, Batch},
+    revision::{Build, Draft, LockFile, Origin, Pulled, Submission},
+    spec::{Source, is_spec_name},
+};
+
+pub struct Waiting<'a>(pub(super) &'a Project);
+
+#[derive(Serialize, Deserialize)]
+pub struct WaitingRevision {
+    #[serde(flatten)]
+    source: SavedSource,
+    /// Whether it is the project's own spec file, which then stays the one to read.
+    in_project: bool,
+    revision: Option<String>,
+    /// As in its [`Submission`].
+    build: Option<Build>,
+    /// What older versions of smith wrote in place of `build`.
+    #[serde(skip_serializing)]
+    pulled: Option<Pulled>,
+    /// Kept, so that what is approved is not locked again.
+    pub lock: Option<LockFile>,
+    /// Present if it could be built and tested without the approval.
+    pub record: Option<Record>,
+}
+
+impl WaitingRevision {
+    /// Whether nothing waits any more once `record` is registered.
+    pub fn is_settled_by(&self, record: &Record) -> bool {
+        self.in_project || self.revision.as_deref() == Some(record.revision_id())
+    }
+}
+
+impl Waiting<'_> {
+    pub fn folder(&self) -> PathBuf {
+        self.0.state.join("pending")
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        files::stems(&self.folder(), &["json"]).filter(|name| is_spec_name(name)).collect()
+    }
+
+    pub fn get(&self, name: &str) -> Result<Option<WaitingRevision>> {
+        if is_spec_name(name) { files::load(&self.path(name)) } else { Ok(None) }
+    }
+
+    pub fn submission(&self, name: &str) -> Result<Option<Submission>> {
+        match self.get(name)? {
+            None => Ok(None),
+            Some(WaitingRevision { in_project: true, .. }) => Ok(self.0.specs().get(name)?.map(Into::into)),
+            Some(WaitingRevision { source, build, pulled, .. }) => Ok(Some(Submission {
+                source: source.parse(&format!("pending {name}.yaml"))?,
+                build: build.or(pulled.map(|pulled| Origin::Pulled(pulled).into())),
+            })),
+        }
+    }
+
+    pub fn put(&self, submission: &Submission, draft: &Draft, record: Option<&Record>) -> Result<()> {
+        let waiting = WaitingRevision {
+            source: (&submission.source).into(),
+            in_project: self.0.specs().holds(&submission.source),
+            revision: Some(draft.revision.id.clone()),
+            build: submission.build.clone(),
+            pulled: None,
+            lock: draft.build.lock.clone(),
+            record: record.cloned(),
+        };
+        files::write_private(&self.path(draft.name()), files::stored(&waiting))
+    }
+
+    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
+        batch.remove(self.path(name));
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder().join(format!("{name}.json"))
+    }
+}
+
+pub struct Failed<'a>(pub(super) &'a Project);
+
+#[derive(Serialize, Deserialize)]
+pub struct FailedAttempt {
+    #[serde(flatten)]
+    pub source: SavedSource,
+    pub error: Option<Error>,
+}
+
+impl Failed<'_> {
+    pub fn get(&self, name: &str) -> Result<Option<FailedAttempt>> {
+        if is_spec_name(name) { files::load(&self.path(name)) } else { Ok(None) }
+    }
+
+    pub fn put(&self, source: &Source, error: &Error) -> Result<()> {
+        let attempt = FailedAttempt { source: source.into(), error: Some(error.clone()) };
+        files::write_private(&self.path(&source.spec.name), files::stored(&attempt))
+    }
+
+    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
+        batch.remove(self.path(name));
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.state.join(format!("failed/{name}.json"))
+    }
+}
