@@ -1,6 +1,11 @@
 //! Containers that outlive smith.
 
-use bollard::models::{EndpointSettings, NetworkingConfig, PortBinding, RestartPolicy, RestartPolicyNameEnum};
+use std::collections::HashMap;
+
+use bollard::{
+    models::{EndpointSettings, NetworkingConfig, PortBinding, RestartPolicy, RestartPolicyNameEnum},
+    query_parameters::ListContainersOptions,
+};
 
 use super::{Engine, timer};
 use crate::{error::Result, sandbox::Settings};
@@ -39,5 +44,18 @@ impl Engine {
             return Err(self.failed("start the container")(cause));
         }
         Ok(id)
+    }
+
+    /// The ports of the engine's machine that its running containers hold, each with the labels of its container.
+    pub async fn published_ports(&self) -> Result<HashMap<u16, HashMap<String, String>>> {
+        let _timer = timer("list published ports");
+        let running = self.docker.list_containers(None::<ListContainersOptions>).await;
+        let mut published = HashMap::new();
+        for container in running.map_err(self.failed("list containers"))? {
+            for port in container.ports.into_iter().flatten().filter_map(|port| port.public_port) {
+                published.insert(port, container.labels.clone().unwrap_or_default());
+            }
+        }
+        Ok(published)
     }
 }

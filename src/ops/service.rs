@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{approve, ready};
 use crate::{
     context::Context,
-    engine::Address,
+    engine::{Address, Engine},
     error::{Kind, Result},
     files::{self, Lock},
     probe::{DEFAULT_NETWORK, Definition},
@@ -23,6 +23,7 @@ use crate::{
 /// Its value is the project and the tool.
 const SERVICE_LABEL: &str = "dev.smith.service";
 const START_TIMEOUT: Duration = Duration::from_secs(60);
+const PORT_ATTEMPTS: usize = 5;
 const CA_PATH: &str = "/smith-ca.pem";
 
 /// Kept after a stop, so that a client's config still fits at the next start.
@@ -98,17 +99,22 @@ pub async fn start(cx: &Context, runnable: &Runnable, port: Option<u16>, progres
         Some(port) => vec![port],
         None => last_port.filter(|port| range.contains(port)).into_iter().chain(range).collect(),
     };
-    stop(cx, name).await?;
-    let mut usable = candidates.into_iter().filter(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok());
+    let published = engine.published_ports().await?;
+    let mut usable = candidates.into_iter().filter(|port| match published.get(port) {
+        // This tool's own container is about to give it up.
+        Some(holder) => holder.get(SERVICE_LABEL) == settings.labels.get(SERVICE_LABEL),
+        None => TcpListener::bind(("127.0.0.1", *port)).is_ok(),
+    });
     let host_port = usable.next().ok_or_else(|| {
         Kind::Usage.error("the port, or every port of the definition's range, is taken").hint("choose a free --port")
     })?;
 
     progress.step("Starting");
+    stop(cx, name).await?;
     engine.ensure_network(&settings.network).await?;
     let container_name = &format!("smith-{}-{name}", cx.project.id);
     let address = Address { container_name, alias: name, port: inner_port, host_port };
-    engine.start_in_background(&settings, &address).await?;
+    let host_port = start_on_a_free_port(engine, &settings, address, usable).await?;
     // A remote engine's port is on its own loopback, out of reach from here.
     if engine.about.is_local
         && tokio::time::timeout(
@@ -125,6 +131,22 @@ pub async fn start(cx: &Context, runnable: &Runnable, port: Option<u16>, progres
     }
     let service = Service { port: host_port, token, network: settings.network, digest };
     files::write_private(&path(cx, name), files::stored(&service)).map(|()| service)
+}
+
+/// Returns the port that it got. Another program may take a port just before the engine does, and the engine's refusal
+/// has no code that says so. Any refusal therefore moves on to one of `other_ports`, a few times.
+async fn start_on_a_free_port(
+    engine: &Engine,
+    settings: &Settings,
+    mut address: Address<'_>,
+    other_ports: impl Iterator<Item = u16>,
+) -> Result<u16> {
+    let mut other_ports = other_ports.take(PORT_ATTEMPTS - 1);
+    while let Err(error) = engine.start_in_background(settings, &address).await {
+        log::debug!("cannot start on port {}: {error}", address.host_port);
+        address.host_port = other_ports.next().filter(|_| error.kind != Kind::NoEngine).ok_or(error)?;
+    }
+    Ok(address.host_port)
 }
 
 async fn settings(cx: &Context, Runnable { record, authorized }: &Runnable, token: &str) -> Result<Settings> {

@@ -41,7 +41,18 @@ fn start_needs_a_grant_for_the_wider_network_and_stop_leaves_nothing() {
         "ok"
     );
     project.json(&["prune"], 0);
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken_port = taken.local_addr().unwrap().port().to_string();
+    assert_has(&project.json(&["start", "background", "--port", &taken_port], 2)["error"]["message"], "is taken");
     assert_eq!((project.json(&["start", "background"], 0), containers_of("background")), (started, container));
+
+    // An interrupted start leaves its container and no record of it. The next one may have that container's port.
+    let port = free_port().to_string();
+    project.json(&["start", "background", "--port", &port], 0);
+    let mut state = walkdir::WalkDir::new(project.outside("state")).into_iter().flatten();
+    let record = state.find(|entry| entry.path().ends_with("services/background.json")).unwrap();
+    std::fs::remove_file(record.path()).unwrap();
+    project.json(&["start", "background", "--port", &port], 0);
 
     assert_eq!(project.json(&["stop", "background"], 0)["stopped"], true);
     assert!(containers_of("background").is_empty());
@@ -105,6 +116,35 @@ fn start_asks_before_it_joins_a_network_that_the_definition_newly_names() {
         assert_has(&project.json(&["start", name], 7)["error"]["asks"], "smith-test-another");
         assert_eq!(project.json(&["revoke", name], 0)["stopped"], 1);
     }
+    docker(&["network", "rm", &network]);
+}
+
+#[test]
+fn users_who_start_tools_at_once_get_a_port_each() {
+    let network = format!("smith-test-crowded-{}", std::process::id());
+    docker(&["network", "create", &network]);
+    // Each project has a state folder of its own, as another user has, so no lock of smith's orders them.
+    let projects = [(); 4].map(|()| Project::new());
+    for project in &projects {
+        project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {network} }}"));
+        project.create(&node_spec("crowded", "1", HTTP), &[], 0);
+    }
+    let started = std::thread::scope(|scope| {
+        let starting =
+            projects.each_ref().map(|project| scope.spawn(|| project.json(&["start", "crowded", "--grant"], 0)));
+        starting.map(|thread| thread.join().unwrap())
+    });
+
+    // Each has a token of its own, so an answer shows whose port it is.
+    let call = request(1, "tools/call", json!({ "name": "crowded", "arguments": { "value": "ping" } })).to_string();
+    for service in started {
+        let bearer = format!("Bearer {}", service["token"].as_str().unwrap());
+        assert_has(
+            post(&format!("127.0.0.1:{}", service["port"]), "/mcp", &[("authorization", &bearer)], &call).1,
+            "pong",
+        );
+    }
+    drop(projects);
     docker(&["network", "rm", &network]);
 }
 

@@ -9,18 +9,27 @@ use crate::support::*;
 
 pub struct Daemon {
     process: Owned,
-    options: Vec<String>,
+    command: Vec<String>,
     pub socket: PathBuf,
     folder: tempfile::TempDir,
 }
 
 impl Daemon {
     pub fn start(options: &[&str]) -> Self {
+        Self::start_through(&[], options)
+    }
+
+    /// In a network namespace of its own, so that its ports are out of sight, as another machine's are.
+    pub fn start_with_own_loopback() -> Self {
+        Self::start_through(&["unshare", "--net", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"], &[])
+    }
+
+    fn start_through(wrapper: &[&str], options: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("daemon.json"), "{}").unwrap();
-        let (options, socket) =
-            (options.iter().map(ToString::to_string).collect::<Vec<_>>(), folder.path().join("docker.sock"));
-        let daemon = Self { process: launch(folder.path(), &options), options, socket, folder };
+        let command: Vec<_> = [wrapper, &["dockerd"], options].concat().into_iter().map(String::from).collect();
+        let socket = folder.path().join("docker.sock");
+        let daemon = Self { process: launch(folder.path(), &command), command, socket, folder };
         copy_runtime_to(&daemon.url());
         daemon
     }
@@ -34,7 +43,7 @@ impl Daemon {
     }
 
     pub fn restart(&mut self) {
-        self.process = launch(self.folder.path(), &self.options);
+        self.process = launch(self.folder.path(), &self.command);
     }
 }
 
@@ -46,12 +55,17 @@ impl Drop for Daemon {
     }
 }
 
-fn launch(folder: &std::path::Path, options: &[String]) -> Owned {
+fn launch(folder: &std::path::Path, command: &[String]) -> Owned {
     let url = format!("unix://{}/docker.sock", folder.display());
-    let mut dockerd = Command::new("dockerd");
-    dockerd
-        .args(["-H", &url, "--iptables=false", "--ip-forward=false", "--ip-masq=false", "--shutdown-timeout=1"])
-        .args(options);
+    let mut dockerd = Command::new(&command[0]);
+    dockerd.args(&command[1..]).args([
+        "-H",
+        &url,
+        "--iptables=false",
+        "--ip-forward=false",
+        "--ip-masq=false",
+        "--shutdown-timeout=1",
+    ]);
     // Namespaces of its own, in case it shares the machine's containerd.
     dockerd.args(
         ["--containerd-namespace", "--containerd-plugins-namespace"]

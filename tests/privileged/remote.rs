@@ -44,7 +44,7 @@ fn an_engine_over_tls() {
 
 #[test]
 fn an_engine_over_ssh() {
-    let (keys, daemon, port) = (Project::new(), Daemon::start(&[]), free_port());
+    let (keys, daemon, port) = (Project::new(), Daemon::start_with_own_loopback(), free_port());
     let [host_key, user_key] = ["host", "user"].map(|name| {
         let path = keys.outside(name).display().to_string();
         exec("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", &path]);
@@ -83,4 +83,13 @@ fn an_engine_over_ssh() {
     let project = as_user("root");
     exercise(&project);
     assert_has(&project.json(&["call", "far-away", "url=x"], 2)["error"]["message"], "is remote");
+
+    // A port that is free here may be taken there.
+    project.create(&node_spec("far-away-second", "1", "docker: { transport: http }"), &[], 0);
+    let first = project.json(&["start", "far-away-http", "--grant"], 0)["port"].take();
+    assert_ne!(project.json(&["start", "far-away-second", "--grant"], 0)["port"], first);
+    assert_has(
+        &project.json(&["start", "far-away-second", "--port", &first.to_string()], 2)["error"]["message"],
+        "is taken",
+    );
 }
