@@ -5,13 +5,14 @@ mod containers;
 mod credentials;
 mod images;
 mod locate;
+mod networks;
 mod registry;
 mod ssh;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 pub use background::Address;
-use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure, models::NetworkCreateRequest};
+use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure};
 pub use containers::{Container, Output, PROJECT_LABEL, TOOL_LABEL};
 pub use images::{BuildSettings, archive};
 use locate::{Endpoint, Transport};
@@ -115,21 +116,6 @@ impl Engine {
             is_rootless: info.security_options.iter().flatten().any(|option| option.contains("name=rootless")),
             has_gpu_runtime: info.runtimes.iter().flatten().any(|(name, _)| name.contains("nvidia")),
         })
-    }
-
-    pub async fn has_network(&self, name: &str) -> Result<bool> {
-        let _timer = timer(&format!("inspect the network {name}"));
-        let found = unless_missing(self.docker.inspect_network(name, None).await);
-        found.map(|network| network.is_some()).map_err(self.failed("inspect a network"))
-    }
-
-    pub async fn ensure_network(&self, name: &str) -> Result<()> {
-        if !self.has_network(name).await? {
-            let _timer = timer(&format!("create the network {name}"));
-            let request = NetworkCreateRequest { name: name.into(), ..Default::default() };
-            self.docker.create_network(request).await.map_err(self.failed("create a network"))?;
-        }
-        Ok(())
     }
 
     /// Tells an engine that refused from one that has gone away.

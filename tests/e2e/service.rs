@@ -119,21 +119,41 @@ fn start_asks_before_it_joins_a_network_that_the_definition_newly_names() {
     docker(&["network", "rm", &network]);
 }
 
+/// Four projects on one network. Each has a state folder of its own, as another user has, so no lock of smith's orders them.
+fn users_of(network: &str) -> [Project; 4] {
+    [(); 4].map(|()| {
+        let project = Project::new();
+        project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {network} }}"));
+        project
+    })
+}
+
+fn all_at_once(projects: &[Project; 4], args: &[&str]) -> [Ran; 4] {
+    std::thread::scope(|scope| {
+        projects.each_ref().map(|project| scope.spawn(|| project.smith(args))).map(|thread| thread.join().unwrap())
+    })
+}
+
+#[test]
+fn users_who_create_the_network_at_once_leave_one() {
+    let network = format!("smith-test-contested-{}", std::process::id());
+    for _ in 0..3 {
+        let ran = all_at_once(&users_of(&network), &["mcpdef", "--create-network"]);
+        let left = docker(&["network", "ls", "-q", "-f", &format!("name={network}")]);
+        assert_eq!(left.lines().count(), 1, "{ran:?}");
+        docker(&["network", "rm", &network]);
+    }
+}
+
 #[test]
 fn users_who_start_tools_at_once_get_a_port_each() {
     let network = format!("smith-test-crowded-{}", std::process::id());
     docker(&["network", "create", &network]);
-    // Each project has a state folder of its own, as another user has, so no lock of smith's orders them.
-    let projects = [(); 4].map(|()| Project::new());
+    let projects = users_of(&network);
     for project in &projects {
-        project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {network} }}"));
         project.create(&node_spec("crowded", "1", HTTP), &[], 0);
     }
-    let started = std::thread::scope(|scope| {
-        let starting =
-            projects.each_ref().map(|project| scope.spawn(|| project.json(&["start", "crowded", "--grant"], 0)));
-        starting.map(|thread| thread.join().unwrap())
-    });
+    let started = all_at_once(&projects, &["start", "crowded", "--grant", "--json"]).map(|ran| ran.expect(0).json());
 
     // Each has a token of its own, so an answer shows whose port it is.
     let call = request(1, "tools/call", json!({ "name": "crowded", "arguments": { "value": "ping" } })).to_string();
