@@ -23,7 +23,7 @@ use crate::{
 /// Its value is the project and the tool.
 const SERVICE_LABEL: &str = "dev.smith.service";
 const START_TIMEOUT: Duration = Duration::from_secs(60);
-const PORT_ATTEMPTS: usize = 5;
+const PORT_ATTEMPTS: usize = 8;
 const CA_PATH: &str = "/smith-ca.pem";
 
 /// Kept after a stop, so that a client's config still fits at the next start.

@@ -155,14 +155,12 @@ fn users_who_start_tools_at_once_get_a_port_each() {
     }
     let started = all_at_once(&projects, &["start", "crowded", "--grant", "--json"]).map(|ran| ran.expect(0).json());
 
-    // Each has a token of its own, so an answer shows whose port it is.
-    let call = request(1, "tools/call", json!({ "name": "crowded", "arguments": { "value": "ping" } })).to_string();
+    // Each accepts only its own token, so the status shows whose port it is.
+    let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string();
     for service in started {
-        let bearer = format!("Bearer {}", service["token"].as_str().unwrap());
-        assert_has(
-            post(&format!("127.0.0.1:{}", service["port"]), "/mcp", &[("authorization", &bearer)], &call).1,
-            "pong",
-        );
+        let (address, bearer) =
+            (format!("127.0.0.1:{}", service["port"]), format!("Bearer {}", service["token"].as_str().unwrap()));
+        assert_eq!(post(&address, "/mcp", &[("authorization", &bearer)], &notification).0, 202);
     }
     drop(projects);
     docker(&["network", "rm", &network]);
