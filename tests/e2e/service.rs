@@ -151,9 +151,10 @@ fn users_who_start_tools_at_once_get_a_port_each() {
     docker(&["network", "create", &network]);
     let projects = users_of(&network);
     for project in &projects {
-        project.create(&node_spec("crowded", "1", HTTP), &[], 0);
+        project.create(&node_spec("port-seeker", "1", HTTP), &[], 0);
     }
-    let started = all_at_once(&projects, &["start", "crowded", "--grant", "--json"]).map(|ran| ran.expect(0).json());
+    let started =
+        all_at_once(&projects, &["start", "port-seeker", "--grant", "--json"]).map(|ran| ran.expect(0).json());
 
     // Each accepts only its own token, so the status shows whose port it is.
     let notification = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string();

@@ -1,4 +1,4 @@
-//! Checks that need programs from conda-forge. Run them with `scripts/test --full`.
+//! Checks that take minutes, or need programs from conda-forge. Run them with `scripts/test --full`.
 
 #[allow(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../e2e/support/mod.rs"]
@@ -8,6 +8,9 @@ mod conformance;
 mod kubernetes;
 #[path = "../e2e/promises.rs"]
 mod promises;
+mod seeded;
+mod sigkill;
+mod soak;
 
 /// The promises run again here, on conda-forge's current Node.
 const OTHER_NODE: Option<&str> = Some("node");

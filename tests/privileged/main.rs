@@ -1,4 +1,4 @@
-//! Checks that start engines of their own, and so need root. `scripts/test` runs them when it is root.
+//! Checks that start engines of their own, and so need root. `scripts/test --full` runs them when it is root.
 
 #[allow(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../e2e/support/mod.rs"]

@@ -67,19 +67,6 @@ impl Http {
         let bearer = format!("Bearer {}", self.token);
         post(&self.address, "/mcp", &[headers, &[("authorization", &bearer)]].concat(), body)
     }
-
-    /// Like [`Self::post`], but returns the open connection as soon as `wanted` has come on it.
-    pub fn post_until(&self, headers: &[(&str, &str)], body: &str, wanted: &str) -> TcpStream {
-        let (bearer, mut stream) = (format!("Bearer {}", self.token), TcpStream::connect(&self.address).unwrap());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream
-            .write_all(
-                compose(&self.address, "/mcp", &[headers, &[("authorization", &bearer)]].concat(), body).as_bytes(),
-            )
-            .unwrap();
-        assert!(BufReader::new(&stream).lines().any(|line| line.unwrap().contains(wanted)));
-        stream
-    }
 }
 
 impl Drop for Http {
@@ -95,7 +82,7 @@ pub fn post(address: &str, path: &str, headers: &[(&str, &str)], body: &str) -> 
 }
 
 /// Of headers with one name, the first is sent.
-fn compose(address: &str, path: &str, headers: &[(&str, &str)], body: &str) -> String {
+pub fn compose(address: &str, path: &str, headers: &[(&str, &str)], body: &str) -> String {
     let length = body.len().to_string();
     let usual = [
         ("host", address),

@@ -1,6 +1,11 @@
 //! Ten thousand mixed calls from sixteen clients through one gateway.
 
-use crate::support::*;
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpStream,
+};
+
+use crate::{seeded::Seeded, support::*};
 
 const CLIENTS: u64 = 16;
 const CALLS_EACH: u64 = 625;
@@ -70,6 +75,21 @@ fn client(http: &Http, number: u64, calls: std::ops::Range<u64>) {
             reply["id"] == id && if expected == mark { said == mark } else { said.contains(expected) },
             "{mark}, {fate}: {reply}"
         );
+    }
+}
+
+impl Http {
+    /// Like [`Http::post`], but returns the open connection as soon as `wanted` has come on it.
+    fn post_until(&self, headers: &[(&str, &str)], body: &str, wanted: &str) -> TcpStream {
+        let (bearer, mut stream) = (format!("Bearer {}", self.token), TcpStream::connect(&self.address).unwrap());
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream
+            .write_all(
+                compose(&self.address, "/mcp", &[headers, &[("authorization", &bearer)]].concat(), body).as_bytes(),
+            )
+            .unwrap();
+        assert!(BufReader::new(&stream).lines().any(|line| line.unwrap().contains(wanted)));
+        stream
     }
 }
 
