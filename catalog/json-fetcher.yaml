@@ -24,7 +24,7 @@ handler:
       const body = await reply.text();
       if (!reply.ok) throw new Error(`The server answered ${reply.status} ${reply.statusText}: ${body.slice(0, 500)}`);
       try {
-        return { data: JSON.parse(body) };
+        return { data: ctx.json.parse(body) };
       } catch {
         throw new Error(`The reply is not JSON (${reply.headers.get("content-type")}): ${body.slice(0, 200)}`);
       }

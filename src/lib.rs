@@ -15,6 +15,7 @@ mod files;
 mod gateway;
 mod host;
 mod import;
+mod json;
 mod ops;
 mod probe;
 mod progress;

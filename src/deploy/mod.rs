@@ -8,6 +8,7 @@ use crate::{
     error::{Kind, Result},
     sandbox::{Profile, TOOL_USER},
     spec::Route,
+    yaml,
 };
 
 pub struct Target<'a> {
@@ -32,9 +33,7 @@ impl Manifests {
             .iter()
             .map(|note| format!("# {}\n", note.replace(|c: char| c.is_control() || !c.is_ascii(), " ")))
             .collect();
-        self.objects
-            .iter()
-            .fold(notes, |text, object| format!("{text}---\n{}", serde_yaml::to_string(object).unwrap_or_default()))
+        self.objects.iter().fold(notes, |text, object| format!("{text}---\n{}", yaml::to_string(object)))
     }
 }
 

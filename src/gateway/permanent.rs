@@ -25,7 +25,7 @@ use crate::{
     session::CallControl,
     spec::{Fixture, Folder, Source, relative_path},
     store::Event,
-    yaml::Or,
+    yaml::{self, Or},
 };
 
 pub const NAMES: [&str; 3] = ["smith_find", "smith_create", "smith_call"];
@@ -213,7 +213,7 @@ impl Gateway {
 
         let spec = spec.map(|spec| match spec {
             Or::Short(text) => text,
-            Or::Long(object) => serde_yaml::to_string(&object).unwrap_or_default(),
+            Or::Long(object) => yaml::to_string(&object.into()),
         });
         let text = match (spec.filter(|text| !text.trim().is_empty()), name) {
             (Some(text), _) => text,

@@ -6,9 +6,9 @@ pub mod package;
 use serde_json::Value;
 
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Error, Result},
     spec::{Folder, MAX_NAME_LENGTH, Source},
-    text,
+    text, yaml,
 };
 
 /// A spec that has passed `check`.
@@ -20,8 +20,7 @@ pub struct Imported {
 
 impl Imported {
     fn new(spec: &Value, notes: Vec<String>, hint: &str) -> Result<Self> {
-        let yaml = serde_yaml::to_string(&pruned(spec.clone()))
-            .map_err(|cause| Kind::Unexpected.error(format!("cannot write the spec: {cause}")).caused_by(cause))?;
+        let yaml = yaml::to_string(&pruned(spec.clone()));
         let source = Source::parse("the imported spec", yaml.as_bytes(), &Folder::Memory(Default::default()));
         Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, notes })
     }

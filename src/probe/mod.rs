@@ -5,7 +5,13 @@ use std::{net::TcpListener, ops::RangeInclusive, path::Path};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{engine::Engine, error::Result, files, spec::DEFAULT_BASES, yaml::Document};
+use crate::{
+    engine::Engine,
+    error::Result,
+    files,
+    spec::DEFAULT_BASES,
+    yaml::{self, Document},
+};
 
 pub const DEFAULT_NETWORK: &str = "aiwg-mcp-network";
 const FIRST_PORT: u16 = 9100;
@@ -36,7 +42,7 @@ impl Definition {
     }
 
     pub fn to_yaml(&self) -> String {
-        serde_yaml::to_string(&self.0).unwrap_or_default()
+        yaml::to_string(&self.0)
     }
 
     pub fn network(&self) -> &str {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     error::{Kind, Result},
     files::{Tree, embedded},
+    json::Rounded,
     spec::{Ecosystem, Spec},
     text,
 };
@@ -158,7 +159,7 @@ fn fill(file: &str, default: &str, overrides: &Overrides, context: &Value) -> Re
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment
         .set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().map_err(failed)?);
-    environment.render_named_str(&name, template, Serde(context)).map_err(failed)
+    environment.render_named_str(&name, template, Serde(Rounded(context))).map_err(failed)
 }
 
 fn parse_package(package: &str) -> Result<Value> {

@@ -92,7 +92,7 @@ proptest! {
     fn any_text_arrives_whole_and_only_in_the_manifest(words in "(\\PC|[\n\t\r\\\\\"'`$]|\\{\\{|%\\}){0,30}") {
         let (plain, spec) = (plan(spec_with("").to_string().as_bytes()).unwrap(), spec_with(&words));
         let as_json = plan(spec.to_string().as_bytes()).unwrap();
-        prop_assert!(as_json.files == plan(serde_yaml::to_string(&spec).unwrap().as_bytes()).unwrap().files);
+        prop_assert!(as_json.files == plan(crate::yaml::to_string(&spec).as_bytes()).unwrap().files);
         prop_assert!(as_json.files.iter().all(|(path, content)| path == "tool/manifest.json" || *content == plain.files[path]));
         let manifest: Value = serde_json::from_slice(&as_json.files["tool/manifest.json"]).unwrap();
         prop_assert_eq!(&manifest["tools"][0]["listing"]["inputSchema"]["properties"]["x"]["default"], &words);

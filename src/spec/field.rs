@@ -5,7 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value, json};
 
-use crate::yaml::{Fault, Or};
+use crate::{
+    json,
+    yaml::{Fault, Or},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -74,7 +77,7 @@ impl Type {
         match self {
             Self::String | Self::Text | Self::Binary => value.is_string(),
             Self::Number => value.is_number(),
-            Self::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+            Self::Integer => value.as_number().is_some_and(json::is_whole),
             Self::Boolean => value.is_boolean(),
             Self::Object => value.is_object(),
             Self::Array => value.is_array(),
@@ -184,7 +187,9 @@ impl Field {
                 ));
             }
         }
-        if self.default.as_ref().is_some_and(|value| !self.choices.is_empty() && !self.choices.contains(value)) {
+        if self.default.as_ref().is_some_and(|value| {
+            !self.choices.is_empty() && !self.choices.iter().any(|choice| json::same(choice, value))
+        }) {
             return Err(Fault::at(
                 format!("{at}.default"),
                 "the default is not in `enum`",

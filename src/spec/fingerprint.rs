@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::Source;
 use crate::{
-    files, text,
+    files,
+    json::Rounded,
+    text,
     yaml::{Node, Shape},
 };
 
@@ -14,10 +16,10 @@ impl Source {
         self.digest(&as_written(&self.document.root, &json!(self.spec)))
     }
 
-    /// Covers smith's defaults too. Format 1 stored this one, and its grants are recognised by it,
+    /// Covers smith's defaults too, and rounds long numbers. Format 1 stored this one, and its grants are recognised by it,
     /// so a key that is added to the spec must be left out of its JSON while it has its default.
     pub fn fingerprint_with_defaults(&self) -> String {
-        self.digest(&json!(self.spec))
+        self.digest(&json!(Rounded(&json!(self.spec))))
     }
 
     fn digest(&self, spec: &Value) -> String {

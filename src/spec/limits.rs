@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
 
-use crate::yaml::Fault;
+use crate::{json, yaml::Fault};
 
 const MIB: u64 = 1 << 20;
 /// The supervisor and one worker need about this much.
@@ -25,12 +26,19 @@ pub struct Limits {
     /// For the whole container: `512MiB`, `2GiB`.
     #[schemars(with = "super::Scalar")]
     pub memory: Size,
+    #[serde(deserialize_with = "read_cpus")]
     pub cpus: f64,
     /// For one result.
     #[schemars(with = "super::Scalar")]
     pub output: Size,
     /// Calls that run at once. Further ones wait.
     pub concurrency: u32,
+}
+
+/// Inside a flattened struct, serde cannot read one of serde_json's exact numbers as an `f64`.
+fn read_cpus<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let text = json::as_text(&Value::deserialize(deserializer)?);
+    text.parse().map_err(|_| de::Error::invalid_type(de::Unexpected::Str(&text), &"a number"))
 }
 
 impl Default for Limits {

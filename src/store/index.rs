@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     files::{self, Batch},
     spec::{default_version, is_spec_name},
-    yaml::{Document, Node, Shape},
+    yaml::{self, Document, Node, Shape},
 };
 
 const EMPTY: &str = "version: \"1.0.0\"\ntools: []\n";
@@ -127,7 +127,7 @@ fn items(document: &Document) -> &[Node] {
 }
 
 fn block(entry: &Value, indent: &str) -> String {
-    serde_yaml::to_string(&[entry]).unwrap_or_default().lines().map(|line| format!("{indent}{line}\n")).collect()
+    yaml::to_string(&json!([entry])).lines().map(|line| format!("{indent}{line}\n")).collect()
 }
 
 /// Replaces the lines of some items. `None` if the file is not laid out as a plain block list.
@@ -174,5 +174,5 @@ fn rewrite(document: &Document, replaced: std::ops::Range<usize>, new: Option<Va
     tools.splice(replaced, new);
     index.entry("version").or_insert("1.0.0".into());
     index.insert("tools".into(), tools.into());
-    Ok(serde_yaml::to_string(&index).unwrap_or_default())
+    Ok(yaml::to_string(&index.into()))
 }

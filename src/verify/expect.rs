@@ -4,7 +4,11 @@ use rmcp::ServiceError;
 use serde_json::{Value, json};
 
 use super::Mismatch;
-use crate::{spec::Case, text};
+use crate::{
+    json::{as_text, is_subset},
+    spec::Case,
+    text,
+};
 
 /// Enough of a result to see what is wrong with it, and little enough for an agent's context.
 const MAX_EVIDENCE_CHARS: usize = 2000;
@@ -62,20 +66,6 @@ pub fn judge(case: &Case, outcome: &Result<Value, Option<ServiceError>>) -> Opti
     missing.map(|wanted| Mismatch::new("the result lacks the expected content", wanted, kinds))
 }
 
-/// Objects may have more keys than expected. Lists must match item for item.
-pub fn is_subset(expected: &Value, actual: &Value) -> bool {
-    match (expected, actual) {
-        (Value::Object(expected), Value::Object(actual)) => {
-            expected.iter().all(|(key, value)| actual.get(key).is_some_and(|actual| is_subset(value, actual)))
-        }
-        (Value::Array(expected), Value::Array(actual)) => {
-            expected.len() == actual.len() && expected.iter().zip(actual).all(|(a, b)| is_subset(a, b))
-        }
-        (Value::Number(expected), Value::Number(actual)) => expected.as_f64() == actual.as_f64(),
-        _ => expected == actual,
-    }
-}
-
 /// Whether any string inside `value` holds `wanted`, which JSON's escapes would hide.
 fn has_text(value: &Value, wanted: &str) -> bool {
     match value {
@@ -99,6 +89,6 @@ pub fn text_of(result: &Value) -> String {
 }
 
 pub fn abridged(value: Value) -> Value {
-    let whole = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let whole = as_text(&value);
     if whole.len() > MAX_EVIDENCE_CHARS { text::head(&whole, MAX_EVIDENCE_CHARS).into() } else { value }
 }

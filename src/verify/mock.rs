@@ -16,8 +16,9 @@ use indexmap::IndexMap;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
-use super::{Mismatch, expect::is_subset};
+use super::Mismatch;
 use crate::{
+    json::is_subset,
     sandbox::Destination,
     spec::{Case, MockRoute, placeholder},
 };

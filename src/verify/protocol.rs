@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{MARGIN, Subject, call, expect::text_of};
 use crate::{
     error::{Error, Kind, Result},
+    json,
     session::Session,
     spec::Tool,
 };
@@ -94,7 +95,7 @@ fn check_listing(session: &Session, listed: &[Value], subject: &Subject) -> Resu
     };
     let (expected, actual) =
         (comparable(spec.tools().iter().map(Tool::listing).collect()), comparable(listed.to_vec()));
-    if super::expect::is_subset(&expected, &actual) && super::expect::is_subset(&actual, &expected) {
+    if json::same(&expected, &actual) {
         return Ok(());
     }
     Err(failed(session, "tools/list", "it differs from the spec").with("expected", expected).with("actual", actual))

@@ -6,6 +6,7 @@ use serde::de::{
     self, DeserializeSeed, Expected, IntoDeserializer, Unexpected, Visitor,
     value::{MapAccessDeserializer, StrDeserializer},
 };
+use serde_json::Number;
 
 use super::{Fault, Node, Shape, shapes::AS_WRITTEN};
 use crate::text;
@@ -83,26 +84,29 @@ impl Node {
     }
 }
 
-fn visit_number<'de, V: Visitor<'de>>(text: &str, visitor: V) -> Result<Result<V::Value, Fault>, V> {
-    let digits = text.trim_start_matches(['-', '+']);
-    // `007` is more likely an identifier than a seven.
-    if digits.starts_with('0') && digits[1..].starts_with(|c: char| c.is_ascii_digit()) {
-        Err(visitor)
-    } else if let Ok(number) = text.parse() {
-        Ok(visitor.visit_u64(number))
-    } else if let Ok(number) = text.parse() {
-        Ok(visitor.visit_i64(number))
-    } else if let Some(number) = text.parse().ok().filter(|number: &f64| number.is_finite()) {
-        Ok(visitor.visit_f64(number))
-    } else {
-        Err(visitor)
+/// The number that `text` spells, with all its digits. YAML also has `+1`, `.5` and `5.`, which JSON lacks.
+fn number(text: &str) -> Option<Number> {
+    text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+    let (sign, unsigned) = text.split_at(text.starts_with(['-', '+']).into());
+    let (mantissa, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
+    let zero_if = |is_missing| if is_missing { "0" } else { "" };
+    let (before, after) = (zero_if(mantissa.starts_with('.')), zero_if(mantissa.ends_with('.')));
+    // JSON has no `007` either, which is more likely an identifier than a seven.
+    [sign.trim_start_matches('+'), before, mantissa, after, exponent].concat().parse().ok()
+}
+
+fn visit_rounded<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Result<V::Value, Fault> {
+    match (number.as_u64(), number.as_i64()) {
+        (Some(unsigned), _) => visitor.visit_u64(unsigned),
+        (_, Some(signed)) => visitor.visit_i64(signed),
+        _ => visitor.visit_f64(number.as_f64().unwrap_or_default()),
     }
 }
 
 macro_rules! numbers {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-            visit_number(self.text().unwrap_or_default(), visitor).unwrap_or_else(|_| Err(self.mismatch("a number")))
+            visit_rounded(&self.text().and_then(number).ok_or_else(|| self.mismatch("a number"))?, visitor)
         }
     )*};
 }
@@ -119,7 +123,10 @@ impl<'de> de::Deserializer<'de> for &'de Node {
             Shape::Scalar { text, typed: true } => match text.as_str() {
                 "true" | "True" | "TRUE" => visitor.visit_bool(true),
                 "false" | "False" | "FALSE" => visitor.visit_bool(false),
-                _ => visit_number(text, visitor).unwrap_or_else(|visitor| visitor.visit_str(text)),
+                _ => match number(text) {
+                    Some(number) => number.deserialize_any(visitor).map_err(de::Error::custom),
+                    None => visitor.visit_str(text),
+                },
             },
         }
     }

@@ -9,10 +9,12 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod write;
 
 use serde::de::DeserializeOwned;
 pub use shapes::{List, Or};
 pub use tree::{Node, Shape};
+pub use write::to_string;
 
 use crate::{
     error::{Error, Kind, Result},

@@ -18,7 +18,18 @@ fn value(text: &str) -> Value {
 fn a_scalar_is_read_as_written_where_text_is_wanted() {
     let texts: BTreeMap<String, String> = parse("{ a: 1.10, b: 0x10, c: True, d: 1e3, 007: +1 }").decode().unwrap();
     assert_eq!(json!(texts), json!({ "a": "1.10", "b": "0x10", "c": "True", "d": "1e3", "007": "+1" }));
-    assert_eq!(value("[1.10, '1.10', 007, 0x10, .inf, ~, '']"), json!([1.1, "1.10", "007", "0x10", ".inf", null, ""]));
+    assert_eq!(value("['1.10', 007, 0x10, .inf, ~, '']"), json!(["1.10", "007", "0x10", ".inf", null, ""]));
+}
+
+#[test]
+fn a_number_keeps_its_digits_when_it_is_read_and_written() {
+    let numbers = value(
+        "[1.10, +1, -.50, 5., 1E3, 123456789012345678901234567890123456789012, 0.1234567890123456789012, '1.10']",
+    );
+    let digits =
+        r#"[1.10,1,-0.50,5.0,1e+3,123456789012345678901234567890123456789012,0.1234567890123456789012,"1.10"]"#;
+    assert_eq!(numbers.to_string(), digits);
+    assert_eq!(value(&super::to_string(&numbers)).to_string(), digits);
 }
 
 #[test]

@@ -17,7 +17,11 @@ await build({
   target: "node20",
   minifyWhitespace: true,
   minifySyntax: true,
-  alias: { "@modelcontextprotocol/server/_shims": "./runtime/sdk-shims.mjs" },
+  alias: {
+    "@modelcontextprotocol/server/_shims": "./runtime/sdk-shims.mjs",
+    // Its default build loads its parts in a way that cannot be bundled.
+    "jsonc-parser": "jsonc-parser/lib/esm/main.js",
+  },
   logLevel: "warning",
 });
 copyFileSync("runtime/launch.cjs", "dist/launch.cjs");

@@ -3,10 +3,11 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { isIP } from "node:net";
-import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createMcpHandler } from "@modelcontextprotocol/server";
+import { parseMessage, unmarkNumbers } from "./json.mjs";
 import { MAX_MESSAGE_BYTES } from "./link.mjs";
+import { collect } from "./workers/bytes.mjs";
 
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
 
@@ -68,16 +69,31 @@ async function answer(handler, request, response) {
   response.on("close", () => response.writableFinished || hungUp.abort());
   const headers = new Headers(/** @type {Record<string, string>} */ (request.headers));
   if ((headers.get("accept") ?? "*/*") === "*/*") headers.set("accept", "application/json, text/event-stream");
-  const body = request.method === "POST" ? Readable.toWeb(request) : undefined;
-  const init = /** @type {RequestInit} */ ({
-    method: request.method,
-    headers,
-    body,
-    signal: hungUp.signal,
-    duplex: "half",
-  });
+  // The request stays open past the limit, so that the SDK's refusal reaches the client.
+  const chunks = request.iterator({ destroyOnReturn: false });
+  const body = request.method === "POST" ? await collect(chunks, MAX_MESSAGE_BYTES) : undefined;
+  const init = { method: request.method, headers, body, signal: hungUp.signal };
 
-  const reply = await handler.fetch(new Request(`http://${request.headers.host}/mcp`, init));
+  const reply = await handler.fetch(new Request(`http://${request.headers.host}/mcp`, init), {
+    parsedBody: body && messageIn(body),
+  });
   response.writeHead(reply.status, Object.fromEntries(reply.headers));
-  await pipeline(/** @type {AsyncIterable<Uint8Array>} */ (reply.body ?? []), response);
+  await pipeline(withExactNumbers(reply.body ?? []), response);
+}
+
+/**
+ * @param {Buffer} body
+ * @returns {unknown} Undefined if it is too large or not JSON. The SDK then reads it itself, and says why it refuses.
+ */
+function messageIn(body) {
+  try {
+    return body.length > MAX_MESSAGE_BYTES ? undefined : parseMessage(body.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {AsyncIterable<Uint8Array> | Iterable<Uint8Array>} messages The SDK writes each as one chunk. */
+async function* withExactNumbers(messages) {
+  for await (const message of messages) yield unmarkNumbers(Buffer.from(message).toString());
 }

@@ -1,9 +1,9 @@
 // The container's stdin and stdout, as an SDK transport.
 // The SDK's own transport drops calls in flight at end of input; this one answers them first.
+import { isObject, parseMessage, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
-import { isObject } from "./manifest.mjs";
 
-/** @import { Json } from "./manifest.mjs" */
+/** @import { Json } from "./json.mjs" */
 
 /** Leaves room for a large argument, and little enough that parsing it fits the default memory limit. */
 export const MAX_MESSAGE_BYTES = 16 << 20;
@@ -72,7 +72,7 @@ export class Link {
 
   /** @param {Json} message */
   async send(message) {
-    this.#output.write(`${JSON.stringify(message)}\n`);
+    this.#output.write(`${stringify(message)}\n`);
     if (!("method" in message)) {
       this.#unanswered.delete(message.id);
       this.#settle();
@@ -84,7 +84,7 @@ export class Link {
     this.used = true;
     let message;
     try {
-      message = JSON.parse(line.replace(/^\uFEFF/, ""));
+      message = parseMessage(line.replace(/^\uFEFF/, ""));
     } catch (error) {
       return this.#refuse(undefined, PARSE_ERROR, `Each line must be one JSON-RPC message: ${error}`);
     }

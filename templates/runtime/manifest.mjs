@@ -1,8 +1,9 @@
 // What smith rendered from the spec, for the supervisor and the workers.
 import { readFileSync } from "node:fs";
+import { parse } from "./json.mjs";
 
 /**
- * @typedef {Record<string, any>} Json
+ * @import { Json } from "./json.mjs"
  * @typedef {{ name: string, inputSchema: Json, outputSchema?: Json }} Listing A tool as `tools/list` shows it.
  * @typedef {{ kind: "node" | "python" | "command" | "http" | "server" } & Json} Handler
  * @typedef {{ timeoutMs: number, outputBytes: number, concurrency: number }} Limits
@@ -33,13 +34,5 @@ export const TOOL_DIR = process.env.SMITH_TOOL_DIR ?? "/app/tool";
 
 /** @returns {Manifest} */
 export function readManifest() {
-  return JSON.parse(readFileSync(`${TOOL_DIR}/manifest.json`, "utf8"));
-}
-
-/**
- * @param {unknown} value
- * @returns {value is Json}
- */
-export function isObject(value) {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return parse(readFileSync(`${TOOL_DIR}/manifest.json`, "utf8"));
 }

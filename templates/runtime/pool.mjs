@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "./worker.mjs";
 
 /**
- * @import { Json, Outcome } from "./manifest.mjs"
+ * @import { Json } from "./json.mjs"
+ * @import { Outcome } from "./manifest.mjs"
  * @import { Surroundings } from "./setup.mjs"
  * @typedef {{ signal: AbortSignal, onProgress: import("./worker.mjs").OnProgress }} Caller
  */

@@ -1,7 +1,10 @@
 // Rewrites an existing server's schemas into the subset that every client takes.
-import { isObject } from "./manifest.mjs";
+import { isObject } from "./json.mjs";
 
-/** @import { Json, Listing } from "./manifest.mjs" */
+/**
+ * @import { Json } from "./json.mjs"
+ * @import { Listing } from "./manifest.mjs"
+ */
 
 /** Stops a schema whose references fan out from growing without bound. */
 const MAX_REFERENCES = 1000;

@@ -8,11 +8,12 @@ const isSealed = () =>
   Object.values(networkInterfaces()).every((addresses) => addresses?.every((address) => address.internal));
 
 /**
- * The message, and after it the key of the spec that may mend it.
+ * The message, and after it what may mend it.
  * @param {string} message
  */
 export function withRemedy(message) {
   if (MISSING_PACKAGE.test(message)) return `${message}\n[A package must be listed in docker.dependencies.]`;
+  if (message.includes("serialize a BigInt")) return `${message}\n[ctx.json.stringify(value) writes its digits.]`;
   if (NO_CONNECTION.test(message) && isSealed()) {
     return `${message}\n[A tool reaches only the hosts and ports of permissions.network, and a test only its mock.]`;
   }

@@ -1,9 +1,13 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
-import { violations } from "./arguments.mjs";
-import { isObject } from "./manifest.mjs";
+import { isObject, stringify } from "./json.mjs";
+import { normalizeResult } from "./normalize.mjs";
 import { withRemedy } from "./remedies.mjs";
+import { violations } from "./validation.mjs";
 
-/** @import { Json, Listing, Outcome } from "./manifest.mjs" */
+/**
+ * @import { Json } from "./json.mjs"
+ * @import { Listing, Outcome } from "./manifest.mjs"
+ */
 
 /** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
 const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
@@ -67,7 +71,8 @@ function shape(outcome, outputSchema) {
   else if (soleOutput && others.length === 0) structuredContent = { [soleOutput]: value };
   else if (outputSchema) return failure("The tool declares `outputs`, so its handler must return an object");
   else if (outcome.text === undefined) structuredContent = { result: value };
-  content ??= [text(outcome.text ?? JSON.stringify(structuredContent))];
+  if (outputSchema && structuredContent) structuredContent = normalizeResult(outputSchema, structuredContent);
+  content ??= [text(outcome.text ?? stringify(structuredContent))];
 
   const problems = outputSchema && violations(outputSchema, structuredContent);
   if (problems) return failure(`The result does not match \`outputs\`: ${problems}`);
@@ -106,7 +111,7 @@ function bound(result, limit) {
     const kept = new TextDecoder().decode(whole.subarray(0, limit), { stream: true });
     result = { ...result, content: [text(`${kept}\n[cut: the text is over ${named}]`)] };
   }
-  if (Buffer.byteLength(JSON.stringify(result)) <= MAX_RESULT_BYTES) return result;
+  if (Buffer.byteLength(stringify(result)) <= MAX_RESULT_BYTES) return result;
   return failure(`The result is over the 10 MiB that clients accept, whatever ${named} allows. Ask for less.`);
 }
 

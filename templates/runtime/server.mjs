@@ -1,10 +1,12 @@
 // The MCP server, on the official SDK.
 import { parseJSONRPCMessage, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { markNumbers } from "./json.mjs";
 
 /**
  * @import { Link } from "./link.mjs"
- * @import { Json, Manifest } from "./manifest.mjs"
+ * @import { Json } from "./json.mjs"
+ * @import { Manifest } from "./manifest.mjs"
  * @import { Toolbox } from "./toolbox.mjs"
  */
 
@@ -42,7 +44,7 @@ function createServer({ name, version, instructions }, toolbox) {
   const server = new Server({ name, version }, { capabilities: { tools: {} }, instructions });
 
   server.setRequestHandler("tools/list", async () => ({
-    tools: (await toolbox.tools()).map((tool) => /** @type {any} */ (tool.listing)),
+    tools: (await toolbox.tools()).map((tool) => markNumbers(tool.listing)),
   }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
@@ -60,7 +62,7 @@ function createServer({ name, version, instructions }, toolbox) {
       if (progressToken === undefined) return;
       mcpReq.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
     };
-    return /** @type {any} */ (await toolbox.call(tool, params.arguments ?? {}, { signal: mcpReq.signal, onProgress }));
+    return markNumbers(await toolbox.call(tool, params.arguments ?? {}, { signal: mcpReq.signal, onProgress }));
   });
 
   return server;

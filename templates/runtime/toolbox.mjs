@@ -1,11 +1,13 @@
 // The tools of this server: lists them, and takes a call from its arguments to its result.
-import { readArguments } from "./arguments.mjs";
+import { normalizeArguments } from "./normalize.mjs";
 import { Pool } from "./pool.mjs";
 import { portableListing } from "./portable.mjs";
 import { allowingNotices, toResult } from "./results.mjs";
+import { violations } from "./validation.mjs";
 
 /**
- * @import { Handler, Json, Listing, Manifest } from "./manifest.mjs"
+ * @import { Json } from "./json.mjs"
+ * @import { Handler, Listing, Manifest } from "./manifest.mjs"
  * @import { Caller } from "./pool.mjs"
  * @import { Surroundings } from "./setup.mjs"
  * @typedef {{ listing: Listing, pool: Pool }} Tool
@@ -51,8 +53,9 @@ export class Toolbox {
    * @returns {Promise<Json>}
    */
   async call({ listing, pool }, given, caller) {
-    const { args, problem } = readArguments(listing.inputSchema, given);
-    const error = problem ?? this.#missingSecret();
+    const args = normalizeArguments(listing.inputSchema, given);
+    const problems = violations(listing.inputSchema, args);
+    const error = problems ? `Invalid arguments: ${problems}` : this.#missingSecret();
     const outcome = error ? { error } : await pool.run({ tool: listing.name, args }, caller);
     return toResult(outcome, { listing, limit: this.#manifest.limits.outputBytes, secrets: this.#secretValues() });
   }

@@ -1,10 +1,12 @@
 // One worker process, as the supervisor sees it. It runs one job at a time, so killing it harms no other call.
 import { spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
+import { parse, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
 
 /**
- * @import { Json, Outcome } from "./manifest.mjs"
+ * @import { Json } from "./json.mjs"
+ * @import { Outcome } from "./manifest.mjs"
  * @import { Surroundings } from "./setup.mjs"
  * @typedef {(update: { progress: number, total?: number }) => void} OnProgress
  */
@@ -60,7 +62,7 @@ export class Worker {
    */
   run(job, onProgress) {
     if (!this.alive) return Promise.resolve({ error: this.#causeOfDeath });
-    this.#channel.write(`${JSON.stringify(job)}\n`);
+    this.#channel.write(`${stringify(job)}\n`);
     return new Promise((resolve) => (this.#job = { resolve, onProgress }));
   }
 
@@ -82,7 +84,7 @@ export class Worker {
   #receive(line) {
     let message;
     try {
-      message = JSON.parse(line);
+      message = parse(line);
     } catch {
       this.#causeOfDeath = "The handler wrote to descriptor 3, which carries its results";
       return this.kill();

@@ -41,7 +41,8 @@ await page.locator("#cancel").click();
 await sees("cancelled", "#calls");
 
 await page.locator("[name=wait]").selectOption("false");
+await page.locator("[name=times]").fill("1234567890123456789");
 await page.locator("#run").click();
-await sees("curt", "#result");
+await sees('"times": 1234567890123456789', "#result");
 await page.screenshot({ path: screenshot });
 await browser.close();

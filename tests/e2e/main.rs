@@ -32,6 +32,7 @@ mod smalltalk;
 mod sync;
 mod trust;
 mod upgrade;
+mod values;
 mod workspace;
 
 /// The folder of another Node for the promises to run on. Here they use the image's own.

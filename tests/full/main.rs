@@ -8,7 +8,6 @@ mod conformance;
 mod kubernetes;
 #[path = "../e2e/promises.rs"]
 mod promises;
-mod seeded;
 mod sigkill;
 mod soak;
 

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{seeded::Seeded, support::*};
+use crate::support::*;
 
 fn images_of(project: &Project, any_tool: &str) -> Vec<String> {
     let run_line = project.json(&["show", any_tool], 0)["run"].take();

@@ -5,7 +5,7 @@ use std::{
     net::TcpStream,
 };
 
-use crate::{seeded::Seeded, support::*};
+use crate::support::*;
 
 const CLIENTS: u64 = 16;
 const CALLS_EACH: u64 = 625;

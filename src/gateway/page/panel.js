@@ -42,6 +42,16 @@ function show(id, data, make) {
 }
 
 /**
+ * JSON in which a number that parsing would change keeps its digits for `JSON.stringify`.
+ * @param {string} text
+ */
+function parse(text) {
+  const keepDigits = (/** @type {string} */ _key, /** @type {unknown} */ value, { source = String(value) } = {}) =>
+    typeof value === "number" && String(value) !== source ? /** @type {Json} */ (JSON).rawJSON(source) : value;
+  return JSON.parse(text, keepDigits);
+}
+
+/**
  * @param {string} path
  * @param {RequestInit} [options]
  * @returns {Promise<Json>}
@@ -49,7 +59,7 @@ function show(id, data, make) {
 async function ask(path, options) {
   const reply = await fetch(path, { ...options, headers: token ? { authorization: `Bearer ${token}` } : {} });
   if (!reply.ok) throw new Error(await reply.text());
-  return reply.json();
+  return parse(await reply.text());
 }
 
 function render() {
@@ -125,7 +135,11 @@ function field(name, schema, required = false) {
   let control = element("textarea", { ...common, rows: 1 });
   if (choices) {
     const options = choices.map((/** @type {unknown} */ choice) =>
-      element("option", { value: JSON.stringify(choice) }, String(choice)),
+      element(
+        "option",
+        { value: JSON.stringify(choice) },
+        typeof choice === "string" ? choice : JSON.stringify(choice),
+      ),
     );
     control = element(
       "select",
@@ -152,7 +166,7 @@ function readForm() {
   const controls = [...$("fields").querySelectorAll("[name]")];
   const read = (/** @type {Json} */ { value, isText }) => {
     try {
-      return isText ? value : JSON.parse(value);
+      return isText ? value : parse(value);
     } catch {
       return value;
     }
@@ -178,8 +192,7 @@ function resultBlock(block, isError) {
 /** @param {string} text */
 function pretty(text) {
   try {
-    // Parsing would round a long number, and what is shown must be what was sent.
-    return /^[[{]/.test(text) && !/\d{16}/.test(text) ? JSON.stringify(JSON.parse(text), null, 2) : text;
+    return /^[[{]/.test(text) ? JSON.stringify(parse(text), null, 2) : text;
   } catch {
     return text;
   }

@@ -2,11 +2,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
+import { parse } from "../json.mjs";
 import { collect, fromBytes } from "./bytes.mjs";
 import { fillText, lookUp } from "./placeholders.mjs";
 
 /**
- * @import { Handler, Json, Listing } from "../manifest.mjs"
+ * @import { Json } from "../json.mjs"
+ * @import { Handler, Listing } from "../manifest.mjs"
  * @typedef {string | { if?: string, each?: string, args: Argument[] }} Argument
  */
 
@@ -64,7 +66,7 @@ function asJson(text, schema) {
   const outputs = Object.entries(schema.properties);
   const wantsText = outputs.length === 1 && outputs[0][1].type === "string";
   try {
-    const json = JSON.parse(text);
+    const json = parse(text);
     return wantsText && json?.[outputs[0][0]] === undefined ? { text } : { json };
   } catch {
     return { text };

@@ -1,9 +1,12 @@
 // `handler.http`: one request to an API.
-import { isObject } from "../manifest.mjs";
+import { isObject, parse, stringify } from "../json.mjs";
 import { collect, fromBytes } from "./bytes.mjs";
 import { asText, fillJson, fillText } from "./placeholders.mjs";
 
-/** @import { Handler, Json, Listing } from "../manifest.mjs" */
+/**
+ * @import { Json } from "../json.mjs"
+ * @import { Handler, Listing } from "../manifest.mjs"
+ */
 
 /** Enough of an error page to see what the server objects to. */
 const ERROR_BODY_BYTES = 4000;
@@ -36,7 +39,7 @@ export function httpHandler(handler, _listing, limit) {
     const type = reply.headers.get("content-type")?.split(";")[0] ?? "";
     if (/json/i.test(type) || !type) {
       try {
-        return { json: JSON.parse(new TextDecoder().decode(bytes)) };
+        return { json: parse(new TextDecoder().decode(bytes)) };
       } catch {
         // It is cut or mislabelled, and still worth reading as text.
       }
@@ -102,7 +105,7 @@ export function buildRequest(handler, args) {
   const type = headers.get("content-type") ?? "";
   if (/x-www-form-urlencoded/i.test(type) && isObject(body))
     return { url, method, headers, body: String(asForm(body)) };
-  return { url, method, headers, body: /json/i.test(type) ? JSON.stringify(body) : asText(body) };
+  return { url, method, headers, body: /json/i.test(type) ? stringify(body) : asText(body) };
 }
 
 /**

@@ -1,10 +1,13 @@
 // `handler.node`: a function that the spec's author wrote.
 import { spawnSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
+import { mapNumbers, parse, stringify } from "../json.mjs";
 import { TOOL_DIR } from "../manifest.mjs";
+import { toNative } from "../numbers.mjs";
 
 /**
- * @import { Handler, Json, Listing, Outcome } from "../manifest.mjs"
+ * @import { Json } from "../json.mjs"
+ * @import { Handler, Listing, Outcome } from "../manifest.mjs"
  * @typedef {ArrayBuffer | ArrayBufferView | string} Bytes A string is taken to be base64 already.
  */
 
@@ -37,6 +40,7 @@ const helpers = {
       resource: { uri, mimeType, ...(typeof data === "string" ? { text: data } : { blob: base64(data) }) },
     }),
   log: (/** @type {unknown} */ text) => console.error(text),
+  json: { parse: (/** @type {string} */ text) => mapNumbers(parse(text), toNative), stringify: toJson },
 };
 
 /**
@@ -56,7 +60,7 @@ export function moduleHandler({ file, exports = ["default"] }, listing) {
     const names = exports;
     const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
-    return toOutcome(await run(args, { ...helpers, ...call }));
+    return toOutcome(await run(mapNumbers(args, toNative), { ...helpers, ...call }));
   };
 }
 
@@ -87,19 +91,28 @@ function toOutcome(value) {
       ),
     };
   }
-  return { json: JSON.parse(toJson(value)) };
+  return { json: parse(toJson(value)) };
 }
 
 /**
- * JSON, with bytes as base64 and big integers as exact digits.
+ * JSON for what a handler commonly returns, and `JSON.stringify` would refuse or turn into something else.
  * @param {unknown} value
  */
 function toJson(value) {
-  const json = JSON.stringify(value, function (key, converted) {
+  /** @type {Map<unknown, string>} The path of each list and object. */
+  const paths = new Map();
+  return stringify(value, function (key, converted) {
     const original = this[key];
     if (original instanceof Uint8Array || original instanceof ArrayBuffer) return base64(original);
-    if (typeof converted !== "bigint") return converted;
-    return Number.isSafeInteger(Number(converted)) ? Number(converted) : String(converted);
+    const path = () => (paths.get(this) ? `${paths.get(this)}.${key}` : key);
+    if (typeof converted === "number" && !Number.isFinite(converted)) {
+      const place = path() && ` in \`${path()}\``;
+      throw new Error(`The result has ${converted}${place}, which JSON cannot hold. Return null or a string there.`);
+    }
+    if (typeof converted !== "object") return converted;
+    const plain =
+      converted instanceof Map ? Object.fromEntries(converted) : converted instanceof Set ? [...converted] : converted;
+    paths.set(plain, path());
+    return plain;
   });
-  return json ?? "null";
 }

@@ -1,14 +1,17 @@
 // The Node worker: runs one job at a time from descriptor 3. Commands, HTTP calls and existing servers run here too.
 import { writeSync } from "node:fs";
 import { Socket } from "node:net";
+import { parse, stringify } from "../json.mjs";
 import { readLines } from "../lines.mjs";
 import { readManifest } from "../manifest.mjs";
+import { ChildTransport } from "./child-transport.mjs";
 import { commandHandler } from "./command.mjs";
 import { httpHandler } from "./http.mjs";
 import { moduleHandler } from "./module.mjs";
 
 /**
- * @import { Handler, Json, Listing, Outcome } from "../manifest.mjs"
+ * @import { Json } from "../json.mjs"
+ * @import { Handler, Listing, Outcome } from "../manifest.mjs"
  * @typedef {{ signal: AbortSignal, progress(done: number, total?: number): void }} Call
  * @typedef {(args: Json, call: Call) => Promise<Outcome>} Run
  */
@@ -19,14 +22,15 @@ const limit = manifest.limits.outputBytes;
 const channel = new Socket({ fd: CHANNEL });
 
 /** @param {Json} message */
-const send = (message) => channel.write(`${JSON.stringify(message)}\n`);
+const send = (message) => channel.write(`${stringify(message)}\n`);
 
 // These two bundles are large, so only the tools that need them pay for them.
 if (process.env.HTTPS_PROXY || process.env.HTTP_PROXY || process.env.https_proxy || process.env.http_proxy) {
   require(`${__dirname}/proxy.cjs`);
 }
 /** @type {import("./upstream.mjs").Upstream | undefined} */
-const upstream = manifest.server && new (require(`${__dirname}/upstream.cjs`).Upstream)(manifest.server);
+const upstream =
+  manifest.server && new (require(`${__dirname}/upstream.cjs`).Upstream)(manifest.server, ChildTransport);
 
 /** @type {Record<string, (handler: Handler, listing: Listing, limit: number) => Run>} */
 const ADAPTERS = { node: moduleHandler, command: commandHandler, http: httpHandler };
@@ -67,7 +71,7 @@ async function perform({ tool, args, list }) {
  */
 function explain(error, depth = 3) {
   if (!(error instanceof Error))
-    return typeof error === "string" ? error : (JSON.stringify(error) ?? "The handler threw nothing");
+    return typeof error === "string" ? error : error === undefined ? "The handler threw nothing" : stringify(error);
   const cause = error.cause ?? (error instanceof AggregateError ? error.errors[0] : undefined);
   const message = error.name === "Error" ? error.message : `${error.name}: ${error.message}`;
   return cause && depth > 0 ? `${message}: ${explain(cause, depth - 1)}` : message || error.name;
@@ -90,7 +94,7 @@ process.on("uncaughtException", (error) => {
 
 readLines(channel, Infinity, {
   onLine(line) {
-    const job = JSON.parse(line);
+    const job = parse(line);
     if (job.cancel) running.abort();
     else void perform(job);
   },

@@ -1,7 +1,7 @@
 // Fills `{{input}}` and `{{env.NAME}}`. A value is inserted once and never scanned again.
-import { isObject } from "../manifest.mjs";
+import { isObject, stringify } from "../json.mjs";
 
-/** @import { Json } from "../manifest.mjs" */
+/** @import { Json } from "../json.mjs" */
 
 const TOKEN = /\\\{\{|\{\{\s*(env\.)?([\w.-]+)\s*\}\}/g;
 const ALONE = /^\{\{\s*(?!env\.)([\w.-]+)\s*\}\}$/;
@@ -14,7 +14,7 @@ const ALONE = /^\{\{\s*(?!env\.)([\w.-]+)\s*\}\}$/;
 export const lookUp = (args, name) => (Object.hasOwn(args, name) ? args[name] : undefined);
 
 /** @param {unknown} value */
-export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+export const asText = (value) => (typeof value === "string" ? value : stringify(value));
 
 /**
  * A placeholder that stands alone keeps its input's type.

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 CHANNEL = 3
+INFINITY = float("inf")
 TOOL_DIR = os.environ.get("SMITH_TOOL_DIR", "/app/tool")
 
 replies = os.fdopen(CHANNEL, "wb", closefd=False)
@@ -28,18 +29,57 @@ replying = threading.Lock()
 
 
 def send(message: Json) -> None:
-    line = json.dumps(message, default=to_json, allow_nan=False).encode() + b"\n"
+    line = to_json(message).encode() + b"\n"
     with replying:
         replies.write(line)
         replies.flush()
 
 
-def to_json(value: Any) -> Any:
-    """Covers what handlers commonly return and `json` refuses."""
+class ExactFloat(float):
+    """Arithmetic sees the nearest float. Text and JSON see the digits as they were written."""
+
+    digits: str
+
+    def __repr__(self) -> str:
+        return self.digits
+
+
+class Encoded(str):
+    """Text that is JSON already."""
+
+
+def read_float(digits: str) -> float:
+    if repr(float(digits)) == digits:
+        return float(digits)
+    number = ExactFloat(digits)
+    number.digits = digits
+    return number
+
+
+def to_json(value: Any, path: str = "") -> str:
+    """Unlike `json.dumps`, it keeps a number's digits, and names the field that it cannot write."""
+    if isinstance(value, (ExactFloat, Encoded)):
+        return str(value)
+    if isinstance(value, float) and not -INFINITY < value < INFINITY:
+        raise ValueError(f"{describe(json.dumps(value), path)}. Return None or a string there.")
+    if value is None or isinstance(value, (str, int, float)):
+        return json.dumps(value)
+    if isinstance(value, dict):
+        fields = ((key if isinstance(key, str) else to_json(key, path).strip('"'), item) for key, item in value.items())
+        return "{" + ",".join(f"{json.dumps(name)}:{to_json(item, f'{path}.{name}')}" for name, item in fields) + "}"
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return "[" + ",".join(to_json(item, f"{path}.{index}") for index, item in enumerate(value)) + "]"
+    return to_json(to_plain(value, path), path)
+
+
+def describe(found: str, path: str) -> str:
+    return f"the result has {found}{path and f' in `{path[1:]}`'}, which JSON cannot hold"
+
+
+def to_plain(value: Any, path: str) -> Any:
+    """Covers the other types that handlers commonly return."""
     if isinstance(value, (bytes, bytearray, memoryview)):
         return encode(bytes(value))
-    if isinstance(value, (set, frozenset)):
-        return list(value)
     for method in ("isoformat", "tolist", "__fspath__"):
         if hasattr(value, method):
             return getattr(value, method)()
@@ -47,7 +87,7 @@ def to_json(value: Any) -> Any:
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
     if type(value).__name__ in ("Decimal", "UUID"):
         return str(value)
-    raise TypeError(f"the result holds a {type(value).__name__}, which is not JSON")
+    raise TypeError(f"{describe(f'a {type(value).__name__}', path)}. Convert it to a dict, a list or a string.")
 
 
 def encode(data: bytes | str) -> str:
@@ -154,12 +194,12 @@ def to_outcome(value: Any, limit: int) -> Json:
         return {"text": value[: limit + 1]}
     parts = value if isinstance(value, (list, tuple)) else [value]
     if not any(isinstance(part, Block) for part in parts):
-        return {"json": value}
+        return {"json": Encoded(to_json(value))}
     return {"content": [part if isinstance(part, Block) else {"type": "text", "text": as_text(part)} for part in parts]}
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, default=to_json)
+    return value if isinstance(value, str) else to_json(value)
 
 
 def print_trace(error: Exception) -> None:
@@ -174,7 +214,7 @@ def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
     """Runs beside the handler, so that a cancellation reaches it while it works."""
     ctx = Context()
     for line in os.fdopen(CHANNEL, "rb", closefd=False):
-        job = json.loads(line)
+        job = json.loads(line, parse_float=read_float)
         if job.get("cancel"):
             ctx.signal.abort()
         else:
@@ -186,6 +226,9 @@ def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
 def main() -> None:
     os.set_inheritable(CHANNEL, False)
     sys.path.pop(0)
+    # Python refuses integers of over 4300 digits to bound its time, which here the supervisor does.
+    if hasattr(sys, "set_int_max_str_digits"):
+        sys.set_int_max_str_digits(0)
     site.addsitedir("/app/python")
     with open(f"{TOOL_DIR}/manifest.json", encoding="utf-8") as file:
         manifest = json.load(file)

@@ -1,23 +1,27 @@
 // `handler.server`: an existing MCP server, reached with the official client.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { fillText } from "./placeholders.mjs";
 
-/** @import { Handler, Json } from "../manifest.mjs" */
+/**
+ * @import { Json } from "../json.mjs"
+ * @import { Handler } from "../manifest.mjs"
+ * @typedef {typeof import("./child-transport.mjs").ChildTransport} Transport
+ */
 
 /** The supervisor keeps the time, so the client's own timeout is as long as a timer can be. */
 const NO_TIMEOUT = 2 ** 31 - 1;
-/** The supervisor bounds results, so the client must let an oversized one reach it. */
-const MAX_MESSAGE_BYTES = 64 << 20;
 
 export class Upstream {
   #client = new Client({ name: "smith", version: "1" });
   #connected;
 
-  /** @param {Handler} server */
-  constructor(server) {
-    this.#connected = this.#connect(server);
+  /**
+   * @param {Handler} server
+   * @param {Transport} Transport From the worker's own bundle, which would not recognise this bundle's exact numbers.
+   */
+  constructor(server, Transport) {
+    this.#connected = this.#connect(server, Transport);
     this.#connected.catch(() => {});
   }
 
@@ -36,16 +40,16 @@ export class Upstream {
     };
   }
 
-  /** @param {Handler} server */
-  async #connect(server) {
+  /**
+   * @param {Handler} server
+   * @param {Transport} Transport
+   */
+  async #connect(server, Transport) {
     const [command, ...start] = server.registry === "npm" ? npmProgram(server) : pypiProgram(server);
     /** @type {string[]} */
     const given = server.args;
     const args = [...start, ...given.flatMap((argument) => fillText(argument, {}) ?? [])];
-    const env = /** @type {Record<string, string>} */ (process.env);
-    await this.#client.connect(new StdioClientTransport({ command, args, env, maxBufferSize: MAX_MESSAGE_BYTES }), {
-      timeout: NO_TIMEOUT,
-    });
+    await this.#client.connect(new Transport(command, args), { timeout: NO_TIMEOUT });
     // The supervisor replaces a dead worker, and with it the server.
     this.#client.onclose = () => process.exit(1);
   }

@@ -4,6 +4,7 @@ mod gateway;
 mod peer;
 mod postgres;
 mod registry;
+mod seeded;
 mod servers;
 
 use std::{
@@ -18,6 +19,7 @@ pub use gateway::*;
 pub use peer::*;
 pub use postgres::Postgres;
 pub use registry::Registry;
+pub use seeded::Seeded;
 pub use serde_json::{Value, json};
 pub use servers::*;
 use tempfile::TempDir;
