@@ -46,6 +46,15 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     }
 }
 
+/// The first few of a list, as in `a, b and 3 more`.
+pub fn some_of<'a>(mut all: impl Iterator<Item = &'a str>, most: usize) -> String {
+    let named = all.by_ref().take(most).collect::<Vec<_>>().join(", ");
+    match all.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
 /// Hides each secret, also where it is encoded for a URL or for JSON.
 pub fn redact(text: &str, secrets: &[String]) -> String {
     let mut text = text.to_owned();

@@ -1,11 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::*;
-use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
 use super::{
-    Report, Terminal,
+    Report, Terminal, arguments,
     output::{plain, say},
 };
 use crate::{
@@ -16,13 +15,13 @@ use crate::{
     session::{CallControl, Launch, Runnable},
     store::Record,
     text,
-    verify::text_of,
+    verify::{headers_of, text_of},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     name: String,
-    /// The tool, if the server has several, then arguments. Repeat a key for a list
+    /// The tool, if the server has several, then arguments. Repeat a key for a list; KEY=@PATH reads a file for a binary input
     #[arg(value_name = "[TOOL] KEY=VALUE")]
     words: Vec<String>,
     /// Arguments as a JSON object
@@ -36,12 +35,14 @@ pub struct Args {
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let runnable = runnable(&args.name, cx, terminal).await?;
     let (tool, pairs) = choose_tool(&runnable.record.verified.tools, &args.words)?;
-    let (arguments, tool) = (arguments(args.args.as_deref(), pairs, &tool["inputSchema"])?, plain(&tool["name"]));
+    let (arguments, tool) = (arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"])?, plain(&tool["name"]));
 
     let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
     let result = instance.call("shell", &tool, arguments, &CallControl::default()).await;
     instance.stop().await;
     let result = json!(result?);
+    // On stderr, so that stdout is only the body.
+    headers_of(&result).into_iter().flat_map(str::lines).for_each(|header| terminal.progress.note(header));
     if result["isError"] == true {
         return Ok(Report::new(&result, text_of(&result)).exit_code(1));
     }
@@ -93,39 +94,6 @@ fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value
             .error("the server has several tools")
             .hint(format!("name one: {}", names().collect::<Vec<_>>().join(", ")))),
     }
-}
-
-fn arguments(json: Option<&str>, pairs: &[String], schema: &Value) -> Result<JsonObject> {
-    let mut arguments: JsonObject = serde_json::from_str(json.unwrap_or("{}")).map_err(|cause| {
-        Kind::Usage
-            .error(format!("--args is not a JSON object: {cause}"))
-            .hint(r#"write such as --args '{"key": "value"}'"#)
-            .caused_by(cause)
-    })?;
-    for pair in pairs {
-        let (key, text) = pair
-            .split_once('=')
-            .ok_or_else(|| Kind::Usage.error(format!("`{pair}` is not an argument")).hint("write KEY=VALUE"))?;
-        let field = &schema["properties"][key];
-        let value = match read_as(field, text) {
-            single if has_type(field, "array") && !single.is_array() => {
-                let earlier = arguments.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
-                earlier.into_iter().chain([read_as(&field["items"], text)]).collect()
-            }
-            value => value,
-        };
-        arguments.insert(key.into(), value);
-    }
-    Ok(arguments)
-}
-
-fn has_type(schema: &Value, name: &str) -> bool {
-    schema["type"] == name || schema["type"][0] == name
-}
-
-/// Text stays text where the schema wants a string. Anywhere else it is JSON, if it parses.
-fn read_as(schema: &Value, text: &str) -> Value {
-    serde_json::from_str(text).ok().filter(|_| !has_type(schema, "string")).unwrap_or_else(|| text.into())
 }
 
 /// The binary parts of a result, with their media types.

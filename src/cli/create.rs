@@ -2,7 +2,7 @@ use std::{fmt::Write, io, path::Path};
 
 use super::{
     Report, Terminal, ask,
-    output::{bullets, plain},
+    output::{bullets, list_tools, plain},
 };
 use crate::{
     context::Context,
@@ -75,7 +75,7 @@ pub fn describe_as(opening: &str, created: &Created) -> String {
     let tools: Vec<_> = created.tools.iter().map(|tool| plain(&tool["name"])).collect();
     let mut text = format!(
         "{opening} {version} ({tests})\n  image    {image}\n  spec     {spec}\n  tools    {}\n  run      {run}\n",
-        tools.join(", ")
+        list_tools(tools.iter().map(String::as_str))
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));
     created.digest.iter().for_each(|digest| text += &format!("  pulled   {digest}\n"));

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Report, Terminal, new::check_name};
+use super::{Report, Terminal, new::check_name, output::list_tools};
 use crate::{
     context::Context,
     error::Result,
@@ -36,6 +36,12 @@ enum Origin {
         /// Use this in place of the document's server
         #[arg(long, value_name = "URL")]
         base_url: Option<String>,
+        /// Add a credential that the document omits
+        #[arg(long, value_name = "bearer|basic|header:NAME")]
+        auth: Vec<openapi::Scheme>,
+        /// A folder to upload files from
+        #[arg(long = "mount", value_name = "SOURCE:TARGET", value_parser = parse_mount)]
+        mounts: Vec<Value>,
     },
     /// An MCP server from npm
     Npm(Package),
@@ -78,8 +84,8 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
         )
     };
     let Imported { source, notes } = match from {
-        Origin::Openapi { file, tags, operations, base_url } => {
-            openapi::import(&file, &openapi::Options { name: name.clone(), base_url, tags, operations })?
+        Origin::Openapi { file, tags, operations, base_url, auth, mounts } => {
+            openapi::import(&file, &openapi::Options { name: name.clone(), base_url, tags, operations, auth, mounts })?
         }
         Origin::Npm(package) => from_registry(Ecosystem::Npm, package).await?,
         Origin::Pypi(package) => from_registry(Ecosystem::Pypi, package).await?,
@@ -89,7 +95,7 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
     let spec = cx.project.label(&cx.project.specs().add(name, &source.document.text, force).await?);
     notes.iter().for_each(|note| terminal.progress.note(note));
     let tools: Vec<_> = source.spec.tools().iter().map(|tool| tool.name).collect();
-    let listed = if tools.is_empty() { String::new() } else { format!(", with {}", tools.join(", ")) };
+    let listed = if tools.is_empty() { String::new() } else { format!(", with {}", list_tools(tools.iter().copied())) };
     Ok(Report::new(
         json!({ "name": name, "spec": spec, "tools": tools, "notes": notes }),
         format!("wrote {spec}{listed}\nReview it, then: smith create {name}"),

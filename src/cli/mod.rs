@@ -1,6 +1,7 @@
 //! Arguments and printing, a file per command. Nothing else prints.
 
 mod approve;
+mod arguments;
 mod ask;
 mod call;
 mod check;

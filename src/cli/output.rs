@@ -149,3 +149,8 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
+
+/// An imported API may have a thousand, which `smith show` lists.
+pub fn list_tools<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    text::some_of(names, 30)
+}

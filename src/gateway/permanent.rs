@@ -226,7 +226,7 @@ impl Gateway {
                 }
                 known.files.append(&mut files);
                 files = known.files;
-                known.document.text
+                known.document.text.clone()
             }
             (None, None) => {
                 return Err(Kind::Usage

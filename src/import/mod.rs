@@ -19,8 +19,8 @@ pub struct Imported {
 }
 
 impl Imported {
-    fn new(spec: &Value, notes: Vec<String>, hint: &str) -> Result<Self> {
-        let yaml = yaml::to_string(&pruned(spec.clone()));
+    fn new(spec: Value, notes: Vec<String>, hint: &str) -> Result<Self> {
+        let yaml = yaml::to_string(&pruned(spec));
         let source = Source::parse("the imported spec", yaml.as_bytes(), &Folder::Memory(Default::default()));
         Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, notes })
     }

@@ -55,7 +55,7 @@ pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Resu
         "permissions": permissions,
     });
     let note = "it has no tests, so it will be registered as protocol-only; it gets no network, files or secrets beyond `permissions`";
-    Imported::new(&spec, vec![note.into()], "correct the options")
+    Imported::new(spec, vec![note.into()], "correct the options")
 }
 
 async fn look_up(ecosystem: Ecosystem, package: &str, cx: &Context, progress: &Progress) -> Result<Value> {

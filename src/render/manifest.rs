@@ -29,12 +29,13 @@ pub fn tool_folder(spec: &Spec, files: &Tree) -> Tree {
         json!({ "listing": tool.listing(), "handler": handler })
     });
     let permissions = spec.permissions();
+    let mounts: Vec<_> = permissions.mounts.iter().map(|mount| &mount.target).collect();
     let mut manifest = json!({
         "name": spec.name,
         "version": spec.version,
         "instructions": spec.instructions,
         "stateful": spec.stateful,
-        "workdir": permissions.mounts.first().map(|mount| &mount.target),
+        "mounts": (!mounts.is_empty()).then_some(mounts),
         "httpPort": spec.http_port(),
         "env": spec.env,
         "secrets": permissions.secrets().collect::<Vec<_>>(),

@@ -83,6 +83,9 @@ pub struct MockRoute {
     pub json: Option<Value>,
     #[serde(alias = "body")]
     pub text: Option<String>,
+    /// A reply of any bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base64: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -127,12 +130,11 @@ impl Case {
             .then_some(placed)
     }
 
-    pub(super) fn validate(&self, at: &str, spec: &Spec) -> Result<(), Fault> {
-        let tools = spec.tools();
-        let called = tools.iter().find(|tool| self.tool.as_ref().is_none_or(|name| tool.name == name));
+    pub(super) fn validate(&self, at: &str, spec: &Spec, tools: &IndexMap<&str, &Tool>) -> Result<(), Fault> {
+        let called = self.tool.as_deref().map_or(tools.values().next(), |name| tools.get(name)).copied();
         match &self.tool {
             Some(name) if spec.server().is_none() && called.is_none() => {
-                let hint = text::suggest(name, tools.iter().map(|tool| tool.name));
+                let hint = text::suggest(name, tools.keys().copied());
                 return Err(Fault::at(format!("{at}.tool"), format!("there is no tool `{name}`"), hint));
             }
             None if tools.len() != 1 => {
@@ -200,6 +202,9 @@ impl Case {
             }
             if reply.status.is_some_and(|status| !(200..600).contains(&status)) {
                 return Err(Fault::at(at, "the status is not one that ends a request", "choose one from 200 to 599"));
+            }
+            if reply.base64.as_ref().is_some_and(|encoded| Fixture::decode(encoded).is_none()) {
+                return Err(Fault::at(at, "the reply is not base64", "encode it again, with padding"));
             }
         }
         let sockets = spec.permissions().sockets;

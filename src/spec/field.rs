@@ -112,7 +112,7 @@ impl Field {
     }
 
     pub fn example(&self) -> Value {
-        super::tool::example(&self.schema())
+        super::example::example(&self.schema())
     }
 
     fn item(&self) -> Option<Self> {

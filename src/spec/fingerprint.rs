@@ -38,7 +38,8 @@ fn as_written(node: &Node, decoded: &Value) -> Value {
             let mut pairs: Vec<_> =
                 entries.iter().map(|(key, (_, value))| (key, as_written(value, &decoded[key]))).collect();
             pairs.sort_by_key(|(key, _)| *key);
-            json!({ "map": pairs })
+            // Not with `json!`, which would copy the whole subtree at every level.
+            Value::from_iter([("map", Value::from_iter(pairs.into_iter().map(|(key, value)| vec![json!(key), value])))])
         }
     }
 }

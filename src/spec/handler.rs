@@ -1,11 +1,10 @@
 //! What runs when a tool is called.
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Field, Scalar, Spec, field::Type, placeholder};
+use super::{Field, Scalar, Spec, field::Type, http::Http, placeholder};
 use crate::{
     text,
     yaml::{Fault, Or},
@@ -67,48 +66,6 @@ struct Conditional {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Http {
-    #[serde(default)]
-    method: Method,
-    url: String,
-    #[serde(default)]
-    query: IndexMap<String, Value>,
-    #[serde(default)]
-    #[schemars(with = "IndexMap<String, Scalar>")]
-    headers: IndexMap<String, String>,
-    /// By query key, what joins a list. Without one, the key is repeated.
-    #[serde(default)]
-    separators: IndexMap<String, String>,
-    /// `user:password`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    basic_auth: Option<String>,
-    /// Sent as JSON, unless a `content-type` header says otherwise.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    body: Option<Value>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-enum Method {
-    #[default]
-    #[serde(alias = "get")]
-    Get,
-    #[serde(alias = "head")]
-    Head,
-    #[serde(alias = "post")]
-    Post,
-    #[serde(alias = "put")]
-    Put,
-    #[serde(alias = "patch")]
-    Patch,
-    #[serde(alias = "delete")]
-    Delete,
-    #[serde(alias = "options")]
-    Options,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Server {
     /// Such as `pkg@1.2.3`.
     pub npm: Option<String>,
@@ -123,9 +80,9 @@ pub struct Server {
 
 /// What a placeholder may name.
 #[derive(Clone, Copy)]
-struct Scope<'a> {
+pub(super) struct Scope<'a> {
     spec: &'a Spec,
-    inputs: &'a [Field],
+    pub inputs: &'a [Field],
     in_each: bool,
 }
 
@@ -230,44 +187,15 @@ fn validate_arguments(at: &str, entries: &[Or<String, Conditional>], scope: Scop
     Ok(())
 }
 
-impl Http {
-    fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
-        let url = format!("{at}.url");
-        if !["http://", "https://", "{{env.", "{{ env."].iter().any(|start| self.url.starts_with(start)) {
-            let hint = "start it with https:// or with {{env.NAME}}; an input is encoded, so it cannot be a whole URL";
-            return Err(Fault::at(url, "this is not an absolute URL", hint));
-        }
-        scope.check(&url, &self.url)?;
-        if let Some(input) = placeholder::inputs(&self.url)
-            .filter_map(|name| scope.inputs.iter().find(|input| input.name() == name))
-            .find(|input| !input.is_required() && input.default.is_none())
-        {
-            let message = format!("the URL needs `{}`, which is optional", input.name());
-            return Err(Fault::at(url, message, "make it required, give it a default, or move it to `query:`"));
-        }
-        if self.body.is_some() && matches!(self.method, Method::Get | Method::Head) {
-            return Err(Fault::at(
-                format!("{at}.body"),
-                "this method takes no body",
-                "set `method: POST`, or use `query:`",
-            ));
-        }
-        self.headers.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.headers.{name}"), value))?;
-        self.basic_auth.iter().try_for_each(|login| scope.check(&format!("{at}.basic_auth"), login))?;
-        self.query.iter().try_for_each(|(name, value)| scope.check_json(&format!("{at}.query.{name}"), value))?;
-        self.body.iter().try_for_each(|body| scope.check_json(&format!("{at}.body"), body))
-    }
-}
-
 impl<'a> Scope<'a> {
-    fn input(self, at: &str, name: &str) -> Result<&'a Field, Fault> {
+    pub fn input(self, at: &str, name: &str) -> Result<&'a Field, Fault> {
         let unknown = || {
             Fault::at(at, format!("`{name}` is not an input"), text::suggest(name, self.inputs.iter().map(Field::name)))
         };
         self.inputs.iter().find(|input| input.name() == name).ok_or_else(unknown)
     }
 
-    fn check(self, at: &str, template: &str) -> Result<(), Fault> {
+    pub fn check(self, at: &str, template: &str) -> Result<(), Fault> {
         for name in placeholder::names(template) {
             if let Some(variable) = name.strip_prefix("env.") {
                 let is_secret = self.spec.permissions().secrets().any(|secret| secret.name == variable);
@@ -285,7 +213,7 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    fn check_json(self, at: &str, template: &Value) -> Result<(), Fault> {
+    pub fn check_json(self, at: &str, template: &Value) -> Result<(), Fault> {
         match template {
             Value::String(text) => self.check(at, text),
             Value::Array(items) => items.iter().try_for_each(|item| self.check_json(at, item)),

@@ -2,9 +2,11 @@
 
 mod case;
 mod dependency;
+mod example;
 mod field;
 mod fingerprint;
 mod handler;
+mod http;
 mod limits;
 mod permissions;
 pub mod placeholder;
@@ -15,17 +17,19 @@ mod validate;
 
 pub use case::{Case, Fixture, MockRoute};
 pub use dependency::{DEFAULT_BASES, Ecosystem, is_image_name, is_official_base};
+pub use example::example_arguments;
 pub use field::Field;
 pub use handler::{Code, Handler};
+pub use http::Method;
 use indexmap::IndexMap;
 pub use limits::{Limits, Span};
 pub use permissions::{Permissions, Route, Secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use source::{Folder, Source, relative_path};
+pub use source::{Folder, MAX_SPEC_BYTES, Source, relative_path};
 pub use starter::{StarterKind, starter};
-pub use tool::{Annotations, Tool, example_arguments};
+pub use tool::{Annotations, Tool};
 pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};
 
 /// A smith tool: one MCP server, its sandbox and its tests.

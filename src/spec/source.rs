@@ -3,6 +3,7 @@
 use std::{
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use walkdir::WalkDir;
@@ -14,8 +15,8 @@ use crate::{
     yaml::{Document, Fault, Or, Shape},
 };
 
-/// Holds an API of a thousand operations. Larger content belongs in files.
-const MAX_SPEC_BYTES: usize = 4 << 20;
+/// Holds an API of ten thousand operations. Larger content belongs in files.
+pub const MAX_SPEC_BYTES: usize = 32 << 20;
 /// Test files reach the container in one message, as base64, and a message holds 16 MiB.
 const MAX_FILES_BYTES: usize = 8 << 20;
 
@@ -28,7 +29,8 @@ pub enum Folder {
 
 #[derive(Clone, Debug)]
 pub struct Source {
-    pub document: Document,
+    /// Shared, since a source is copied often and this is its largest part.
+    pub document: Arc<Document>,
     pub spec: Spec,
     pub files: Tree,
     /// The file that it was read from, if any.
@@ -60,7 +62,7 @@ impl Source {
         check_sections(&document).map_err(|fault| document.explain(fault))?;
         let spec: Spec = document.decode()?;
         let files = spec.validate().and_then(|()| gather(&spec, folder)).map_err(|fault| document.explain(fault))?;
-        Ok(Self { document, spec, files, path: None })
+        Ok(Self { document: document.into(), spec, files, path: None })
     }
 }
 

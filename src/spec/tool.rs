@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Field, Handler, Spec, field::object_schema};
 
@@ -104,49 +104,4 @@ fn without_nulls(mut object: Value) -> Value {
         fields.retain(|_, value| !value.is_null());
     }
     object
-}
-
-/// Plausible values for the required properties of an object's schema.
-pub fn example_arguments(schema: &Value) -> Map<String, Value> {
-    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    required.map(|name| (name.to_owned(), example(&schema["properties"][name]))).collect()
-}
-
-pub(super) fn example(schema: &Value) -> Value {
-    let stated = [&schema["examples"][0], &schema["default"], &schema["enum"][0]];
-    if let Some(value) = stated.into_iter().find(|value| !value.is_null()) {
-        return value.clone();
-    }
-    let bound = |key: &str| schema[key].as_f64();
-    let size = |key: &str, usual: u64| schema[key].as_u64().map_or(usual, |least| least.clamp(usual, 1000)) as usize;
-    match schema["type"].as_str().or(schema["type"][0].as_str()) {
-        Some(kind @ ("integer" | "number")) => {
-            let low = bound("minimum").or(bound("exclusiveMinimum").map(|low| low + 1.0));
-            let high = bound("maximum").or(bound("exclusiveMaximum").map(|high| high - 1.0));
-            let mut number =
-                bound("multipleOf").unwrap_or(1.0).min(high.unwrap_or(f64::MAX)).max(low.unwrap_or(f64::MIN));
-            // Exclusive bounds may be less than one apart.
-            if let (true, Some(low), Some(high)) =
-                (low > high, bound("exclusiveMinimum").or(low), bound("exclusiveMaximum").or(high))
-            {
-                number = low.midpoint(high);
-            }
-            if kind == "integer" || number.fract() == 0.0 { json!(number.ceil() as i64) } else { json!(number) }
-        }
-        Some("boolean") => true.into(),
-        Some("object") => example_arguments(schema).into(),
-        Some("array") => vec![example(&schema["items"]); size("minItems", 1)].into(),
-        None if schema["anyOf"][0].is_object() => example(&schema["anyOf"][0]),
-        _ => match schema["format"].as_str() {
-            Some("date") => "2026-01-31".into(),
-            Some("date-time") => "2026-01-31T12:00:00Z".into(),
-            Some("email") => "someone@example.com".into(),
-            Some("uri" | "url") => "https://example.com/".into(),
-            Some("uuid") => "00000000-0000-4000-8000-000000000000".into(),
-            _ => {
-                let most = schema["maxLength"].as_u64().unwrap_or(u64::MAX) as usize;
-                "example".chars().cycle().take(size("minLength", 7).min(most)).collect::<String>().into()
-            }
-        },
-    }
 }

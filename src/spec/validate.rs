@@ -1,5 +1,7 @@
 //! The rules that relate one part of a spec to another.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::IndexMap;
 
 use super::{Annotations, Handler, Mcp, Spec, Tool, field::validate_named};
@@ -38,18 +40,17 @@ impl Spec {
         self.limits.validate()?;
 
         let tools = self.tools();
-        for (index, tool) in tools.iter().enumerate() {
-            self.validate_tool(tool, &tools[..index])?;
+        let mut earlier = HashMap::new();
+        for tool in &tools {
+            self.validate_tool(tool, earlier.insert(tool.name.replace('-', "_"), tool.name))?;
         }
+        let by_name: IndexMap<_, _> = tools.iter().map(|tool| (tool.name, tool)).collect();
         for (index, case) in self.tests.iter().enumerate() {
-            case.validate(&format!("tests.{index}"), self)?;
+            case.validate(&format!("tests.{index}"), self, &by_name)?;
         }
-        let is_proven = |tool: &&Tool| {
-            self.tests
-                .iter()
-                .any(|case| case.expects_success() && case.tool.as_ref().is_none_or(|name| name == tool.name))
-        };
-        match tools.iter().find(|tool| !is_proven(tool)) {
+        let proven: HashSet<_> =
+            self.tests.iter().filter(|case| case.expects_success()).map(|case| case.tool.as_deref()).collect();
+        match tools.iter().find(|tool| !proven.contains(&None) && !proven.contains(&Some(tool.name))) {
             Some(tool) => {
                 let which = if tools.len() > 1 { format!("tool: {}, ", tool.name) } else { String::new() };
                 let hint = format!("add to `tests:` such as `- {{ {which}input: {{ … }}, expect_contains: … }}`");
@@ -112,7 +113,8 @@ impl Spec {
         Ok(())
     }
 
-    fn validate_tool(&self, tool: &Tool, earlier: &[Tool]) -> Result<(), Fault> {
+    /// `twin` is an earlier tool whose name differs at most in `-` and `_`.
+    fn validate_tool(&self, tool: &Tool, twin: Option<&str>) -> Result<(), Fault> {
         let Tool { name, at, .. } = tool;
         let name_at = if at.is_empty() { "mcp.tool_name".into() } else { format!("{at}name") };
         if name.is_empty() || name.len() > MAX_NAME_LENGTH || !text::consists_of(name, "_-") {
@@ -123,8 +125,8 @@ impl Spec {
                 hint,
             ));
         }
-        if let Some(twin) = earlier.iter().find(|other| other.name.replace('-', "_") == name.replace('-', "_")) {
-            return Err(Fault::at(name_at, format!("clients cannot tell `{name}` from `{}`", twin.name), "rename one"));
+        if let Some(twin) = twin {
+            return Err(Fault::at(name_at, format!("clients cannot tell `{name}` from `{twin}`"), "rename one"));
         }
         for (key, fields) in [("inputs", tool.inputs), ("outputs", tool.outputs)] {
             validate_named(fields.iter().enumerate().map(|(index, field)| (format!("{at}{key}.{index}"), field)))?;

@@ -56,7 +56,9 @@ pub fn judge(case: &Case, outcome: &Result<Value, Option<ServiceError>>) -> Opti
         }
     }
     let contains = |wanted: &str| {
-        text.contains(wanted) || result.get("structuredContent").is_some_and(|value| has_text(value, wanted))
+        text.contains(wanted)
+            || headers_of(result).is_some_and(|headers| headers.contains(wanted))
+            || result.get("structuredContent").is_some_and(|value| has_text(value, wanted))
     };
     if let Some(wanted) = case.expect_contains.iter().find(|wanted| !contains(wanted)) {
         return Some(Mismatch::new("the result lacks the expected text", wanted, &text));
@@ -80,9 +82,19 @@ fn blocks(result: &Value) -> impl Iterator<Item = &Value> {
     result["content"].as_array().into_iter().flatten()
 }
 
-/// All the text of an MCP result.
+/// The headers that an `http` handler passed on, one a line.
+pub fn headers_of(result: &Value) -> Option<&str> {
+    blocks(result).find(|block| is_headers(block))?["resource"]["text"].as_str()
+}
+
+fn is_headers(block: &Value) -> bool {
+    block["resource"]["uri"] == "smith:headers"
+}
+
+/// All the text of an MCP result, less an HTTP reply's headers.
 pub fn text_of(result: &Value) -> String {
     blocks(result)
+        .filter(|block| !is_headers(block))
         .filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()))
         .collect::<Vec<_>>()
         .join("\n")

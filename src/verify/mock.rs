@@ -20,7 +20,7 @@ use super::Mismatch;
 use crate::{
     json::is_subset,
     sandbox::Destination,
-    spec::{Case, MockRoute, placeholder},
+    spec::{Case, Fixture, MockRoute, placeholder},
 };
 
 pub const PORT: u16 = 18080;
@@ -92,14 +92,17 @@ impl Mock {
 
         let mut reply = Response::builder().status(route.status.unwrap_or(200));
         if !route.headers.keys().any(|name| name.eq_ignore_ascii_case("content-type")) {
-            reply = reply.header(
-                CONTENT_TYPE,
-                if route.json.is_some() { "application/json" } else { "text/plain; charset=utf-8" },
-            );
+            let usual = match route {
+                MockRoute { base64: Some(_), .. } => "application/octet-stream",
+                MockRoute { json: Some(_), .. } => "application/json",
+                _ => "text/plain; charset=utf-8",
+            };
+            reply = reply.header(CONTENT_TYPE, usual);
         }
         let fill = |text: &str| placeholder::fill(text, |name| (name == "mock").then_some(URL));
         let reply = route.headers.iter().fold(reply, |reply, (name, value)| reply.header(name, fill(value)));
-        reply.body(fill(&route.json.map(|json| json.to_string()).or(route.text).unwrap_or_default()).into())
+        let text = fill(&route.json.map(|json| json.to_string()).or(route.text).unwrap_or_default());
+        reply.body(route.base64.as_deref().and_then(Fixture::decode).unwrap_or(text.into()).into())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -7,7 +7,7 @@ mod protocol;
 
 use std::{collections::BTreeMap, time::Duration};
 
-pub use expect::text_of;
+pub use expect::{headers_of, text_of};
 use fixtures::TestContainer;
 use mock::with_mock_url;
 use rmcp::model::JsonObject;

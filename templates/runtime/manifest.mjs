@@ -13,7 +13,7 @@ import { parse } from "./json.mjs";
  * @property {string} version
  * @property {string} [instructions]
  * @property {boolean} [stateful]
- * @property {string} [workdir] The first mount.
+ * @property {string[]} [mounts] Their paths in the container.
  * @property {number} [httpPort] Present if the tool also serves Streamable HTTP.
  * @property {Record<string, string>} env Defaults, which the container's environment overrides.
  * @property {{ name: string, optional: boolean }[]} secrets
@@ -27,7 +27,9 @@ import { parse } from "./json.mjs";
  * @property {Json[]} [content]
  * @property {Json} [result] A whole MCP result.
  * @property {string} [error]
+ * @property {boolean} [cut] Whether the text is only the beginning.
  * @property {number} [exitCode] A command's status.
+ * @property {Record<string, string>} [headers] Those of an HTTP reply that the caller needs.
  */
 
 export const TOOL_DIR = process.env.SMITH_TOOL_DIR ?? "/app/tool";

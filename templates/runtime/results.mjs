@@ -1,5 +1,5 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
-import { isObject, stringify } from "./json.mjs";
+import { isObject, mapValues, stringify } from "./json.mjs";
 import { normalizeResult } from "./normalize.mjs";
 import { withRemedy } from "./remedies.mjs";
 import { violations } from "./validation.mjs";
@@ -16,6 +16,7 @@ const MIN_SECRET_LENGTH = 4;
 const STATE_LOST = "The tool restarted, and the state from earlier calls is lost.";
 /** Some clients show the model only `structuredContent` when there is one, so a notice goes there too. */
 const NOTICES = "smith_notices";
+const HEADERS = "smith_headers";
 
 /**
  * @param {Outcome & { stateLost?: boolean }} outcome
@@ -24,14 +25,38 @@ const NOTICES = "smith_notices";
  */
 export function toResult(outcome, { listing, limit, secrets }) {
   let result = shape(outcome, listing.outputSchema);
-  if (result.isError) result.content = result.content.map((/** @type {Json} */ block) => redact(block, secrets));
-  result = bound(result, limit);
+  if (result.isError) {
+    result.content = result.content.map((/** @type {Json} */ block) =>
+      block.type === "text" ? text(redact(block.text, secrets)) : block,
+    );
+  }
+  result = bound(result, limit, outcome.cut);
+  // A link to the next page may repeat a key from the query.
+  if (outcome.headers)
+    addHeaders(
+      result,
+      mapValues(outcome.headers, (value) => redact(value, secrets)),
+    );
   if (outcome.stateLost) {
     result.content.push(text(`[${STATE_LOST}]`));
     if (isObject(result.structuredContent)) result.structuredContent[NOTICES] = [STATE_LOST];
   }
   if (outcome.exitCode) result._meta = { "smith/exitCode": outcome.exitCode };
   return result;
+}
+
+/**
+ * As a resource, so that the result's text is still only the body.
+ * @param {Json} result
+ * @param {Json} headers
+ */
+function addHeaders(result, headers) {
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
+  result.content.push({
+    type: "resource",
+    resource: { uri: "smith:headers", mimeType: "text/plain", text: lines.join("\n") },
+  });
+  if (isObject(result.structuredContent)) result.structuredContent[HEADERS] = headers;
 }
 
 /**
@@ -80,29 +105,34 @@ function shape(outcome, outputSchema) {
 }
 
 /**
- * @param {Json} block
+ * @param {string} message
  * @param {string[]} secrets
  */
-function redact(block, secrets) {
-  if (block.type !== "text") return block;
+function redact(message, secrets) {
   const forms = secrets
     .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]);
-  return text(forms.reduce((rest, form) => rest.replaceAll(form, "[redacted]"), block.text));
+    .flatMap((secret) => [
+      secret,
+      encodeURIComponent(secret),
+      String(new URLSearchParams({ "": secret })).slice(1),
+      JSON.stringify(secret).slice(1, -1),
+    ]);
+  return forms.reduce((rest, form) => rest.replaceAll(form, "[redacted]"), message);
 }
 
 /**
  * Text can be cut and still be of use. Half an object or half an image cannot.
  * @param {Json} result
  * @param {number} limit
+ * @param {boolean} [isCut] Whether the worker has left out the end already.
  * @returns {Json}
  */
-function bound(result, limit) {
+function bound(result, limit, isCut) {
   /** @type {Json[]} */
   const blocks = result.content;
   const size = blocks.reduce((sum, block) => sum + sizeOf(block), 0);
   const named = `limits.output (${limit} bytes)`;
-  if (size > limit) {
+  if (size > limit || isCut) {
     if (result.structuredContent || blocks.some((block) => block.type !== "text")) {
       return failure(`The result is over ${named}. Ask for less, or raise the limit.`);
     }

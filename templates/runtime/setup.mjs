@@ -51,7 +51,8 @@ export async function prepare(manifest, link) {
     writeFileSync(CA_BUNDLE, [...rootCertificates, ca].join("\n"));
     for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
   }
-  return { env, cwd: manifest.workdir && existsSync(manifest.workdir) ? manifest.workdir : "/tmp" };
+  const [workdir] = manifest.mounts ?? [];
+  return { env, cwd: workdir && existsSync(workdir) ? workdir : "/tmp" };
 }
 
 /**

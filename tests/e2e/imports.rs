@@ -21,11 +21,11 @@ fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
         ],
         0,
     );
-    assert_has(&imported["notes"], "left out POST /upload");
+    assert_has(&imported["notes"], "names no fields");
     let created = project.json(&["create", "awkward", "--grant"], 0);
     assert_eq!(
         (&created["tests"]["passed"], &created["permissions"]["network"]),
-        (&json!(7), &json!([format!("localhost:{}", api.port)]))
+        (&json!(8), &json!([format!("localhost:{}", api.port)]))
     );
     assert_portable(&created["tools"]);
 
@@ -36,7 +36,7 @@ fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
         "get_nodes_by_node_id",
         json!({ "node_id": "AB-1", "fields": ["a", "b c"], "tag": [6, 7], "filter": { "kind": "b" } }),
     );
-    assert_eq!(read["url"], "/v9/nodes/AB-1?fields=a%2Cb+c&tag%5B%5D=6&tag%5B%5D=7&filter%5Bkind%5D=b");
+    assert_eq!(read["url"], "/v9/nodes/AB-1?fields=a,b+c&tag%5B%5D=6&tag%5B%5D=7&filter%5Bkind%5D=b");
     assert_eq!(read["headers"]["authorization"], "Bearer my-token");
 
     let node = json!({ "name": "long enough", "note": null, "children": [{ "children": [{ "note": "deep" }] }] });

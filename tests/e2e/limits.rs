@@ -10,7 +10,7 @@ fn an_oversized_or_explosive_file_is_refused_by_name() {
         .collect();
     project.write("big.bin", vec![0; 9 << 20]);
     let specs = [
-        (format!("# {}", "x".repeat(5 << 20)), "limit of 4 MiB"),
+        (format!("# {}", "x".repeat(33 << 20)), "limit of 32 MiB"),
         (format!("examples: {}", "[".repeat(100_000)), "recursion limit"),
         (format!("examples:\n{}x", "- ".repeat(100_000)), "nested more than 64"),
         (format!("a0: &a0 boom\n{bomb}"), "aliases expand to more than 16 MiB"),
@@ -21,8 +21,8 @@ fn an_oversized_or_explosive_file_is_refused_by_name() {
         project.write("spec.yaml", spec);
         assert_has(&project.json(&["check", "spec.yaml"], 2)["error"]["message"], complaint);
     }
-    assert_has(&project.json(&["check", "/dev/zero"], 2)["error"]["message"], "limit of 4 MiB");
-    assert_has(&project.json(&["import", "openapi", "/dev/zero"], 2)["error"]["message"], "limit of 32 MiB");
+    assert_has(&project.json(&["check", "/dev/zero"], 2)["error"]["message"], "limit of 32 MiB");
+    assert_has(&project.json(&["import", "openapi", "/dev/zero"], 2)["error"]["message"], "limit of 128 MiB");
 
     let paths: Value = (0..501).map(|index| (format!("/{index}"), json!({ "get": {} }))).collect();
     project.write("api.json", json!({ "openapi": "3.0.0", "paths": paths }).to_string());

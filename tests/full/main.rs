@@ -8,6 +8,7 @@ mod conformance;
 mod kubernetes;
 #[path = "../e2e/promises.rs"]
 mod promises;
+mod real_apis;
 mod sigkill;
 mod soak;
 

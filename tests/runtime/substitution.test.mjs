@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { expand } from "../../templates/runtime/workers/command.mjs";
-import { buildRequest } from "../../templates/runtime/workers/http.mjs";
+import { buildRequest } from "../../templates/runtime/workers/http/request.mjs";
 
 process.env.HIDDEN = "the secret";
 const awkward = fc.constantFrom(
@@ -28,7 +28,11 @@ const text = fc.string({
   unit: fc.oneof(awkward, fc.string({ unit: "grapheme", minLength: 1, maxLength: 1 })),
   maxLength: 6,
 });
-const holds = (property) => fc.assert(fc.property(text, text, property), { seed: 7, numRuns: 3000 });
+const holds = (property) =>
+  fc.assert(
+    fc.asyncProperty(text, text, async (a, b) => property(a, b)),
+    { seed: 7, numRuns: 3000 },
+  );
 
 test("a value is exactly one argument, and begins with a dash only after --", () =>
   holds((a, b) => {
@@ -45,7 +49,7 @@ test("a value is exactly one argument, and begins with a dash only after --", ()
   }));
 
 test("a value cannot change a request's host, route or other fields", () =>
-  holds((a, b) => {
+  holds(async (a, b) => {
     const handler = {
       method: "POST",
       url: "https://api.test/v1/{{a}}/end",
@@ -56,5 +60,5 @@ test("a value cannot change a request's host, route or other fields", () =>
     const { url, body } = buildRequest(handler, { a, b });
     assert.deepEqual([url.host, url.hash, [...url.searchParams]], ["api.test", "", [["q", b]]]);
     assert.deepEqual(url.pathname.split("/").map(decodeURIComponent), ["", "v1", a, "end"]);
-    assert.deepEqual(JSON.parse(body), { one: a, two: `<${b}>` });
+    assert.deepEqual(JSON.parse(await body.text()), { one: a, two: `<${b}>` });
   }));

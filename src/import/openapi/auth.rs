@@ -1,54 +1,166 @@
 //! Security schemes to secrets.
 
+use std::{collections::HashSet, str::FromStr};
+
 use serde_json::Value;
 
-use super::{operation::Operation, slug};
+use super::{
+    document::{Resolved, items},
+    operation::Operation,
+    slug,
+};
+use crate::{spec::is_variable_name, text};
 
 /// What each secret is in the generated tests.
 pub const TEST_VALUE: &str = "test-secret";
 
-pub struct Credential {
-    pub secret: String,
-    pub place: Place,
-}
-
-pub enum Place {
-    /// With what stands before the secret in its value.
-    Header(String, String),
-    Query(String),
-    Cookie(String),
+/// How a secret is sent.
+#[derive(Clone, PartialEq)]
+pub enum Scheme {
+    /// For OAuth too, where the secret is a token that the user has got.
+    Bearer,
     /// The secret is `user:password`.
     Basic,
+    /// With its name in lower case.
+    Header(String),
+    Query(String),
+    Cookie(String),
 }
 
-/// The first of the operation's alternatives that can be sent. For OAuth, the secret is a token that the user has got.
-pub fn credentials(operation: &Operation, spec_name: &str) -> Vec<Credential> {
-    let document = operation.api.0;
-    let alternatives = operation.node.get("security").unwrap_or(&document["security"]).as_array().into_iter().flatten();
-    let credential = |name: &String| {
-        let scheme = operation.api.follow(
-            document["components"]["securitySchemes"].get(name).or(document["securityDefinitions"].get(name))?,
-        )?;
-        let secret = format!("{}_{}", slug(spec_name, "_"), slug(name, "_")).to_uppercase();
-        let secret = if crate::spec::is_variable_name(&secret) { secret } else { format!("API_{secret}") };
-        Some(Credential { secret, place: place(scheme)? })
-    };
-    let mut usable =
-        alternatives.filter_map(|schemes| schemes.as_object()?.keys().map(credential).collect::<Option<Vec<_>>>());
-    usable.find(|credentials| !credentials.is_empty()).unwrap_or_default()
+pub struct Credential {
+    pub secret: String,
+    pub scheme: Scheme,
+    /// Whether the operation also works without it.
+    pub optional: bool,
 }
 
-fn place(scheme: &Value) -> Option<Place> {
-    let name = || scheme["name"].as_str().map(str::to_owned);
-    let http_scheme = scheme["scheme"].as_str().unwrap_or_default().to_lowercase();
-    match (scheme["type"].as_str()?, scheme["in"].as_str(), http_scheme.as_str()) {
-        ("apiKey", Some("header"), _) => Some(Place::Header(name()?.to_lowercase(), String::new())),
-        ("apiKey", Some("query"), _) => Some(Place::Query(name()?)),
-        ("apiKey", Some("cookie"), _) => Some(Place::Cookie(name()?)),
-        ("basic", ..) | ("http", _, "basic") => Some(Place::Basic),
-        ("oauth2" | "openIdConnect", ..) | ("http", _, "bearer") => {
-            Some(Place::Header("authorization".into(), "Bearer ".into()))
+impl FromStr for Scheme {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_lowercase().split_once(':') {
+            None if text.eq_ignore_ascii_case("bearer") => Ok(Self::Bearer),
+            None if text.eq_ignore_ascii_case("basic") => Ok(Self::Basic),
+            Some(("header", name)) if !name.is_empty() && text::consists_of(name, "-_.") => {
+                Ok(Self::Header(name.into()))
+            }
+            _ => Err("write bearer, basic or header:NAME, such as header:X-Api-Key"),
         }
-        _ => None,
     }
+}
+
+impl Scheme {
+    fn of(definition: &Resolved) -> Option<Self> {
+        let name = || definition["name"].as_str().map(str::to_owned);
+        let http_scheme = definition["scheme"].as_str().unwrap_or_default().to_lowercase();
+        match (definition["type"].as_str()?, definition["in"].as_str(), http_scheme.as_str()) {
+            ("apiKey", Some("header"), _) => Some(Self::Header(name()?.to_lowercase())),
+            ("apiKey", Some("query"), _) => Some(Self::Query(name()?)),
+            ("apiKey", Some("cookie"), _) => Some(Self::Cookie(name()?)),
+            ("basic", ..) | ("http", _, "basic") => Some(Self::Basic),
+            ("oauth2" | "openIdConnect", ..) | ("http", _, "bearer") => Some(Self::Bearer),
+            _ => None,
+        }
+    }
+
+    /// Its place and its name, as a parameter's `in` and `name` would give them.
+    pub fn parameter(&self) -> (&str, &str) {
+        match self {
+            Self::Bearer | Self::Basic => ("header", "authorization"),
+            Self::Header(name) => ("header", name),
+            Self::Query(name) => ("query", name),
+            Self::Cookie(name) => ("cookie", name),
+        }
+    }
+}
+
+impl Credential {
+    /// Whether a parameter that the document lists apart is this credential again, as a `token` beside OAuth often is.
+    pub fn is_repeated_by(&self, name: &str, description: &Value) -> bool {
+        let (name, description) = (name.to_lowercase(), description.as_str().unwrap_or_default().to_lowercase());
+        let has_its_name = match &self.scheme {
+            Scheme::Bearer => matches!(name.as_str(), "token" | "access_token" | "auth_token" | "oauth_token"),
+            Scheme::Basic => false,
+            key => key.parameter().1.to_lowercase() == name,
+        };
+        // A bare `token` or `key` may as well be data, so its name or its description must say more.
+        let words = format!("{} {description}", slug(&name, " "));
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        has_its_name
+            && mentions(&["auth", "login", "access token", "api token", "api key", "apikey", "bearer", "credential"])
+            && !mentions(&["page", "pagin", "cursor", "refresh", "revoke", "introspect"])
+    }
+}
+
+/// What an operation sends: the document's credentials, those of `--auth`, and an `Authorization` that is listed as a parameter.
+pub fn credentials(
+    operation: &Operation,
+    parameters: &[Resolved],
+    spec_name: &str,
+    added: &[Scheme],
+    notes: &mut Vec<String>,
+) -> Vec<Credential> {
+    let credential = |name: &str, scheme, optional| {
+        let secret = slug(&format!("{spec_name} {name}"), "_").to_uppercase();
+        Credential {
+            secret: if is_variable_name(&secret) { secret } else { format!("API_{secret}") },
+            scheme,
+            optional,
+        }
+    };
+    let own = operation.node.get("security");
+    let alternatives = if own.is_null() { &operation.api.root["security"] } else { own };
+    let optional = items(alternatives).any(|schemes| schemes.as_object().is_some_and(|schemes| schemes.is_empty()));
+    let declared = first_usable(operation, alternatives, notes);
+    let mut all: Vec<_> = declared.into_iter().map(|(name, scheme)| credential(name, scheme, optional)).collect();
+
+    for scheme in added {
+        if !all.iter().any(|known| known.scheme == *scheme) {
+            all.retain(|known| known.scheme.parameter() != scheme.parameter());
+            let name = match scheme {
+                Scheme::Bearer => "token",
+                Scheme::Basic => "basic",
+                other => other.parameter().1,
+            };
+            all.push(credential(name, scheme.clone(), false));
+        }
+    }
+
+    let header = Scheme::Header("authorization".into());
+    let is_header = |name: &Value| name.as_str().is_some_and(|name| name.eq_ignore_ascii_case("authorization"));
+    let listed = parameters.iter().find(|parameter| parameter["in"] == "header" && is_header(&parameter["name"]));
+    if let Some(listed) = listed.filter(|_| all.iter().all(|known| known.scheme.parameter() != header.parameter())) {
+        let credential = credential("authorization", header, listed["required"] != true);
+        notes.push(format!(
+            "the parameter `Authorization` is the secret {}, which holds the whole header, such as `Bearer abc`",
+            credential.secret
+        ));
+        all.push(credential);
+    }
+    all
+}
+
+/// The first of the alternatives whose schemes can all be sent, each with its name.
+fn first_usable<'a>(operation: &Operation, alternatives: &'a Value, notes: &mut Vec<String>) -> Vec<(&'a str, Scheme)> {
+    let api = operation.api;
+    let scheme = |name: &'a String| {
+        let keys: &[_] =
+            if api.is_swagger() { &["securityDefinitions", name] } else { &["components", "securitySchemes", name] };
+        Some((name.as_str(), Scheme::of(&api.at(keys).ok()?)?))
+    };
+    let offered: Vec<_> =
+        items(alternatives).filter_map(Value::as_object).filter(|schemes| !schemes.is_empty()).collect();
+    let mut chosen: Vec<(_, Scheme)> =
+        offered.iter().find_map(|schemes| schemes.keys().map(scheme).collect()).unwrap_or_default();
+    // Two schemes cannot share a header.
+    let mut places = HashSet::new();
+    chosen.retain(|(_, scheme)| places.insert(<[_; 2]>::from(scheme.parameter()).map(str::to_owned)));
+    let names = offered.iter().flat_map(|schemes| schemes.keys());
+    for other in names.filter(|other| chosen.iter().all(|(name, _)| name != other)) {
+        notes.push(match chosen.first() {
+            Some((name, _)) => format!("the security scheme `{name}` is used, and not `{other}`"),
+            None => format!("smith cannot send the security scheme `{other}`; --auth adds a credential in its place"),
+        });
+    }
+    chosen
 }

@@ -7,6 +7,10 @@ use regex_syntax::{
     hir::{Class, Hir, HirKind, Look},
 };
 
+/// These stand for `^` and `$` in a sample. One that is not at an end, as in `/^a$/i`, matches nothing.
+const START: char = '\u{2}';
+const END: char = '\u{3}';
+
 /// `None` unless the pattern is plain enough to mean the same to JavaScript, which is what checks it.
 pub fn example(pattern: &str, length: RangeInclusive<usize>) -> Option<String> {
     let mut escaped = pattern.split(r"\\").flat_map(|part| part.split('\\').skip(1));
@@ -16,12 +20,15 @@ pub fn example(pattern: &str, length: RangeInclusive<usize>) -> Option<String> {
     [1, *length.start(), 0]
         .into_iter()
         .filter_map(|repeats| sample(&parsed, repeats as u32))
-        .find(|text| length.contains(&text.len()) && !text.starts_with('.'))
+        .map(|text| text.trim_start_matches(START).trim_end_matches(END).to_owned())
+        .find(|text| length.contains(&text.len()) && !text.contains([START, END]) && !text.starts_with('.'))
 }
 
 fn sample(node: &Hir, repeats: u32) -> Option<String> {
     let text = match node.kind() {
-        HirKind::Empty | HirKind::Look(Look::Start | Look::End) => String::new(),
+        HirKind::Empty => String::new(),
+        HirKind::Look(Look::Start) => START.into(),
+        HirKind::Look(Look::End) => END.into(),
         HirKind::Literal(literal) => String::from_utf8(literal.0.to_vec()).ok()?,
         HirKind::Class(Class::Bytes(class)) => {
             let allows = |byte: &u8| class.iter().any(|range| (range.start()..=range.end()).contains(byte));

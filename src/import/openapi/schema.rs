@@ -3,53 +3,75 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Api, operation::as_text, pattern, summary};
+use super::{
+    document::{Api, items},
+    inputs::describe,
+    pattern, summary,
+};
+use crate::{
+    json::{self, as_text},
+    text,
+};
 
-/// Below this depth an object or a list is accepted as it comes.
-const MAX_DEPTH: usize = 6;
 /// Schemas that one operation may expand, which bounds a document whose references fan out.
-const MAX_SCHEMAS: usize = 400;
+const MAX_SCHEMAS: usize = 2000;
+/// The most characters or items that a test's example has.
+const MAX_EXAMPLE_SIZE: u64 = 1000;
 /// The formats that both the supervisor and the example maker know.
 const FORMATS: [&str; 5] = ["date", "date-time", "email", "uri", "uuid"];
+/// Keywords that restrict a value, and that a spec's field does not have.
+const UNCHECKED: [&str; 14] = [
+    "not",
+    "if",
+    "contains",
+    "prefixItems",
+    "patternProperties",
+    "propertyNames",
+    "minProperties",
+    "maxProperties",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "unevaluatedProperties",
+    "unevaluatedItems",
+    "$dynamicRef",
+];
+pub const BINARY_REMARK: &str = "(base64, or @PATH of a file in a mount)";
 
 type Schema = Map<String, Value>;
 
 pub struct Converter<'a> {
-    api: Api<'a>,
+    api: &'a Api,
     budget: usize,
     /// The references being expanded. Meeting one again is a cycle.
     open: Vec<String>,
     depth: usize,
+    /// Below this depth an object or a list is accepted as it comes.
+    max_depth: usize,
+    /// Whether bytes can be sent as they are, which only a multipart body's parts can.
+    takes_bytes: bool,
+    /// What has been loosened.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn new(api: Api<'a>) -> Self {
-        Self { api, budget: MAX_SCHEMAS, open: Vec::new(), depth: 0 }
+    pub fn new(api: &'a Api, max_depth: usize) -> Self {
+        Self { api, budget: MAX_SCHEMAS, open: Vec::new(), depth: 0, max_depth, takes_bytes: false, notes: Vec::new() }
     }
 
-    /// In Swagger 2.0 a parameter is its own schema. Null cannot be sent as one.
-    pub fn parameter(&mut self, parameter: &Value) -> Value {
-        let mut field = if parameter.get("content").is_some() {
-            json!({})
-        } else {
-            self.field(parameter.get("schema").unwrap_or(parameter))
-        };
-        if field["type"].as_str().is_none_or(|kind| kind == "json") && field.get("anyOf").is_none() {
-            field["type"] = "string".into();
-        }
-        field.as_object_mut().map(|field| field.shift_remove("nullable"));
-        if let Some(description) = summary(&parameter["description"]) {
-            field["description"] = description.into();
-        }
+    pub fn form(&mut self, schema: &Value, is_multipart: bool) -> Value {
+        self.takes_bytes = is_multipart;
+        let field = self.field(schema);
+        self.takes_bytes = false;
         field
     }
 
     pub fn field(&mut self, schema: &Value) -> Value {
         let outer = self.open.len();
         let mut merged = Schema::new();
-        let is_whole = self.merge(schema, &mut merged);
+        let is_whole = self.merge(schema, &mut merged, outer);
         self.depth += 1;
-        let mut field = self.convert(&merged.into(), is_whole && self.depth <= MAX_DEPTH);
+        let mut field = self.convert(&merged.into(), is_whole && self.depth <= self.max_depth);
         self.depth -= 1;
         self.open.truncate(outer);
         field.as_object_mut().into_iter().for_each(|field| field.retain(|_, value| !value.is_null()));
@@ -57,8 +79,9 @@ impl<'a> Converter<'a> {
     }
 
     /// Folds `schema`, what it refers to and its `allOf` into `merged`. False if a cycle or the budget cut that short.
-    fn merge(&mut self, schema: &Value, merged: &mut Schema) -> bool {
-        for (key, value) in schema.as_object().into_iter().flatten() {
+    /// The first `outer` open references belong to the schemas around this one.
+    fn merge(&mut self, schema: &Value, merged: &mut Schema, outer: usize) -> bool {
+        for (key, value) in schema.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             match (key.as_str(), merged.get_mut(key), value) {
                 ("required", _, Value::Bool(_)) => {}
                 ("required", Some(Value::Array(names)), Value::Array(more)) => names.extend(more.clone()),
@@ -69,6 +92,9 @@ impl<'a> Converter<'a> {
                     }
                 }
                 (_, None, _) => drop(merged.insert(key.clone(), value.clone())),
+                ("oneOf" | "anyOf" | "enum" | "items" | "pattern", Some(first), other) if first != other => {
+                    self.loosen(&format!("a second `{key}` in `allOf`"));
+                }
                 _ => {}
             }
         }
@@ -76,23 +102,37 @@ impl<'a> Converter<'a> {
             return false;
         }
         self.budget -= 1;
-        let mut is_whole = true;
-        if let Some(reference) = schema["$ref"].as_str() {
-            let target = self.api.follow(schema).unwrap_or(&Value::Null);
-            if self.open.iter().any(|open| open == reference) {
-                merged.extend(
-                    ["type", "nullable"].iter().filter_map(|&key| Some((key.into(), target.get(key)?.clone()))),
-                );
-                return false;
-            }
-            self.open.push(reference.into());
-            is_whole = self.merge(target, merged);
-        }
+        let is_whole = schema["$ref"].as_str().is_none_or(|reference| self.merge_target(reference, merged, outer));
         schema["allOf"]
             .as_array()
             .into_iter()
             .flatten()
-            .fold(is_whole, |is_whole, part| self.merge(part, merged) && is_whole)
+            .fold(is_whole, |is_whole, part| self.merge(part, merged, outer) && is_whole)
+    }
+
+    fn merge_target(&mut self, reference: &str, merged: &mut Schema, outer: usize) -> bool {
+        let target = self.api.target(reference).unwrap_or_else(|reason| {
+            self.notes.push(format!("{reason}, so any value is accepted in its place"));
+            &Value::Null
+        });
+        match self.open.iter().position(|open| open == reference) {
+            // Two parts of one `allOf` share it, and it is folded in already.
+            Some(position) if position >= outer => true,
+            Some(_) => {
+                merged.extend(
+                    ["type", "nullable"].iter().filter_map(|&key| Some((key.into(), target.get(key)?.clone()))),
+                );
+                false
+            }
+            None => {
+                self.open.push(reference.into());
+                self.merge(target, merged, outer)
+            }
+        }
+    }
+
+    fn loosen(&mut self, construct: &str) {
+        self.notes.push(format!("{construct} is checked only by the API"));
     }
 
     fn convert(&mut self, schema: &Value, may_descend: bool) -> Value {
@@ -103,17 +143,27 @@ impl<'a> Converter<'a> {
             .filter_map(Value::as_str)
             .collect();
         let nullable = schema["nullable"] == true || schema["x-nullable"] == true || kinds.contains(&"null");
+        UNCHECKED.iter().filter(|key| schema.get(key).is_some()).for_each(|key| self.loosen(&format!("`{key}`")));
+        let has_parts = ["properties", "items", "oneOf", "anyOf"].iter().any(|key| schema.get(key).is_some());
+        if !may_descend && (has_parts || schema.get("$ref").is_some()) {
+            self.loosen(&format!("what lies past a cycle, a depth of {} or {MAX_SCHEMAS} schemas", self.max_depth));
+        }
         kinds.retain(|kind| ["string", "number", "integer", "boolean", "object", "array"].contains(kind));
         // A default is described and not set: the supervisor would send it, and a PATCH would then overwrite with it.
         let default = schema
             .get("default")
             .filter(|value| !value.is_null())
-            .map(|value| format!("(default: {})", crate::text::head(&as_text(value), 60)));
+            .map(|value| format!("(default: {})", text::head(&as_text(value), 60)));
         let description = summary(&schema["description"])
             .into_iter()
             .chain(default)
             .reduce(|text, default| format!("{text} {default}"));
         let mut field = json!({ "type": "json", "description": description, "nullable": nullable.then_some(true) });
+        if self.takes_bytes && is_binary(schema) {
+            field["type"] = "binary".into();
+            describe(&mut field, BINARY_REMARK);
+            return field;
+        }
 
         let by_type = (kinds.len() > 1).then(|| kinds.iter().map(|kind| json!({ "type": kind })).collect());
         if let Some(choices) = schema["oneOf"].as_array().or(schema["anyOf"].as_array()).cloned().or(by_type) {
@@ -125,6 +175,8 @@ impl<'a> Converter<'a> {
             .flatten()
             .chain(schema.get("const"))
             .filter(|value| !value.is_null())
+            // YAML documents often leave the quotes off text that looks like a number.
+            .map(|value| if kinds.first() == Some(&"string") { as_text(value).into() } else { value.clone() })
             .collect();
         let implied = [("properties", "object"), ("items", "array")]
             .into_iter()
@@ -137,23 +189,38 @@ impl<'a> Converter<'a> {
             .or(choices.first().filter(|_| choices.iter().all(|value| value.is_string())).map(|_| "string"));
         field["type"] = kind.unwrap_or("json").into();
 
-        let fits = |value: &&Value| match kind {
+        let fits = |value: &Value| match kind {
             Some("string") => value.is_string(),
-            Some("integer") => value.is_i64(),
+            Some("integer") => value.as_number().is_some_and(json::is_whole),
             Some("number") => value.is_number(),
             Some("boolean") => value.is_boolean(),
-            _ => kind.is_none(),
+            Some("object") => value.is_object(),
+            Some("array") => value.is_array(),
+            _ => true,
         };
+        if !choices.iter().all(fits) {
+            self.loosen("an `enum` whose values are not of its type");
+        }
         match kind {
             _ if !choices.is_empty() && choices.iter().all(fits) => field["enum"] = json!(choices),
-            Some("string") => constrain_string(schema, &mut field),
+            Some("string") => self.constrain_string(schema, &mut field),
             Some("number" | "integer") => constrain_number(schema, &mut field),
             Some("array") if may_descend => {
                 field["items"] =
                     self.field(if schema.get("prefixItems").is_some() { &Value::Null } else { &schema["items"] });
-                ["minItems", "maxItems"]
-                    .into_iter()
-                    .for_each(|key| field[key] = json!(schema[key].as_u64().filter(|count| (1..=100).contains(count))));
+                ["minItems", "maxItems"].into_iter().for_each(|key| {
+                    field[key] = json!(
+                        schema[key]
+                            .as_u64()
+                            .filter(|count| (1..=MAX_EXAMPLE_SIZE).contains(count) || key == "maxItems")
+                    )
+                });
+                // The test's example repeats one item.
+                match (schema["uniqueItems"] == true, field["minItems"].as_u64()) {
+                    (true, None | Some(1)) => field["uniqueItems"] = true.into(),
+                    (true, _) => self.loosen("`uniqueItems`"),
+                    (false, _) => {}
+                }
             }
             Some("object") if may_descend => self.add_properties(schema, &mut field),
             _ => {}
@@ -167,6 +234,12 @@ impl<'a> Converter<'a> {
         shared.retain(|key, _| {
             !matches!(key.as_str(), "oneOf" | "anyOf" | "allOf" | "$ref" | "description" | "default" | "nullable")
         });
+        if schema["oneOf"].get(1).is_some() {
+            self.loosen("that a value fits no more than one choice of `oneOf`");
+        }
+        if schema.get("oneOf").is_some() && schema.get("anyOf").is_some() {
+            self.loosen("an `anyOf` beside a `oneOf`");
+        }
         if choices.extract_if(.., |choice| choice["type"] == "null").count() > 0 {
             field["nullable"] = true.into();
         }
@@ -187,16 +260,15 @@ impl<'a> Converter<'a> {
     }
 
     fn add_properties(&mut self, schema: &Value, field: &mut Value) {
-        let required: Vec<_> = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let required: Vec<_> = items(&schema["required"]).filter_map(Value::as_str).collect();
         let mut declared = schema["properties"].as_object().cloned().unwrap_or_default();
         for &name in &required {
             declared.entry(name).or_insert(json!({}));
         }
         // The server fills in what is read-only, so a request does not have it.
         declared.retain(|name, property| {
-            !name.is_empty()
-                && property["readOnly"] != true
-                && self.api.follow(property).is_none_or(|target| target["readOnly"] != true)
+            let mut parts = items(&property["allOf"]).chain([&*property]).flat_map(|part| self.api.resolve(part));
+            !name.is_empty() && parts.all(|part| part["readOnly"] != true)
         });
 
         let properties = declared.iter().map(|(name, property)| {
@@ -214,26 +286,35 @@ impl<'a> Converter<'a> {
             _ => Value::Null,
         };
     }
-}
 
-/// A pattern is kept only with an example that fits it, which the generated test needs.
-fn constrain_string(schema: &Value, field: &mut Value) {
-    let (least, most) = (
-        schema["minLength"].as_u64().filter(|least| (1..=1000).contains(least)),
-        schema["maxLength"].as_u64().filter(|most| *most > 0),
-    );
-    let format = schema["format"].as_str().filter(|format| {
-        FORMATS.contains(format) && most.is_none_or(|most| most >= 36) && least.is_none_or(|least| least <= 10)
-    });
-    (field["minLength"], field["maxLength"], field["format"]) = (json!(least), json!(most), json!(format));
-    let Some(pattern) = schema["pattern"].as_str().filter(|_| format.is_none()) else { return };
-    match pattern::example(pattern, least.unwrap_or(1) as usize..=most.unwrap_or(1000) as usize) {
-        Some(example) => (field["pattern"], field["examples"]) = (pattern.into(), json!([example])),
-        None => {
-            field["description"] =
-                format!("{} (pattern: {pattern})", field["description"].as_str().unwrap_or_default()).trim().into()
+    /// A pattern is kept only with an example that fits it, which the generated test needs.
+    fn constrain_string(&mut self, schema: &Value, field: &mut Value) {
+        let least = schema["minLength"].as_u64().filter(|least| (1..=MAX_EXAMPLE_SIZE).contains(least));
+        let most = schema["maxLength"].as_u64().filter(|most| *most > 0);
+        (field["minLength"], field["maxLength"]) = (json!(least), json!(most));
+        let example_fits = most.is_none_or(|most| most >= 36) && least.is_none_or(|least| least <= 10);
+        match schema["format"].as_str() {
+            Some(format) if FORMATS.contains(&format) && example_fits => field["format"] = format.into(),
+            Some(format) => describe(field, &format!("(format: {format})")),
+            None => {}
+        }
+        let Some(pattern) = schema["pattern"].as_str() else { return };
+        let length = least.unwrap_or(1) as usize..=most.unwrap_or(MAX_EXAMPLE_SIZE) as usize;
+        match pattern::example(pattern, length).filter(|_| field["format"].is_null()) {
+            Some(example) => (field["pattern"], field["examples"]) = (pattern.into(), json!([example])),
+            None => {
+                describe(field, &format!("(pattern: {pattern})"));
+                self.loosen("a `pattern` that smith can make no example for");
+            }
         }
     }
+}
+
+/// Whether a schema stands for raw bytes, in the words of Swagger 2.0, OpenAPI 3.0 or 3.1.
+pub fn is_binary(schema: &Value) -> bool {
+    let is_media = schema["contentMediaType"].as_str().is_some_and(|named| !named.contains("json"))
+        && schema["contentEncoding"].is_null();
+    schema["type"] == "file" || schema["format"] == "binary" || is_media
 }
 
 /// OpenAPI 3.0 says `exclusiveMinimum: true` beside `minimum`, where JSON Schema gives the number.
@@ -244,4 +325,5 @@ fn constrain_number(schema: &Value, field: &mut Value) {
             field[exclusive] = schema[exclusive].clone();
         }
     }
+    field["multipleOf"] = json!(schema["multipleOf"].as_number().filter(|step| step.as_f64() > Some(0.0)));
 }

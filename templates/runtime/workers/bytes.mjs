@@ -25,27 +25,26 @@ export async function collect(stream, limit) {
 }
 
 /**
- * Text, unless the type or the first bytes say otherwise.
+ * The type of an image, a sound or a PDF, as it is declared or as the first bytes show.
  * @param {Buffer} bytes
- * @param {string} uri Names the data if it is binary.
+ * @param {string} [declared]
+ */
+export function mediaTypeOf(bytes, declared = "") {
+  if (/^(image\/(?!svg)|audio\/)/.test(declared)) return declared;
+  const start = bytes.toString("latin1", 0, 4);
+  return Object.entries(SIGNATURES).find(([, signature]) => start.startsWith(signature))?.[0];
+}
+
+/**
+ * @param {Buffer} bytes
+ * @param {string} uri
  * @param {string} [declared] A media type.
  * @returns {Outcome}
  */
-export function fromBytes(bytes, uri, declared = "") {
-  const start = bytes.toString("latin1", 0, 4);
-  const sniffed = Object.entries(SIGNATURES).find(([, signature]) => start.startsWith(signature))?.[0];
-  const mimeType = /^(image\/(?!svg)|audio\/)/.test(declared) ? declared : sniffed;
-  if (!mimeType && !(bytes.includes(0) && bytes.toString().includes("\uFFFD"))) return { text: bytes.toString() };
-
-  const data = bytes.toString("base64");
-  const type = mimeType?.split("/")[0];
+export function asBinary(bytes, uri, declared) {
+  const [data, known] = [bytes.toString("base64"), mediaTypeOf(bytes, declared)];
+  const mimeType = known ?? (declared || "application/octet-stream");
+  const type = known?.split("/")[0];
   if (type === "image" || type === "audio") return { content: [{ type, data, mimeType }] };
-  return {
-    content: [
-      {
-        type: "resource",
-        resource: { uri, blob: data, mimeType: mimeType ?? (declared || "application/octet-stream") },
-      },
-    ],
-  };
+  return { content: [{ type: "resource", resource: { uri, blob: data, mimeType } }] };
 }

@@ -3,12 +3,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { parse } from "../json.mjs";
-import { collect, fromBytes } from "./bytes.mjs";
+import { asBinary, collect, mediaTypeOf } from "./bytes.mjs";
 import { fillText, lookUp } from "./placeholders.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing } from "../manifest.mjs"
+ * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
  * @typedef {string | { if?: string, each?: string, args: Argument[] }} Argument
  */
 
@@ -18,10 +18,10 @@ const STDERR_TAIL = 4000;
 /**
  * @param {Handler} handler
  * @param {Listing} listing
- * @param {number} limit
+ * @param {Manifest} manifest
  * @returns {import("./node.mjs").Run}
  */
-export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, limit) {
+export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, { limits: { outputBytes: limit } }) {
   return async (args, { signal }) => {
     const [program, ...rest] = expand(argv, args);
     const child = spawn(program, rest, { signal });
@@ -41,7 +41,7 @@ export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, limit)
       if (/** @type {Json} */ (error).code !== "ENOENT") throw error;
       return { error: `\`${program}\` is not installed. Add the package that has it to docker.packages.` };
     }
-    if (stdout.length > limit) return fromBytes(stdout, "smith:stdout");
+    if (stdout.length > limit) return fromStdout(stdout);
 
     const exitCode = code ?? 128 + constants.signals[/** @type {NodeJS.Signals} */ (signalName)];
     if (!okExit.includes(exitCode)) {
@@ -49,12 +49,23 @@ export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, limit)
       return { error: `\`${program}\` exited with status ${exitCode}${evidence && `:\n${evidence}`}`, exitCode };
     }
     if (stderr) console.error(stderr.trimEnd());
-    const outcome = fromBytes(stdout, "smith:stdout");
+    const outcome = fromStdout(stdout);
     return {
       ...(listing.outputSchema && outcome.text ? asJson(outcome.text, listing.outputSchema) : outcome),
       exitCode,
     };
   };
+}
+
+/**
+ * Text, even with a stray byte in it, as when a search finds a line of a Latin-1 file.
+ * @param {Buffer} bytes
+ * @returns {Outcome}
+ */
+function fromStdout(bytes) {
+  const text = bytes.toString();
+  const isBinary = mediaTypeOf(bytes) || (text.includes("\0") && text.includes("\uFFFD"));
+  return isBinary ? asBinary(bytes, "smith:stdout") : { text };
 }
 
 /**

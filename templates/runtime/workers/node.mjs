@@ -6,12 +6,12 @@ import { readLines } from "../lines.mjs";
 import { readManifest } from "../manifest.mjs";
 import { ChildTransport } from "./child-transport.mjs";
 import { commandHandler } from "./command.mjs";
-import { httpHandler } from "./http.mjs";
+import { httpHandler } from "./http/handler.mjs";
 import { moduleHandler } from "./module.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Outcome } from "../manifest.mjs"
+ * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
  * @typedef {{ signal: AbortSignal, progress(done: number, total?: number): void }} Call
  * @typedef {(args: Json, call: Call) => Promise<Outcome>} Run
  */
@@ -32,11 +32,11 @@ if (process.env.HTTPS_PROXY || process.env.HTTP_PROXY || process.env.https_proxy
 const upstream =
   manifest.server && new (require(`${__dirname}/upstream.cjs`).Upstream)(manifest.server, ChildTransport);
 
-/** @type {Record<string, (handler: Handler, listing: Listing, limit: number) => Run>} */
+/** @type {Record<string, (handler: Handler, listing: Listing, manifest: Manifest) => Run>} */
 const ADAPTERS = { node: moduleHandler, command: commandHandler, http: httpHandler };
 const handlers = new Map(
   manifest.tools.flatMap(({ listing, handler }) =>
-    handler.kind in ADAPTERS ? [[listing.name, ADAPTERS[handler.kind](handler, listing, limit)]] : [],
+    handler.kind in ADAPTERS ? [[listing.name, ADAPTERS[handler.kind](handler, listing, manifest)]] : [],
   ),
 );
 

@@ -13,8 +13,14 @@ const ALONE = /^\{\{\s*(?!env\.)([\w.-]+)\s*\}\}$/;
  */
 export const lookUp = (args, name) => (Object.hasOwn(args, name) ? args[name] : undefined);
 
-/** @param {unknown} value */
-export const asText = (value) => (typeof value === "string" ? value : stringify(value));
+/**
+ * @param {any} value
+ * @returns {string}
+ */
+export function asText(value) {
+  const plain = typeof value?.toJSON === "function" ? value.toJSON() : value;
+  return typeof plain === "string" ? plain : stringify(plain);
+}
 
 /**
  * A placeholder that stands alone keeps its input's type.

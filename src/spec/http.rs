@@ -1,0 +1,185 @@
+//! The `http` handler: one request to an API.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Scalar, handler::Scope, placeholder};
+use crate::{json::as_text, text, yaml::Fault};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Http {
+    #[serde(default)]
+    #[schemars(with = "String")]
+    method: Method,
+    url: String,
+    #[serde(default)]
+    query: IndexMap<String, Value>,
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    headers: IndexMap<String, String>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    cookies: IndexMap<String, String>,
+    /// By query key, what joins a list. Without one, the key is repeated.
+    #[serde(default)]
+    separators: IndexMap<String, String>,
+    /// `user:password`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    basic_auth: Option<String>,
+    /// Sent as JSON, or as bytes if it is a `binary` input, unless a `content-type` header says otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    body: Option<Value>,
+    /// How a value is written, by its place and then by its name there.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    encoding: IndexMap<Place, IndexMap<String, Encoding>>,
+    /// Headers of the reply that the caller gets, beside those for paging and location.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reply_headers: Vec<String>,
+}
+
+/// In upper case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Method(String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Place {
+    Url,
+    Query,
+    Headers,
+    Body,
+}
+
+/// OpenAPI's words for how a value is written.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Encoding {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    style: Option<Style>,
+    /// Whether each item of a list or an object stands alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explode: Option<bool>,
+    /// Leaves `/` unescaped, and in a query also the other reserved characters that cannot end the value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    allow_reserved: Option<bool>,
+    /// The type of a multipart body's part. A JSON type sends the value as JSON in any place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content_type: Option<String>,
+    /// Makes a multipart body's part a file of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filename: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+enum Style {
+    Simple,
+    Label,
+    Matrix,
+    Form,
+    SpaceDelimited,
+    PipeDelimited,
+    TabDelimited,
+    DeepObject,
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self("GET".into())
+    }
+}
+
+impl TryFrom<String> for Method {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.to_uppercase() {
+            upper if matches!(upper.as_str(), "CONNECT" | "TRACE" | "TRACK") => {
+                Err(format!("a tool cannot send {upper}"))
+            }
+            upper if !upper.is_empty() && text::consists_of(&upper, "-_") => Ok(Self(upper)),
+            _ => Err(format!("`{name}` is not a method such as GET or POST")),
+        }
+    }
+}
+
+impl Method {
+    pub fn takes_body(&self) -> bool {
+        !matches!(self.0.as_str(), "GET" | "HEAD")
+    }
+}
+
+impl Http {
+    pub(super) fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
+        let url = format!("{at}.url");
+        if !["http://", "https://", "{{env.", "{{ env."].iter().any(|start| self.url.starts_with(start)) {
+            let hint = "start it with https:// or with {{env.NAME}}; an input is encoded, so it cannot be a whole URL";
+            return Err(Fault::at(url, "this is not an absolute URL", hint));
+        }
+        scope.check(&url, &self.url)?;
+        if let Some(input) = placeholder::inputs(&self.url)
+            .filter_map(|name| scope.inputs.iter().find(|input| input.name() == name))
+            .find(|input| !input.is_required() && input.default.is_none())
+        {
+            let message = format!("the URL needs `{}`, which is optional", input.name());
+            return Err(Fault::at(url, message, "make it required, give it a default, or move it to `query:`"));
+        }
+        if self.body.is_some() && !self.method.takes_body() {
+            return Err(Fault::at(
+                format!("{at}.body"),
+                "this method takes no body",
+                "set `method: POST`, or use `query:`",
+            ));
+        }
+        self.headers.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.headers.{name}"), value))?;
+        self.cookies.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.cookies.{name}"), value))?;
+        self.basic_auth.iter().try_for_each(|login| scope.check(&format!("{at}.basic_auth"), login))?;
+        self.query.iter().try_for_each(|(name, value)| scope.check_json(&format!("{at}.query.{name}"), value))?;
+        self.body.iter().try_for_each(|body| scope.check_json(&format!("{at}.body"), body))?;
+        for (&place, encodings) in &self.encoding {
+            for (name, encoding) in encodings {
+                let at = format!("{at}.encoding.{}.{name}", as_text(&json!(place)));
+                self.validate_name(&at, place, name)?;
+                encoding.validate(&at, place, scope)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_name(&self, at: &str, place: Place, name: &str) -> Result<(), Fault> {
+        let known: Vec<_> = match (place, &self.body) {
+            (Place::Url, _) => placeholder::inputs(&self.url).collect(),
+            (Place::Query, _) => self.query.keys().map(String::as_str).collect(),
+            (Place::Headers, _) => self.headers.keys().map(String::as_str).collect(),
+            (Place::Body, Some(Value::Object(fields))) => fields.keys().map(String::as_str).collect(),
+            (Place::Body, None) => Vec::new(),
+            // An input gives the whole body, so its fields are not known yet.
+            (Place::Body, Some(_)) => return Ok(()),
+        };
+        if known.contains(&name) {
+            return Ok(());
+        }
+        Err(Fault::at(at, format!("there is no `{name}` in {}", json!(place)), text::suggest(name, known)))
+    }
+}
+
+impl Encoding {
+    fn validate(&self, at: &str, place: Place, scope: Scope) -> Result<(), Fault> {
+        let styles: &[_] = match place {
+            Place::Url => &[Style::Simple, Style::Label, Style::Matrix],
+            Place::Headers => &[Style::Simple],
+            Place::Query | Place::Body => {
+                &[Style::Form, Style::SpaceDelimited, Style::PipeDelimited, Style::TabDelimited, Style::DeepObject]
+            }
+        };
+        if self.style.is_some_and(|style| !styles.contains(&style)) {
+            let message = format!("this is not a style for {}", json!(place));
+            return Err(Fault::at(format!("{at}.style"), message, format!("choose one of {}", json!(styles))));
+        }
+        self.content_type.iter().chain(&self.filename).try_for_each(|template| scope.check(at, template))
+    }
+}

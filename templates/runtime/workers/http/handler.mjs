@@ -1,0 +1,54 @@
+// `handler.http`: one request to an API.
+import { readBody, readErrorBody, shownHeaders } from "./reply.mjs";
+import { buildRequest } from "./request.mjs";
+import { withUploads } from "./uploads.mjs";
+
+/** @import { Handler, Listing, Manifest } from "../../manifest.mjs" */
+
+const MAX_REDIRECTS = 5;
+
+/**
+ * @param {Handler} handler
+ * @param {Listing} listing
+ * @param {Manifest} manifest
+ * @returns {import("../node.mjs").Run}
+ */
+export function httpHandler(handler, listing, { limits, mounts = [] }) {
+  return async (args, { signal }) => {
+    const { url, ...request } = buildRequest(handler, await withUploads(args, listing.inputSchema, mounts));
+    const reply = await send(url, { ...request, signal });
+    const headers = shownHeaders(reply, handler.reply_headers ?? []);
+    // The query is left out, since it may hold a key.
+    const place = `${url.origin}${url.pathname}`;
+    if (reply.ok) return { ...(await readBody(reply, place, limits.outputBytes)), headers };
+
+    // The supervisor redacts secrets, but cannot know them once they are in base64.
+    const login = request.headers.get("authorization")?.match(/^Basic (.+)/)?.[1];
+    const echoed = await readErrorBody(reply);
+    const body = login ? echoed.replaceAll(login, "[redacted]") : echoed;
+    return {
+      error: `${request.method} ${place} answered ${reply.status} ${reply.statusText}${body && `:\n${body}`}`,
+      headers,
+    };
+  };
+}
+
+/**
+ * Follows redirects itself, because `fetch` would carry an API key header to another site.
+ * @param {URL} url
+ * @param {RequestInit} request
+ * @returns {Promise<Response>}
+ */
+async function send(url, request, redirects = MAX_REDIRECTS) {
+  const reply = await fetch(url, { ...request, redirect: "manual" });
+  const location = reply.headers.get("location");
+  if (![301, 302, 303, 307, 308].includes(reply.status) || !location || redirects === 0) return reply;
+
+  const next = new URL(location, url);
+  const sameSite = next.origin === url.origin;
+  const repeats = reply.status >= 307;
+  if (!sameSite && repeats && request.body) return reply;
+  await reply.body?.cancel();
+  const headers = sameSite ? request.headers : {};
+  return send(next, repeats ? { ...request, headers } : { headers, signal: request.signal }, redirects - 1);
+}
