@@ -46,6 +46,12 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
     }
 }
 
+/// `wanted`, or else the first of `wanted_2`, `wanted_3` and so on that is not taken.
+pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+    [wanted.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
 /// The first few of a list, as in `a, b and 3 more`.
 pub fn some_of<'a>(mut all: impl Iterator<Item = &'a str>, most: usize) -> String {
     let named = all.by_ref().take(most).collect::<Vec<_>>().join(", ");

@@ -21,7 +21,7 @@ pub(super) fn example(schema: &Value) -> Value {
         Some(kind @ ("integer" | "number")) => number(schema, kind == "integer"),
         Some("boolean") => true.into(),
         Some("object") => example_arguments(schema).into(),
-        Some("array") => vec![example(&schema["items"]); size("minItems", 1)].into(),
+        Some("array") => vec![example(&schema["items"]); size("minItems", (schema["maxItems"] != 0).into())].into(),
         None if schema["anyOf"][0].is_object() => example(&schema["anyOf"][0]),
         _ if schema["contentEncoding"] == "base64" => BASE64_STANDARD.encode("example").into(),
         _ => match schema["format"].as_str() {
@@ -47,14 +47,16 @@ fn number(schema: &Value, is_integer: bool) -> Value {
         let is_inside = low.is_none_or(|low| number >= low) && high.is_none_or(|high| number <= high);
         is_inside && Some(number) != above && Some(number) != below && (!is_integer || number.fract() == 0.0)
     };
-    let step = bound("multipleOf").unwrap_or(1.0);
+    let unit = bound("multipleOf").unwrap_or(1.0);
+    let step =
+        (1..=1000).map(|times| unit * f64::from(times)).find(|step| !is_integer || step.fract() == 0.0).unwrap_or(unit);
     let near = [low, high]
         .into_iter()
         .flatten()
         .flat_map(|bound| [0.0, 1.0, -1.0].map(|more| ((bound / step).round() + more) * step));
     let between = low.zip(high).map(|(low, high)| low.midpoint(high));
     // Rounded, since 3 × 0.1 as a float is no multiple of 0.1.
-    let mut candidates = [step, 1.0].into_iter().chain(near).map(|number| (number * 1e9).round() / 1e9).chain(between);
+    let mut candidates = [step].into_iter().chain(near).map(|number| (number * 1e9).round() / 1e9).chain(between);
     // A float cannot come near a bound with more digits than it has, so that bound is taken as it is written.
     let written = ["minimum", "maximum"]
         .into_iter()

@@ -27,7 +27,11 @@ export const normalizeResult = (schema, returned) => normalize(schema, returned,
 function normalize(schema, value, isInput) {
   if (!isObject(schema)) return value;
   const read = isInput && typeof value === "string" && !allows(schema, "string") ? parseAs(schema, value) : value;
-  if (read instanceof ExactNumber && !allows(schema, "number")) return readNumber(asInteger(String(read)));
+  if (read instanceof ExactNumber && !allows(schema, "number")) {
+    // A handler may return a BigInt for an id that its outputs call a string.
+    const isLongId = !isInput && !allows(schema, "integer") && /^-?\d{16,}$/.test(String(read));
+    return isLongId ? String(read) : readNumber(asInteger(String(read)));
+  }
   if (Array.isArray(read)) return read.map((item) => normalize(schema.items, item, isInput));
   if (!isObject(read)) return read;
 

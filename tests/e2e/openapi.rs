@@ -63,6 +63,7 @@ fn swagger_is_sent_as_it_is_meant() {
     assert_has(&api.notes, "`token` is taken to be the credential DEPOT_LOGIN, so it is not an input (in say)");
     assert_eq!(api.sent("nextPage", json!({ "token": "p2" }))["url"], "/pages?token=p2");
 
+    assert_has(&api.notes, "nested lists");
     let filters = json!({ "Packed_lt": "b", "Packed_gt": "a", "tabs": ["x", "y"], "version": "1.10" });
     assert_eq!(api.sent("listCrates", filters)["url"], "/crates?Packed%3C=b&Packed%3E=a&tabs=x%09y&version=1.10");
     assert_eq!(api.sent("readFile", json!({ "path": "docs/a b?.md" }))["url"], "/files/docs/a%20b%3F.md");
@@ -70,10 +71,14 @@ fn swagger_is_sent_as_it_is_meant() {
 
     let loaded = api.sent_from_shell(&["loadCrate", "body=@crate.tar"]);
     assert_eq!(loaded, json!({ "type": "application/x-tar", "hex": "00fffe0a" }));
-    let labelled = api.sent_from_shell(&["addLabel", "image=@crate.tar", "sizes=1", "sizes=2"]);
+    let labelled = api.sent_from_shell(&["addLabel", "image=@crate.tar", "sizes=1", "sizes=2", "extras=AA=="]);
     assert_eq!(
         labelled["parts"],
-        json!([["sizes", "1,2"], ["image", "crate.tar", "application/octet-stream", "00fffe0a"]])
+        json!([
+            ["sizes", "1,2"],
+            ["image", "crate.tar", "application/octet-stream", "00fffe0a"],
+            ["extras", "extras", "application/octet-stream", "00"]
+        ])
     );
     assert_has(api.refusal("loadCrate", json!({ "body": "crate.tar" })), "`body` is not base64");
     assert_has(api.refusal("loadCrate", json!({ "body": "@crate.tar" })), "permissions.mounts");
@@ -87,6 +92,7 @@ fn swagger_is_sent_as_it_is_meant() {
 #[test]
 fn openapi_three_is_sent_as_it_is_meant() {
     let (project, other) = (Project::new().with_env("GARDEN_AUTHORIZATION", "Token mine"), Local::api());
+    let project = project.with_env("GARDEN_APP_KEY", "the-app").with_env("GARDEN_APP_KEY_2", "the-user");
     let other_host = format!("localhost:{}", other.port);
     project.write("api.yaml", project.read(fixture("garden.yaml")).replace("OTHER", &format!("http://{other_host}")));
     project.write("photos/rose.png", [0x89, 0]);
@@ -108,6 +114,16 @@ fn openapi_three_is_sent_as_it_is_meant() {
     assert_eq!(api.sent("find", json!({ "row": "1; admin=1" }))["headers"]["cookie"], "row=1%3B%20admin=1");
     let order = json!({ "address": { "a": 1 }, "meta": { "b": 2 }, "tags": ["c", "d,e"] });
     assert_eq!(api.sent("order", order)["body"], "address=%7B%22a%22%3A1%7D&meta%5Bb%5D=2&tags=c,d%2Ce");
+
+    let edited = api.sent("editBed", json!({ "label": null }));
+    assert_eq!(
+        [&edited["body"], &edited["headers"]["x-app"], &edited["headers"]["x-user"]],
+        [r#"{"label":null}"#, "the-app", "the-user"]
+    );
+    assert_eq!(
+        api.sent("addBed", json!({ "body": { "kind": "pond", "depth": 2 } }))["body"],
+        r#"{"kind":"pond","depth":2}"#
+    );
 
     let searched = api.sent("search", json!({ "words": "rose" }));
     assert_eq!((&searched["method"], &searched["body"]), (&json!("QUERY"), &json!(r#"{"words":"rose"}"#)));
@@ -132,18 +148,21 @@ fn openapi_three_is_sent_as_it_is_meant() {
         assert_has(&api.notes, note);
     }
 
-    let note = json!({ "title": "crème\nbrûlée", "meta": { "a": 1 }, "photo": "@rose.png", "more": ["AP8=", "/photos/rose.png"] });
+    let note = json!({ "title": "crème\nbrûlée", "meta": { "a": 1 }, "photo": "@rose.png", "more": ["AP8=", "/photos/rose.png"], "scan": "AA==", "either": "AA==" });
     let parts = json!([
         ["title", "crème\nbrûlée"],
         ["meta", r#"{"a":1}"#],
         ["photo", "rose.png", "image/png", "8900"],
         ["more", "more", "application/octet-stream", "00ff"],
         ["more", "rose.png", "application/octet-stream", "8900"],
+        ["scan", "scan", "application/octet-stream", "00"],
+        ["either", "either", "application/octet-stream", "00"],
     ]);
     assert_eq!(api.sent("addNote", note)["parts"], parts);
     for outside in ["@/proc/self/environ", "@../app/tool/manifest.json", "@link", "@."] {
         assert_has(api.refusal("addNote", json!({ "title": "x", "photo": outside })), "is not a file in a mount");
     }
+    assert_eq!(api.sent("post", json!({ "body": "@rose.png" }))["hex"], "8900");
     assert_eq!(api.sent("write", json!({ "body": "crème" }))["hex"], "6372e86d65");
     assert_has(api.refusal("write", json!({ "body": "日本" })), "cannot be sent as iso-8859-1");
 }
@@ -202,7 +221,7 @@ fn references_are_followed_to_files_beside_the_document_and_no_further() {
         (&json!(r#"{"name":"Tern","length":9}"#), &json!("Bearer my-token"))
     );
     assert_has(api.refusal("addBoat", json!({ "length": 2 })), "`name` is required; `length`: 2 is less than 3");
-    assert_eq!(api.sent("readBerth", json!({ "berth": "b1" }))["url"], "/berths/b1");
+    assert_eq!(api.sent("readBerth", json!({ "berth": "b1", "day": 2 }))["url"], "/berths/b1?day=2");
     for note in [
         "left out DELETE /boats: there is no file absent.yaml",
         "left out PUT /boats: there is no file ../depot.yaml in the document's folder",

@@ -38,7 +38,8 @@ fn a_reply_arrives_in_its_charset_or_as_bytes_with_the_headers_that_lead_on() {
     let mut server = Peer::spawn(&mut project.command(&["run", "replies"]));
     let mut ask = |reply: Value| server.call("replies", json!({ "reply": reply }));
 
-    let texts: [(&str, &[u8], &str); 6] = [
+    let texts: [(&str, &[u8], &str); 7] = [
+        ("text/plain; charset=utf8mb4", "é".as_bytes(), "é"),
         ("text/plain; charset=iso-8859-1", b"cr\xe8me", "crème"),
         ("text/csv;Charset=\"Windows-1252\"", b"\x80 5", "€ 5"),
         ("text/plain; charset=shift_jis", b"\x93\xfa\x96\x7b", "日本"),

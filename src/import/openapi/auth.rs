@@ -1,6 +1,9 @@
 //! Security schemes to secrets.
 
-use std::{collections::HashSet, str::FromStr};
+use std::{
+    collections::{HashMap, HashSet},
+    str::FromStr,
+};
 
 use serde_json::Value;
 
@@ -15,7 +18,7 @@ use crate::{spec::is_variable_name, text};
 pub const TEST_VALUE: &str = "test-secret";
 
 /// How a secret is sent.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Scheme {
     /// For OAuth too, where the secret is a token that the user has got.
     Bearer,
@@ -32,6 +35,25 @@ pub struct Credential {
     pub scheme: Scheme,
     /// Whether the operation also works without it.
     pub optional: bool,
+}
+
+/// Gives each security scheme a secret of its own, even where two names differ only in punctuation.
+pub struct SecretNames {
+    spec_name: String,
+    given: HashMap<(String, Scheme), String>,
+}
+
+impl SecretNames {
+    pub fn new(spec_name: &str) -> Self {
+        Self { spec_name: spec_name.into(), given: HashMap::new() }
+    }
+
+    fn of(&mut self, name: &str, scheme: &Scheme) -> String {
+        let plain = slug(&format!("{} {name}", self.spec_name), "_").to_uppercase();
+        let plain = if is_variable_name(&plain) { plain } else { format!("API_{plain}") };
+        let free = text::free_name(&plain, |secret| self.given.values().any(|given| given == secret));
+        self.given.entry((name.into(), scheme.clone())).or_insert(free).clone()
+    }
 }
 
 impl FromStr for Scheme {
@@ -84,11 +106,23 @@ impl Credential {
             key => key.parameter().1.to_lowercase() == name,
         };
         // A bare `token` or `key` may as well be data, so its name or its description must say more.
-        let words = format!("{} {description}", slug(&name, " "));
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        let words = format!(" {} ", slug(&format!("{name} {description}"), " "));
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(&format!(" {phrase} ")));
+        let of_login = [
+            "auth",
+            "authentication",
+            "authorization",
+            "oauth",
+            "login",
+            "access token",
+            "api token",
+            "api key",
+            "apikey",
+            "bearer",
+        ];
         has_its_name
-            && mentions(&["auth", "login", "access token", "api token", "api key", "apikey", "bearer", "credential"])
-            && !mentions(&["page", "pagin", "cursor", "refresh", "revoke", "introspect"])
+            && mentions(&of_login)
+            && !mentions(&["page", "pagination", "cursor", "refresh", "revoke", "introspect"])
     }
 }
 
@@ -96,20 +130,13 @@ impl Credential {
 pub fn credentials(
     operation: &Operation,
     parameters: &[Resolved],
-    spec_name: &str,
+    names: &mut SecretNames,
     added: &[Scheme],
     notes: &mut Vec<String>,
 ) -> Vec<Credential> {
-    let credential = |name: &str, scheme, optional| {
-        let secret = slug(&format!("{spec_name} {name}"), "_").to_uppercase();
-        Credential {
-            secret: if is_variable_name(&secret) { secret } else { format!("API_{secret}") },
-            scheme,
-            optional,
-        }
-    };
-    let own = operation.node.get("security");
-    let alternatives = if own.is_null() { &operation.api.root["security"] } else { own };
+    let mut credential =
+        |name: &str, scheme: Scheme, optional| Credential { secret: names.of(name, &scheme), scheme, optional };
+    let alternatives = operation.security;
     let optional = items(alternatives).any(|schemes| schemes.as_object().is_some_and(|schemes| schemes.is_empty()));
     let declared = first_usable(operation, alternatives, notes);
     let mut all: Vec<_> = declared.into_iter().map(|(name, scheme)| credential(name, scheme, optional)).collect();

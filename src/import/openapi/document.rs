@@ -68,6 +68,11 @@ impl Api {
         self.resolve_within(node, &mut { MAX_HOPS })
     }
 
+    /// For a list or a map. OpenAPI allows no `$ref` there, but split documents have them.
+    pub fn follow<'a>(&'a self, node: &'a Value) -> Result<&'a Value, String> {
+        self.resolve(node).map(|resolved| resolved.last())
+    }
+
     /// The value at a list of keys from the top of the document, or null.
     pub fn at(&self, keys: &[&str]) -> Result<Resolved<'_>, String> {
         keys.iter().try_fold(Resolved(vec![&self.root]), |node, key| self.resolve(node.get(key)))

@@ -29,9 +29,7 @@ impl Input {
 impl Inputs {
     /// Declares an input under a free, valid name. `place` is where its value goes, such as `query`.
     pub fn declare(&mut self, wanted: &str, place: &str, field: &Value, required: bool) -> Result<Input, String> {
-        let plain = plain_name(wanted);
-        let mut candidates = [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}_{number}")));
-        let name = candidates.find(|name| !self.examples.contains_key(name)).unwrap_or_default();
+        let name = text::free_name(&plain_name(wanted), |name| self.examples.contains_key(name));
 
         let mut input = json!({ "name": name, "type": null, "required": required.then_some(true) });
         for (key, value) in
@@ -59,7 +57,7 @@ pub fn describe(field: &mut Value, addition: &str) {
 fn plain_name(wanted: &str) -> String {
     let comparisons = [("<=", " lte "), (">=", " gte "), ("!=", " ne "), ("<", " lt "), (">", " gt "), ("!", " not ")];
     let worded = comparisons.iter().fold(wanted.to_owned(), |name, (sign, word)| name.replace(sign, word));
-    let name = if text::consists_of(wanted, "_-") { worded } else { slug(&worded, "_") };
+    let name = if text::consists_of(wanted, "_-") && wanted != "__proto__" { worded } else { slug(&worded, "_") };
     if name.is_empty() { "input".into() } else { name.chars().take(MAX_NAME_LENGTH).collect() }
 }
 

@@ -40,6 +40,27 @@ pub fn is_json(media_type: &str) -> bool {
     essence.ends_with("/json") || essence.ends_with("+json")
 }
 
+/// Whether a media type is not known to be text.
+pub fn is_bytes(media_type: &str) -> bool {
+    let words: Vec<_> = media_type.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_lowercase).collect();
+    let of_text = [
+        "text",
+        "charset",
+        "xml",
+        "yaml",
+        "json",
+        "ndjson",
+        "jsonl",
+        "graphql",
+        "sql",
+        "sparql",
+        "jwt",
+        "javascript",
+        "urlencoded",
+    ];
+    !words.iter().any(|word| of_text.contains(&word.as_str()))
+}
+
 pub fn body(operation: &Operation, parameters: &[Resolved], notes: &mut Vec<String>) -> Result<Option<Body>, String> {
     let api = operation.api;
     let from_swagger = swagger_body(operation, parameters, notes);
@@ -64,6 +85,10 @@ pub fn body(operation: &Operation, parameters: &[Resolved], notes: &mut Vec<Stri
     let (sent, unused): (Vec<_>, Vec<_>) =
         offers.iter().partition(|(other, name, ..)| name == chosen || is_raw && other == format);
     let mut media_types: Vec<_> = sent.iter().map(|(_, name, ..)| name.to_string()).collect();
+    if is_raw && chosen.starts_with("multipart/") {
+        media_types = vec![format!("{chosen}; boundary=*")];
+        notes.push(format!("a {chosen} body that has no fields is given whole, with its boundary in `content_type`"));
+    }
     if !is_raw && chosen.contains('*') {
         media_types = vec![if *format == Format::Json { JSON } else { MULTIPART }.into()];
         notes.push(format!("a body of the type {chosen} is sent as {}", media_types[0]));
@@ -95,8 +120,8 @@ fn format(media_type: &str, schema: &Value) -> Format {
         () if name.starts_with(FORM) => Format::Form,
         () if name.starts_with("multipart/") => Format::Multipart,
         () if has(&["*/*", "application/*", "amz-json"]) && is_structured(schema) => Format::Json,
-        () if has(&["octet-stream", "image/", "audio/", "video/", "openxml"]) => Format::Bytes,
-        () if has(&["text/", "xml", "yaml", "json"]) || schema["type"] == "string" => Format::Text,
+        () if schema["format"] == "byte" || schema["contentEncoding"].is_string() => Format::Text,
+        () if has(&["*/*"]) && schema["type"] == "string" || !is_bytes(&name) => Format::Text,
         () => Format::Bytes,
     }
 }
@@ -114,6 +139,9 @@ fn swagger_body(operation: &Operation, parameters: &[Resolved], notes: &mut Vec<
         items(if own.is_null() { &operation.api.root["consumes"] } else { own }).map(as_text).collect();
 
     if let Some(body) = placed("body").next() {
+        if placed("formData").next().is_some() {
+            notes.push("`formData` parameters beside a `body` are not sent".into());
+        }
         let header = placed("header").find(|header| as_text(&header["name"]).eq_ignore_ascii_case("content-type"));
         let by_header = header.into_iter().flat_map(|header| items(header.get("enum"))).map(as_text);
         let mut media_types: Vec<_> = consumes.into_iter().chain(by_header).collect();

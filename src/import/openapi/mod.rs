@@ -16,6 +16,7 @@ mod style;
 use std::{collections::HashSet, path::Path};
 
 pub use auth::Scheme;
+use auth::SecretNames;
 use document::Api;
 use indexmap::IndexMap;
 use notes::Notes;
@@ -62,6 +63,7 @@ struct Importer<'a> {
     tool_names: HashSet<String>,
     /// For each secret, how many tools cannot do without it.
     secrets: IndexMap<String, usize>,
+    secret_names: SecretNames,
     notes: Notes,
 }
 
@@ -86,8 +88,10 @@ pub fn import(path: &Path, options: &Options) -> Result<Imported> {
     let servers = Servers::new(first, options.base_url.as_deref(), &mut notes)?;
     let attempt = |max_depth| {
         let (name, servers, notes) = (name.clone(), servers.clone(), notes.clone());
+        let secret_names = SecretNames::new(&name);
         let (tools, tests, tool_names, secrets) = Default::default();
-        Importer { name, options, max_depth, servers, tools, tests, tool_names, secrets, notes }.add_all(&operations)
+        Importer { name, options, max_depth, servers, tools, tests, tool_names, secrets, secret_names, notes }
+            .add_all(&operations)
     };
     let importer = DEPTHS.into_iter().find_map(attempt).ok_or_else(|| {
         Kind::Usage.error(format!("the spec would be over its limit of {} MiB", MAX_SPEC_BYTES >> 20)).hint(NARROW_IT)
@@ -120,7 +124,8 @@ impl Importer<'_> {
     /// Returns the size of the new tool and its test as JSON, or why the operation cannot be a tool.
     fn add(&mut self, operation: &Operation) -> Result<usize, String> {
         let (parameters, mut notes, mut of_request) = (operation.parameters()?, Vec::new(), Vec::new());
-        let credentials = auth::credentials(operation, &parameters, &self.name, &self.options.auth, &mut notes);
+        let credentials =
+            auth::credentials(operation, &parameters, &mut self.secret_names, &self.options.auth, &mut notes);
         let request = Request::new(operation, &parameters, &credentials, self.max_depth, &mut of_request)?;
         let server = self.servers.variable_for(operation, &mut notes)?;
         let name = self.tool_name(operation);

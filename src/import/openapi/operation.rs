@@ -21,12 +21,23 @@ pub struct Operation<'a> {
     pub path: &'a str,
     /// In upper case.
     pub method: String,
-    /// The path's own entry, whose parameters and servers all its operations share.
+    /// The path's own entry, whose parameters all its operations share.
     pub item: Resolved<'a>,
     pub node: Resolved<'a>,
+    /// Its own, or else its path's.
+    pub servers: &'a Value,
+    /// Its own, or else the document's.
+    pub security: &'a Value,
 }
 
 impl<'a> Operation<'a> {
+    fn new(api: &'a Api, path: &'a str, method: &str, item: Resolved<'a>, node: &'a Value) -> Result<Self, String> {
+        let node = api.resolve(node)?;
+        let own_or = |key, other| api.follow(Some(node.get(key)).filter(|own| !own.is_null()).unwrap_or(other));
+        let (servers, security) = (own_or("servers", item.get("servers"))?, own_or("security", &api.root["security"])?);
+        Ok(Self { api, path, method: method.into(), item, node, servers, security })
+    }
+
     pub fn all(api: &'a Api, notes: &mut Notes) -> Vec<Self> {
         let paths = api.at(&["paths"]).map_err(|reason| notes.add(format!("left out `paths`: {reason}")));
         let mut all = Vec::new();
@@ -39,13 +50,13 @@ impl<'a> Operation<'a> {
                     continue;
                 }
             };
-            let usual = METHODS.map(|method| (method, item.get(method)));
+            let usual =
+                METHODS.map(|method| (method, item.get(method))).into_iter().filter(|(_, node)| !node.is_null());
             let others = item.get("additionalOperations").as_object().into_iter().flatten();
-            for (method, node) in usual.into_iter().chain(others.map(|(method, node)| (method.as_str(), node))) {
+            for (method, node) in usual.chain(others.map(|(method, node)| (method.as_str(), node))) {
                 let method = method.to_uppercase();
-                match api.resolve(node) {
-                    Ok(node) if node.last().is_null() => {}
-                    Ok(node) => all.push(Self { api, path, method, item: item.clone(), node }),
+                match Self::new(api, path, &method, item.clone(), node) {
+                    Ok(operation) => all.push(operation),
                     Err(reason) => notes.add(format!("left out {method} {path}: {reason}")),
                 }
             }
@@ -110,7 +121,9 @@ impl<'a> Operation<'a> {
     /// The operation's own, then those of its path that it does not override.
     pub fn parameters(&self) -> Result<Vec<Resolved<'a>>, String> {
         let mut found: Vec<Resolved> = Vec::new();
-        for parameter in items(self.node.get("parameters")).chain(items(self.item.get("parameters"))) {
+        let (own, shared) =
+            (self.api.follow(self.node.get("parameters"))?, self.api.follow(self.item.get("parameters"))?);
+        for parameter in items(own).chain(items(shared)) {
             let parameter = self.api.resolve(parameter)?;
             if !found.iter().any(|other| (&other["name"], &other["in"]) == (&parameter["name"], &parameter["in"])) {
                 found.push(parameter);

@@ -82,6 +82,8 @@ impl<'a> Converter<'a> {
     /// The first `outer` open references belong to the schemas around this one.
     fn merge(&mut self, schema: &Value, merged: &mut Schema, outer: usize) -> bool {
         for (key, value) in schema.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            let is_collection = matches!(key.as_str(), "properties" | "required" | "enum" | "oneOf" | "anyOf");
+            let value = if is_collection { self.or_anything(self.api.follow(value)) } else { value };
             match (key.as_str(), merged.get_mut(key), value) {
                 ("required", _, Value::Bool(_)) => {}
                 ("required", Some(Value::Array(names)), Value::Array(more)) => names.extend(more.clone()),
@@ -111,10 +113,7 @@ impl<'a> Converter<'a> {
     }
 
     fn merge_target(&mut self, reference: &str, merged: &mut Schema, outer: usize) -> bool {
-        let target = self.api.target(reference).unwrap_or_else(|reason| {
-            self.notes.push(format!("{reason}, so any value is accepted in its place"));
-            &Value::Null
-        });
+        let target = self.or_anything(self.api.target(reference));
         match self.open.iter().position(|open| open == reference) {
             // Two parts of one `allOf` share it, and it is folded in already.
             Some(position) if position >= outer => true,
@@ -131,6 +130,13 @@ impl<'a> Converter<'a> {
         }
     }
 
+    fn or_anything<'v>(&mut self, followed: Result<&'v Value, String>) -> &'v Value {
+        followed.unwrap_or_else(|reason| {
+            self.notes.push(format!("{reason}, so any value is accepted in its place"));
+            &Value::Null
+        })
+    }
+
     fn loosen(&mut self, construct: &str) {
         self.notes.push(format!("{construct} is checked only by the API"));
     }
@@ -142,7 +148,10 @@ impl<'a> Converter<'a> {
             .into_iter()
             .filter_map(Value::as_str)
             .collect();
-        let nullable = schema["nullable"] == true || schema["x-nullable"] == true || kinds.contains(&"null");
+        let nullable = schema["nullable"] == true
+            || schema["x-nullable"] == true
+            || kinds.contains(&"null")
+            || items(&schema["enum"]).any(Value::is_null);
         UNCHECKED.iter().filter(|key| schema.get(key).is_some()).for_each(|key| self.loosen(&format!("`{key}`")));
         let has_parts = ["properties", "items", "oneOf", "anyOf"].iter().any(|key| schema.get(key).is_some());
         if !may_descend && (has_parts || schema.get("$ref").is_some()) {
@@ -178,7 +187,7 @@ impl<'a> Converter<'a> {
             // YAML documents often leave the quotes off text that looks like a number.
             .map(|value| if kinds.first() == Some(&"string") { as_text(value).into() } else { value.clone() })
             .collect();
-        let implied = [("properties", "object"), ("items", "array")]
+        let implied = [("properties", "object"), ("additionalProperties", "object"), ("items", "array")]
             .into_iter()
             .find(|(key, _)| schema.get(key).is_some())
             .map(|(_, kind)| kind);
@@ -232,7 +241,10 @@ impl<'a> Converter<'a> {
     fn choose(&mut self, schema: &Value, mut choices: Vec<Value>, mut field: Value) -> Value {
         let mut shared = schema.as_object().cloned().unwrap_or_default();
         shared.retain(|key, _| {
-            !matches!(key.as_str(), "oneOf" | "anyOf" | "allOf" | "$ref" | "description" | "default" | "nullable")
+            !matches!(
+                key.as_str(),
+                "oneOf" | "anyOf" | "allOf" | "$ref" | "description" | "default" | "nullable" | "discriminator"
+            )
         });
         if schema["oneOf"].get(1).is_some() {
             self.loosen("that a value fits no more than one choice of `oneOf`");
@@ -245,6 +257,15 @@ impl<'a> Converter<'a> {
         }
         let mut choices: Vec<_> =
             choices.iter().take(MAX_SCHEMAS).map(|choice| self.field(&json!({ "allOf": [choice, shared] }))).collect();
+        // Base64 cannot be told from other text, so a part that may be a file is always one.
+        if let Some(file) =
+            choices.iter().filter(|choice| holds_files(choice)).max_by_key(|choice| choice["type"] == "array")
+        {
+            if choices.iter().any(|choice| !holds_files(choice)) {
+                self.notes.push("a part that may be a file or something else takes only a file".into());
+            }
+            choices = vec![file.clone()];
+        }
         match choices.len() {
             0 => {}
             1 => choices
@@ -279,7 +300,13 @@ impl<'a> Converter<'a> {
         });
         let properties: Vec<_> = properties.collect();
         field["properties"] = json!((!properties.is_empty()).then_some(properties));
+        if schema.get("discriminator").is_some() && self.depth == 1 {
+            self.loosen("what a `discriminator`'s subtype adds");
+        }
         field["additionalProperties"] = match &schema["additionalProperties"] {
+            _ if schema["maxProperties"] == 0 => false.into(),
+            // These allow properties that the schema does not name.
+            _ if schema.get("patternProperties").is_some() || schema.get("discriminator").is_some() => true.into(),
             other @ Value::Object(_) => self.field(other),
             // Beside `allOf`, `false` would also forbid what the other parts add.
             Value::Bool(open) if *open || schema.get("allOf").is_none() => (*open).into(),
@@ -308,6 +335,11 @@ impl<'a> Converter<'a> {
             }
         }
     }
+}
+
+/// Whether a field is a file, or a list of files.
+pub fn holds_files(field: &Value) -> bool {
+    field["type"] == "binary" || field["items"]["type"] == "binary"
 }
 
 /// Whether a schema stands for raw bytes, in the words of Swagger 2.0, OpenAPI 3.0 or 3.1.

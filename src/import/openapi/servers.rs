@@ -8,6 +8,7 @@ use super::{document::items, notes::Notes, operation::Operation, slug};
 use crate::{
     error::{Kind, Result},
     json::as_text,
+    text,
 };
 
 const MAIN: &str = "API";
@@ -31,7 +32,7 @@ impl Servers {
             plain_url(url).ok_or(error.hint("write such as https://api.example.com/v1, with no password or query"))
         });
         let (document, mut assumed) = (&first.api.root, Vec::new());
-        let stated = first_url(&document["servers"], &mut assumed)
+        let stated = first_url(first.api.follow(&document["servers"]).unwrap_or_default(), &mut assumed)
             .or_else(|| swagger_url(document, &document["schemes"], &mut assumed))
             .or_else(|| own_url(first, &mut assumed))
             .unwrap_or_else(|| document["basePath"].as_str().unwrap_or_default().into());
@@ -47,7 +48,7 @@ impl Servers {
         let main = self
             .main
             .clone()
-            .or_else(|| plain_url("https://api.invalid")?.join(&self.stated).ok())
+            .or_else(|| plain_url(&format!("https://api.invalid/{}", self.stated.strip_prefix('/')?)))
             .or_else(|| plain_url("https://api.invalid"));
         let main = main.ok_or("it has no server")?;
         let mut assumed = Vec::new();
@@ -55,13 +56,12 @@ impl Servers {
             .filter(|own| own.trim_end_matches('/') != self.stated.trim_end_matches('/'));
         let Some(own) = own else { return Ok(self.variables.entry(main).or_insert(MAIN.into()).clone()) };
 
-        let url = main.join(&own).ok().and_then(|url| plain_url(url.as_str()));
-        let url = url.ok_or_else(|| format!("its server {own} is not a plain http or https URL"))?;
+        let url = main.join(&own).ok().filter(|_| !own.contains('{')).and_then(|url| plain_url(url.as_str()));
+        let url = url.ok_or_else(|| format!("its server {own} is not a whole http or https URL"))?;
         let words = if url.host() == main.host() { url.path() } else { url.host_str().unwrap_or_default() };
         let name = slug(&format!("{MAIN} {words}"), "_").to_uppercase();
-        let is_free = |name: &String| name != MAIN && !self.variables.values().any(|taken| taken == name);
-        let free = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}"))).find(is_free);
-        let free = if url == main { MAIN.into() } else { free.unwrap_or_default() };
+        let is_taken = |name: &str| name == MAIN || self.variables.values().any(|taken| taken == name);
+        let free = if url == main { MAIN.into() } else { text::free_name(&name, is_taken) };
         let variable = self.variables.entry(url).or_insert(free).clone();
         let despite = if self.is_replaced { ", which --base-url does not replace" } else { "" };
         notes.push(format!("`env.{variable}` holds the server {own}{despite}"));
@@ -75,7 +75,7 @@ impl Servers {
         for (mut url, variable) in self.variables {
             let mut host = url.host_str().unwrap_or_default().to_owned();
             if host == "api.invalid" {
-                notes.add("the document names no server: set `env.API` and `permissions.network` in the spec, or import again with --base-url");
+                notes.add("the document names no server by a whole URL: set `env.API` and `permissions.network` in the spec, or import again with --base-url");
             }
             // A tool reaches hosts by name, so an address gets one.
             if !matches!(url.host(), Some(Host::Domain(_))) && !host.starts_with("127.") {
@@ -92,24 +92,26 @@ impl Servers {
     }
 }
 
+/// A brace is left of a variable that has no default.
 fn plain_url(text: &str) -> Option<Url> {
-    let is_plain = |url: &Url| {
-        let has_variable = url.host_str().is_some_and(|host| host.contains('{'));
-        matches!(url.scheme(), "http" | "https") && url.password().is_none() && url.query().is_none() && !has_variable
-    };
-    Url::parse(text).ok().filter(is_plain)
+    let is_plain =
+        |url: &Url| matches!(url.scheme(), "http" | "https") && url.password().is_none() && url.query().is_none();
+    Url::parse(text).ok().filter(|url| is_plain(url) && !text.contains('{'))
 }
 
 /// The server that an operation or its path names in place of the document's.
 fn own_url(operation: &Operation, assumed: &mut Vec<String>) -> Option<String> {
-    first_url(&operation.node["servers"], assumed)
-        .or_else(|| first_url(&operation.item["servers"], assumed))
+    first_url(operation.servers, assumed)
         .or_else(|| swagger_url(&operation.api.root, operation.node.last().get("schemes")?, assumed))
 }
 
 fn first_url(servers: &Value, assumed: &mut Vec<String>) -> Option<String> {
     let written = servers[0]["url"].as_str()?;
-    let variables = servers[0]["variables"].as_object().into_iter().flatten();
+    let variables = servers[0]["variables"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, variable)| !variable["default"].is_null());
     let url = variables.fold(written.to_owned(), |url, (name, variable)| {
         url.replace(&format!("{{{name}}}"), &as_text(&variable["default"]))
     });

@@ -51,6 +51,11 @@ pub fn from_swagger(parameter: &Value) -> Value {
     stated
 }
 
+/// Whether OpenAPI 3 has a style for a Swagger 2.0 list.
+pub fn can_join(place: &str, parameter: &Value) -> bool {
+    parameter["items"]["type"] != "array" && (place == "query" || from_swagger(parameter)["style"].is_null())
+}
+
 /// Whether a field accepts values of a type.
 pub fn may_be(field: &Value, kind: &str) -> bool {
     match &field["anyOf"] {

@@ -1,7 +1,7 @@
 // `handler.node`: a function that the spec's author wrote.
 import { spawnSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
-import { mapNumbers, parse, stringify } from "../json.mjs";
+import { isNumber, isObject, mapNumbers, mapValues, parse, stringify } from "../json.mjs";
 import { TOOL_DIR } from "../manifest.mjs";
 import { toNative } from "../numbers.mjs";
 
@@ -60,8 +60,22 @@ export function moduleHandler({ file, exports = ["default"] }, listing) {
     const names = exports;
     const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
-    return toOutcome(await run(mapNumbers(args, toNative), { ...helpers, ...call }));
+    return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), { ...helpers, ...call }));
   };
+}
+
+/**
+ * A `number` field is for arithmetic, so a round figure such as 10000000000000000 is no BigInt there.
+ * @param {unknown} value
+ * @param {Json | undefined} schema
+ * @returns {any}
+ */
+function withNativeNumbers(value, schema) {
+  if (Array.isArray(value)) return value.map((item) => withNativeNumbers(item, schema?.items));
+  if (isObject(value)) return mapValues(value, (field, key) => withNativeNumbers(field, schema?.properties?.[key]));
+  if (!isNumber(value)) return value;
+  const isFloat = [schema?.type].flat().includes("number") && String(Number(value)) === String(value);
+  return isFloat ? Number(value) : toNative(value);
 }
 
 /**

@@ -115,7 +115,19 @@ class Signal(threading.Event):
             self.on_abort()
 
 
+class ExactJson:
+    """What `json.loads` and `json.dumps` do, without rounding a long fraction."""
+
+    def parse(self, text: str | bytes) -> Any:
+        return json.loads(text, parse_float=read_float)
+
+    def stringify(self, value: Any) -> str:
+        return to_json(value)
+
+
 class Context:
+    json = ExactJson()
+
     def __init__(self) -> None:
         self.signal = Signal()
 
@@ -214,7 +226,7 @@ def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
     """Runs beside the handler, so that a cancellation reaches it while it works."""
     ctx = Context()
     for line in os.fdopen(CHANNEL, "rb", closefd=False):
-        job = json.loads(line, parse_float=read_float)
+        job = ctx.json.parse(line)
         if job.get("cancel"):
             ctx.signal.abort()
         else:

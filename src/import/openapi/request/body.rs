@@ -9,7 +9,7 @@ use crate::{
         document::items,
         inputs::{Input, describe},
         media::{self, Body, Format, JSON},
-        schema::BINARY_REMARK,
+        schema::{BINARY_REMARK, holds_files},
         style, summary,
     },
     json::as_text,
@@ -34,7 +34,10 @@ impl Request<'_> {
 
     /// A plain object's properties become inputs of their own. Any other body is the one input `body`.
     fn add_json(&mut self, body: &Body) -> Result<(), String> {
-        let field = self.converter.field(&body.schema);
+        let mut field = self.converter.field(&body.schema);
+        if body.media_types[0].contains("merge-patch") {
+            allow_null_properties(&mut field);
+        }
         let may_be_empty = items(&field["properties"]).all(|own| own["required"] != true);
         if !is_closed_object(&field) || field["nullable"] == true || !(body.required || may_be_empty) {
             self.expected["json"] = self.add_whole(body, field)?.example;
@@ -52,6 +55,11 @@ impl Request<'_> {
     fn add_form(&mut self, body: &Body) -> Result<(), String> {
         let is_multipart = body.format == Format::Multipart;
         let mut field = self.converter.form(&body.schema, is_multipart);
+        for own in
+            field.get_mut("properties").and_then(Value::as_array_mut).into_iter().flatten().filter(|_| is_multipart)
+        {
+            self.mark_file(own, &body.encodings[as_text(&own["name"])]);
+        }
         let has_own_inputs = is_closed_object(&field);
         if has_own_inputs {
             self.handler["body"] = json!({});
@@ -94,6 +102,20 @@ impl Request<'_> {
         Ok(())
     }
 
+    /// A part is also a file if its content type is binary, as that of a part with no type is since OpenAPI 3.1.
+    fn mark_file(&self, field: &mut Value, stated: &Value) {
+        let part = if field["items"].is_object() { &mut field["items"] } else { field };
+        let has_no_type = part["type"] == "json" && part["anyOf"].is_null();
+        let is_file = match stated["contentType"].as_str() {
+            Some(media_type) => media::is_bytes(media_type) && (has_no_type || part["type"] == "string"),
+            None => has_no_type && !as_text(&self.operation.api.root["openapi"]).starts_with("3.0"),
+        };
+        if is_file {
+            *part = json!({ "name": part["name"], "required": part["required"], "type": "binary", "description": part["description"] });
+            describe(part, BINARY_REMARK);
+        }
+    }
+
     /// A test can look for one text in the body, so it is that of the first plain field.
     fn expect_field(&mut self, name: &str, text: Option<String>, is_multipart: bool) {
         if let Some(text) = text.filter(|_| self.expected["body"].is_null() && text::consists_of(name, "_-.")) {
@@ -106,7 +128,11 @@ impl Request<'_> {
         if !stated["headers"].is_null() {
             self.notes.push("the `headers` of a multipart body's parts are not sent".into());
         }
-        let mut encoding = if has_style(stated) { style::encoding("body", stated, field)? } else { Value::Null };
+        let mut encoding = if has_style(stated) && !holds_files(field) {
+            style::encoding("body", stated, field)?
+        } else {
+            Value::Null
+        };
         if let Some(media_type) = stated["contentType"].as_str().filter(|named| !named.contains([',', '*'])) {
             encoding["contentType"] = media_type.into();
         }
@@ -144,7 +170,7 @@ impl Request<'_> {
         }
         self.add_whole(body, field)?;
         // The example of a `binary` input is this word in base64.
-        self.expected["body"] = "example".into();
+        self.expected["body"] = json!((!body.media_types[0].to_lowercase().contains("utf-16")).then_some("example"));
         Ok(())
     }
 
@@ -172,6 +198,14 @@ impl Request<'_> {
             ([], _) => field["examples"] = json!([offered[0].replace('*', "example")]),
         }
         Ok(self.inputs.declare(name, "header", &field, is_needed && field["default"].is_null())?.placeholder())
+    }
+}
+
+/// In a merge patch, null removes a property.
+fn allow_null_properties(field: &mut Value) {
+    for own in field.get_mut("properties").and_then(Value::as_array_mut).into_iter().flatten() {
+        own["nullable"] = true.into();
+        allow_null_properties(own);
     }
 }
 

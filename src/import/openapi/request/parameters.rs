@@ -7,6 +7,7 @@ use super::{Request, body::form_encoding, key_of};
 use crate::{
     import::openapi::{
         document::{Resolved, items},
+        inputs::describe,
         media, style, summary,
     },
     json::as_text,
@@ -184,11 +185,18 @@ impl Request<'_> {
                 if field["type"] == "json" && field["anyOf"].is_null() {
                     field["type"] = "string".into();
                 }
-                let stated = if self.operation.api.is_swagger() {
-                    &style::from_swagger(parameter.last())
-                } else {
-                    parameter.last()
-                };
+                let is_swagger = self.operation.api.is_swagger();
+                if is_swagger && field["type"] == "array" && !style::can_join(place, parameter.last()) {
+                    self.notes.push(
+                        "a list with nested lists, or with a separator that its place lacks, is given as text".into(),
+                    );
+                    field = json!({ "type": "string", "description": field["description"] });
+                    describe(
+                        &mut field,
+                        &format!("(items joined as {})", parameter["collectionFormat"].as_str().unwrap_or("csv")),
+                    );
+                }
+                let stated = if is_swagger { &style::from_swagger(parameter.last()) } else { parameter.last() };
                 let encoding = style::encoding(place, stated, &field)?;
                 (field, encoding)
             }

@@ -1,7 +1,14 @@
 // Text as bytes and back, in the charset that a content type declares.
+import { isAscii } from "node:buffer";
 
-/** @param {string} type */
-const charsetOf = (type) => /;\s*charset\s*=\s*"?([^\s";]+)/i.exec(type)?.[1].toLowerCase() ?? "utf-8";
+/**
+ * Names that no standard has, such as `utf8mb4` or `binary`, are mostly put on UTF-8.
+ * @param {string} type
+ */
+function charsetOf(type) {
+  const declared = /;\s*charset\s*=\s*["']?([\w.:-]+)/i.exec(type)?.[1].toLowerCase() ?? "utf-8";
+  return /^(utf-?8|binary$|none$)/.test(declared) ? "utf-8" : declared;
+}
 
 /**
  * @param {Buffer} bytes
@@ -27,10 +34,12 @@ export function decode(bytes, type, isCut) {
  */
 export function encode(text, type) {
   const charset = charsetOf(type);
-  const bytes = charset.startsWith("utf-16")
-    ? Buffer.from(charset === "utf-16" ? `\uFEFF${text}` : text, "utf16le")
-    : Buffer.from(text, /^utf-?8$/.test(charset) ? "utf8" : "latin1");
-  if (charset === "utf-16be") bytes.swap16();
-  if (charset.startsWith("utf") || decode(bytes, type, false) === text) return bytes;
+  if (charset === "utf-8") return Buffer.from(text);
+  if (charset === "utf-16") return Buffer.from(`\uFEFF${text}`, "utf16le");
+  if (charset === "utf-16le") return Buffer.from(text, "utf16le");
+  if (charset === "utf-16be") return Buffer.from(text, "utf16le").swap16();
+  // Any other charset gets only the characters that it shares with Latin-1.
+  const bytes = Buffer.from(text, "latin1");
+  if (charset.endsWith("ascii") ? isAscii(Buffer.from(text)) : decode(bytes, type, false) === text) return bytes;
   throw new Error(`The body has characters that cannot be sent as ${charset}. Leave them out, or declare UTF-8.`);
 }
