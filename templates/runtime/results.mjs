@@ -1,5 +1,5 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
-import { isObject, mapValues, stringify } from "./json.mjs";
+import { isObject, mapValues, parse, stringify } from "./json.mjs";
 import { normalizeResult } from "./normalize.mjs";
 import { withRemedy } from "./remedies.mjs";
 import { violations } from "./validation.mjs";
@@ -141,8 +141,17 @@ function bound(result, limit, isCut) {
     const kept = new TextDecoder().decode(whole.subarray(0, limit), { stream: true });
     result = { ...result, content: [text(`${kept}\n[cut: the text is over ${named}]`)] };
   }
-  if (Buffer.byteLength(stringify(result)) <= MAX_RESULT_BYTES) return result;
+  const json = stringify(result);
+  if (Buffer.byteLength(json) <= MAX_RESULT_BYTES) return /\\ud[89a-f]/.test(json) ? parse(wellFormed(json)) : result;
   return failure(`The result is over the 10 MiB that clients accept, whatever ${named} allows. Ask for less.`);
+}
+
+/**
+ * Half of a character, as `slice` can leave it, becomes U+FFFD. Strict clients would refuse the whole message.
+ * @param {string} json
+ */
+function wellFormed(json) {
+  return json.replace(/(\\\\)|\\ud[89a-f]../g, (_half, backslash) => backslash ?? "\uFFFD");
 }
 
 /** @param {Json} block */
