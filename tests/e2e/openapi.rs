@@ -106,6 +106,7 @@ fn openapi_three_is_sent_as_it_is_meant() {
             "where%5Bage%5D%5Bgt%5D=3&where%5Bin%5D%5B%5D=1&where%5Bin%5D%5B%5D=2",
         ),
         (json!({ "near": { "x": 1 } }), "near=%7B%22x%22%3A1%7D"),
+        (json!({ "size": 2 }), "size=2"),
         (json!({ "link": "a/b:c&d" }), "link=a/b:c%26d"),
     ];
     for (arguments, query) in queries {

@@ -42,23 +42,9 @@ pub fn is_json(media_type: &str) -> bool {
 
 /// Whether a media type is not known to be text.
 pub fn is_bytes(media_type: &str) -> bool {
-    let words: Vec<_> = media_type.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_lowercase).collect();
-    let of_text = [
-        "text",
-        "charset",
-        "xml",
-        "yaml",
-        "json",
-        "ndjson",
-        "jsonl",
-        "graphql",
-        "sql",
-        "sparql",
-        "jwt",
-        "javascript",
-        "urlencoded",
-    ];
-    !words.iter().any(|word| of_text.contains(&word.as_str()))
+    let of_text = "text charset xml yaml json ndjson jsonl graphql sql sparql jwt javascript urlencoded";
+    let mut words = media_type.split(|c: char| !c.is_ascii_alphanumeric());
+    !words.any(|word| of_text.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
 }
 
 pub fn body(operation: &Operation, parameters: &[Resolved], notes: &mut Vec<String>) -> Result<Option<Body>, String> {

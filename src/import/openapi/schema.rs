@@ -4,9 +4,10 @@
 use serde_json::{Map, Value, json};
 
 use super::{
+    constraints,
     document::{Api, items},
     inputs::describe,
-    pattern, summary,
+    summary,
 };
 use crate::{
     json::{self, as_text},
@@ -15,10 +16,6 @@ use crate::{
 
 /// Schemas that one operation may expand, which bounds a document whose references fan out.
 const MAX_SCHEMAS: usize = 2000;
-/// The most characters or items that a test's example has.
-const MAX_EXAMPLE_SIZE: u64 = 1000;
-/// The formats that both the supervisor and the example maker know.
-const FORMATS: [&str; 5] = ["date", "date-time", "email", "uri", "uuid"];
 /// Keywords that restrict a value, and that a spec's field does not have.
 const UNCHECKED: [&str; 14] = [
     "not",
@@ -212,24 +209,12 @@ impl<'a> Converter<'a> {
         }
         match kind {
             _ if !choices.is_empty() && choices.iter().all(fits) => field["enum"] = json!(choices),
-            Some("string") => self.constrain_string(schema, &mut field),
-            Some("number" | "integer") => constrain_number(schema, &mut field),
+            Some("string") => constraints::of_string(schema, &mut field).into_iter().for_each(|rest| self.loosen(rest)),
+            Some("number" | "integer") => constraints::of_number(schema, &mut field),
             Some("array") if may_descend => {
                 field["items"] =
                     self.field(if schema.get("prefixItems").is_some() { &Value::Null } else { &schema["items"] });
-                ["minItems", "maxItems"].into_iter().for_each(|key| {
-                    field[key] = json!(
-                        schema[key]
-                            .as_u64()
-                            .filter(|count| (1..=MAX_EXAMPLE_SIZE).contains(count) || key == "maxItems")
-                    )
-                });
-                // The test's example repeats one item.
-                match (schema["uniqueItems"] == true, field["minItems"].as_u64()) {
-                    (true, None | Some(1)) => field["uniqueItems"] = true.into(),
-                    (true, _) => self.loosen("`uniqueItems`"),
-                    (false, _) => {}
-                }
+                constraints::of_list(schema, &mut field).into_iter().for_each(|rest| self.loosen(rest));
             }
             Some("object") if may_descend => self.add_properties(schema, &mut field),
             _ => {}
@@ -313,28 +298,6 @@ impl<'a> Converter<'a> {
             _ => Value::Null,
         };
     }
-
-    /// A pattern is kept only with an example that fits it, which the generated test needs.
-    fn constrain_string(&mut self, schema: &Value, field: &mut Value) {
-        let least = schema["minLength"].as_u64().filter(|least| (1..=MAX_EXAMPLE_SIZE).contains(least));
-        let most = schema["maxLength"].as_u64().filter(|most| *most > 0);
-        (field["minLength"], field["maxLength"]) = (json!(least), json!(most));
-        let example_fits = most.is_none_or(|most| most >= 36) && least.is_none_or(|least| least <= 10);
-        match schema["format"].as_str() {
-            Some(format) if FORMATS.contains(&format) && example_fits => field["format"] = format.into(),
-            Some(format) => describe(field, &format!("(format: {format})")),
-            None => {}
-        }
-        let Some(pattern) = schema["pattern"].as_str() else { return };
-        let length = least.unwrap_or(1) as usize..=most.unwrap_or(MAX_EXAMPLE_SIZE) as usize;
-        match pattern::example(pattern, length).filter(|_| field["format"].is_null()) {
-            Some(example) => (field["pattern"], field["examples"]) = (pattern.into(), json!([example])),
-            None => {
-                describe(field, &format!("(pattern: {pattern})"));
-                self.loosen("a `pattern` that smith can make no example for");
-            }
-        }
-    }
 }
 
 /// Whether a field is a file, or a list of files.
@@ -347,15 +310,4 @@ pub fn is_binary(schema: &Value) -> bool {
     let is_media = schema["contentMediaType"].as_str().is_some_and(|named| !named.contains("json"))
         && schema["contentEncoding"].is_null();
     schema["type"] == "file" || schema["format"] == "binary" || is_media
-}
-
-/// OpenAPI 3.0 says `exclusiveMinimum: true` beside `minimum`, where JSON Schema gives the number.
-fn constrain_number(schema: &Value, field: &mut Value) {
-    for (bound, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
-        field[if schema[exclusive] == true { exclusive } else { bound }] = json!(schema[bound].as_number());
-        if schema[exclusive].is_number() {
-            field[exclusive] = schema[exclusive].clone();
-        }
-    }
-    field["multipleOf"] = json!(schema["multipleOf"].as_number().filter(|step| step.as_f64() > Some(0.0)));
 }

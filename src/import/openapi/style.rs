@@ -40,7 +40,7 @@ pub fn encoding(place: &str, stated: &Value, field: &Value) -> Result<Value, Str
 
 /// A Swagger 2.0 parameter, with its `collectionFormat` in OpenAPI 3's words.
 pub fn from_swagger(parameter: &Value) -> Value {
-    let mut stated = parameter.clone();
+    let mut stated = Value::from(parameter.as_object().cloned().unwrap_or_default());
     stated["explode"] = (parameter["collectionFormat"] == "multi").into();
     stated["style"] = match parameter["collectionFormat"].as_str() {
         Some("ssv") => "spaceDelimited".into(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use super::{Request, parameters::is_closed_object};
+use super::{Request, literal, parameters::is_closed_object};
 use crate::{
     import::openapi::{
         document::items,
@@ -134,7 +134,7 @@ impl Request<'_> {
             Value::Null
         };
         if let Some(media_type) = stated["contentType"].as_str().filter(|named| !named.contains([',', '*'])) {
-            encoding["contentType"] = media_type.into();
+            encoding["contentType"] = literal(media_type).into();
         }
         Ok(encoding)
     }
@@ -188,8 +188,7 @@ impl Request<'_> {
         let exact: Vec<_> = offered.iter().filter(|named| !named.contains('*')).collect();
         let mut field = json!({ "type": "string", "description": format!("The media type of {subject}: {}", offered.join(" or ")) });
         match (exact.as_slice(), offered.len() == exact.len()) {
-            // The document's text must not become a placeholder.
-            ([only], true) => return Ok(only.replace("{{", r"\{{")),
+            ([only], true) => return Ok(literal(only)),
             ([first, ..], true) => (field["enum"], field["default"]) = (json!(exact), json!(first)),
             ([first, ..], false) => field["default"] = json!(first),
             ([], _) if offered.iter().any(|named| matches!(named.as_str(), "*/*" | "application/*")) => {
@@ -217,7 +216,7 @@ fn has_style(stated: &Value) -> bool {
 pub(super) fn form_encoding(stated: &Value, field: &Value) -> Result<Value, String> {
     match stated["contentType"].as_str() {
         _ if has_style(stated) => style::encoding("body", stated, field),
-        Some(media_type) if media::is_json(media_type) => Ok(json!({ "contentType": media_type })),
+        Some(media_type) if media::is_json(media_type) => Ok(json!({ "contentType": literal(media_type) })),
         _ if field["type"] == "object" => Ok(json!({ "contentType": JSON })),
         // Text then stays as it is, and an object is still JSON.
         _ if style::may_be(field, "object") => Ok(json!({ "contentType": "text/plain" })),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use super::{Request, body::form_encoding, key_of};
+use super::{Request, body::form_encoding, key_of, literal};
 use crate::{
     import::openapi::{
         document::{Resolved, items},
@@ -167,7 +167,7 @@ impl Request<'_> {
             |schema: &Value| json!({ "description": summary(&parameter["description"]), "allOf": [schema] });
         let (mut field, encoding) = match self.content_of(parameter)? {
             Some((media_type, media)) if media::is_json(&media_type) => {
-                (self.converter.field(&described(&media["schema"])), json!({ "contentType": media_type }))
+                (self.converter.field(&described(&media["schema"])), json!({ "contentType": literal(&media_type) }))
             }
             Some((media_type, _)) => {
                 self.notes
@@ -182,7 +182,7 @@ impl Request<'_> {
                 } else {
                     &parameter["schema"]
                 }));
-                if field["type"] == "json" && field["anyOf"].is_null() {
+                if field["type"] == "json" && field["anyOf"].is_null() && field["enum"].is_null() {
                     field["type"] = "string".into();
                 }
                 let is_swagger = self.operation.api.is_swagger();
