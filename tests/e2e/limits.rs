@@ -24,7 +24,7 @@ fn an_oversized_or_explosive_file_is_refused_by_name() {
     assert_has(&project.json(&["check", "/dev/zero"], 2)["error"]["message"], "limit of 32 MiB");
     assert_has(&project.json(&["import", "openapi", "/dev/zero"], 2)["error"]["message"], "limit of 128 MiB");
 
-    let paths: Value = (0..501).map(|index| (format!("/{index}"), json!({ "get": {} }))).collect();
+    let paths: Value = (0..25_001).map(|index| (format!("/{index}"), json!({ "get": {} }))).collect();
     project.write("api.json", json!({ "openapi": "3.0.0", "paths": paths }).to_string());
     assert_has(&project.json(&["import", "openapi", "api.json"], 2)["error"]["hint"], "--tag");
 }

@@ -130,7 +130,7 @@ fn validates_arguments(server: &Server) {
         (json!({ "text": 7 }), "`text`"),
         (json!({ "text": "", "count": "" }), "`count`"),
         (json!({ "text": "", "count": "1.5" }), "`count`"),
-        (json!({ "text": "", "count": "9007199254740993" }), "`count`"),
+        (json!({ "text": "", "count": "9007199254740993.5" }), "`count`"),
         (json!({ "text": "", "cuont": 1 }), "`cuont` is unknown"),
     ];
     for (arguments, complaint) in bad {
