@@ -94,10 +94,10 @@ fn implied_grants(cx: &Context, record: &Record) -> Result<Vec<Grant>> {
 /// Whether `record`, of format 1, was built from what `draft` is made of.
 fn was_built_as(cx: &Context, draft: &Draft, record: &Record) -> bool {
     let (profile, build) = (&record.profile, &draft.build);
-    let is_same_spec = record.fingerprint == draft.written.fingerprint_with_defaults()
+    let is_same_spec = record.fingerprint == draft.written.format_1_fingerprint()
         && (&profile.pulled, profile.supervised) == (&draft.profile.pulled, draft.profile.supervised);
     if build.origin == Origin::HandWritten {
-        return is_same_spec && draft.hash() == record.hash;
+        return is_same_spec && draft.format_1_hash(&draft.plan.files) == record.hash;
     }
     if build.files.is_empty() && draft.plan.requirements.is_none() {
         return is_same_spec && profile.outside == draft.profile.outside;
@@ -112,5 +112,5 @@ fn was_built_as(cx: &Context, draft: &Draft, record: &Record) -> bool {
     }
     // The spec's own files are taken from the spec, since the folder's copies may have other line ends.
     context.extend(draft.plan.files.clone().into_iter().filter(|(path, _)| path.starts_with("tool/src/")));
-    is_same_spec && draft.hash_with(&context) == record.hash
+    is_same_spec && draft.format_1_hash(&context) == record.hash
 }

@@ -74,12 +74,12 @@ impl Draft {
 
     /// Covers all that goes into the image and its tests, smith's own part included. Another hash means another build.
     pub fn hash(&self) -> String {
-        self.hash_with(&self.plan.files)
+        hash_of(&self.source.fingerprint_with_defaults(), &self.plan.files)
     }
 
-    /// What its hash would be if `files` were its build context.
-    pub fn hash_with(&self, files: &Tree) -> String {
-        text::digest([self.source.fingerprint_with_defaults().as_bytes()].into_iter().chain(files::parts(files)))
+    /// The hash that format 1 stored if `files` were its build context.
+    pub fn format_1_hash(&self, files: &Tree) -> String {
+        hash_of(&self.source.format_1_fingerprint(), files)
     }
 
     pub fn has_live_tests(&self) -> bool {
@@ -113,6 +113,10 @@ impl Draft {
         self.revision.access.outside.clone_from(&self.profile.outside);
         self.revision.id = id(&self.written, &self.build);
     }
+}
+
+fn hash_of(fingerprint: &str, files: &Tree) -> String {
+    text::digest([fingerprint.as_bytes()].into_iter().chain(files::parts(files)))
 }
 
 fn id(written: &Source, build: &Build) -> String {

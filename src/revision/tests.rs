@@ -49,10 +49,16 @@ fn an_id_is_the_same_however_the_spec_is_saved() {
 #[test]
 fn the_fingerprint_of_format_one_sees_numbers_as_that_format_read_them() {
     let fingerprint = |numbers: &str| {
-        draft(&SPEC.replace("expect: 1", &format!("expect: [{numbers}]"))).source.fingerprint_with_defaults()
+        draft(&SPEC.replace("expect: 1", &format!("expect: [{numbers}]"))).source.format_1_fingerprint()
     };
     assert_eq!(fingerprint("1.10, 1e3, 100000000000000000001"), fingerprint("1.1, 1000.0, 1e20"));
     assert_ne!(fingerprint("1234567890123456789"), fingerprint("1234567890123456788"));
+}
+
+#[test]
+fn a_test_that_differs_in_a_late_digit_is_another_build() {
+    let hash = |number: &str| draft(&SPEC.replace("expect: 1", &format!("expect: {number}"))).hash();
+    assert_ne!(hash("100000000000000000001"), hash("100000000000000000002"));
 }
 
 #[test]

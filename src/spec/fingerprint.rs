@@ -16,9 +16,14 @@ impl Source {
         self.digest(&as_written(&self.document.root, &json!(self.spec)))
     }
 
-    /// Covers smith's defaults too, and rounds long numbers. Format 1 stored this one, and its grants are recognised by it,
-    /// so a key that is added to the spec must be left out of its JSON while it has its default.
+    /// Covers smith's defaults too.
     pub fn fingerprint_with_defaults(&self) -> String {
+        self.digest(&json!(self.spec))
+    }
+
+    /// The same with long numbers rounded. Format 1 stored this one, and its grants are recognised by it,
+    /// so a key that is added to the spec must be left out of its JSON while it has its default.
+    pub fn format_1_fingerprint(&self) -> String {
         self.digest(&json!(Rounded(&json!(self.spec))))
     }
 

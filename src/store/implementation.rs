@@ -67,7 +67,7 @@ impl<'a> Implementation<'a> {
     /// The image that `source` came in. Once its spec is edited, a pulled tool is built here like any other.
     fn pulled_with(&self, source: &Source) -> Option<&(Pulled, String)> {
         self.stamps.last()?.pulled.as_ref().filter(|(pulled, fingerprint)| {
-            let is_same = *fingerprint == source.fingerprint() || *fingerprint == source.fingerprint_with_defaults();
+            let is_same = *fingerprint == source.fingerprint() || *fingerprint == source.format_1_fingerprint();
             is_same && is_image_name(&pulled.image) && pulled.image.contains('@')
         })
     }
