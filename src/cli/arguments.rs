@@ -1,12 +1,15 @@
 //! The words of `smith call`, as a tool's arguments.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use base64::prelude::*;
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
-use crate::error::{Error, Kind, OnPath, Result};
+use crate::{
+    error::{Error, Kind, OnPath, Result},
+    files,
+};
 
 /// As base64, files of this size together still fit the 16 MiB of one message.
 const MAX_FILES_BYTES: u64 = 11 << 20;
@@ -54,11 +57,10 @@ fn read_as(schema: &Value, text: &str) -> Value {
 }
 
 fn read_file(path: &Path, bytes_left: &mut u64) -> Result<Value> {
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(*bytes_left + 1).read_to_end(&mut bytes)).on("read", path).map_err(
-        |error| Error { kind: Kind::Usage, ..error }.hint("after `@`, write the path of a file on this machine"),
-    )?;
-    *bytes_left = bytes_left.checked_sub(bytes.len() as u64).ok_or_else(|| {
+    let read = files::read_within(path, bytes_left).on("read", path).map_err(|error| {
+        Error { kind: Kind::Usage, ..error }.hint("after `@`, write the path of a file on this machine")
+    });
+    let bytes = read?.ok_or_else(|| {
         let limit = format!("the limit of {} MiB for the files of one call", MAX_FILES_BYTES >> 20);
         Kind::Usage
             .error(format!("{} is over {limit}", path.display()))

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     error::{Error, Result},
+    json::as_text,
     text,
 };
 
@@ -119,11 +120,7 @@ pub fn summary(item: &Value) -> String {
 
 /// A string without its quotes, and nothing for null.
 pub fn plain(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Null => String::new(),
-        other => other.to_string(),
-    }
+    if value.is_null() { String::new() } else { as_text(value) }
 }
 
 pub fn indent(text: &str, width: usize) -> String {

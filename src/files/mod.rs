@@ -8,7 +8,7 @@ mod stored;
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, DirBuilder},
-    io::ErrorKind,
+    io::{self, ErrorKind, Read},
     os::unix::fs::DirBuilderExt,
     path::{Component, Path, PathBuf},
 };
@@ -35,6 +35,15 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         Err(cause) => Err(Error::io("read", path, cause)),
     }
+}
+
+/// A file's content, which is taken off `bytes_left`. `None` if it is more than that, without reading the rest.
+pub fn read_within(path: &Path, bytes_left: &mut u64) -> io::Result<Option<Vec<u8>>> {
+    let mut content = Vec::new();
+    fs::File::open(path)?.take(*bytes_left + 1).read_to_end(&mut content)?;
+    let Some(rest) = bytes_left.checked_sub(content.len() as u64) else { return Ok(None) };
+    *bytes_left = rest;
+    Ok(Some(content))
 }
 
 /// An absolute path with every link followed, as far as it exists.

@@ -1,6 +1,6 @@
 //! An API's description, with the files that its `$ref`s lead to.
 
-use std::{collections::HashMap, fs::File, io::Read, ops::Index, path::Path};
+use std::{collections::HashMap, ops::Index, path::Path};
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -8,6 +8,7 @@ use url::Url;
 
 use crate::{
     error::{Error, Kind, OnPath, Result},
+    files,
     json::as_text,
     yaml::Document,
 };
@@ -170,12 +171,8 @@ impl Links {
 }
 
 fn parse(path: &Path, label: &str, bytes_left: &mut u64) -> Result<Value> {
-    let mut content = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(*bytes_left + 1).read_to_end(&mut content))
-        .on("read", Path::new(label))
-        .map_err(|error| Error { kind: Kind::Usage, ..error })?;
-    *bytes_left = bytes_left.checked_sub(content.len() as u64).ok_or_else(|| {
+    let read = files::read_within(path, bytes_left).on("read", Path::new(label));
+    let content = read.map_err(|error| Error { kind: Kind::Usage, ..error })?.ok_or_else(|| {
         let message = format!("{label} is over the limit of {} MiB for an API description", MAX_BYTES >> 20);
         Kind::Usage.error(message).hint("cut it down to the paths that you need")
     })?;

@@ -102,11 +102,7 @@ impl<'a> Converter<'a> {
         }
         self.budget -= 1;
         let is_whole = schema["$ref"].as_str().is_none_or(|reference| self.merge_target(reference, merged, outer));
-        schema["allOf"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .fold(is_whole, |is_whole, part| self.merge(part, merged, outer) && is_whole)
+        items(&schema["allOf"]).fold(is_whole, |is_whole, part| self.merge(part, merged, outer) && is_whole)
     }
 
     fn merge_target(&mut self, reference: &str, merged: &mut Schema, outer: usize) -> bool {
@@ -175,10 +171,7 @@ impl<'a> Converter<'a> {
         if let Some(choices) = schema["oneOf"].as_array().or(schema["anyOf"].as_array()).cloned().or(by_type) {
             return if may_descend { self.choose(schema, choices, field) } else { field };
         }
-        let choices: Vec<_> = schema["enum"]
-            .as_array()
-            .into_iter()
-            .flatten()
+        let choices: Vec<_> = items(&schema["enum"])
             .chain(schema.get("const"))
             .filter(|value| !value.is_null())
             // YAML documents often leave the quotes off text that looks like a number.

@@ -12,13 +12,15 @@ use crate::{
 };
 
 const MAIN: &str = "API";
+/// Stands in until the user names a server.
+const NO_HOST: &str = "api.invalid";
 
 #[derive(Clone)]
 pub struct Servers {
     /// The document's main server, as it is written there.
     stated: String,
     /// That server, or `--base-url`.
-    main: Option<Url>,
+    main: Url,
     is_replaced: bool,
     /// The variable of each server that a tool uses.
     variables: IndexMap<Url, String>,
@@ -40,17 +42,14 @@ impl Servers {
             assumed.into_iter().for_each(|note| notes.add(format!("{note}; --base-url names another")));
         }
         let main = replacement.transpose()?.or_else(|| plain_url(&stated));
+        let main = main.or_else(|| plain_url(&format!("https://{NO_HOST}/{}", stated.strip_prefix('/')?)));
+        let main = main.unwrap_or_else(|| Url::parse(&format!("https://{NO_HOST}")).expect("it is a fixed URL"));
         Ok(Self { stated, main, is_replaced: base_url.is_some(), variables: IndexMap::new() })
     }
 
     /// The variable that holds the operation's server.
     pub fn variable_for(&mut self, operation: &Operation, notes: &mut Vec<String>) -> Result<String, String> {
-        let main = self
-            .main
-            .clone()
-            .or_else(|| plain_url(&format!("https://api.invalid/{}", self.stated.strip_prefix('/')?)))
-            .or_else(|| plain_url("https://api.invalid"));
-        let main = main.ok_or("it has no server")?;
+        let main = self.main.clone();
         let mut assumed = Vec::new();
         let own = own_url(operation, &mut assumed)
             .filter(|own| own.trim_end_matches('/') != self.stated.trim_end_matches('/'));
@@ -74,7 +73,7 @@ impl Servers {
         let (mut env, mut network, mut addresses) = (IndexMap::new(), IndexSet::new(), IndexSet::new());
         for (mut url, variable) in self.variables {
             let mut host = url.host_str().unwrap_or_default().to_owned();
-            if host == "api.invalid" {
+            if host == NO_HOST {
                 notes.add("the document names no server by a whole URL: set `env.API` and `permissions.network` in the spec, or import again with --base-url");
             }
             // A tool reaches hosts by name, so an address gets one.
