@@ -1,11 +1,14 @@
 //! Starting, attaching to and removing containers.
 
-use std::{collections::HashMap, pin::Pin};
+use std::{collections::HashMap, pin::Pin, time::Duration};
 
 use bollard::{
     container::LogOutput,
     errors::Error as Failure,
-    models::{ContainerCreateBody, DeviceRequest, HostConfig, HostConfigLogConfig, Mount, MountType},
+    models::{
+        ContainerCreateBody, ContainerSummaryStateEnum as State, DeviceRequest, HostConfig, HostConfigLogConfig, Mount,
+        MountType,
+    },
     query_parameters::{
         AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
         WaitContainerOptions,
@@ -20,7 +23,7 @@ use futures::{
 use rustix::process::{Pid, test_kill_process};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::{Engine, timer};
+use super::{Engine, is_conflict, timer};
 use crate::{error::Result, sandbox::Settings};
 
 /// The smith process that a container lives and dies with, as `host name:process id`.
@@ -33,6 +36,8 @@ const BASE_PROCESSES: i64 = 128;
 const PROCESSES_PER_CALL: i64 = 32;
 /// The scheduler's period, in microseconds.
 const CPU_PERIOD: i64 = 100_000;
+/// How long to wait for a removal that the engine has begun.
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Container {
     pub id: String,
@@ -58,6 +63,7 @@ pub struct Finished {
 pub struct Listed {
     pub id: String,
     pub labels: HashMap<String, String>,
+    has_exited: bool,
 }
 
 impl Engine {
@@ -86,11 +92,16 @@ impl Engine {
         Ok(Finished { succeeded: exit.await == Some(0), stdout, stderr: String::from_utf8_lossy(&stderr).into() })
     }
 
-    /// Kills and removes a container. A failure means that it is gone, going, or left for [`Self::sweep`].
+    /// Kills and removes a container. A failure means that it is gone, or left for [`Self::sweep`].
     pub async fn remove(&self, id: &str) {
         let _timer = timer(&format!("remove the container {id:.12}"));
-        let _ =
-            self.docker.remove_container(id, Some(RemoveContainerOptions { force: true, v: true, link: false })).await;
+        let options = RemoveContainerOptions { force: true, v: true, link: false };
+        let removed = self.docker.remove_container(id, Some(options)).await;
+        // A conflict means that it is being removed already.
+        if removed.is_err_and(|cause| is_conflict(&cause)) {
+            let mut gone = self.docker.wait_container(id, Some(WaitContainerOptions { condition: "removed".into() }));
+            let _ = tokio::time::timeout(REMOVAL_TIMEOUT, gone.next()).await;
+        }
     }
 
     /// Returns their count.
@@ -100,14 +111,15 @@ impl Engine {
 
     /// The containers with a label, given as `key` or `key=value`.
     pub async fn containers(&self, label: &str, include_stopped: bool) -> Result<Vec<Listed>> {
-        let _timer = timer(&format!("list containers with {label}"));
-        let filters = Some(HashMap::from([("label".to_owned(), vec![label.to_owned()])]));
-        let options = ListContainersOptions { all: include_stopped, filters, ..Default::default() };
-        let found = self.docker.list_containers(Some(options)).await.map_err(self.failed("list containers"))?;
-        Ok(found
-            .into_iter()
-            .filter_map(|container| Some(Listed { id: container.id?, labels: container.labels? }))
-            .collect())
+        self.list(&[("label", label)], include_stopped).await
+    }
+
+    /// Removes smith's containers of `image` that have exited. The engine does so too, but only a moment after the exit.
+    pub(super) async fn remove_exited(&self, image: &str) -> Result<()> {
+        let mut containers = self.list(&[("label", OWNER_LABEL), ("ancestor", image)], true).await?;
+        containers.retain(|container| container.has_exited);
+        self.remove_all(&containers).await;
+        Ok(())
     }
 
     /// Removes the containers whose owner on this machine has died, and counts them.
@@ -127,6 +139,18 @@ impl Engine {
         let _timer = timer("create a container");
         let options = CreateContainerOptions { name, ..Default::default() };
         Ok(self.docker.create_container(Some(options), body).await.map_err(self.failed("create the container"))?.id)
+    }
+
+    async fn list(&self, filters: &[(&str, &str)], include_stopped: bool) -> Result<Vec<Listed>> {
+        let _timer = timer(&format!("list containers with {filters:?}"));
+        let filters = Some(filters.iter().map(|&(key, value)| (key.into(), vec![value.into()])).collect());
+        let options = ListContainersOptions { all: include_stopped, filters, ..Default::default() };
+        let found = self.docker.list_containers(Some(options)).await.map_err(self.failed("list containers"))?;
+        let listed = found.into_iter().filter_map(|container| {
+            let has_exited = matches!(container.state, Some(State::EXITED | State::REMOVING | State::DEAD));
+            Some(Listed { id: container.id?, labels: container.labels?, has_exited })
+        });
+        Ok(listed.collect())
     }
 
     async fn attach_and_start(&self, id: &str) -> Result<Container, Failure> {

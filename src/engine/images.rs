@@ -8,7 +8,7 @@ use bollard::{
 };
 use futures::StreamExt;
 
-use super::{Engine, timer, unless_missing};
+use super::{Engine, is_conflict, timer, unless_missing};
 use crate::{
     error::{Error, Kind, Result},
     files::Tree,
@@ -127,10 +127,16 @@ impl Engine {
         self.docker.tag_image(id, Some(options)).await.map_err(self.failed("tag the image"))
     }
 
-    /// Removes a name, and the image if that was its last. False if it is gone or a container still uses it.
+    /// Removes a name, and the image if that was its last. False if it is gone or a running container uses it.
     pub async fn untag(&self, name: &str) -> Result<bool> {
         let _timer = timer(&format!("remove {name}"));
-        match self.docker.remove_image(name, None::<RemoveImageOptions>, None).await {
+        let remove = || self.docker.remove_image(name, None::<RemoveImageOptions>, None);
+        let mut removed = remove().await;
+        if removed.as_ref().is_err_and(is_conflict) {
+            self.remove_exited(name).await?;
+            removed = remove().await;
+        }
+        match removed {
             Ok(_) => Ok(true),
             Err(Failure::DockerResponseServerError { status_code: 404 | 409, .. }) => Ok(false),
             Err(cause) => Err(self.failed("remove an image")(cause)),

@@ -171,6 +171,10 @@ fn with_api_version(docker: Docker, (major, minor): (usize, usize)) -> Docker {
     })
 }
 
+fn is_conflict(failure: &Failure) -> bool {
+    matches!(failure, Failure::DockerResponseServerError { status_code: 409, .. })
+}
+
 fn unless_missing<T>(result: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match result {
         Err(Failure::DockerResponseServerError { status_code: 404, .. }) => Ok(None),

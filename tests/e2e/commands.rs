@@ -63,7 +63,6 @@ fn prune_takes_only_replaced_images_of_this_project() {
     project.create(&node_spec("pruned", "'kept by the user'", ""), &[], 0);
     docker(&["tag", &id(&project), "smith-test/users-own"]);
     project.create(&node_spec("pruned", "'new'", ""), &[], 0);
-    eventually("the containers are gone", || containers_of("pruned").is_empty());
 
     assert_eq!(project.json(&["prune"], 0)["images"].as_array().unwrap().len(), 2);
     assert_eq!(image_id(&old), None);
@@ -72,7 +71,22 @@ fn prune_takes_only_replaced_images_of_this_project() {
             .iter()
             .all(|image| image_id(image).is_some())
     );
-    docker(&["rmi", "smith-test/users-own"]);
+    remove_image("smith-test/users-own");
+}
+
+#[test]
+fn remove_takes_an_image_whose_container_has_just_exited() {
+    let project = Project::new();
+    project.create(&node_spec("just-exited", &std::process::id().to_string(), ""), &[], 0);
+    let image = project.json(&["show", "just-exited"], 0)["image_id"].as_str().unwrap().to_owned();
+    // So many files keep the engine busy with its removal while smith runs.
+    let litter = "mkdir /litter && cd /litter && seq 30000 | xargs mkdir";
+    let as_smiths = ["run", "-d", "--rm", "-u", "0", "--label", "dev.smith.owner=elsewhere:1", "--entrypoint", "sh"];
+    let container = docker(&[&as_smiths[..], &[&image, "-c", litter]].concat());
+    eventually("it has exited", || docker(&["ps", "-qf", &format!("id={container}")]).is_empty());
+
+    project.json(&["remove", "just-exited"], 0);
+    assert_eq!(image_id(&image), None);
 }
 
 #[test]

@@ -136,8 +136,7 @@ fn a_lost_image_is_rebuilt_and_a_shared_tag_does_not_mix_projects() {
     theirs.create(&node_spec("shared-tag", "'theirs'", ""), &[], 0);
     assert_eq!([&ours, &theirs].map(|project| project.call(&["shared-tag"])), ["ours", "theirs"]);
 
-    eventually("the containers are gone", || containers_of("shared-tag").is_empty());
-    docker(&["rmi", "-f", ours.json(&["show", "shared-tag"], 0)["image_id"].as_str().unwrap()]);
+    remove_image(ours.json(&["show", "shared-tag"], 0)["image_id"].as_str().unwrap());
     assert_eq!(ours.call(&["shared-tag"]), "ours");
 }
 

@@ -44,8 +44,7 @@ fn a_pushed_tool_is_pulled_tested_again_and_not_granted() {
     user.json(&["approve", "shipped"], 0);
 
     // When the image is lost, it comes back by its digest.
-    eventually("the containers are gone", || containers_of("shipped").is_empty());
-    docker(&["rmi", "-f", &image_id(&reference).unwrap()]);
+    remove_image(&image_id(&reference).unwrap());
     assert_eq!(user.call(&["shipped"]), "shipped");
     user.json(&["sync", "--check"], 0);
     assert_has(&author.json(&["pull", &reference], 2)["error"]["hint"], "--force");
@@ -59,7 +58,7 @@ fn a_pushed_tool_is_pulled_tested_again_and_not_granted() {
     run(Command::new("docker").args(["build", "-t", &forged, "-"]), dockerfile).expect(0);
     run(Command::new("docker").args(["push", &forged]).env("DOCKER_CONFIG", author.outside("docker")), "").expect(0);
     assert_eq!(user.json(&["pull", &forged], 5)["error"]["actual"], "forged");
-    docker(&["rmi", &forged]);
+    remove_image(&forged);
 }
 
 #[test]

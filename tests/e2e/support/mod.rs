@@ -202,6 +202,13 @@ pub fn image_id(name: &str) -> Option<String> {
     (ran.code == 0).then(|| ran.stdout.trim().into())
 }
 
+/// Waits for the image's containers first, because the engine removes one only a moment after it has exited.
+#[track_caller]
+pub fn remove_image(name: &str) {
+    eventually("the image's containers are gone", || docker(&["ps", "-aqf", &format!("ancestor={name}")]).is_empty());
+    docker(&["rmi", "-f", name]);
+}
+
 /// The IDs of a tool's containers, running or not.
 pub fn containers_of(tool: &str) -> Vec<String> {
     docker(&["ps", "-aq", "--filter", &format!("label=dev.smith.tool={tool}")]).lines().map(Into::into).collect()
