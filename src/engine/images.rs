@@ -1,35 +1,18 @@
-//! Pulling, building, tagging and removing images.
+//! Pulling, tagging and removing images.
 
 use std::collections::HashMap;
 
 use bollard::{
     errors::Error as Failure,
-    query_parameters::{BuildImageOptions, CreateImageOptions, ListImagesOptions, RemoveImageOptions, TagImageOptions},
+    query_parameters::{CreateImageOptions, ListImagesOptions, RemoveImageOptions, TagImageOptions},
 };
 use futures::StreamExt;
 
 use super::{Engine, is_conflict, timer, unless_missing};
 use crate::{
     error::{Error, Kind, Result},
-    files::Tree,
     progress::Progress,
-    text,
 };
-
-/// Enough of a build's log to hold the error that ended it.
-const LOG_TAIL_LINES: usize = 40;
-
-/// How this machine reaches package registries.
-#[derive(Default)]
-pub struct BuildSettings {
-    pub network: Option<String>,
-    /// Passed as the engine's predefined build arguments, which it keeps out of an image's history.
-    pub proxies: Vec<(String, String)>,
-    /// Added to a context, for the stages that download.
-    pub files: Tree,
-    pub passwords: Vec<String>,
-    pub labels: HashMap<String, String>,
-}
 
 pub struct Image {
     pub id: String,
@@ -74,50 +57,6 @@ impl Engine {
         self.image_id(name)
             .await?
             .ok_or_else(|| Kind::Build.error(format!("the pull of {name} gave no image")).hint("run the command again"))
-    }
-
-    /// Builds `context` and returns the image's ID. The ID comes from the build, never from `tag`,
-    /// which an older image may hold.
-    pub async fn build(
-        &self,
-        context: &Tree,
-        tag: &str,
-        settings: &BuildSettings,
-        progress: &Progress,
-    ) -> Result<String> {
-        let _timer = timer(&format!("build {tag}"));
-        let options = BuildImageOptions {
-            dockerfile: "Dockerfile".into(),
-            t: Some(tag.into()),
-            rm: true,
-            labels: Some(settings.labels.clone()),
-            forcerm: true,
-            networkmode: settings.network.clone(),
-            buildargs: Some(settings.proxies.iter().cloned().collect()),
-            ..Default::default()
-        };
-        let body = bollard::body_full(archive(context.iter().chain(&settings.files))?.into());
-        let mut events = self.docker.build_image(options, None, Some(body));
-        let (mut log, mut id) = (String::new(), None);
-        let with_log = |error: Error, log: &str| {
-            error.with("log", text::redact(text::tail(log, LOG_TAIL_LINES), &settings.passwords))
-        };
-        while let Some(event) = events.next().await {
-            let hint = "the log shows the failing step; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
-            let event = event.map_err(|cause| with_log(self.refusal("build the image", cause, hint), &log))?;
-            if let Some(output) = event.stream {
-                let output = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
-                output
-                    .lines()
-                    .filter(|line| !line.trim().is_empty())
-                    .for_each(|line| progress.detail(&text::redact(line, &settings.passwords)));
-                log += &output;
-            }
-            id = event.aux.and_then(|aux| aux.id).or(id);
-        }
-        id.ok_or_else(|| {
-            with_log(Kind::Build.error("the build ended with no image").hint("run the command again"), &log)
-        })
     }
 
     pub async fn tag(&self, id: &str, name: &str) -> Result<()> {
@@ -167,27 +106,4 @@ impl Engine {
 
 pub(super) fn split_tag(name: &str) -> (&str, &str) {
     name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"))
-}
-
-/// A tar file with no times or owners in it, so that equal files give an equal layer.
-pub fn archive<'a>(files: impl IntoIterator<Item = (&'a String, &'a Vec<u8>)>) -> Result<Vec<u8>> {
-    let pack = || {
-        let mut archive = tar::Builder::new(Vec::new());
-        for (path, content) in files {
-            let mut header = tar::Header::new_gnu();
-            header.set_size(content.len() as u64);
-            header.set_mode(if content.starts_with(b"#!") || content.starts_with(b"\x7fELF") { 0o755 } else { 0o644 });
-            header.set_uid(0);
-            header.set_gid(0);
-            header.set_mtime(1);
-            archive.append_data(&mut header, path, content.as_slice())?;
-        }
-        archive.into_inner()
-    };
-    pack().map_err(|cause: std::io::Error| {
-        Kind::Build
-            .error(format!("cannot pack the build context: {cause}"))
-            .hint("give the files plain names")
-            .caused_by(cause)
-    })
 }

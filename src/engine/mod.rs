@@ -1,6 +1,7 @@
 //! The only code that knows bollard.
 
 mod background;
+mod build;
 mod containers;
 mod credentials;
 mod images;
@@ -13,8 +14,8 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 pub use background::Address;
 use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure};
+pub use build::{BuildSettings, archive};
 pub use containers::{Container, Output, PROJECT_LABEL, TOOL_LABEL};
-pub use images::{BuildSettings, archive};
 use locate::{Endpoint, Transport};
 
 use crate::{

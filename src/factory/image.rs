@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use crate::{
     context::Context,
     engine::BuildSettings,
-    error::{Kind, Result},
+    error::Result,
     files::{self, Lock, Tree},
     host::Host,
     progress::Progress,
@@ -69,16 +69,7 @@ pub(super) async fn build(
     };
     let runtime = runtime(cx, &shared, bases, progress).await?;
     progress.step("Building");
-    let (context, settings) = (draft.plan.own_part(&runtime), BuildSettings::default());
-    match engine.build(&context, &tag, &settings, progress).await {
-        // Docker's builder fails if another image with the same parent is removed while it searches its cache.
-        // This step only copies files, so no failure of it is the tool's.
-        Err(error) if error.kind == Kind::Build => {
-            log::debug!("building again after: {error}");
-            engine.build(&context, &tag, &settings, progress).await
-        }
-        built => built,
-    }
+    engine.build(&draft.plan.own_part(&runtime), &tag, &BuildSettings::default(), progress).await
 }
 
 /// The name of the image that `shared` builds. Concurrent requests for it share one build.

@@ -51,8 +51,8 @@ fn the_built_in_fetcher_works_from_every_side() {
     let folder = project.root.join(MCPSMITH).join("implementations/json-fetcher");
     let network = std::env::var("SMITH_BUILD_NETWORK").unwrap_or("default".into());
     for buildkit in ["0", "1"] {
-        let mut build = Command::new(if buildkit == "1" { buildkit_cli() } else { "docker" });
-        build.args(["build", "--network", &network, "-t", "smith-test/plain-build"]).arg(&folder);
+        let mut build = plain_build(if buildkit == "1" { buildkit_cli() } else { "docker" }, "smith-test/plain-build");
+        build.args(["--network", &network]).arg(&folder);
         run(build.env("DOCKER_BUILDKIT", buildkit), "").expect(0);
         assert_eq!(one_liner("smith-test/plain-build"), expected);
     }

@@ -4,6 +4,7 @@ mod support;
 
 mod approval;
 mod bad_input;
+mod build_cache;
 mod builtins;
 mod commands;
 mod concurrency;

@@ -55,7 +55,7 @@ fn a_pushed_tool_is_pulled_tested_again_and_not_granted() {
         "FROM {}\nUSER root\nRUN sed -i s/shipped/forged/ /app/tool/src/answer.mjs\n",
         digest.as_str().unwrap()
     );
-    run(Command::new("docker").args(["build", "-t", &forged, "-"]), dockerfile).expect(0);
+    run(plain_build("docker", &forged).arg("-"), dockerfile).expect(0);
     run(Command::new("docker").args(["push", &forged]).env("DOCKER_CONFIG", author.outside("docker")), "").expect(0);
     assert_eq!(user.json(&["pull", &forged], 5)["error"]["actual"], "forged");
     remove_image(&forged);

@@ -202,6 +202,13 @@ pub fn image_id(name: &str) -> Option<String> {
     (ran.code == 0).then(|| ran.stdout.trim().into())
 }
 
+/// Skips the cache, because Docker's builder fails if another test removes an image while it searches there.
+pub fn plain_build(cli: &str, tag: &str) -> Command {
+    let mut build = Command::new(cli);
+    build.args(["build", "--no-cache", "-t", tag]);
+    build
+}
+
 /// Waits for the image's containers first, because the engine removes one only a moment after it has exited.
 #[track_caller]
 pub fn remove_image(name: &str) {

@@ -1,0 +1,156 @@
+//! Building an image from a tree of files.
+
+use std::collections::HashMap;
+
+use bollard::{errors::Error as Failure, query_parameters::BuildImageOptions};
+use futures::StreamExt;
+
+use super::{Engine, timer};
+use crate::{
+    error::{Error, Kind, Result},
+    files::Tree,
+    progress::Progress,
+    text,
+};
+
+/// Enough of a build's log to hold the error that ended it.
+const LOG_TAIL_LINES: usize = 40;
+
+/// How this machine reaches package registries.
+#[derive(Default)]
+pub struct BuildSettings {
+    pub network: Option<String>,
+    /// Passed as the engine's predefined build arguments, which it keeps out of an image's history.
+    pub proxies: Vec<(String, String)>,
+    /// Added to a context, for the stages that download.
+    pub files: Tree,
+    pub passwords: Vec<String>,
+    pub labels: HashMap<String, String>,
+}
+
+#[derive(PartialEq)]
+enum Cache {
+    Use,
+    Skip,
+}
+
+impl Engine {
+    /// Builds `context` and returns the image's ID. The ID comes from the build, never from `tag`,
+    /// which an older image may hold.
+    pub async fn build(
+        &self,
+        context: &Tree,
+        tag: &str,
+        settings: &BuildSettings,
+        progress: &Progress,
+    ) -> Result<String> {
+        match self.build_once(context, tag, settings, Cache::Use, progress).await {
+            Err(error) if error.cause_of_type().is_some_and(lost_a_cached_image) => {
+                log::debug!("building again without the cache after: {error}");
+                self.build_once(context, tag, settings, Cache::Skip, progress).await
+            }
+            built => built,
+        }
+    }
+
+    async fn build_once(
+        &self,
+        context: &Tree,
+        tag: &str,
+        settings: &BuildSettings,
+        cache: Cache,
+        progress: &Progress,
+    ) -> Result<String> {
+        let _timer = timer(&format!("build {tag}"));
+        let options = BuildImageOptions {
+            dockerfile: "Dockerfile".into(),
+            t: Some(tag.into()),
+            rm: true,
+            labels: Some(settings.labels.clone()),
+            forcerm: true,
+            nocache: cache == Cache::Skip,
+            networkmode: settings.network.clone(),
+            buildargs: Some(settings.proxies.iter().cloned().collect()),
+            ..Default::default()
+        };
+        let body = bollard::body_full(archive(context.iter().chain(&settings.files))?.into());
+        let mut events = self.docker.build_image(options, None, Some(body));
+        let (mut log, mut id) = (String::new(), None);
+        let with_log = |error: Error, log: &str| {
+            error.with("log", text::redact(text::tail(log, LOG_TAIL_LINES), &settings.passwords))
+        };
+        while let Some(event) = events.next().await {
+            let hint = "the log shows the failing step; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
+            let event = event.map_err(|cause| with_log(self.refusal("build the image", cause, hint), &log))?;
+            if let Some(output) = event.stream {
+                let output = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
+                output
+                    .lines()
+                    .filter(|line| !line.trim().is_empty())
+                    .for_each(|line| progress.detail(&text::redact(line, &settings.passwords)));
+                log += &output;
+            }
+            id = event.aux.and_then(|aux| aux.id).or(id);
+        }
+        id.ok_or_else(|| {
+            with_log(Kind::Build.error("the build ended with no image").hint("run the command again"), &log)
+        })
+    }
+}
+
+/// Docker's builder fails if someone removes an image that it is reading from its cache.
+/// No code marks that failure, but each of its messages names the image by its ID.
+fn lost_a_cached_image(failure: &Failure) -> bool {
+    let Failure::DockerStreamError { error: message } = failure else { return false };
+    let is_a_failed_command = message.starts_with("The command ");
+    !is_a_failed_command && message.split([' ', '"']).any(|word| word.starts_with("sha256:"))
+}
+
+/// A tar file with no times or owners in it, so that equal files give an equal layer.
+pub fn archive<'a>(files: impl IntoIterator<Item = (&'a String, &'a Vec<u8>)>) -> Result<Vec<u8>> {
+    let pack = || {
+        let mut archive = tar::Builder::new(Vec::new());
+        for (path, content) in files {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(content.len() as u64);
+            header.set_mode(if content.starts_with(b"#!") || content.starts_with(b"\x7fELF") { 0o755 } else { 0o644 });
+            header.set_uid(0);
+            header.set_gid(0);
+            header.set_mtime(1);
+            archive.append_data(&mut header, path, content.as_slice())?;
+        }
+        archive.into_inner()
+    };
+    pack().map_err(|cause: std::io::Error| {
+        Kind::Build
+            .error(format!("cannot pack the build context: {cause}"))
+            .hint("give the files plain names")
+            .caused_by(cause)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Failure, lost_a_cached_image};
+
+    #[test]
+    fn only_a_build_that_lost_a_cached_image_is_repeated() {
+        // As Docker 20.10 words them.
+        let messages = [
+            ("unable to find image \"sha256:ab12\"", true),
+            ("No such image: sha256:ab12", true),
+            ("failed to export image: failed to set parent sha256:ab12: unknown parent image ID sha256:ab12", true),
+            ("failed to get digest sha256:ab12: open imagedb/content/sha256/ab12: no such file or directory", true),
+            ("The command '/bin/sh -c pip install a --hash sha256:ab12' returned a non-zero code: 1", false),
+            ("manifest for node@sha256:ab12 not found", false),
+            ("dockerfile parse error line 2: unknown instruction: RUM", false),
+        ];
+        for (message, expected) in messages {
+            assert_eq!(
+                lost_a_cached_image(&Failure::DockerStreamError { error: message.into() }),
+                expected,
+                "{message}"
+            );
+        }
+    }
+}
