@@ -86,6 +86,13 @@ impl Error {
         self.causes().for_each(|cause| log::debug!("caused by: {cause}"));
     }
 
+    /// The evidence of the first of `failures` also stands at the top, and stays only there.
+    pub fn without_repeats(mut self) -> Self {
+        let first = self.evidence.get_mut("failures").and_then(|failures| failures.get_mut(0)?.as_object_mut());
+        first.into_iter().for_each(|first| first.retain(|key, _| matches!(key.as_str(), "test" | "line" | "problem")));
+        self
+    }
+
     pub fn to_json(&self) -> Value {
         json!({ "error": self })
     }

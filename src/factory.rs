@@ -12,6 +12,7 @@ mod register;
 
 use attempt::Attempt;
 pub use register::{Created, Status, catalog_entry};
+use serde_json::Value;
 
 use crate::{
     context::Context,
@@ -20,7 +21,7 @@ use crate::{
     revision::Submission,
     store::Record,
     trust::Consent,
-    verify::{Subject, verify},
+    verify::{self, Subject, verify},
 };
 
 /// The default is what a request over MCP gets.
@@ -80,16 +81,27 @@ pub async fn test(cx: &Context, submission: &Submission, progress: &Progress) ->
     Ok(record)
 }
 
-async fn make(attempt: &mut Attempt<'_>) -> Result<Record> {
-    attempt.lock_dependencies().await?;
-    let decision = attempt.decide_before_building()?;
-    attempt.has_built = true;
+/// Makes the call of the first test `N` times in the sandbox, and returns the results and the tool's stderr.
+/// It judges nothing and registers nothing.
+pub async fn try_first_test<const N: usize>(
+    cx: &Context,
+    submission: &Submission,
+    progress: &Progress,
+) -> Result<([Value; N], String)> {
+    let _lock = cx.project.lock_tool(&submission.source.spec.name).await?;
+    let mut attempt = Attempt::begin(cx, submission, None, progress).await?;
+    attempt.may_wait = false;
+    let (decision, _, image_id) = attempt.build().await?;
+    let subject = Subject { image_id: &image_id, draft: &attempt.draft, decision: &decision };
+    let results = verify::try_first(&cx.launcher().await?, &subject).await;
+    image::drop_draft_tag(cx, &attempt.draft).await;
+    results
+}
 
+async fn make(attempt: &mut Attempt<'_>) -> Result<Record> {
+    let (decision, bases, image_id) = attempt.build().await?;
     let Attempt { cx, draft, progress, .. } = &*attempt;
     let launcher = cx.launcher().await?;
-    let bases = image::pull_bases(cx, draft, progress).await?;
-    let image_id = image::build(cx, draft, &bases, progress).await?;
-
     let subject = Subject { image_id: &image_id, draft, decision: &decision };
     let (verified, _) = tokio::join!(verify(&launcher, &subject, progress), launcher.engine.sweep());
     if verified.is_err() {

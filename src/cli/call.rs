@@ -1,6 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
 
 use base64::prelude::*;
+use rmcp::model::ContentBlock;
 use serde_json::{Value, json};
 
 use super::{
@@ -12,11 +17,13 @@ use crate::{
     error::{Kind, OnPath, Result},
     factory::Options,
     ops::ready,
-    session::{CallControl, Launch, Runnable},
+    session::{CallControl, Launch, MAX_OVERFLOW_BYTES, Overflow, Overflowed, Runnable},
     store::Record,
     text,
     verify::{headers_of, text_of},
 };
+
+const CUT_MARK: &str = "[cut: the text is over limits.output";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,20 +34,33 @@ pub struct Args {
     /// Arguments as a JSON object
     #[arg(long, value_name = "JSON")]
     args: Option<String>,
-    /// Save the result's image, audio or file here, or else its text
+    /// Save the result's image, audio or file here, or else its text, whole up to 256 MiB
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let runnable = runnable(&args.name, cx, terminal).await?;
     let (tool, pairs) = choose_tool(&runnable.record.verified.tools, &args.words)?;
     let (arguments, tool) = (arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"])?, plain(&tool["name"]));
 
     let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
-    let result = instance.call("shell", &tool, arguments, &CallControl::default()).await;
+    let overflow = args.output.as_ref().map(|_| Overflow::new(cx.project.results().folder, 0));
+    let result = instance
+        .call("shell", &tool, arguments, &CallControl { overflow: overflow.clone(), ..CallControl::default() })
+        .await;
     instance.stop().await;
-    let result = json!(result?);
+    let mut result = result?;
+    if let (Some(overflow), Some(path)) = (overflow, &args.output)
+        && let Some(overflowed) = overflow.take(&mut result)?
+    {
+        result.content.extend(save_overflowed(overflowed, path)?);
+        args.output = None;
+    } else if text_of(&json!(result)).lines().any(|line| line.starts_with(CUT_MARK)) {
+        let remedy = if args.output.is_some() { "after `smith sync` has rebuilt the tool, " } else { "" };
+        terminal.progress.note(&format!("the result is cut; {remedy}--output FILE saves all of it"));
+    }
+    let result = json!(result);
     // On stderr, so that stdout is only the body.
     headers_of(&result).into_iter().flat_map(str::lines).for_each(|header| terminal.progress.note(header));
     if result["isError"] == true {
@@ -110,7 +130,29 @@ fn save(result: &Value, path: &Path) -> Result<String> {
         Some((_, bytes)) => (bytes, text_of(result)),
         None => (text_of(result).into_bytes(), String::new()),
     };
-    std::fs::write(path, &bytes).on("write", path)?;
-    say(&format!("wrote {} ({} bytes)", path.display(), bytes.len()));
-    Ok(rest)
+    write(path, [&bytes[..]]).map(|()| rest)
+}
+
+/// Chooses what to save as [`save`] does, and returns the text that is left.
+fn save_overflowed(Overflowed { parts, is_cut, .. }: Overflowed, path: &Path) -> Result<Vec<ContentBlock>> {
+    if is_cut {
+        let error = Kind::Unexpected.error(format!("the result is over the limit of {} MiB", MAX_OVERFLOW_BYTES >> 20));
+        return Err(error.hint("ask for less, or let the tool write it to a mount"));
+    }
+    let (binaries, texts): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| part.mime.is_some());
+    let texts = texts.into_iter().map(|part| part.content);
+    let Some(first) = binaries.into_iter().next() else { return write(path, texts).map(|()| Vec::new()) };
+    write(path, [first.content])?;
+    texts.map(|text| io::read_to_string(text).map(ContentBlock::text).on("read", Path::new("the result"))).collect()
+}
+
+/// With a line break between the parts.
+fn write(path: &Path, parts: impl IntoIterator<Item = impl Read>) -> Result<()> {
+    let (mut file, mut bytes) = (File::create(path).on("write", path)?, 0);
+    for (index, part) in parts.into_iter().enumerate() {
+        let separator = if index == 0 { "" } else { "\n" };
+        bytes += io::copy(&mut separator.as_bytes().chain(part), &mut file).on("write", path)?;
+    }
+    say(&format!("wrote {} ({bytes} bytes)", path.display()));
+    Ok(())
 }

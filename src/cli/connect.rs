@@ -5,6 +5,7 @@ use crate::{
     clients::{Client, Connection},
     context::Context,
     error::Result,
+    gateway::ADVISED_RESULT_BYTES,
 };
 
 #[derive(clap::Args)]
@@ -23,7 +24,10 @@ pub struct Args {
 
 pub async fn run(args: Args, Context { host, project, .. }: &Context) -> Result<Report> {
     let connection = Connection { client: args.client, host, project };
-    let (entry, file) = (connection.entry(&args.options)?, project.label(&connection.path()));
+    let has_limit = args.options.iter().any(|option| option.split('=').next() == Some("--max-result"));
+    let limit = (!has_limit).then(|| ["--max-result".to_owned(), ADVISED_RESULT_BYTES.to_string()]);
+    let options: Vec<_> = args.options.into_iter().chain(limit.into_iter().flatten()).collect();
+    let (entry, file) = (connection.entry(&options)?, project.label(&connection.path()));
     if args.print {
         return Ok(Report::new(
             json!({ "client": args.client, "file": file, "entry": entry }),

@@ -43,7 +43,8 @@ pub fn find_source(what: &str, cx: &Context) -> Result<Option<Source>> {
     let path = Path::new(what);
     if what == "-" {
         let content = Source::read(io::stdin()).on("read", Path::new("stdin"))?;
-        return Source::parse("stdin", &content, &Folder::Disk(cx.host.working_dir.clone())).map(Some);
+        let source = Source::parse("stdin", &content, &Folder::Disk(cx.host.working_dir.clone()))?;
+        return cx.project.specs().with_project_files(source).map(Some);
     }
     let has_extension = [".yaml", ".yml"].iter().any(|extension| what.to_lowercase().ends_with(extension));
     let looks_like_a_path = has_extension || (!what.contains(' ') && (what.contains('/') || what.ends_with(".json")));
@@ -51,7 +52,7 @@ pub fn find_source(what: &str, cx: &Context) -> Result<Option<Source>> {
         return Ok(Some(source));
     }
     if path.exists() && !path.is_dir() {
-        return Source::from_file(path, what).map(Some);
+        return cx.project.specs().with_project_files(Source::from_file(path, what)?).map(Some);
     }
     if looks_like_a_path {
         return Err(Kind::Usage

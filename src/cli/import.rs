@@ -6,7 +6,7 @@ use super::{Report, Terminal, new::check_name, output::list_tools};
 use crate::{
     context::Context,
     error::Result,
-    import::{Imported, openapi, package},
+    import::{Imported, openapi, package, script},
     spec::Ecosystem,
 };
 
@@ -14,7 +14,7 @@ use crate::{
 pub struct Args {
     #[command(subcommand)]
     from: Origin,
-    /// The tool's name [default: from the document or the package]
+    /// The tool's name [default: from the document, the package or the script]
     #[arg(long, global = true)]
     name: Option<String>,
     /// Replace a spec of that name
@@ -47,11 +47,26 @@ enum Origin {
     Npm(Package),
     /// An MCP server from PyPI
     Pypi(Package),
+    /// A shell, Python, Node or TypeScript script of the project, which stays where it is
+    Script {
+        path: PathBuf,
+        #[command(flatten)]
+        asks: Asks,
+    },
 }
 
 #[derive(clap::Args)]
 struct Package {
     package: String,
+    #[command(flatten)]
+    asks: Asks,
+    /// The server's own arguments
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+#[derive(clap::Args)]
+struct Asks {
     /// A folder that it asks for, read-only unless it ends in :rw
     #[arg(long = "mount", value_name = "SOURCE:TARGET[:rw]", value_parser = parse_mount)]
     mounts: Vec<Value>,
@@ -61,9 +76,12 @@ struct Package {
     /// A secret that it asks for
     #[arg(long = "secret", value_name = "NAME")]
     secrets: Vec<String>,
-    /// The server's own arguments
-    #[arg(last = true)]
-    args: Vec<String>,
+}
+
+impl Asks {
+    fn permissions(self) -> Value {
+        json!({ "network": self.network, "mounts": self.mounts, "secrets": self.secrets })
+    }
 }
 
 fn parse_mount(mount: &str) -> Result<Value, &'static str> {
@@ -75,10 +93,9 @@ fn parse_mount(mount: &str) -> Result<Value, &'static str> {
 
 pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     name.as_deref().map_or(Ok(()), check_name)?;
-    let from_registry = |ecosystem, Package { package, mounts, network, secrets, args }| {
-        let permissions = json!({ "network": network, "mounts": mounts, "secrets": secrets });
+    let from_registry = |ecosystem, Package { package, asks, args }| {
         package::import(
-            package::Request { ecosystem, package, name: name.clone(), args, permissions },
+            package::Request { ecosystem, package, name: name.clone(), args, permissions: asks.permissions() },
             cx,
             &terminal.progress,
         )
@@ -89,6 +106,10 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
         }
         Origin::Npm(package) => from_registry(Ecosystem::Npm, package).await?,
         Origin::Pypi(package) => from_registry(Ecosystem::Pypi, package).await?,
+        Origin::Script { path, asks } => {
+            let request = script::Request { file: path, name: name.clone(), permissions: asks.permissions() };
+            script::import(request, cx, &terminal.progress).await?
+        }
     };
 
     let name = &source.spec.name;

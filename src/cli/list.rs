@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use super::{Report, output::table};
+use super::{
+    Report,
+    output::{say, table},
+};
 use crate::{
     context::Context,
     error::Result,
@@ -25,6 +28,9 @@ pub fn run(args: &Args, cx: &Context, as_json: bool) -> Result<Report> {
             (),
             "The project has no tools yet. `smith new NAME` starts one, and `smith list --all` shows the built-in ones.",
         ));
+    }
+    for error in tools.iter().filter_map(|tool| tool.error.as_ref()) {
+        say(&format!("note: {error}; {}", error.hint.as_deref().unwrap_or_default()));
     }
     let rows = tools.into_iter().map(|tool| {
         let status = status(&tool);

@@ -78,7 +78,7 @@ enum Command {
     Check(check::Args),
     /// Reuse a tool, or render, build, test and register it
     Create(create::Args),
-    /// Write a spec for an API description or a published MCP server
+    /// Write a spec for a script, an API description or a published MCP server
     Import(import::Args),
     /// Run a tool's tests again
     Test(test::Args),

@@ -26,6 +26,7 @@ enum Handler {
     Command,
     Http,
     Server,
+    Sql,
 }
 
 impl From<Handler> for StarterKind {
@@ -36,6 +37,7 @@ impl From<Handler> for StarterKind {
             Handler::Command => Self::Command,
             Handler::Http => Self::Http,
             Handler::Server => Self::Server,
+            Handler::Sql => Self::Sql,
         }
     }
 }

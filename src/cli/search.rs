@@ -22,7 +22,7 @@ pub fn run(args: &Args, cx: &Context) -> Result<Report> {
         [hit.name.clone(), fit.into(), origin.into(), hit.description.clone()]
     });
     let text = if hits.is_empty() {
-        "No tool shares a word with that. `smith new NAME` starts one.".into()
+        "No tool matches that. `smith new NAME` starts one.".into()
     } else {
         table(["NAME", "FIT", "FROM", "DESCRIPTION"], rows)
     };

@@ -16,16 +16,18 @@ use crate::{
     context::Context,
     error::{OnPath, Result},
     gateway::{
-        Gateway, Policy,
+        Gateway, MIN_ANSWER_BYTES, Policy,
         discovery::{Endpoint, announce},
         http::{self, Guard},
         stdio,
     },
-    spec::Span,
+    spec::{Size, Span},
 };
 
 /// Any program on the machine can try tokens against the port.
 const ADVISED_TOKEN_LENGTH: usize = 32;
+/// TypeScript clients drop a larger message.
+const MAX_RESULT_BYTES: u64 = 10 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,6 +64,15 @@ pub struct Args {
     /// Stop a container that has had no call for this long
     #[arg(long, default_value = "5m", value_name = "TIME", value_parser = |text: &str| Span::try_from(text.to_owned()))]
     idle_timeout: Span,
+    /// Keep a larger result for smith_read, and answer with its head and tail [default: the tool's limits.output]
+    #[arg(long, value_name = "BYTES", value_parser = parse_max_result)]
+    max_result: Option<usize>,
+}
+
+fn parse_max_result(text: &str) -> Result<usize, String> {
+    let Size(bytes) = text.to_owned().try_into()?;
+    let fits = (MIN_ANSWER_BYTES as u64..=MAX_RESULT_BYTES).contains(&bytes);
+    fits.then_some(bytes as usize).ok_or(format!("choose from {MIN_ANSWER_BYTES} to {MAX_RESULT_BYTES} bytes"))
 }
 
 pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
@@ -73,6 +84,7 @@ pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
         deny: args.deny,
         max_running: args.max_running.get().into(),
         idle: args.idle_timeout.0,
+        max_result: args.max_result,
     };
     let listen_for = |kind| signal(kind).on("listen for", Path::new("signals"));
     let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);

@@ -6,8 +6,9 @@ use crate::{
     error::{Kind, Result},
     factory::Options,
     ops::{
+        lean::make_lean,
         list,
-        sync::{staleness, sync},
+        sync::{staleness, sync, unlisted},
     },
     text,
     trust::{Ask, Purpose},
@@ -16,7 +17,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     /// Change nothing, and exit 1 if a spec, its lock, its rendered files and the catalog disagree
-    #[arg(long, conflicts_with_all = ["grant", "force"])]
+    #[arg(long, conflicts_with_all = ["grant", "force", "lean"])]
     check: bool,
     /// Grant what every tool asks for
     #[arg(long)]
@@ -24,11 +25,18 @@ pub struct Args {
     /// Overwrite rendered files that were edited by hand
     #[arg(long)]
     force: bool,
+    /// Have git ignore what smith derives, and stop tracking it
+    #[arg(long)]
+    lean: bool,
 }
 
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     if args.check {
         return check(cx).await;
+    }
+    if args.lean {
+        make_lean(cx).await?;
+        terminal.progress.note("git now ignores what smith derives; commit the change");
     }
     let options = Options { force: args.force, ..Options::SHELL };
     let (mut tools, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
@@ -46,6 +54,9 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
             },
         }
     }
+    if cx.project.gitignore().is_lean()? {
+        super::mcpdef::ensure(cx).await?;
+    }
     left.report(terminal, tools, lines, "The catalog is empty.")
 }
 
@@ -59,6 +70,7 @@ async fn check(cx: &Context) -> Result<Report> {
             ),
         }
     }
+    stale.extend(unlisted(cx)?.iter().map(|name| json!({ "name": name, "description": "the catalog lacks it" })));
     if !stale.is_empty() {
         let error = Kind::Drift.error(format!("{} out of date", text::count(stale.len(), "tool")));
         return Err(error.hint("run `smith sync`, and commit what it changes").with("changes", stale));

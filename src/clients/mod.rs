@@ -148,8 +148,11 @@ impl Connection<'_> {
         for (file, ours) in CLAUDE_FILES.into_iter().filter(|_| self.client == Client::ClaudeCode) {
             let path = self.project.root.join(file);
             let found = files::read(&path)?.map(|found| String::from_utf8_lossy(&found).into_owned());
-            // One that the user has edited is theirs.
-            if found.as_deref().is_none_or(|found| found == ours) {
+            // One that the user has edited is theirs. An earlier smith wrote the same without `smith_read`.
+            if found
+                .as_deref()
+                .is_none_or(|found| found == ours || found == ours.replace(" mcp__smith__smith_read,", ""))
+            {
                 changes.push((path, found, entry.map(|_| ours.into())));
             }
         }

@@ -8,13 +8,15 @@ use futures::StreamExt;
 use super::{Engine, timer};
 use crate::{
     error::{Error, Kind, Result},
-    files::Tree,
+    files::{Tree, is_program},
     progress::Progress,
     text,
 };
 
 /// Enough of a build's log to hold the error that ended it.
 const LOG_TAIL_LINES: usize = 40;
+/// 2000-01-01. A ZIP file, such as a wheel that `docker.setup` builds, holds no time before 1980.
+const FIXED_TIME: u64 = 946_684_800;
 
 /// How this machine reaches package registries.
 #[derive(Default)]
@@ -113,10 +115,10 @@ pub fn archive<'a>(files: impl IntoIterator<Item = (&'a String, &'a Vec<u8>)>) -
         for (path, content) in files {
             let mut header = tar::Header::new_gnu();
             header.set_size(content.len() as u64);
-            header.set_mode(if content.starts_with(b"#!") || content.starts_with(b"\x7fELF") { 0o755 } else { 0o644 });
+            header.set_mode(if is_program(content) { 0o755 } else { 0o644 });
             header.set_uid(0);
             header.set_gid(0);
-            header.set_mtime(1);
+            header.set_mtime(FIXED_TIME);
             archive.append_data(&mut header, path, content.as_slice())?;
         }
         archive.into_inner()

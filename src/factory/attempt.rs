@@ -1,5 +1,7 @@
 //! One attempt to make a tool, and the places where it waits for the user.
 
+use std::{borrow::Cow, collections::BTreeMap};
+
 use super::{Options, Reason, image, locks};
 use crate::{
     context::Context,
@@ -13,12 +15,14 @@ use crate::{
 
 pub struct Attempt<'a> {
     pub cx: &'a Context,
-    pub submission: &'a Submission,
+    pub submission: Cow<'a, Submission>,
     pub draft: Draft,
     /// Always for the revision of `draft`.
     pub consent: Option<Consent>,
     /// False while it may still reuse an earlier build.
     pub has_built: bool,
+    /// Whether a revision that needs approval is kept for `smith approve`.
+    pub may_wait: bool,
     pub progress: &'a Progress,
     /// Keeps `prune` from taking an image that is being made or reused.
     _images: Lock,
@@ -32,11 +36,27 @@ impl<'a> Attempt<'a> {
         progress: &'a Progress,
     ) -> Result<Self> {
         let draft = cx.draft(submission)?;
+        // It only helps `prune`, and two attempts may write it at once.
+        let _ = cx.project.remember_root();
         draft.note().inspect(|note| progress.note(note));
         // The project's files may have changed since the user was asked.
         let consent = consent.filter(|consent| consent.revision().label() == draft.revision.label());
         let _images = Lock::shared(&image::lock_path(cx)).await?;
-        Ok(Self { cx, submission, draft, consent, has_built: false, progress, _images })
+        let submission = Cow::Borrowed(submission);
+        let mut attempt = Self { cx, submission, draft, consent, has_built: false, may_wait: true, progress, _images };
+        attempt.read_project_files().map(|()| attempt)
+    }
+
+    /// A spec from an MCP client comes with them unread, since even an error would tell the client about them.
+    fn read_project_files(&mut self) -> Result<()> {
+        if self.submission.source.project.is_some() {
+            return Ok(());
+        }
+        self.require(Purpose::ReadProject)?;
+        self.submission.to_mut().source = self.cx.project.specs().with_project_files(self.submission.source.clone())?;
+        self.draft = self.cx.draft(&self.submission)?;
+        self.consent = self.consent.take().map(|consent| consent.following(&self.draft.revision));
+        Ok(())
     }
 
     pub fn check_unedited(&self, options: Options) -> Result<()> {
@@ -46,7 +66,17 @@ impl<'a> Attempt<'a> {
         Implementation::open(&self.cx.project, self.draft.name())?.check_unedited(&self.draft.plan)
     }
 
-    pub async fn lock_dependencies(&mut self) -> Result<()> {
+    /// Returns the decision that its tests run under, the IDs of its bases, and the image's.
+    pub async fn build(&mut self) -> Result<(Decision, BTreeMap<String, String>, String)> {
+        self.lock_dependencies().await?;
+        let decision = self.decide_before_building()?;
+        self.has_built = true;
+        let bases = image::pull_bases(self.cx, &self.draft, self.progress).await?;
+        let image_id = image::build(self.cx, &self.draft, &bases, self.progress).await?;
+        Ok((decision, bases, image_id))
+    }
+
+    async fn lock_dependencies(&mut self) -> Result<()> {
         let Some(requirements) = self.draft.unlocked() else { return Ok(()) };
         // Locking can run a dependency's own code, or a base image's.
         if !self.draft.revision.access.outside.is_empty() {
@@ -54,12 +84,12 @@ impl<'a> Attempt<'a> {
         }
         let lock = locks::lock(self.cx, &self.draft, requirements, self.progress).await?;
         self.draft.offer_lock(Some(lock));
-        self.consent = self.consent.take().map(|consent| consent.after_locking(&self.draft.revision));
+        self.consent = self.consent.take().map(|consent| consent.following(&self.draft.revision));
         Ok(())
     }
 
     /// A revision that is not approved may still be built and tested, as long as all of that stays sealed.
-    pub fn decide_before_building(&self) -> Result<Decision> {
+    fn decide_before_building(&self) -> Result<Decision> {
         let access = &self.draft.revision.access;
         if !access.outside.is_empty() {
             self.require(Purpose::Build)?;
@@ -83,8 +113,8 @@ impl<'a> Attempt<'a> {
     /// Stops unless the revision is approved, and leaves it waiting.
     fn require(&self, purpose: Purpose) -> Result<()> {
         let decision = self.decide()?;
-        if !decision.is_authorized() {
-            self.cx.project.waiting().put(self.submission, &self.draft, None)?;
+        if !decision.is_authorized() && self.may_wait {
+            self.cx.project.waiting().put(&self.submission, &self.draft, None)?;
         }
         decision.require(purpose).map(drop)
     }

@@ -23,7 +23,7 @@ pub const DRAFTS: &str = "smith-cache/draft";
 pub async fn reusable(cx: &Context, draft: &Draft) -> Result<Option<Record>> {
     let (project, name, hash) = (&cx.project, draft.name(), draft.hash());
     let earlier = [
-        project.records().get(name)?,
+        project.records().get_unless_damaged(name)?,
         project.waiting().get(name)?.and_then(|waiting| waiting.record),
         project.history().get(name, &draft.revision.id)?.map(|kept| kept.record),
     ];
@@ -60,16 +60,22 @@ pub(super) async fn build(
     }
     let Some(shared) = draft.plan.shared_part() else {
         progress.step("Building");
-        let mut settings = build_settings(&cx.host)?;
-        // A Dockerfile that is not smith's might copy its whole context, passwords included, into the image.
-        settings
-            .files
-            .retain(|name, _| draft.profile.supervised && (name.ends_with(".pem") || settings.passwords.is_empty()));
-        return engine.build(&draft.plan.files, &tag, &settings, progress).await;
+        return engine.build(&draft.plan.files, &tag, &authors_build_settings(cx, draft)?, progress).await;
     };
     let runtime = runtime(cx, &shared, bases, progress).await?;
     progress.step("Building");
-    engine.build(&draft.plan.own_part(&runtime), &tag, &BuildSettings::default(), progress).await
+    let has_setup = !draft.source.spec.docker.setup.is_empty();
+    let settings = if has_setup { authors_build_settings(cx, draft)? } else { BuildSettings::default() };
+    engine.build(&draft.plan.own_part(&runtime), &tag, &settings, progress).await
+}
+
+/// For steps that a tool's author wrote. What they are given may stay in the image, so no file holds a password.
+fn authors_build_settings(cx: &Context, draft: &Draft) -> Result<BuildSettings> {
+    let mut settings = build_settings(&cx.host)?;
+    settings
+        .files
+        .retain(|name, _| draft.profile.supervised && (name.ends_with(".pem") || settings.passwords.is_empty()));
+    Ok(settings)
 }
 
 /// The name of the image that `shared` builds. Concurrent requests for it share one build.
@@ -124,5 +130,5 @@ pub(super) async fn drop_draft_tag(cx: &Context, draft: &Draft) {
 }
 
 fn draft_tag(cx: &Context, draft: &Draft) -> String {
-    format!("{DRAFTS}:{}-{}", cx.project.id, &draft.hash()[..12])
+    format!("{DRAFTS}/{}:{}-{}", draft.name(), cx.project.id, &draft.hash()[..12])
 }

@@ -19,7 +19,8 @@ use crate::{
 
 const SETUP: &str = include_str!("../../templates/runtime/setup.sh");
 const NPM_LOCK: &str = "npm install --package-lock-only --ignore-scripts >&2 && cat package-lock.json";
-const PIP_REPORT: &str = "python3 -m pip install --quiet --dry-run --ignore-installed --report - -r requirements.in";
+const PIP_REPORT: &str =
+    "python3 -m pip install --quiet --dry-run --ignore-installed --report - -r requirements.in -c constraints.txt";
 /// Resolving a large tree takes far more than running a tool does.
 const RESOLVER_MEMORY: u64 = 2 << 30;
 
@@ -32,9 +33,10 @@ pub(super) async fn lock(
     progress.step("Locking dependencies");
     let content = match requirements.ecosystem {
         Ecosystem::Npm => {
-            // Starting from the old lock keeps the versions that still fit.
-            let old = Implementation::open(&cx.project, draft.name())?.lock(requirements)?;
-            let old = old.map(|lock| ("package-lock.json".into(), lock.content.into()));
+            // Starting from the project's lock, or else the old one, keeps the versions that still fit.
+            let own = Implementation::open(&cx.project, draft.name())?.lock(requirements)?.map(|lock| lock.content);
+            let old = Some(requirements.pins.clone()).filter(|pins| !pins.is_empty()).or(own);
+            let old = old.map(|lock| ("package-lock.json".into(), lock.into()));
             let files = old.into_iter().chain([("package.json".into(), requirements.text.clone().into())]);
             resolve(cx, &requirements.image, NPM_LOCK, files.collect(), progress).await?
         }
@@ -57,7 +59,9 @@ pub async fn pip_report(
         cx,
         &requirements.image,
         &command,
-        [("requirements.in".into(), requirements.text.clone().into())].into(),
+        [("requirements.in", &requirements.text), ("constraints.txt", &requirements.pins)]
+            .map(|(file, text)| (file.into(), text.clone().into()))
+            .into(),
         progress,
     )
     .await?;

@@ -75,7 +75,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -
     }
 
     let lock = project.lock().await?;
-    let (ask, current) = (attempt.decide()?.ask(), project.records().get(draft.name())?);
+    let (ask, current) = (attempt.decide()?.ask(), project.records().get_unless_damaged(draft.name())?);
     let is_approved = |current: &Record| cx.decide(current).is_ok_and(|decision| decision.is_authorized());
     let pending = ask.is_some() && current.as_ref().is_some_and(is_approved);
     let is_reused = !attempt.has_built && current.as_ref().is_some_and(|current| current.hash == record.hash);
@@ -125,13 +125,14 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, reason: R
     if reason == Reason::Rebuild {
         return batch.commit();
     }
-    let adopted = if draft.written.spec.has_handler() { None } else { project.index().get(name)? };
-    project.index().stage(&mut batch, name, Some(&catalog_entry(project, draft, adopted.as_ref())))?;
+    let spec = &draft.written.spec;
+    let existing = if spec.has_handler() && !spec.tests.is_empty() { None } else { project.index().get(name)? };
+    project.index().stage(&mut batch, name, Some(&catalog_entry(project, draft, existing.as_ref())))?;
 
     // Confirming the registered revision must not throw away another that waits.
     let supersedes =
         reason == Reason::Submitted && current.is_none_or(|current| current.revision_id() != record.revision_id());
-    if supersedes || project.waiting().get(name)?.is_some_and(|waiting| waiting.is_settled_by(record)) {
+    if supersedes || project.waiting().get(name)?.is_some_and(|waiting| waiting.is_settled_by(draft)) {
         project.waiting().stage_removal(&mut batch, name);
     }
     if supersedes || attempt.has_built {
@@ -150,6 +151,10 @@ fn stage_authors_files(attempt: &Attempt, batch: &mut Batch, current: Option<&Re
     let (project, name) = (&cx.project, draft.name());
     let registered = current.map(|current| project.history().get(name, current.revision_id())).transpose()?.flatten();
     let implementation = Implementation::open(project, name)?;
+    let is_lean = project.gitignore().is_lean_with(draft)?;
+    if is_lean {
+        project.gitignore().stage(batch, Some(draft))?;
+    }
     let has_backup = match (&draft.build.origin, &submission.build) {
         // They were read from the project, and may have been edited since.
         (Origin::HandWritten, None) => false,
@@ -157,9 +162,9 @@ fn stage_authors_files(attempt: &Attempt, batch: &mut Batch, current: Option<&Re
             let registered_files = registered.as_ref().map(|kept| kept.build.files.clone()).unwrap_or_default();
             implementation.stage_hand_written(batch, &draft.build.files, &registered_files)?
         }
-        _ => implementation.stage_rendered(batch, draft).map(|()| false)?,
+        _ => implementation.stage_rendered(batch, draft, is_lean).map(|()| false)?,
     };
-    Ok(project.specs().stage(batch, &draft.written, registered.as_ref().map(|kept| &kept.source))? || has_backup)
+    Ok(project.specs().stage(batch, draft, registered.as_ref().map(|kept| &kept.source))? || has_backup)
 }
 
 /// Tells whether the image now has the public tag.
@@ -184,6 +189,8 @@ pub fn catalog_entry(project: &Project, draft: &Draft, existing: Option<&Entry>)
     {
         return Entry { version, image, ..existing.clone() };
     }
+    // MCPSmith's validator refuses this status. An earlier smith wrote it, and would write it back.
+    let is_protocol_only = spec.tests.is_empty() && existing.is_some_and(|existing| existing.status == "protocol-only");
     Entry {
         name: name.into(),
         version,
@@ -191,7 +198,7 @@ pub fn catalog_entry(project: &Project, draft: &Draft, existing: Option<&Entry>)
         spec_path: format!("tools/{}", project.specs().path(name).file_name().unwrap_or_default().display()),
         implementation: format!("implementations/{name}/"),
         image,
-        status: if spec.tests.is_empty() { "protocol-only" } else { "available" }.into(),
+        status: if is_protocol_only { "protocol-only" } else { "available" }.into(),
         tags: spec.tags.clone(),
         capabilities: spec.capabilities.clone(),
     }

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{create_parent, read, real_path, remove};
+use super::{create_parent, is_program, read, real_path, remove};
 use crate::error::{Kind, OnPath, Result};
 
 /// All writes are staged beside their targets before the first is renamed.
@@ -51,7 +51,7 @@ impl Batch {
 
     /// For a file that can be made again, and so is not worth waiting for the disk.
     pub fn write_derived(&mut self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-        self.stage(path, content.as_ref(), 0o666, false)
+        self.stage(path, content.as_ref(), if is_program(content.as_ref()) { 0o777 } else { 0o666 }, false)
     }
 
     pub fn remove(&mut self, path: PathBuf) {

@@ -28,6 +28,11 @@ pub fn parts(files: &Tree) -> impl Iterator<Item = &[u8]> {
     files.iter().flat_map(|(path, content)| [path.as_bytes(), content])
 }
 
+/// A [`Tree`] holds no modes, so a file is made executable by what it begins with.
+pub fn is_program(content: &[u8]) -> bool {
+    content.starts_with(b"#!") || content.starts_with(b"\x7fELF")
+}
+
 /// A file's content, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read(path) {

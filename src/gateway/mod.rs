@@ -4,6 +4,7 @@ pub mod discovery;
 mod elicit;
 mod guard;
 pub mod http;
+mod large;
 mod notice;
 mod page;
 mod permanent;
@@ -21,6 +22,7 @@ use std::{
     time::Duration,
 };
 
+pub use large::MIN_ANSWER_BYTES;
 pub use policy::Policy;
 use pool::{Container, Lease, Pool};
 use rmcp::{
@@ -36,16 +38,19 @@ use crate::{
     factory::Options,
     ops::ready,
     progress::Progress,
-    session::{CallControl, Instance, Launch, Launcher},
+    session::{CallControl, Instance, Launch, Launcher, Overflow},
     text,
     trust::{Ask, Secrets},
 };
 
 /// How soon another process's change to the catalog or a grant is announced.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// What `smith connect` sets `--max-result` to, and the size of `smith_read`'s pages without it: some 10,000 tokens.
+pub const ADVISED_RESULT_BYTES: usize = 40_000;
 /// The same as a tool's own limit.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const STATE_LOST: &str = "The tool restarted, and the state from earlier calls is lost.";
+const TOO_LARGE_FOR_SCHEMA: &str = "The call succeeded. Its result is too large to give whole.";
 
 pub struct Gateway {
     pub cx: Context,
@@ -89,6 +94,7 @@ impl Gateway {
             snapshot,
             changed: watch::Sender::new(()),
         });
+        gateway.cx.project.results().expire();
         let watched = Arc::downgrade(&gateway);
         tokio::spawn(async move {
             loop {
@@ -152,6 +158,28 @@ impl Gateway {
         Ok(result)
     }
 
+    /// The `result` of a call to `offered_name`, or a shorter answer in its place if it is too large.
+    async fn within_limit(
+        &self,
+        mut result: CallToolResult,
+        overflow: &Overflow,
+        offered_name: &str,
+    ) -> Result<CallToolResult> {
+        let overflowed = overflow.take(&mut result)?;
+        let max_bytes = match (self.policy.max_result, &overflowed) {
+            (None, Some(overflowed)) => overflowed.limit as usize,
+            (Some(max_bytes), _) if overflowed.is_some() || large::is_over(&result, max_bytes) => max_bytes,
+            _ => return Ok(result),
+        };
+        // From a tool with an output schema, clients refuse a success that lacks structured content.
+        if self.snapshot().has_output_schema(offered_name) && result.is_error != Some(true) {
+            result.is_error = Some(true);
+            notice::add(&mut result, TOO_LARGE_FOR_SCHEMA, notice::Form::Text);
+        }
+        let results = self.cx.project.results();
+        off_thread(move || large::shorten(&results, result, overflowed, max_bytes)).await
+    }
+
     /// The catalog tool and operation that a call means, if the policy allows it.
     fn choose<'a>(&self, snapshot: &'a Snapshot, name: &'a str, tool: Option<&str>) -> Result<(&'a str, String)> {
         let (name, tool) = match snapshot.route(name).filter(|_| snapshot.server(name).is_none()) {
@@ -193,6 +221,12 @@ impl Gateway {
     }
 }
 
+/// For work on a large file, which would hold up every other client.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let interrupted = |cause| Kind::Unexpected.error("the work was interrupted").hint("try again").caused_by(cause);
+    tokio::task::spawn_blocking(work).await.map_err(interrupted)?
+}
+
 impl Container for Instance {
     fn is_open(&self) -> bool {
         self.is_open()
@@ -213,11 +247,12 @@ impl From<CallToolResult> for Answer {
     }
 }
 
-/// The same JSON that the command line gives with `--json`.
+/// The JSON that the command line gives with `--json`, less what that repeats.
 impl From<Error> for Answer {
     fn from(error: Error) -> Self {
         error.log_causes();
-        let result = CallToolResult::error(vec![ContentBlock::text(error.to_json().to_string())]);
+        let result =
+            CallToolResult::error(vec![ContentBlock::text(error.clone().without_repeats().to_json().to_string())]);
         Self { result, ask: error.cause_of_type().cloned() }
     }
 }

@@ -1,4 +1,4 @@
-//! The three tools that are always there: find, create and call.
+//! The tools that are always there: find, create, call and read.
 
 use std::{
     collections::BTreeMap,
@@ -10,9 +10,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Call, Gateway, notice,
-    reporting::{reporting_to, with_heartbeat},
-    snapshot::declared,
+    ADVISED_RESULT_BYTES, Answer, Call, Gateway, large, notice, off_thread, reporting::reporting_to, snapshot::declared,
 };
 use crate::{
     error::{Kind, Result},
@@ -28,7 +26,7 @@ use crate::{
     yaml::{self, Or},
 };
 
-pub const NAMES: [&str; 3] = ["smith_find", "smith_create", "smith_call"];
+pub const NAMES: [&str; 4] = ["smith_find", "smith_create", "smith_call", "smith_read"];
 const REFERENCE: &str = include_str!("../../docs/spec.md");
 const MAX_HITS: usize = 8;
 const STDERR_LINES: usize = 30;
@@ -69,7 +67,7 @@ impl Gateway {
         LISTINGS.iter().filter(|tool| tool.name != "smith_create" || self.policy.may_create).cloned()
     }
 
-    /// `None` if `name` is not one of the three.
+    /// `None` if `name` is not one of them.
     pub(super) async fn call_permanent(
         &self,
         name: &str,
@@ -84,8 +82,14 @@ impl Gateway {
             "smith_call" => {
                 async { self.call_by_name(read(arguments)?, client, control.clone()).await }.await.map(Into::into)
             }
+            "smith_read" => async { self.read_result(read(arguments)?).await }.await.map(Into::into),
             _ => return None,
         })
+    }
+
+    async fn read_result(&self, arguments: large::ReadArguments) -> Result<CallToolResult> {
+        let (results, max_bytes) = (self.cx.project.results(), self.policy.max_result.unwrap_or(ADVISED_RESULT_BYTES));
+        off_thread(move || large::read(&results, arguments, max_bytes)).await
     }
 
     pub(super) async fn call_by_name(
@@ -176,8 +180,7 @@ impl Gateway {
 
         let journal = self.cx.project.journal();
         let call = journal.begin_call(client, name, "smith_create");
-        let creating = factory::create(&self.cx, &submission, None, Options::default(), &progress);
-        let created = with_heartbeat(&progress, creating).await;
+        let created = factory::create(&self.cx, &submission, None, Options::default(), &progress).await;
         call.end(created.as_ref().err().map(ToString::to_string), false);
         // Announces the change now, without waiting for the next poll.
         self.snapshot();
@@ -195,12 +198,13 @@ impl Gateway {
     }
 
     /// A spec that arrives as text finds its files only among those that arrive with it.
+    /// What it names in the project stays unread, unless it is the very spec that the project has.
     fn source(&self, CreateArguments { spec, name, files }: CreateArguments, progress: &Progress) -> Result<Source> {
         let files = object("files", files)?.into_iter().map(|(path, content)| {
             let content = match content {
                 Or::Short(text) => Some(String::into_bytes(text)),
                 Or::Long(Fixture::Base64(encoded)) => Fixture::decode(&encoded),
-                Or::Long(Fixture::File(_)) => None,
+                Or::Long(Fixture::File(_) | Fixture::Project(_)) => None,
             };
             let refused = || {
                 Kind::Usage
@@ -234,7 +238,10 @@ impl Gateway {
                     .hint("give `spec` as YAML text, or the `name` of a catalog tool"));
             }
         };
-        Source::parse("spec", text.as_bytes(), &Folder::Memory(files))
+        let sent = Source::parse("spec", text.as_bytes(), &Folder::Memory(files))?;
+        let own = sent.project.is_none().then(|| self.cx.project.specs().get(&sent.spec.name).ok()?).flatten();
+        let is_the_same = |own: &Source| Source { project: None, ..own.clone() }.fingerprint() == sent.fingerprint();
+        Ok(own.filter(is_the_same).unwrap_or(sent))
     }
 }
 

@@ -1,4 +1,4 @@
-# The three permanent tools, as `tools/list` shows them.
+# The permanent tools, as `tools/list` shows them.
 - name: smith_find
   description: >-
     Finds tools in the project's catalog and among the built-in ones. With `query`, searches.
@@ -36,3 +36,14 @@
       tool: { type: string, description: "Which of its operations, if it has several" }
       arguments: { type: object, description: The operation's arguments }
     required: [name]
+
+- name: smith_read
+  description: Reads on in a large result that was answered only in part, or searches it.
+  annotations: { readOnlyHint: true, openWorldHint: false }
+  inputSchema:
+    type: object
+    properties:
+      id: { type: string, description: As that answer gave it }
+      offset: { type: integer, minimum: 0, description: "Where to start, in bytes" }
+      grep: { type: string, description: "A regular expression: gives only the lines that match, each after its offset" }
+    required: [id]

@@ -16,6 +16,8 @@ pub struct Policy {
     pub deny: Vec<String>,
     pub max_running: usize,
     pub idle: Duration,
+    /// In bytes. Without it, each tool's `limits.output` counts.
+    pub max_result: Option<usize>,
 }
 
 impl Policy {

@@ -1,28 +1,50 @@
-//! The progress of a build, as an MCP client gets it.
+//! The progress of a call or a build, as an MCP client gets it.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
-use rmcp::model::{NumberOrString, ProgressNotificationParam, ProgressToken};
+use rmcp::{
+    Peer, RoleServer,
+    model::{NumberOrString, ProgressNotificationParam, ProgressToken},
+};
+use tokio::sync::mpsc;
 
 use crate::{
     progress::{Event, Progress},
     session::CallControl,
 };
 
-/// A build step can be silent for longer than a client waits without news.
+/// A call or a build step can be silent for longer than a client waits without news.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+/// The protocol wants progress to rise with every update. This is too little to show.
+const LEAST_STEP: f64 = 1e-6;
 
-pub async fn with_heartbeat<T>(progress: &Progress, work: impl Future<Output = T>) -> T {
-    let heartbeat = async {
-        loop {
-            tokio::time::sleep(HEARTBEAT).await;
-            progress.step("Still working");
+/// Sends each update to the client under its token, and a heartbeat while there is none.
+pub async fn pass_on(
+    mut updates: mpsc::UnboundedReceiver<ProgressNotificationParam>,
+    token: Option<ProgressToken>,
+    client: &Peer<RoleServer>,
+) {
+    let Some(token) = token else { return };
+    let (mut progress, mut total) = (f64::NEG_INFINITY, None);
+    loop {
+        let mut update = match tokio::time::timeout(HEARTBEAT, updates.recv()).await {
+            Ok(Some(update)) => update,
+            Ok(None) => return,
+            Err(_) => {
+                let mut heartbeat = ProgressNotificationParam::new(token.clone(), 0.0).with_message("Still working");
+                heartbeat.total = total;
+                heartbeat
+            }
+        };
+        if update.progress <= progress {
+            update.progress = progress + LEAST_STEP;
         }
-    };
-    tokio::select! { done = work => done, never = heartbeat => never }
+        (progress, total, update.progress_token) = (update.progress, update.total, token.clone());
+        let _ = client.notify_progress(update).await;
+    }
 }
 
 /// Each step is one more unit of progress, whose token is filled in by whoever sends it.

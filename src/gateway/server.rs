@@ -16,10 +16,16 @@ use super::{
     Answer, Call, Gateway,
     elicit::{self, Question},
     notice,
-    reporting::{reporting_to, with_heartbeat},
+    reporting::{pass_on, reporting_to},
 };
 use crate::{
-    error::Result, factory::Options, ops::approve, revision::Revision, session::CallControl, text, trust::Consent,
+    error::Result,
+    factory::Options,
+    ops::approve,
+    revision::Revision,
+    session::{CallControl, Overflow},
+    text,
+    trust::Consent,
 };
 
 const INSTRUCTIONS: &str = "\
@@ -96,18 +102,15 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (listener, mut updates) = mpsc::unbounded_channel();
+        let (listener, updates) = mpsc::unbounded_channel();
         let token = context.meta.get_progress_token();
-        let control =
-            CallControl { cancel: context.ct.clone(), progress: token.is_some().then_some(listener), timeout: None };
-        // This ends when the answer has dropped its listener, so every update goes out before the result.
-        let pass_on = async {
-            while let (Some(mut update), Some(token)) = (updates.recv().await, &token) {
-                update.progress_token = token.clone();
-                let _ = context.peer.notify_progress(update).await;
-            }
+        let control = CallControl {
+            cancel: context.ct.clone(),
+            progress: token.is_some().then_some(listener),
+            ..CallControl::default()
         };
-        tokio::join!(self.answer_with_approval(request, &context, control), pass_on).0
+        // Passing on ends when the answer has dropped its listener, so every update goes out before the result.
+        tokio::join!(self.answer_with_approval(request, &context, control), pass_on(updates, token, &context.peer)).0
     }
 }
 
@@ -147,10 +150,29 @@ impl Handler {
     async fn approve(&self, consent: Consent, control: &CallControl) -> Result<()> {
         let (cx, Revision { name, id, .. }) = (&self.0.cx, consent.revision());
         let (candidate, progress) = (approve::select(cx, name, Some(id))?, reporting_to(control, Arc::default()));
-        with_heartbeat(&progress, candidate.register(cx, Some(consent), Options::default(), &progress)).await.map(drop)
+        candidate.register(cx, Some(consent), Options::default(), &progress).await.map(drop)
     }
 
     async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+        control: &CallControl,
+        is_just_approved: bool,
+    ) -> Result<Answer, ErrorData> {
+        let (gateway, name) = (&self.0, request.name.clone());
+        let overflow =
+            Overflow::new(gateway.cx.project.results().folder, gateway.policy.max_result.unwrap_or(0) as u64);
+        let control = CallControl { overflow: Some(Arc::clone(&overflow)), ..control.clone() };
+        let Answer { result, ask } = self.answer_in_full(request, context, &control, is_just_approved).await?;
+        if name == "smith_read" {
+            return Ok(result.into());
+        }
+        let result = gateway.within_limit(result, &overflow, &name).await;
+        Ok(result.map_or_else(Into::into, |result| Answer { result, ask }))
+    }
+
+    async fn answer_in_full(
         &self,
         request: CallToolRequestParams,
         context: &RequestContext<RoleServer>,

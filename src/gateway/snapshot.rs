@@ -111,6 +111,10 @@ impl Snapshot {
         Some((name, &self.servers[name].tools[*place].name))
     }
 
+    pub fn has_output_schema(&self, offered: &str) -> bool {
+        self.routes.get(offered).is_some_and(|(name, place)| self.servers[name].tools[*place].output_schema.is_some())
+    }
+
     /// Whether an operation of this name is offered under another, because of a clash.
     pub fn is_offered_otherwise(&self, tool: &str) -> bool {
         self.routes.values().any(|(name, place)| self.servers[name].tools[*place].name == tool)

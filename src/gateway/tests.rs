@@ -22,7 +22,16 @@ use crate::error::{Kind, Result};
 fn policy(allow: &[&str], deny: &[&str], read_only: bool) -> Policy {
     let owned = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.into()).collect();
     let (allow, deny) = (owned(allow), owned(deny));
-    Policy { list_all: false, may_create: true, read_only, allow, deny, max_running: 1, idle: Duration::MAX }
+    Policy {
+        list_all: false,
+        may_create: true,
+        read_only,
+        allow,
+        deny,
+        max_running: 1,
+        idle: Duration::MAX,
+        max_result: None,
+    }
 }
 
 #[test]

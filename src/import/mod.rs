@@ -1,7 +1,8 @@
-//! Writes specs for what already exists: an API's description, or a published MCP server.
+//! Writes specs for what already exists: an API's description, a published MCP server, or a script.
 
 pub mod openapi;
 pub mod package;
+pub mod script;
 
 use serde_json::Value;
 

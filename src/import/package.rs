@@ -61,8 +61,13 @@ pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Resu
 async fn look_up(ecosystem: Ecosystem, package: &str, cx: &Context, progress: &Progress) -> Result<Value> {
     let image = ecosystem.default_base().to_owned();
     if ecosystem == Ecosystem::Pypi {
-        let report =
-            locks::pip_report(cx, &Requirements { ecosystem, text: package.into(), image }, false, progress).await?;
+        let report = locks::pip_report(
+            cx,
+            &Requirements { ecosystem, text: package.into(), pins: String::new(), image },
+            false,
+            progress,
+        )
+        .await?;
         let wanted = report["install"].as_array().into_iter().flatten().find(|item| item["requested"] == true);
         return Ok(wanted.map(|item| item["metadata"].clone()).unwrap_or_default());
     }

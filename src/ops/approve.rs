@@ -85,6 +85,7 @@ impl Candidate {
         };
         let created = factory::create(cx, &submission, consent, options, progress).await?;
         let factory::Created { name, version, revision, approved, permissions, ask, .. } = created;
+        let permissions = Access { project_files: self.revision.access.project_files, ..permissions };
         ask.map_or(Ok(Approved { name, version, revision, approved, permissions }), |ask| Err(ask.into()))
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     factory::image::{self, DRAFTS, RUNTIMES},
     files::Lock,
     spec::is_spec_name,
-    store::Implementation,
+    store::{Entry, Implementation},
 };
 
 /// Shared images stay for a week: they take long to build, and another project may be about to use one.
@@ -22,6 +22,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>
     let project = &cx.project;
     let exists = || {
         project.waiting().names().iter().any(|waiting| waiting == name)
+            || project.failed().get(name).is_ok_and(|failed| failed.is_some())
             || (purge && project.specs().path(name).exists())
     };
     if !is_spec_name(name) || !(project.index().contains(name)? || exists()) {
@@ -47,7 +48,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>
     // Without an engine the tool is still removed, and `prune` takes its images later.
     let cleared = async {
         service::stop(cx, name).await?;
-        remove_images(cx, |tag| tag.starts_with(&format!("aiwg-mcp/{name}:"))).await
+        remove_images(cx, |tag| tool_of(tag) == Some(name)).await
     };
     match cleared.await {
         Err(error) if error.kind == Kind::NoEngine => Ok(Vec::new()),
@@ -55,16 +56,24 @@ pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>
     }
 }
 
-/// Removes orphaned containers and this project's unused images. Returns a count of the first and the names of the second.
+/// Removes orphaned containers and the unused images of this project and of those that are gone.
+/// Returns a count of the first and the names of the second.
 pub async fn prune(cx: &Context) -> Result<(usize, Vec<String>)> {
     let _lock = Lock::exclusive(&image::lock_path(cx)).await?;
     let engine = cx.engine().await?;
     let containers = engine.sweep().await?;
-    let mut in_use = HashSet::new();
-    for entry in cx.project.index().entries()? {
-        in_use.extend(cx.project.records().get(&entry.name)?.map(|record| record.own_image(&cx.project)));
+    let (mut in_use, mut damaged) = (HashSet::new(), HashSet::new());
+    for Entry { name, .. } in cx.project.index().entries()? {
+        match cx.project.records().get(&name) {
+            Ok(record) => in_use.extend(record.map(|record| record.own_image(&cx.project))),
+            Err(_) => damaged.extend([name]),
+        }
     }
-    let mut removed = remove_images(cx, |tag| !in_use.contains(tag)).await?;
+    let is_unused = |tag: &str| {
+        owner_of(tag).is_some() && !in_use.contains(tag) && tool_of(tag).is_none_or(|name| !damaged.contains(name))
+    };
+    let mut removed = remove_images(cx, is_unused).await?;
+    cx.project.results().expire();
 
     let (images, now) = (engine.images().await?, jiff::Timestamp::now().as_second());
     let is_spare = |id: &String, created: i64| {
@@ -84,17 +93,27 @@ pub async fn prune(cx: &Context) -> Result<(usize, Vec<String>)> {
     Ok((containers, removed))
 }
 
-/// Removes this project's own tags that `is_unwanted` picks, and the public tag of an image that no project then has.
+/// Removes the tags that `is_unwanted` picks among those of this project and of projects that have been moved or deleted,
+/// and the public tag of an image that no project then has.
 async fn remove_images(cx: &Context, is_unwanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
     let engine = cx.engine().await?;
-    let is_smiths = |tag: &&String| tag.starts_with("aiwg-mcp/") || tag.starts_with(&format!("{DRAFTS}:"));
+    let (images, abandoned) = (engine.images().await?, cx.project.abandoned_ids());
+    let is_smiths = |tag: &&String| tag.starts_with("aiwg-mcp/") || tag.starts_with(DRAFTS);
+    let is_ours = |owner: &str| owner == cx.project.id || abandoned.iter().any(|id| id == owner);
+    let is_runtime = |id: &String| {
+        images.iter().any(|image| image.id == *id && image.tags.iter().any(|tag| tag.starts_with(RUNTIMES)))
+    };
     let mut removed = Vec::new();
-    for image in engine.images().await? {
-        let (owned, public): (Vec<_>, Vec<_>) =
+    for image in &images {
+        let (owned, mut public): (Vec<_>, Vec<_>) =
             image.tags.iter().filter(is_smiths).partition(|tag| owner_of(tag).is_some());
         let (mut going, staying): (Vec<_>, Vec<_>) =
-            owned.into_iter().partition(|tag| owner_of(tag) == Some(&cx.project.id) && is_unwanted(tag));
-        if !going.is_empty() && staying.is_empty() {
+            owned.into_iter().partition(|tag| owner_of(tag).is_some_and(is_ours) && is_unwanted(tag));
+        if going.is_empty() {
+            // A rebuild over MCP takes the project's tag to the new image, and leaves the public one behind.
+            public.retain(|tag| is_unwanted(tag) && is_runtime(&image.parent));
+        }
+        if staying.is_empty() {
             going.splice(0..0, public);
         }
         for tag in going {
@@ -111,4 +130,10 @@ fn owner_of(image: &str) -> Option<&str> {
         .iter()
         .all(|part| part.len() == 12 && part.bytes().all(|c| c.is_ascii_hexdigit()))
         .then_some(project)
+}
+
+/// The tool in an image's name. The drafts of an earlier smith name none.
+fn tool_of(image: &str) -> Option<&str> {
+    let (repository, _) = image.rsplit_once(':')?;
+    repository.strip_prefix("aiwg-mcp/").or_else(|| repository.strip_prefix(DRAFTS)?.strip_prefix('/'))
 }

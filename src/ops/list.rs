@@ -6,7 +6,7 @@ use super::ready;
 use crate::{
     builtin,
     context::Context,
-    error::Result,
+    error::{Error, Result},
     revision::Revision,
     store::{Entry, Record},
     trust::Decision,
@@ -21,6 +21,8 @@ pub enum State {
     /// It has a spec, and this machine has not verified it.
     NotBuilt,
     BuiltIn,
+    /// What this machine stores about it cannot be read.
+    Damaged,
 }
 
 #[derive(Serialize)]
@@ -35,6 +37,9 @@ pub struct Listed {
     /// The revision that waits for approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pending: Option<Identity>,
+    /// Why it is damaged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
 }
 
 /// A revision as JSON names it.
@@ -70,13 +75,17 @@ pub fn registered(cx: &Context, record: &Record) -> Result<(Revision, State)> {
 pub fn list(cx: &Context, with_built_in: bool) -> Result<Vec<Listed>> {
     let (mut tools, waiting) = (Vec::new(), cx.project.waiting().names());
     for entry in cx.project.index().entries()? {
-        let (revision, state) = match cx.project.records().get(&entry.name)? {
-            Some(record) => registered(cx, &record).map(|(revision, state)| (Some(revision), state))?,
-            None => (ready::in_project(cx, &entry.name).ok().flatten().map(|draft| draft.revision), State::NotBuilt),
-        };
+        let found = cx.project.records().get(&entry.name).and_then(|record| match record {
+            Some(record) => registered(cx, &record).map(|(revision, state)| (Some(revision), state)),
+            None => {
+                Ok((ready::in_project(cx, &entry.name).ok().flatten().map(|draft| draft.revision), State::NotBuilt))
+            }
+        });
+        let (revision, state) = found.clone().unwrap_or((None, State::Damaged));
         let pending = waiting.contains(&entry.name).then(|| ready::waiting(cx, &entry.name)).flatten();
         tools.push(Listed {
             pending: pending.map(|draft| (&draft.revision).into()),
+            error: found.err(),
             ..Listed::new(entry, state, revision)
         });
     }
@@ -96,6 +105,7 @@ impl Listed {
             approved: state.is_approved(),
             identity: revision.as_ref().map(Into::into),
             pending: None,
+            error: None,
         }
     }
 }
@@ -112,6 +122,7 @@ impl State {
             Self::NeedsApproval => "needs-approval",
             Self::NotBuilt => "not-built",
             Self::BuiltIn => "built-in",
+            Self::Damaged => "damaged",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod approve;
 pub mod cleanup;
+pub mod lean;
 pub mod list;
 pub mod ready;
 pub mod review;

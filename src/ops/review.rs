@@ -42,6 +42,10 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
     if let Some(pulled) = revision.origin.pulled() {
         facts.push(format!("What runs is the image {}, which need not hold the code below.", pulled.image));
     }
+    if !revision.access.project_files.is_empty() {
+        facts
+            .push("The project's files that it names are not shown: smith reads them only once it is approved.".into());
+    }
     let secrets = Secrets::load(&cx.host)?;
     for name in revision.access.secrets.iter().filter(|name| secrets.value(&cx.host, name).is_none()) {
         facts.push(format!("The secret {name} is not set: `smith secret set {name}` stores it."));
@@ -84,7 +88,10 @@ fn asks(revision: &Revision, approved: &Access) -> String {
 }
 
 fn tests(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<String> {
-    let records = [cx.project.waiting().get(name)?.and_then(|waiting| waiting.record), cx.project.records().get(name)?];
+    let records = [
+        cx.project.waiting().get(name)?.and_then(|waiting| waiting.record),
+        cx.project.records().get_unless_damaged(name)?,
+    ];
     let passed = records.into_iter().flatten().find(|record| record.revision_id() == id);
     Ok(match passed.map(|record| record.verified.tests) {
         None => "Its tests run once it is approved, and it is registered only if they pass.".into(),
@@ -108,7 +115,7 @@ fn kept(cx: &Context, name: &str, id: &str) -> Result<Option<Draft>> {
 
 /// A revision that ran without a question is no baseline: a diff against it would hide code that the user never saw.
 fn baseline(cx: &Context, name: &str) -> Result<Baseline> {
-    let (grants, registered) = (cx.grants().of_tool(name)?, cx.project.records().get(name)?);
+    let (grants, registered) = (cx.grants().of_tool(name)?, cx.project.records().get_unless_damaged(name)?);
     let is_registered = |grant: &&Grant| {
         registered.as_ref().is_some_and(|record| grant.revision.as_deref() == Some(record.revision_id()))
     };

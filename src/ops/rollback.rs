@@ -1,6 +1,6 @@
 //! Returns a tool to a revision that passed before.
 
-use super::service;
+use super::{ready, service};
 use crate::{
     context::Context,
     error::{Kind, Result},
@@ -40,6 +40,9 @@ pub async fn rollback(
         let (_lock, mut batch) = (project.lock().await?, project.batch());
         history.stage_rolled_back(&mut batch, name, current.revision_id())?;
         batch.commit()?;
+    }
+    if project.records().get(name)?.is_some_and(|record| ready::is_stale(cx, &record)) {
+        progress.note(&format!("{name} runs its earlier copies of the project's files, which are left as they are"));
     }
     if service::is_running(cx, name).await? {
         progress.note(&format!("the {name} that serves HTTP is unchanged until `smith start {name}`"));

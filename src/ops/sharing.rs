@@ -9,7 +9,7 @@ use crate::{
     files::Tree,
     progress::Progress,
     revision::{Origin, Pulled, Submission},
-    spec::{Folder, Source, is_image_name},
+    spec::{Folder, Repository, Source, is_image_name, relative_path},
     store::Implementation,
     trust::Consent,
 };
@@ -42,7 +42,9 @@ pub async fn push(cx: &Context, name: &str, registry: &str, progress: &Progress)
     }
 
     let dockerfile = format!("FROM {}\nCOPY spec/ {SPEC_FOLDER}/\n", record.own_image(&cx.project));
-    let files = source.files.iter().map(|(path, content)| (format!("spec/files/{path}"), content.clone()));
+    let files = [("files", &source.files), ("project", &source.project_files().files)].into_iter().flat_map(
+        |(folder, files)| files.iter().map(move |(path, content)| (format!("spec/{folder}/{path}"), content.clone())),
+    );
     let context: Tree = files
         .chain([
             ("Dockerfile".into(), dockerfile.into()),
@@ -104,9 +106,14 @@ pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progres
 
     let mut carried = engine.read_folder(&id, SPEC_FOLDER).await?;
     let text = carried.remove("spec.yaml").unwrap_or_default();
-    let files =
-        carried.into_iter().filter_map(|(path, content)| Some((path.strip_prefix("files/")?.to_owned(), content)));
-    let source = Source::parse(reference, &text, &Folder::Memory(files.collect()))?;
+    let [files, project_files] = ["files/", "project/"].map(|folder| {
+        let below = carried
+            .iter()
+            .filter_map(|(path, content)| Some((relative_path(path.strip_prefix(folder)?)?, content.clone())));
+        below.collect::<Tree>()
+    });
+    let source = Source::parse(reference, &text, &Folder::Memory(files))?
+        .with_project_files(&Repository::Memory(&project_files))?;
     let pulled = Pulled { image, hand_written: labels.get(HAND_WRITTEN_LABEL).is_some_and(|value| value == "true") };
 
     // The image chooses its own name, and must not take the place of the project's own work.

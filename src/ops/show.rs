@@ -134,7 +134,10 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
         spec_error,
         edited: edited.map(|draft| (&draft.revision).into()),
         pending: waiting.as_ref().map(pending),
-        failed_draft: failed.map(|failed| FailedDraft { spec_text: failed.source.spec, error: failed.error }),
+        failed_draft: failed.map(|failed| FailedDraft {
+            spec_text: failed.source.spec,
+            error: failed.error.map(Error::without_repeats),
+        }),
         built: record.map(|record| built(cx, record, &access, is_stale)).transpose()?,
         permissions: access,
     })

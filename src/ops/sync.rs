@@ -1,5 +1,7 @@
 //! Bringing a machine, or a clone, into line with the project's specs.
 
+use std::collections::HashSet;
+
 use futures::StreamExt;
 
 use super::{approve, ready};
@@ -23,6 +25,7 @@ pub async fn sync(
     options: Options,
     progress: &Progress,
 ) -> Result<Vec<(String, Result<Created>)>> {
+    mend_catalog(cx, progress).await?;
     let create = |Entry { name, .. }| async move {
         let created = async {
             let submission = cx.project.specs().require(&name)?.into();
@@ -38,19 +41,72 @@ pub async fn sync(
     Ok(outcomes)
 }
 
+/// Settles a merge conflict, and lists the tools again that were lost when someone settled one by taking a side.
+async fn mend_catalog(cx: &Context, progress: &Progress) -> Result<()> {
+    let (project, index) = (&cx.project, cx.project.index());
+    if !index.path().exists() && Implementation::names(project).next().is_none() {
+        return Ok(());
+    }
+    let (_lock, mut batch) = (project.lock().await?, project.batch());
+    // `remove` leaves a spec, and takes what was rendered. A spec without a handler may have nothing rendered.
+    let still_exists = |name: &str| match project.specs().get(name) {
+        Ok(None) => false,
+        Ok(Some(source)) if source.spec.has_handler() => Implementation::is_registered(project, name).unwrap_or(true),
+        _ => true,
+    };
+    if index.stage_merged(&mut batch, still_exists)? {
+        progress.note(&format!("settled the merge conflict in {}; `git add` it", project.label(&index.path())));
+    }
+    batch.commit()?;
+    for name in unlisted(cx)? {
+        // One whose spec cannot be read is listed all the same, and `sync` then reports it.
+        let draft = ready::in_project(cx, &name).ok().flatten();
+        let entry = draft.map_or_else(
+            || Entry { name: name.clone(), ..Entry::default() },
+            |draft| catalog_entry(project, &draft, None),
+        );
+        let mut batch = project.batch();
+        index.stage(&mut batch, &name, Some(&entry))?;
+        batch.commit()?;
+    }
+    let mut batch = project.batch();
+    if project.gitignore().is_lean()? {
+        project.gitignore().stage(&mut batch, None)?;
+    }
+    batch.commit()
+}
+
+/// The tools that the project's other files show as registered, and that its catalog lacks.
+pub fn unlisted(cx: &Context) -> Result<Vec<String>> {
+    let (project, mut names) = (&cx.project, Vec::new());
+    let listed: HashSet<_> = project.index().entries()?.into_iter().map(|entry| entry.name).collect();
+    for name in Implementation::names(project).filter(|name| !listed.contains(name)) {
+        if project.specs().path(&name).exists() && Implementation::is_registered(project, &name)? {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
 /// What `sync` would have to mend in a tool. Never having been built on this machine is no fault, as on a CI runner.
 pub async fn staleness(cx: &Context, entry: &Entry) -> Result<Option<&'static str>> {
     let (project, name) = (&cx.project, &entry.name);
     let Some(draft) = ready::in_project(cx, name)? else { return Ok(Some("its spec is missing")) };
     let implementation = Implementation::open(project, name)?;
     let own_lock = |requirements| implementation.lock(requirements).map(|lock| lock.map(|lock| lock.made_for));
+    let should_be_rendered = draft.build.origin != Origin::HandWritten
+        && (implementation.has_derived_files() || !project.gitignore().is_lean()?);
     Ok(
         if let Some(requirements) = &draft.plan.requirements
             && own_lock(requirements)? != Some(requirements.digest())
         {
             Some("its lock file is missing or out of date")
-        } else if draft.build.origin != Origin::HandWritten && !implementation.holds(&draft.plan)? {
+        } else if should_be_rendered && !implementation.holds(&draft.plan)? {
             Some("its rendered files differ from what its spec gives")
+        } else if project.gitignore().hides(&draft)? {
+            Some("git ignores some of its hand-written files")
+        } else if project.records().get(name).is_err() {
+            Some("this machine's record of it cannot be read")
         } else if catalog_entry(project, &draft, Some(entry)) != *entry {
             Some("its catalog entry differs from its spec")
         } else {

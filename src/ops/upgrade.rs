@@ -24,6 +24,9 @@ struct Remaining {
 
 /// It changes only this machine's state. What fails is tried again by the next command, and does not stop this one.
 pub async fn upgrade(cx: &Context) {
+    if cx.project.state.exists() {
+        let _ = cx.project.remember_root();
+    }
     let path = cx.project.state.join("upgrade.json");
     let before = files::load::<Remaining>(&path).ok().flatten();
     let names = before.map_or_else(|| cx.project.records().names(), |remaining| remaining.names);

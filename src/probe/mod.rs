@@ -20,7 +20,13 @@ const PORT_COUNT: u16 = 100;
 /// The definition as it was stored. Its network name, ports and base images are the user's to choose,
 /// so probing starts from it, and keeps any key that smith does not know.
 #[derive(Clone, Default, Serialize)]
-pub struct Definition(Value);
+#[serde(transparent)]
+pub struct Definition {
+    values: Value,
+    /// As it was stored, for its comments.
+    #[serde(skip)]
+    text: String,
+}
 
 #[derive(Serialize)]
 pub struct Change {
@@ -32,26 +38,26 @@ pub struct Change {
 impl Definition {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(content) = files::read(path)? else { return Ok(None) };
-        let stored = Document::parse(&path.display().to_string(), &content)?
-            .decode::<Option<serde_json::Map<String, Value>>>()?;
+        let document = Document::parse(&path.display().to_string(), &content)?;
+        let stored = document.decode::<Option<serde_json::Map<String, Value>>>()?;
         let stored = Value::from(stored.unwrap_or_default());
         match stored["version"].as_str() {
             Some(version) if !version.starts_with("1.") => Err(files::too_new(path, version)),
-            _ => Ok(Some(Self(stored))),
+            _ => Ok(Some(Self { values: stored, text: document.text })),
         }
     }
 
     pub fn to_yaml(&self) -> String {
-        yaml::to_string(&self.0)
+        yaml::updated(&self.text, &self.values)
     }
 
     pub fn network(&self) -> &str {
-        self.0["network"]["name"].as_str().unwrap_or(DEFAULT_NETWORK)
+        self.values["network"]["name"].as_str().unwrap_or(DEFAULT_NETWORK)
     }
 
     /// The stored range, or else the first hundred from 9100 that has a free port.
     pub fn ports(&self) -> RangeInclusive<u16> {
-        let stored = |key: &str| u16::try_from(self.0["ports"][key].as_u64()?).ok();
+        let stored = |key: &str| u16::try_from(self.values["ports"][key].as_u64()?).ok();
         let hundred = |start: u16| start..=start + (PORT_COUNT - 1);
         let is_usable =
             |range: &RangeInclusive<u16>| range.clone().any(|port| TcpListener::bind(("127.0.0.1", port)).is_ok());
@@ -75,7 +81,7 @@ impl Definition {
         }
         let mut bases: serde_json::Map<_, _> =
             DEFAULT_BASES.iter().map(|(key, image)| ((*key).to_owned(), json!({ "image": image }))).collect();
-        bases.extend(self.0["base_images"].as_object().cloned().unwrap_or_default());
+        bases.extend(self.values["base_images"].as_object().cloned().unwrap_or_default());
         for base in bases.values_mut() {
             let Some(image) = base["image"].as_str() else { continue };
             base["cached"] = match engine {
@@ -104,9 +110,9 @@ impl Definition {
             "network": { "name": self.network(), "exists": has_network },
             "ports": { "range_start": self.ports().start(), "range_end": self.ports().end() },
         });
-        let mut merged = self.0.clone();
-        overlay(&mut merged, probed);
-        Ok(Self(merged))
+        let mut merged = self.clone();
+        overlay(&mut merged.values, probed);
+        Ok(merged)
     }
 
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
@@ -120,7 +126,7 @@ impl Definition {
                 _ => vec![Change { key: key.into(), was: was.clone(), now: now.clone() }],
             }
         }
-        compare("", &earlier.0, &self.0)
+        compare("", &earlier.values, &self.values)
     }
 }
 

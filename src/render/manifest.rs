@@ -1,22 +1,21 @@
 //! The `tool/` folder: the handler's code, and the manifest that tells the supervisor about it.
 //! A spec's names and descriptions appear only here, and only as JSON.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::{
     files::Tree,
-    spec::{Code, Handler, Spec, Tool, relative_path},
+    spec::{Code, FileRef, Handler, Source, Spec, Tool, relative_path},
     yaml::Or,
 };
 
-pub fn tool_folder(spec: &Spec, files: &Tree) -> Tree {
-    let included: Vec<_> = spec.include.iter().filter_map(|path| relative_path(path)).collect();
-    let mut folder: Tree = files
-        .iter()
-        .filter(|(path, _)| included.iter().any(|root| std::path::Path::new(path).starts_with(root)))
-        .map(|(path, content)| (format!("tool/src/{path}"), content.clone()))
-        .collect();
+const TYPESCRIPT_EXTENSIONS: [&str; 2] = [".ts", ".mts"];
 
+pub fn tool_folder(source: &Source) -> Tree {
+    let Source { spec, files, .. } = source;
+    let mut folder = included_files(source);
     let tools = spec.tools();
     let tools = tools.iter().map(|tool| {
         let handler = match tool.handler {
@@ -28,6 +27,11 @@ pub fn tool_folder(spec: &Spec, files: &Tree) -> Tree {
         };
         json!({ "listing": tool.listing(), "handler": handler })
     });
+    let tools: Vec<_> = tools.collect();
+    let runs_node = spec.handlers().any(|(_, handler)| matches!(handler, Handler::Node(_)))
+        || spec.runs(|program| program == "node");
+    let has_typescript =
+        runs_node && folder.keys().any(|path| TYPESCRIPT_EXTENSIONS.iter().any(|end| path.ends_with(end)));
     let permissions = spec.permissions();
     let mounts: Vec<_> = permissions.mounts.iter().map(|mount| &mount.target).collect();
     let mut manifest = json!({
@@ -44,7 +48,8 @@ pub fn tool_folder(spec: &Spec, files: &Tree) -> Tree {
             "outputBytes": spec.limits.output.0,
             "concurrency": spec.limits.concurrency,
         },
-        "tools": tools.collect::<Vec<_>>(),
+        "typescript": has_typescript.then_some(true),
+    "tools": tools,
         "server": server(spec),
     });
     if let Some(fields) = manifest.as_object_mut() {
@@ -52,6 +57,21 @@ pub fn tool_folder(spec: &Spec, files: &Tree) -> Tree {
     }
     folder.insert("tool/manifest.json".into(), format!("{manifest:#}\n").into());
     folder.insert("tool/package.json".into(), "{ \"type\": \"module\" }\n".into());
+    folder
+}
+
+/// What `include` names, and the modules that lie in the project.
+fn included_files(source: &Source) -> Tree {
+    let (roots, project): (Vec<_>, _) = (source.spec.own_includes().collect(), source.project_files());
+    let own = source.files.iter().filter(|(path, _)| roots.iter().any(|root| Path::new(path).starts_with(root)));
+    let of_project = project.files.iter().filter(|(path, _)| project.in_image.contains(*path));
+    let mut folder: Tree =
+        own.chain(of_project).map(|(path, content)| (format!("tool/src/{path}"), content.clone())).collect();
+    // Beside a spec, `.js` always means an ES module. In the project it may mean CommonJS, and must here too.
+    let is_js = |path: &String| path.ends_with(".js");
+    if project.in_image.iter().any(is_js) && !source.files.keys().any(is_js) {
+        folder.entry("tool/src/package.json".into()).or_insert_with(|| "{}\n".into());
+    }
     folder
 }
 
@@ -65,19 +85,17 @@ fn module(
     files: &Tree,
     folder: &mut Tree,
 ) -> Value {
-    let (file, content) = match code {
-        Or::Short(inline) => {
-            let owner =
-                if tool.shares_handler || tool.at.is_empty() { "handler" } else { &format!("{}.handler", tool.name) };
-            (format!("{owner}.inline.{extension}"), inline.clone().into_bytes())
-        }
-        Or::Long(named) => {
-            let file = relative_path(&named.file).unwrap_or_default();
-            let content = files.get(&file).cloned().unwrap_or_default();
-            (file, content)
-        }
+    let file = match code {
+        Or::Short(_) if tool.shares_handler || tool.at.is_empty() => format!("handler.inline.{extension}"),
+        Or::Short(_) => format!("{}.handler.inline.{extension}", tool.name),
+        Or::Long(named) => relative_path(named.path()).unwrap_or_default(),
     };
-    folder.insert(format!("tool/src/{file}"), content);
+    let content = match code {
+        Or::Short(inline) => Some(inline.clone().into_bytes()),
+        Or::Long(FileRef::File(_)) => files.get(&file).cloned(),
+        Or::Long(FileRef::Project(_)) => None,
+    };
+    folder.extend(content.map(|content| (format!("tool/src/{file}"), content)));
     let by_name = tool.name.replace('-', "_");
     let exports = if tool.shares_handler { vec![by_name.as_str()] } else { vec![usual_export, &by_name] };
     json!({ "kind": kind, "file": format!("src/{file}"), "exports": exports })

@@ -12,7 +12,7 @@ use crate::{
     error::{Kind, Result},
     files::{Tree, embedded},
     json::Rounded,
-    spec::{Ecosystem, Spec},
+    spec::{Ecosystem, Source, Spec},
     text,
 };
 
@@ -20,8 +20,9 @@ static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
 
 /// The files that a project may override, each with a `<file>.template`.
 pub const OVERRIDABLE: [&str; 3] = ["Dockerfile", "index.mjs", "package.json"];
-/// The Dockerfile's last step, and the only one that differs between most tools.
+/// The only step of the Dockerfile that differs between most tools. Only `docker.setup` follows it.
 const TOOL_LAYER: &str = "COPY tool/ /app/tool/\n";
+const PROJECTS_NPM_LOCK: &str = "project/package-lock.json";
 
 /// A project's templates, by the name of the file that each makes.
 pub type Overrides = std::collections::BTreeMap<&'static str, String>;
@@ -33,7 +34,7 @@ pub struct BuildPlan {
     /// The images to pull first.
     pub bases: Vec<String>,
     pub requirements: Option<Requirements>,
-    /// Whether the Dockerfile is smith's own, and so is known to end with [`TOOL_LAYER`].
+    /// Whether the Dockerfile is smith's own, and so is known to have [`TOOL_LAYER`].
     layered: bool,
 }
 
@@ -43,6 +44,8 @@ pub struct Requirements {
     pub ecosystem: Ecosystem,
     /// `package.json`, or one pip requirement a line.
     pub text: String,
+    /// The project's versions to keep: npm's lock file, or pip's constraints. May be empty.
+    pub pins: String,
     /// The image whose package manager resolves them.
     pub image: String,
 }
@@ -50,7 +53,8 @@ pub struct Requirements {
 impl Requirements {
     /// Changes exactly when the lock must be made again. pip's answer depends on the Python version.
     pub fn digest(&self) -> String {
-        text::digest([self.text.as_str(), if self.ecosystem == Ecosystem::Pypi { &self.image } else { "" }])
+        let image = if self.ecosystem == Ecosystem::Pypi { &self.image } else { "" };
+        text::digest([&self.text, image].into_iter().chain((!self.pins.is_empty()).then_some(&*self.pins)))
     }
 }
 
@@ -68,26 +72,38 @@ impl BuildPlan {
         self.files.get(self.requirements.as_ref()?.ecosystem.lock_file()).map(Vec::as_slice)
     }
 
-    /// The context of everything but the last step. Tools that agree on it share one image.
+    /// The context of the steps before [`TOOL_LAYER`]. Tools that agree on it share one image.
     pub fn shared_part(&self) -> Option<Tree> {
-        let dockerfile = self.files.get("Dockerfile")?.strip_suffix(TOOL_LAYER.as_bytes()).filter(|_| self.layered)?;
+        let (steps, _) = self.steps()?;
         let mut shared = self.files.clone();
         shared.retain(|path, _| !path.starts_with("tool/"));
-        shared.insert("Dockerfile".into(), dockerfile.to_vec());
+        shared.insert("Dockerfile".into(), steps.into());
         Some(shared)
     }
 
-    /// The context of the last step, on the image made from [`Self::shared_part`].
+    /// The context of the other steps, on the image made from [`Self::shared_part`].
     pub fn own_part(&self, shared_image: &str) -> Tree {
-        let own = self.files.iter().filter(|(path, _)| path.starts_with("tool/"));
-        let dockerfile = ("Dockerfile".to_owned(), format!("FROM {shared_image}\n{TOOL_LAYER}").into_bytes());
+        let (_, setup) = self.steps().unwrap_or_default();
+        let own = self.files.iter().filter(|(path, _)| path.starts_with("tool/") || *path == "runtime/setup.sh");
+        let dockerfile = ("Dockerfile".to_owned(), format!("FROM {shared_image}\n{TOOL_LAYER}{setup}").into_bytes());
         own.map(|(path, content)| (path.clone(), content.clone())).chain([dockerfile]).collect()
+    }
+
+    /// The Dockerfile before and after [`TOOL_LAYER`].
+    fn steps(&self) -> Option<(&str, &str)> {
+        str::from_utf8(self.files.get("Dockerfile")?).ok()?.split_once(TOOL_LAYER).filter(|_| self.layered)
     }
 }
 
-/// `files` are those that the spec names.
-pub fn render(spec: &Spec, files: &Tree, overrides: &Overrides) -> Result<BuildPlan> {
-    let (ecosystem, dependencies) = (spec.ecosystem(), spec.dependencies());
+pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
+    let (spec, of_project) = (&source.spec, &source.project_files().dependencies);
+    let (ecosystem, dependencies) = (spec.ecosystem(), source.dependencies());
+    check_setup_is_run(spec, overrides)?;
+    // Where the project's lock says it all, a second one would only be thousands of lines to commit.
+    let uses_projects_lock = ecosystem == Ecosystem::Npm
+        && !of_project.pins.is_empty()
+        && spec.dependencies().is_empty()
+        && overrides.is_empty();
     let (base_image, node_image) = (spec.base_image(), spec.node_image());
     let borrows_node = base_image != node_image;
     // Node's musl build links against this, and only Node's own Alpine image has it.
@@ -108,6 +124,9 @@ pub fn render(spec: &Spec, files: &Tree, overrides: &Overrides) -> Result<BuildP
         "borrows_node": borrows_node,
         "packages": spec.docker.packages.iter().cloned().chain(node_needs).collect::<Vec<_>>(),
         "install_scripts": spec.docker.install_scripts,
+        "setup": spec.docker.setup,
+        "npm_lock": if uses_projects_lock { PROJECTS_NPM_LOCK } else { Ecosystem::Npm.lock_file() },
+        "npm_overrides": of_project.overrides,
         "npm_dependencies": npm_dependencies.collect::<Map<_, _>>(),
         "python_dependencies": if ecosystem == Ecosystem::Pypi { dependencies.as_slice() } else { &[] },
     });
@@ -115,17 +134,21 @@ pub fn render(spec: &Spec, files: &Tree, overrides: &Overrides) -> Result<BuildP
     let package = fill("package.json", include_str!("../../templates/package.json.template"), overrides, &context)?;
     // An override may add dependencies of its own.
     context["npm_dependencies"] = parse_package(&package)?["dependencies"].take();
+    let needs = |ecosystem, text, image: &str| Requirements {
+        ecosystem,
+        text,
+        pins: of_project.pins.clone(),
+        image: image.into(),
+    };
     let requirements = if context["npm_dependencies"].as_object().is_some_and(|all| !all.is_empty()) {
-        Some(Requirements { ecosystem: Ecosystem::Npm, text: package.clone(), image: node_image.into() })
+        (!uses_projects_lock).then(|| needs(Ecosystem::Npm, package.clone(), node_image))
     } else {
-        (ecosystem == Ecosystem::Pypi && !dependencies.is_empty()).then(|| Requirements {
-            ecosystem,
-            text: dependencies.join("\n"),
-            image: base_image.into(),
-        })
+        (ecosystem == Ecosystem::Pypi && !dependencies.is_empty())
+            .then(|| needs(ecosystem, dependencies.join("\n"), base_image))
     };
 
-    let mut plan = manifest::tool_folder(spec, files);
+    let mut plan = manifest::tool_folder(source);
+    plan.extend(uses_projects_lock.then(|| (PROJECTS_NPM_LOCK.into(), of_project.pins.clone().into())));
     plan.extend(embedded(&RUNTIME).into_iter().map(|(path, content)| (format!("runtime/{path}"), content)));
     plan.insert("package.json".into(), package.into());
     plan.insert(
@@ -141,6 +164,17 @@ pub fn render(spec: &Spec, files: &Tree, overrides: &Overrides) -> Result<BuildP
     let mut bases = if layered { vec![node_image.to_owned(), base_image.to_owned()] } else { Vec::new() };
     bases.dedup();
     Ok(BuildPlan { files: plan, bases, requirements, layered })
+}
+
+fn check_setup_is_run(spec: &Spec, overrides: &Overrides) -> Result<()> {
+    if spec.docker.setup.is_empty() || overrides.get("Dockerfile").is_none_or(|template| template.contains("in setup"))
+    {
+        return Ok(());
+    }
+    Err(Kind::Spec
+        .error("the project's Dockerfile.template does not run `docker.setup`")
+        .hint("copy the `{% for command in setup %}` steps from smith's own template")
+        .with("file", "Dockerfile.template"))
 }
 
 fn fill(file: &str, default: &str, overrides: &Overrides, context: &Value) -> Result<String> {

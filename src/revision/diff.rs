@@ -6,12 +6,15 @@ use std::{collections::BTreeMap, fmt::Write, time::Duration};
 
 use similar::TextDiff;
 
-use super::Draft;
-use crate::text::{self, visible};
+use super::{Draft, LockFile};
+use crate::{
+    spec::{Source, relative_path},
+    text::{self, visible},
+};
 
 /// After this, a diff is still right but no longer the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
-const CODE_EXTENSIONS: [&str; 5] = [".mjs", ".js", ".cjs", ".py", ".sh"];
+const CODE_EXTENSIONS: [&str; 7] = [".mjs", ".js", ".cjs", ".ts", ".mts", ".py", ".sh"];
 
 /// By the name under which each is shown, with the spec first.
 pub struct Code(Vec<(String, File)>);
@@ -36,7 +39,15 @@ impl Code {
             (file, "the locked dependencies".into())
         });
         let spec = (File::new("", written.document.text.as_bytes()), format!("tools/{name}.yaml"));
-        Self([spec].into_iter().chain(files).chain(lock).map(|(file, path)| (path, file)).collect())
+        Self(
+            [spec]
+                .into_iter()
+                .chain(files)
+                .chain(project_files(written))
+                .chain(lock)
+                .map(|(file, path)| (path, file))
+                .collect(),
+        )
     }
 
     /// The files that cannot be shown.
@@ -64,6 +75,19 @@ impl Code {
             .map(|(path, old, new)| diff(path, old, new))
             .collect()
     }
+}
+
+/// The project's lock file is shown as the versions that the tool takes from it.
+fn project_files(source: &Source) -> impl Iterator<Item = (File, String)> {
+    let (project, from) = (source.project_files(), source.spec.docker.dependencies_from.as_ref());
+    let lock_path = from.filter(|from| from.is_lock()).and_then(|from| relative_path(from.path()));
+    project.files.iter().map(move |(path, content)| {
+        let mut file = File::new(path, content);
+        if lock_path.as_ref() == Some(path) && !project.in_image.contains(path) {
+            file.text = LockFile::of_project(source).map(|lock| lock.summary()).unwrap_or_default();
+        }
+        (file, format!("project/{path}"))
+    })
 }
 
 impl File {

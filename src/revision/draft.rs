@@ -8,8 +8,8 @@ use crate::{
     files::{self, Tree},
     host::Host,
     render::{BuildPlan, OVERRIDABLE, Overrides, Requirements, render},
-    sandbox::Profile,
-    spec::{Source, Spec, is_official_base},
+    sandbox::{Profile, ProjectFile},
+    spec::{Ecosystem, Source, is_official_base},
     text,
 };
 
@@ -47,8 +47,8 @@ impl Draft {
             }
             Origin::Rendered => {
                 let templates = build.files.keys().map(|file| format!("the project's {file}"));
-                let plan = render(spec, &source.files, &overrides(&build.files))?;
-                (plan, templates.chain(unsandboxed_steps(spec)).collect())
+                let plan = render(&source, &overrides(&build.files))?;
+                (plan, templates.chain(unsandboxed_steps(&source)).collect())
             }
         };
         let profile = Profile {
@@ -62,7 +62,11 @@ impl Draft {
             outside,
             pulled: build.origin.pulled().map(|pulled| pulled.image.clone()),
         };
-        let revision = Revision::new(&id(&written, &build), &profile, host, project_root)?;
+        let mut revision = Revision::new(&id(&written, &build), &profile, host, project_root)?;
+        if written.project.is_none() {
+            let paths = written.spec.project_paths().into_iter();
+            revision.access.project_files = paths.map(|path| ProjectFile { root: project_root.into(), path }).collect();
+        }
         let mut draft = Self { revision, written, build, source, plan, profile };
         draft.offer_lock(lock);
         Ok(draft)
@@ -106,8 +110,9 @@ impl Draft {
         }
         let (ecosystem, file) = (requirements.ecosystem, requirements.ecosystem.lock_file());
         // A lock may come from git, or name what a dependency of a dependency wants.
-        let urls = lock.undeclared_urls(ecosystem, &self.source.spec.dependencies());
-        self.profile.outside.extend(urls.iter().map(|url| format!("{url} in {file}")));
+        let mut urls = lock.undeclared_urls(ecosystem, &self.source.dependencies());
+        urls.retain(|url| !self.profile.outside.contains(url));
+        self.profile.outside.extend(urls);
         self.plan.files.insert(file.into(), lock.content.clone().into());
         self.build.lock = Some(lock);
         self.revision.access.outside.clone_from(&self.profile.outside);
@@ -133,9 +138,16 @@ fn overrides(files: &Tree) -> Overrides {
 }
 
 /// The parts of a build that run code which is neither smith's nor from the official images.
-fn unsandboxed_steps(spec: &Spec) -> impl Iterator<Item = String> {
+fn unsandboxed_steps(source: &Source) -> Vec<String> {
+    let (spec, ecosystem, dependencies) = (&source.spec, source.spec.ecosystem(), source.dependencies());
     let base = (!is_official_base(spec.base_image())).then(|| format!("the base image {}", spec.base_image()));
-    let scripts = spec.docker.install_scripts.then(|| "install scripts and source distributions".to_owned());
-    let from_urls = spec.dependencies().into_iter().filter(|dependency| spec.ecosystem().is_from_url(dependency));
-    base.into_iter().chain(scripts).chain(from_urls.map(|dependency| format!("the dependency {dependency}")))
+    let mut steps = Vec::from_iter(base);
+    steps.extend(spec.docker.install_scripts.then(|| "install scripts and source distributions".to_owned()));
+    let from_urls = dependencies.iter().filter(|dependency| ecosystem.is_from_url(dependency));
+    steps.extend(from_urls.map(|dependency| format!("the dependency {dependency}")));
+    if let Some(lock) = LockFile::of_project(source).filter(|_| ecosystem == Ecosystem::Npm) {
+        steps.extend(lock.undeclared_urls(ecosystem, &dependencies));
+    }
+    steps.extend(spec.docker.setup.iter().map(|command| format!("the setup command `{}`", command.trim_end())));
+    steps
 }

@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{render::Requirements, spec::Ecosystem, text};
+use crate::{
+    render::Requirements,
+    spec::{Ecosystem, Source},
+    text,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LockFile {
@@ -17,14 +21,22 @@ impl LockFile {
         Self { made_for: requirements.digest(), content: String::from_utf8_lossy(content).into() }
     }
 
-    /// The addresses in it that none of `dependencies` names. smith's locks name no registry, so any address leads elsewhere.
+    /// The versions that `docker.dependencies_from` pins, if any.
+    pub(super) fn of_project(source: &Source) -> Option<Self> {
+        let pins = &source.project_files().dependencies.pins;
+        (!pins.is_empty()).then(|| Self { made_for: String::new(), content: pins.clone() })
+    }
+
+    /// The addresses in it that none of `dependencies` names, in a grant's words.
+    /// smith's locks name no registry, so any address leads elsewhere.
     pub(super) fn undeclared_urls(&self, ecosystem: Ecosystem, dependencies: &[String]) -> Vec<String> {
         let from_urls = dependencies.iter().filter(|dependency| ecosystem.is_from_url(dependency));
         let declared: Vec<_> = from_urls.map(|dependency| place(ecosystem.split(dependency).1)).collect();
-        match ecosystem {
+        let urls = match ecosystem {
             Ecosystem::Npm => self.npm_urls(|url| declared.contains(&place(url))),
             Ecosystem::Pypi => self.pip_urls(|line| declared.contains(&place(ecosystem.split(line).1))),
-        }
+        };
+        urls.iter().map(|url| format!("{url} in {}", ecosystem.lock_file())).collect()
     }
 
     fn npm_urls(&self, is_declared: impl Fn(&str) -> bool) -> Vec<String> {

@@ -24,6 +24,9 @@ pub struct Access {
     /// The Docker network that `smith start` joins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub docker_network: Option<String>,
+    /// What smith must read to build it. Only a spec from an MCP client has to ask for that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub project_files: Vec<ProjectFile>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +54,13 @@ pub struct Socket {
     pub purpose: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProjectFile {
+    pub root: PathBuf,
+    /// A file, a folder or a glob.
+    pub path: String,
+}
+
 // These take `self` apart field by field, so that a new permission cannot be forgotten.
 impl Access {
     pub fn is_empty(&self) -> bool {
@@ -68,7 +78,7 @@ impl Access {
 
     /// The part that `allowed` covers, and the rest.
     pub fn split(&self, allowed: &Self) -> (Self, Self) {
-        let Self { network, mounts, secrets, sockets, gpus, outside, image, docker_network } = self;
+        let Self { network, mounts, secrets, sockets, gpus, outside, image, docker_network, project_files } = self;
         let (mut covered, mut rest) = (Self::default(), Self::default());
         (covered.network, rest.network) = network.split(&allowed.network);
         (covered.mounts, rest.mounts) =
@@ -76,6 +86,11 @@ impl Access {
         (covered.secrets, rest.secrets) = secrets.iter().cloned().partition(|name| allowed.secrets.contains(name));
         (covered.sockets, rest.sockets) = sockets.iter().cloned().partition(|one| allowed.sockets.contains(one));
         (covered.outside, rest.outside) = outside.iter().cloned().partition(|what| allowed.outside.contains(what));
+        (covered.project_files, rest.project_files) = project_files.iter().cloned().partition(|file| {
+            // A link may lead anywhere in the project, so a mount of only a part of it is not enough.
+            allowed.project_files.contains(file)
+                || allowed.mounts.iter().any(|mount| file.root.starts_with(&mount.source))
+        });
         let if_equal = |asked: &Option<String>, allowed| {
             if asked == allowed { (asked.clone(), None) } else { (None, asked.clone()) }
         };
@@ -87,15 +102,28 @@ impl Access {
 
     /// The part that may be allowed to every tool at once. The rest is only ever granted to one tool.
     pub fn for_any_tool(&self) -> Self {
-        let Self { network, mounts, secrets, sockets: _, gpus: _, outside: _, image: _, docker_network: _ } = self;
-        Self { network: network.clone(), mounts: mounts.clone(), secrets: secrets.clone(), ..Self::default() }
+        let Self {
+            network,
+            mounts,
+            secrets,
+            sockets: _,
+            gpus: _,
+            outside: _,
+            image: _,
+            docker_network: _,
+            project_files,
+        } = self.clone();
+        Self { network, mounts, secrets, project_files, ..Self::default() }
     }
 
     /// One plain sentence for each thing that is asked for.
     pub fn describe(&self) -> Vec<String> {
-        let Self { network, mounts, secrets, sockets, gpus, outside, image, docker_network } = self;
+        let Self { network, mounts, secrets, sockets, gpus, outside, image, docker_network, project_files } = self;
         let mut sentences = Vec::from_iter(network.describe());
         sentences.extend(mounts.iter().map(Mount::describe));
+        sentences.extend(
+            project_files.iter().map(|file| format!("read {} into the tool", file.root.join(&file.path).display())),
+        );
         sentences.extend(secrets.iter().map(|name| format!("read the secret {name}")));
         sentences.extend(sockets.iter().map(Socket::describe));
         sentences.extend(gpus.iter().map(|gpus| format!("use GPUs ({gpus})")));

@@ -7,7 +7,7 @@ mod run_line;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-pub use access::{Access, Mount, Network};
+pub use access::{Access, Mount, Network, ProjectFile};
 use indexmap::IndexMap;
 pub use mounts::{Bind, user_for};
 pub use profile::Profile;

@@ -40,6 +40,7 @@ pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<B
                 .error(format!("cannot mount {}: it holds smith's grants and secrets", source.display()))
                 .hint("mount another folder"));
         }
+        check_has_place(target, mounts)?;
         let inside = |path: &Path| Some(Path::new(target).join(path.strip_prefix(source).ok()?).display().to_string());
         let near = [source.as_path(), project_root, &host.home]
             .into_iter()
@@ -67,6 +68,19 @@ pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<B
         }
     }
     Ok(binds)
+}
+
+/// The engine cannot make the folder for a mount inside a read-only one.
+fn check_has_place(target: &str, mounts: &[Mount]) -> Result<()> {
+    let around = mounts.iter().filter(|other| other.target != target && Path::new(target).starts_with(&other.target));
+    let Some(outer) = around.max_by_key(|outer| outer.target.len()).filter(|outer| !outer.write) else { return Ok(()) };
+    let place = outer.source.join(target[outer.target.len()..].trim_start_matches('/'));
+    if place.exists() {
+        return Ok(());
+    }
+    Err(Kind::Usage
+        .error(format!("cannot mount at {target}: the read-only {} has no such folder", outer.target))
+        .hint(format!("create {}, or choose another target", place.display())))
 }
 
 /// The user that a tool runs as: whoever owns its mount, so that it can read it and new files keep that owner.

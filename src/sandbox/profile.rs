@@ -83,6 +83,7 @@ impl Profile {
             outside: self.outside.clone(),
             image: self.pulled.clone(),
             docker_network: None,
+            project_files: Vec::new(),
         })
     }
 }

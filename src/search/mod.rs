@@ -64,7 +64,7 @@ fn rank(request: &str, own: &[Entry], builtins: &[Entry]) -> Vec<Hit> {
         score: (odds / total * 100.0).round() / 100.0,
         confident: odds / total >= CONFIDENT,
     });
-    hits.collect()
+    hits.take_while(|hit| hit.score > 0.0).collect()
 }
 
 fn rarity(term: &Term, tools: &[Profile]) -> f64 {

@@ -88,7 +88,8 @@ impl Instance {
         let (name, process) = (&self.profile.name, &self.session.process);
         let (call, _timer) = (self.journal.begin_call(client, name, tool), Timer::start(format!("call {name}/{tool}")));
         let timeout = Some(self.profile.call_timeout(self.calls_in_flight.fetch_add(1, Ordering::Relaxed)));
-        let outcome = self.session.call(tool, arguments, &CallControl { timeout, ..control.clone() }).await;
+        let overflow = control.overflow.clone().filter(|_| self.profile.supervised);
+        let outcome = self.session.call(tool, arguments, &CallControl { timeout, overflow, ..control.clone() }).await;
         self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
         // A supervisor answers at its own timeout, so one that has not is stuck.
         if self.profile.supervised && matches!(outcome, Err(ServiceError::Timeout { .. })) {

@@ -4,6 +4,7 @@ mod dial;
 mod http;
 mod instance;
 mod launcher;
+mod overflow;
 mod process;
 mod relay;
 mod transport;
@@ -18,6 +19,7 @@ use std::{
 pub use http::{HttpTunnel, until_healthy};
 pub use instance::{Instance, Launch, Runnable};
 pub use launcher::Launcher;
+pub use overflow::{MAX_OVERFLOW_BYTES, Overflow, Overflowed, Part};
 pub use process::{OnStderr, Process};
 use rmcp::{
     RoleClient, ServiceError, ServiceExt,
@@ -47,6 +49,7 @@ pub struct Session {
     client: RunningService<RoleClient, ClientConfig>,
     pub process: Process,
     progress: broadcast::Sender<ProgressNotificationParam>,
+    overflows: Arc<overflow::Receivers>,
     stray: Arc<Mutex<Option<String>>>,
     /// Present if the client speaks HTTP.
     pub tunnel: Option<HttpTunnel>,
@@ -59,6 +62,8 @@ pub struct CallControl {
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
     /// For a server that does not keep its own time, or has hung.
     pub timeout: Option<Duration>,
+    /// Takes a result that is over `limits.output`, which is otherwise cut or refused.
+    pub overflow: Option<Arc<Overflow>>,
 }
 
 /// The cause of an error in which the container started, and the server in it failed.
@@ -90,9 +95,14 @@ impl Session {
     pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, on_stderr: Option<OnStderr>) -> Result<Self> {
         let token = sandbox.settings.env.get("SMITH_TOKEN").cloned();
         let (process, lines) = Process::start(launcher, sandbox, true, on_stderr).await?;
-        let (progress, stray) = (broadcast::Sender::new(PROGRESS_BACKLOG), Arc::default());
-        let mut transport =
-            transport::Lines { input: process.input(), lines, progress: progress.clone(), stray: Arc::clone(&stray) };
+        let (progress, overflows, stray) = (broadcast::Sender::new(PROGRESS_BACKLOG), Arc::default(), Arc::default());
+        let mut transport = transport::Lines {
+            input: process.input(),
+            lines,
+            progress: progress.clone(),
+            overflows: Arc::clone(&overflows),
+            stray: Arc::clone(&stray),
+        };
         let tunnel = token
             .map(|token| HttpTunnel::open(Arc::clone(&process.relay), &token))
             .transpose()
@@ -111,7 +121,7 @@ impl Session {
         };
         let _timer = Timer::start("MCP handshake");
         let problem = match tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await {
-            Ok(Ok(client)) => return Ok(Self { client, process, progress, stray, tunnel }),
+            Ok(Ok(client)) => return Ok(Self { client, process, progress, overflows, stray, tunnel }),
             Ok(Err(problem)) => problem,
             Err(_) => HandshakeFailure::TimedOut,
         };
@@ -140,10 +150,10 @@ impl Session {
         let mut updates = self.progress.subscribe();
         let mut deadline = std::pin::pin!(futures::future::OptionFuture::from(control.timeout.map(tokio::time::sleep)));
         let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
-        let mut sent = self
-            .client
-            .send_cancellable_request(ClientRequest::CallToolRequest(request), PeerRequestOptions::no_options())
-            .await?;
+        let mut options = PeerRequestOptions::no_options();
+        options.meta =
+            control.overflow.as_ref().and_then(|overflow| self.overflows.add(overflow, self.process.secrets()));
+        let mut sent = self.client.send_cancellable_request(ClientRequest::CallToolRequest(request), options).await?;
         loop {
             tokio::select! {
                 // In this order, so that every update is passed on before the result is.

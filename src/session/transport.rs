@@ -15,7 +15,7 @@ use rmcp::{
 };
 use tokio::sync::{broadcast, mpsc};
 
-use super::process::Input;
+use super::{overflow::Receivers, process::Input};
 use crate::text;
 
 pub struct Lines {
@@ -23,6 +23,7 @@ pub struct Lines {
     pub lines: mpsc::Receiver<Vec<u8>>,
     /// Progress goes here directly. rmcp would hand it to a task, which can lose the race with the result.
     pub progress: broadcast::Sender<ProgressNotificationParam>,
+    pub overflows: Arc<Receivers>,
     /// The first line that was not JSON-RPC.
     pub stray: Arc<Mutex<Option<String>>>,
 }
@@ -38,6 +39,9 @@ impl Transport<RoleClient> for Lines {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
             let line = self.lines.recv().await?;
+            if self.overflows.take(&line) {
+                continue;
+            }
             match serde_json::from_slice(&line) {
                 Ok(JsonRpcMessage::Notification(JsonRpcNotification {
                     notification: ServerNotification::ProgressNotification(update),

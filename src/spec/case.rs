@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Field, Scalar, Spec, Tool, source::relative_path};
+use super::{Field, Scalar, Spec, Tool, relative_path};
 use crate::{
     text,
     yaml::{Fault, List, Or},
@@ -62,6 +62,8 @@ pub struct Content {
 pub enum Fixture {
     /// A file beside the spec.
     File(String),
+    /// A file of the project.
+    Project(String),
     Base64(String),
 }
 

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Handler, Spec};
+use super::{DependenciesFrom, Docker, Handler, Spec};
 use crate::{text, yaml::Fault};
 
 const NODE_ALPINE: &str = "node:24-alpine";
-const NODE_SLIM: &str = "node:24-slim";
+pub const NODE_SLIM: &str = "node:24-slim";
 const PYTHON_SLIM: &str = "python:3.13-slim";
 /// By their keys in the environment definition.
 pub const DEFAULT_BASES: [(&str, &str); 3] =
@@ -94,11 +94,28 @@ impl Spec {
             Handler::Server(server) => Some(if server.pypi.is_some() { Ecosystem::Pypi } else { Ecosystem::Npm }),
             Handler::Command(_) | Handler::Http(_) => None,
         });
-        let on_python = matches!(self.docker.base_image.as_deref().and_then(official), Some(("python", _)));
-        decided.unwrap_or(if on_python { Ecosystem::Pypi } else { Ecosystem::Npm })
+        let of_manifest = self.docker.dependencies_from.as_ref().map(DependenciesFrom::ecosystem);
+        decided.or(of_manifest).unwrap_or_else(|| if self.shows_python() { Ecosystem::Pypi } else { Ecosystem::Npm })
     }
 
-    /// What must be locked and installed, an existing server included.
+    /// For commands, which have no language. A bare name is a dependency in both, so it decides nothing.
+    fn shows_python(&self) -> bool {
+        let Docker { base_image, packages, dependencies, .. } = &self.docker;
+        let is_only_pips = |one: &String| Ecosystem::Pypi.is_well_formed(one) && !Ecosystem::Npm.is_well_formed(one);
+        // System packages may bring a Python of their own.
+        let lacks_python = base_image.is_none() && packages.is_empty();
+        let runs_python = self.runs(|program| matches!(program, "python" | "python3") || program.ends_with(".py"));
+        matches!(base_image.as_deref().and_then(official), Some(("python", _)))
+            || dependencies.iter().any(is_only_pips)
+            || (lacks_python && runs_python)
+    }
+
+    /// Whether `is_wanted` picks the program of any command.
+    pub fn runs(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.handlers().any(|(_, handler)| matches!(handler, Handler::Command(command) if is_wanted(command.program())))
+    }
+
+    /// Those that the spec itself lists, an existing server included.
     pub fn dependencies(&self) -> Vec<String> {
         let server = self.server().and_then(|server| server.npm.as_ref().or(server.pypi.as_ref()));
         server.into_iter().chain(&self.docker.dependencies).cloned().collect()
@@ -150,6 +167,7 @@ impl Spec {
             }
         }
         let ecosystem = self.ecosystem();
+        self.docker.dependencies_from.iter().try_for_each(|from| from.validate(ecosystem))?;
         let offset = usize::from(self.server().is_some());
         let Some(index) = self.dependencies().iter().position(|dependency| !ecosystem.is_well_formed(dependency))
         else {

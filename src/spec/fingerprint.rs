@@ -28,7 +28,11 @@ impl Source {
     }
 
     fn digest(&self, spec: &Value) -> String {
-        text::digest([spec.to_string().as_bytes()].into_iter().chain(files::parts(&self.files)))
+        let (spec, project) = (spec.to_string(), &self.project_files().files);
+        // One part more keeps the two kinds of file apart, and is absent from a spec that names only its own.
+        let divider = (!project.is_empty()).then_some(&b"project"[..]);
+        let files = files::parts(&self.files).chain(divider).chain(files::parts(project));
+        text::digest([spec.as_bytes()].into_iter().chain(files))
     }
 }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Field, Scalar, Spec, field::Type, http::Http, placeholder};
+use super::{Field, FileRef, Scalar, Spec, field::Type, http::Http, placeholder};
 use crate::{
     text,
     yaml::{Fault, Or},
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Handler {
-    /// An ES module whose default export takes `(args, ctx)`.
+    /// An ES module, in JavaScript or TypeScript, whose default export takes `(args, ctx)`.
     Node(Code),
     /// A module with `def handle(args, ctx)`, sync or async.
     Python(Code),
@@ -26,13 +26,7 @@ pub enum Handler {
 }
 
 /// Source code, or the file that holds it.
-pub type Code = Or<String, CodeFile>;
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct CodeFile {
-    pub file: String,
-}
+pub type Code = Or<String, FileRef>;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -97,7 +91,7 @@ impl Handler {
     pub(super) fn validate(&self, at: &str, spec: &Spec, inputs: &[Field]) -> Result<(), Fault> {
         let scope = Scope { spec, inputs, in_each: false };
         match self {
-            Self::Node(code) => validate_code(&format!("{at}.node"), code, &[".mjs", ".js", ".cjs"]),
+            Self::Node(code) => validate_code(&format!("{at}.node"), code, &[".mjs", ".js", ".cjs", ".ts", ".mts"]),
             Self::Python(code) => validate_code(&format!("{at}.python"), code, &[".py"]),
             Self::Command(command) => command.validate(&format!("{at}.command"), scope),
             Self::Http(http) => http.validate(&format!("{at}.http"), scope),
@@ -119,9 +113,9 @@ fn validate_code(at: &str, code: &Code, extensions: &[&str]) -> Result<(), Fault
         Or::Short(code) if names_a_module(code) && !code.contains(char::is_whitespace) => {
             Err(Fault::at(at, "this is a file's name where code is expected", format!("write `{{ file: {code} }}`")))
         }
-        Or::Long(CodeFile { file }) if !names_a_module(file) => Err(Fault::at(
+        Or::Long(file) if !names_a_module(file.path()) => Err(Fault::at(
             at,
-            format!("{file} is not a module"),
+            format!("{} is not a module", file.path()),
             format!("name a file that ends in {}", extensions.join(" or ")),
         )),
         _ => Ok(()),
@@ -129,6 +123,10 @@ fn validate_code(at: &str, code: &Code, extensions: &[&str]) -> Result<(), Fault
 }
 
 impl Command {
+    pub fn program(&self) -> &str {
+        if let Some(Or::Short(program)) = self.argv.first() { program } else { "" }
+    }
+
     fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
         let argv = format!("{at}.argv");
         let Some(Or::Short(program)) = self.argv.first() else {
@@ -199,7 +197,7 @@ impl<'a> Scope<'a> {
         for name in placeholder::names(template) {
             if let Some(variable) = name.strip_prefix("env.") {
                 let is_secret = self.spec.permissions().secrets().any(|secret| secret.name == variable);
-                if !is_secret && !self.spec.env.contains_key(variable) {
+                if !is_secret && variable != "SMITH_FILES" && !self.spec.env.contains_key(variable) {
                     return Err(Fault::at(
                         at,
                         format!("`{variable}` is not declared"),

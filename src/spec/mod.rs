@@ -1,6 +1,7 @@
 //! YAML to a validated [`Spec`]. Nothing here touches the engine.
 
 mod case;
+mod dependencies_from;
 mod dependency;
 mod example;
 mod field;
@@ -8,29 +9,36 @@ mod fingerprint;
 mod handler;
 mod http;
 mod limits;
+mod named_files;
 mod permissions;
 pub mod placeholder;
+mod project_files;
 mod source;
 mod starter;
 mod tool;
 mod validate;
 
 pub use case::{Case, Fixture, MockRoute};
-pub use dependency::{DEFAULT_BASES, Ecosystem, is_image_name, is_official_base};
+pub use dependencies_from::{Dependencies, DependenciesFrom, script_metadata};
+pub use dependency::{DEFAULT_BASES, Ecosystem, NODE_SLIM, is_image_name, is_official_base};
 pub use example::example_arguments;
 pub use field::Field;
 pub use handler::{Code, Handler};
 pub use http::Method;
 use indexmap::IndexMap;
-pub use limits::{Limits, Span};
+pub use limits::{Limits, Size, Span};
+pub use named_files::{FileRef, MAX_FILES_BYTES, beside, relative_path};
 pub use permissions::{Permissions, Route, Secret};
+pub use project_files::{ProjectFiles, Repository};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use source::{Folder, MAX_SPEC_BYTES, Source, relative_path};
+pub use source::{Folder, MAX_SPEC_BYTES, Source};
 pub use starter::{StarterKind, starter};
 pub use tool::{Annotations, Tool};
 pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};
+
+use crate::yaml::Or;
 
 /// A smith tool: one MCP server, its sandbox and its tests.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -61,9 +69,9 @@ pub struct Spec {
     #[serde(default)]
     pub tools: Vec<tool::Declared>,
     pub handler: Option<Handler>,
-    /// More files or folders that the handler needs beside it.
+    /// More files or folders that the handler needs beside it, in `$SMITH_FILES`. One of the project may be a glob.
     #[serde(default)]
-    pub include: Vec<String>,
+    pub include: Vec<Or<String, FileRef>>,
     #[serde(default)]
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub env: IndexMap<String, String>,
@@ -108,6 +116,12 @@ pub struct Docker {
     pub port: Option<u16>,
     /// Packages in npm's syntax, or in pip's for Python.
     pub dependencies: Vec<String>,
+    /// The project's manifest or lock file, whose dependencies are installed with their pins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dependencies_from: Option<DependenciesFrom>,
+    /// Shell commands that end the build, as root in `$SMITH_FILES`. They need a grant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<String>,
     /// System packages.
     pub packages: Vec<String>,
     /// Lets dependencies run their install scripts or build from source. It needs a grant.

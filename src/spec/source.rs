@@ -3,22 +3,23 @@
 use std::{
     io::Read,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use walkdir::WalkDir;
 
-use super::{Fixture, Spec, handler::CodeFile};
+use super::{
+    ProjectFiles, Spec,
+    named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
+};
 use crate::{
     error::{Kind, OnPath, Result},
     files::Tree,
-    yaml::{Document, Fault, Or, Shape},
+    yaml::{Document, Fault, Shape},
 };
 
 /// Holds an API of ten thousand operations. Larger content belongs in files.
 pub const MAX_SPEC_BYTES: usize = 32 << 20;
-/// Test files reach the container in one message, as base64, and a message holds 16 MiB.
-const MAX_FILES_BYTES: usize = 8 << 20;
 
 /// Where the files that a spec names are looked for: in `<name>/` first, then beside the spec.
 pub enum Folder {
@@ -32,7 +33,10 @@ pub struct Source {
     /// Shared, since a source is copied often and this is its largest part.
     pub document: Arc<Document>,
     pub spec: Spec,
+    /// Those beside the spec.
     pub files: Tree,
+    /// `None` if it names files of the project and they have not been read, which may need a grant.
+    pub project: Option<ProjectFiles>,
     /// The file that it was read from, if any.
     pub path: Option<PathBuf>,
 }
@@ -62,7 +66,19 @@ impl Source {
         check_sections(&document).map_err(|fault| document.explain(fault))?;
         let spec: Spec = document.decode()?;
         let files = spec.validate().and_then(|()| gather(&spec, folder)).map_err(|fault| document.explain(fault))?;
-        Ok(Self { document: document.into(), spec, files, path: None })
+        let project = spec.project_paths().is_empty().then(ProjectFiles::default);
+        Ok(Self { document: document.into(), spec, files, project, path: None })
+    }
+
+    /// The files of the project that have been read.
+    pub fn project_files(&self) -> &ProjectFiles {
+        static NONE: LazyLock<ProjectFiles> = LazyLock::new(ProjectFiles::default);
+        self.project.as_ref().unwrap_or(&NONE)
+    }
+
+    /// What must be installed: the project's dependencies, and then the spec's own.
+    pub fn dependencies(&self) -> Vec<String> {
+        [self.project_files().dependencies.direct.clone(), self.spec.dependencies()].concat()
     }
 }
 
@@ -99,48 +115,31 @@ fn check_sections(document: &Document) -> Result<(), Fault> {
     Ok(())
 }
 
-/// A path in its plain form, if it stays inside the folder that it starts from.
-pub fn relative_path(path: &str) -> Option<String> {
-    let steps: Vec<_> = path.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
-    let inside =
-        !path.starts_with('/') && !steps.is_empty() && !steps.contains(&"..") && !path.contains(char::is_control);
-    inside.then(|| steps.join("/"))
-}
-
 fn gather(spec: &Spec, folder: &Folder) -> Result<Tree, Fault> {
-    let modules = spec.handlers().filter_map(|(at, handler)| match handler.code()? {
-        Or::Long(CodeFile { file }) => Some((at, file, false)),
-        Or::Short(_) => None,
-    });
-    let included = spec.include.iter().enumerate().map(|(index, path)| (format!("include.{index}"), path, true));
-    let fixtures = spec.tests.iter().enumerate().flat_map(|(index, case)| {
-        case.files.values().filter_map(move |content| match content {
-            Or::Long(Fixture::File(path)) => Some((format!("tests.{index}.files"), path, false)),
-            _ => None,
-        })
-    });
-
     let mut files = Tree::new();
-    for (at, named, may_be_a_folder) in modules.chain(included).chain(fixtures) {
-        let fault = |message: String| Fault::at(&at, message, "name a file in the spec's folder, by a relative path");
+    for file in spec.named_files() {
+        if file.in_project {
+            file.project_path()?;
+            continue;
+        }
+        let NamedFile { at, path: named, role, .. } = file;
+        let hint =
+            "name a file in the spec's folder by a relative path, or one of the project with `{ project: PATH }`";
+        let fault = |message: String| Fault::at(&at, message, hint);
         let path = relative_path(named).ok_or_else(|| fault(format!("{named} is outside the spec's folder")))?;
         let mut found = folder.find(&format!("{}/", spec.name), &path).map_err(fault)?;
         if found.is_empty() {
             found = folder.find("", &path).map_err(fault)?;
         }
-        if found.is_empty() || !(may_be_a_folder || found.contains_key(&path)) {
+        if found.is_empty() || !(role == Role::Included || found.contains_key(&path)) {
             return Err(fault(format!("there is no file {named}")));
         }
         files.append(&mut found);
-        if files.values().map(Vec::len).sum::<usize>() > MAX_FILES_BYTES {
+        if files.values().map(Vec::len).sum::<usize>() as u64 > MAX_FILES_BYTES {
             return Err(fault(too_large()));
         }
     }
     Ok(files)
-}
-
-fn too_large() -> String {
-    format!("the spec's files are over the limit of {} MiB", MAX_FILES_BYTES >> 20)
 }
 
 impl Folder {
@@ -166,7 +165,7 @@ impl Folder {
                         return Err(format!("{name} is a link that leads outside the spec's folder"));
                     }
                     size += file.metadata().map_err(unreadable)?.len();
-                    if size > MAX_FILES_BYTES as u64 {
+                    if size > MAX_FILES_BYTES {
                         return Err(too_large());
                     }
                     let content = std::fs::read(&file).map_err(unreadable)?;

@@ -9,6 +9,7 @@ pub enum StarterKind {
     Command,
     Http,
     Server,
+    Sql,
 }
 
 /// A spec that passes its tests as it stands. Without a `description`, it describes what it does.
@@ -18,6 +19,7 @@ pub fn starter(kind: StarterKind, name: &str, description: Option<&str>) -> Stri
         StarterKind::Python => ("Counts the words in a text", include_str!("../../templates/starters/python.yaml")),
         StarterKind::Command => ("Sorts the lines of a text", include_str!("../../templates/starters/command.yaml")),
         StarterKind::Http => ("Reads an item from an API", include_str!("../../templates/starters/http.yaml")),
+        StarterKind::Sql => ("Lists a customer's orders", include_str!("../../templates/starters/sql.yaml")),
         StarterKind::Server => {
             ("Tells the time in any time zone", include_str!("../../templates/starters/server.yaml"))
         }

@@ -1,8 +1,12 @@
 //! `implementations/<name>/`: what smith rendered, or what someone wrote by hand.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use walkdir::WalkDir;
 
 use super::Project;
@@ -11,28 +15,41 @@ use crate::{
     files::{self, Batch, Tree},
     render::{BuildPlan, OVERRIDABLE, Requirements},
     revision::{Build, Draft, LockFile, Origin, Pulled},
-    spec::{Source, is_image_name, placeholder, relative_path},
+    spec::{Ecosystem, Source, is_image_name, is_spec_name, placeholder, relative_path},
     text,
 };
 
 const STAMP: &str = ".smith.json";
 /// Beside a stamp while files are being replaced, so that a crash in between does not look like an edit.
 const NEXT_STAMP: &str = ".smith.next.json";
+/// Committed in a lean project, where it also shows that the tool is registered.
+const PINS: &str = ".smith-lock.json";
+/// The top-level names of all that smith renders, apart from the lock file.
+pub const DERIVED: [&str; 7] = ["Dockerfile", "index.mjs", "package.json", "project", "runtime", "tool", STAMP];
 
 pub struct Implementation<'a> {
     project: &'a Project,
     folder: PathBuf,
     /// Empty if smith has rendered nothing here.
     stamps: Vec<Stamp>,
+    pins: Pins,
 }
 
+/// In a lean project, `locked` and `pulled` are empty here, and stand in [`PINS`].
 #[derive(Serialize, Deserialize)]
 struct Stamp {
-    /// The requirements that the lock file was made for.
     locked: Option<String>,
     files: BTreeMap<String, String>,
-    /// The image that stands in for a build, and the fingerprint of the spec that came in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pulled: Option<(Pulled, String)>,
+}
+
+/// What a clone needs that the spec and the lock file do not say. It does not depend on smith's version.
+#[derive(Default, Deserialize)]
+struct Pins {
+    /// The requirements that the lock file was made for.
+    locked: Option<String>,
+    /// The image that stands in for a build, and the fingerprint of the spec that came in it.
     pulled: Option<(Pulled, String)>,
 }
 
@@ -46,7 +63,35 @@ impl<'a> Implementation<'a> {
                 .hint("replace it with a copy"));
         }
         let stamps = [STAMP, NEXT_STAMP].iter().filter_map(|file| files::load(&folder.join(file)).transpose());
-        Ok(Self { stamps: stamps.collect::<Result<_>>()?, project, folder })
+        let stamps: Vec<Stamp> = stamps.collect::<Result<_>>()?;
+        let in_stamp = stamps.last().map(|stamp| Pins { locked: stamp.locked.clone(), pulled: stamp.pulled.clone() });
+        let (own, in_stamp) =
+            (files::load::<Pins>(&folder.join(PINS))?.unwrap_or_default(), in_stamp.unwrap_or_default());
+        // An earlier smith writes only the stamp, even in a lean project.
+        let pins = Pins { locked: own.locked.or(in_stamp.locked), pulled: own.pulled.or(in_stamp.pulled) };
+        Ok(Self { stamps, pins, project, folder })
+    }
+
+    /// Of every folder, registered or not.
+    pub fn names(project: &Project) -> impl Iterator<Item = String> + use<> {
+        let folders = project.path("implementations").read_dir().into_iter().flatten().flatten();
+        let names = folders.filter_map(|folder| folder.file_name().into_string().ok());
+        names.filter(|name| is_spec_name(name)).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    pub fn is_rendered(project: &Project, name: &str) -> bool {
+        [PINS, STAMP, NEXT_STAMP].iter().any(|file| project.path(&format!("implementations/{name}/{file}")).exists())
+    }
+
+    /// Whether the committed files show a rendered tool. In a lean project a stamp may be left from another branch.
+    pub fn is_registered(project: &Project, name: &str) -> Result<bool> {
+        let has = |file| project.path(&format!("implementations/{name}/{file}")).exists();
+        Ok(has(PINS) || (has(STAMP) && !project.gitignore().is_lean()?))
+    }
+
+    /// False in a fresh clone of a lean project.
+    pub fn has_derived_files(&self) -> bool {
+        !self.stamps.is_empty()
     }
 
     /// How the project's files say that `source` is built.
@@ -61,12 +106,12 @@ impl<'a> Implementation<'a> {
     }
 
     pub fn last_pulled(&self) -> Option<&Pulled> {
-        self.stamps.last()?.pulled.as_ref().map(|(pulled, _)| pulled)
+        self.pins.pulled.as_ref().map(|(pulled, _)| pulled)
     }
 
     /// The image that `source` came in. Once its spec is edited, a pulled tool is built here like any other.
     fn pulled_with(&self, source: &Source) -> Option<&(Pulled, String)> {
-        self.stamps.last()?.pulled.as_ref().filter(|(pulled, fingerprint)| {
+        self.pins.pulled.as_ref().filter(|(pulled, fingerprint)| {
             let is_same = *fingerprint == source.fingerprint() || *fingerprint == source.format_1_fingerprint();
             is_same && is_image_name(&pulled.image) && pulled.image.contains('@')
         })
@@ -116,7 +161,7 @@ impl<'a> Implementation<'a> {
 
     /// The lock file of the ecosystem of `requirements`, whichever requirements it was made for.
     pub fn lock(&self, requirements: &Requirements) -> Result<Option<LockFile>> {
-        let made_for = if let [only] = &self.stamps[..] { only.locked.clone() } else { None };
+        let made_for = self.pins.locked.clone().filter(|_| self.stamps.len() < 2);
         Ok(files::read(&self.folder.join(requirements.ecosystem.lock_file()))?.map(|content| LockFile {
             made_for: made_for.unwrap_or_default(),
             ..LockFile::new(requirements, &unix_lines(content))
@@ -139,12 +184,23 @@ impl<'a> Implementation<'a> {
         Ok(())
     }
 
-    pub fn stage_rendered(&self, batch: &mut Batch, Draft { plan, written, build, .. }: &Draft) -> Result<()> {
+    pub fn stage_rendered(
+        &self,
+        batch: &mut Batch,
+        Draft { plan, written, build, .. }: &Draft,
+        is_lean: bool,
+    ) -> Result<()> {
         // A fingerprint that still fits is kept in whichever form it has, so that an upgrade causes no diff.
         let fingerprint = self.pulled_with(written).map_or_else(|| written.fingerprint(), |(_, kept)| kept.clone());
-        let stamp = files::stored(&Stamp {
-            pulled: build.origin.pulled().map(|pulled| (pulled.clone(), fingerprint)),
+        let pins = Pins {
             locked: plan.requirements.as_ref().map(Requirements::digest),
+            pulled: build.origin.pulled().map(|pulled| (pulled.clone(), fingerprint)),
+        };
+        let (pins, Pins { locked, pulled }) =
+            if is_lean { (Some(self.pins_text(&pins)), Pins::default()) } else { (None, pins) };
+        let stamp = files::stored(&Stamp {
+            locked,
+            pulled,
             files: plan.files.iter().map(|(path, content)| (path.clone(), checksum(content))).collect(),
         });
         if files::read(&self.folder.join(STAMP))?.map(unix_lines).as_deref() != Some(stamp.as_bytes()) {
@@ -154,6 +210,7 @@ impl<'a> Implementation<'a> {
             .files
             .iter()
             .map(|(path, content)| (path.as_str(), content.as_slice()))
+            .chain(pins.as_ref().map(|pins| (PINS, pins.as_bytes())))
             .chain([(STAMP, stamp.as_bytes())])
         {
             let path = self.folder.join(path);
@@ -162,8 +219,23 @@ impl<'a> Implementation<'a> {
             }
         }
         self.stage_removal(batch, |path| !plan.files.contains_key(path))?;
-        batch.remove(self.folder.join(NEXT_STAMP));
+        [NEXT_STAMP]
+            .into_iter()
+            .chain((!is_lean).then_some(PINS))
+            .for_each(|file| batch.remove(self.folder.join(file)));
         Ok(())
+    }
+
+    /// One line with the tool's name, so that git does not take one tool's file for another's, renamed.
+    fn pins_text(&self, Pins { locked, pulled }: &Pins) -> String {
+        let name = self.folder.file_name().map(|name| name.to_string_lossy());
+        format!("{}\n", json!({ "format": 1, "name": name, "locked": locked, "pulled": pulled }))
+    }
+
+    /// Copies the pins out of the stamp, which git is about to ignore.
+    pub fn stage_lean(&self, batch: &mut Batch) -> Result<()> {
+        let path = self.folder.join(PINS);
+        if path.exists() { Ok(()) } else { batch.write(&path, self.pins_text(&self.pins)) }
     }
 
     /// Makes the folder hold exactly `wanted`. Tells whether that replaces a file which neither `registered` holds
@@ -171,7 +243,7 @@ impl<'a> Implementation<'a> {
     pub fn stage_hand_written(&self, batch: &mut Batch, wanted: &Tree, registered: &Tree) -> Result<bool> {
         let mut has_backup = false;
         for (path, found) in self.files()?.into_iter().filter(|(path, found)| wanted.get(path) != Some(found)) {
-            let is_smiths = [STAMP, NEXT_STAMP].contains(&path.as_str()) || self.was_rendered(&path, &found);
+            let is_smiths = [STAMP, NEXT_STAMP, PINS].contains(&path.as_str()) || self.was_rendered(&path, &found);
             let place = self.folder.join(&path);
             if !is_smiths && registered.get(&path) != Some(&found) {
                 let relative = place.strip_prefix(self.project.path("")).unwrap_or(&place);
@@ -188,7 +260,10 @@ impl<'a> Implementation<'a> {
     /// Removes what smith rendered and nobody has changed.
     pub fn remove(&self, mut batch: Batch) -> Result<()> {
         self.stage_removal(&mut batch, |_| true)?;
-        [STAMP, NEXT_STAMP].iter().for_each(|file| batch.remove(self.folder.join(file)));
+        // In a fresh clone no stamp names the lock file.
+        let locks = [Ecosystem::Npm, Ecosystem::Pypi].map(Ecosystem::lock_file);
+        let locks = locks.into_iter().filter(|_| self.stamps.is_empty() && self.pins.locked.is_some());
+        [STAMP, NEXT_STAMP, PINS].into_iter().chain(locks).for_each(|file| batch.remove(self.folder.join(file)));
         batch.commit()?;
         for entry in WalkDir::new(&self.folder).contents_first(true).into_iter().flatten() {
             // Only an empty folder goes.

@@ -14,7 +14,6 @@ use crate::{
     yaml::{self, Document, Node, Shape},
 };
 
-const EMPTY: &str = "version: \"1.0.0\"\ntools: []\n";
 const INDENT: &str = "  ";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,34 +81,49 @@ impl Index<'_> {
             return Ok(());
         }
 
-        let (document, entries) = self.parse(&text)?;
+        let mut parsed = self.parse(&text)?;
+        if parsed.1.iter().find(|other| other.name == name) == entry {
+            return Ok(());
+        }
+        if let Some(completed) = with_required_keys(&parsed.0)? {
+            parsed = self.parse(completed.as_bytes())?;
+        }
+        batch.write(&self.path(), Self::edited(parsed, name, entry.map(|entry| json!(entry)))?)
+    }
+
+    /// The text with the keys of `entry` set for `name`, or without `name`.
+    pub(super) fn edited(
+        (document, entries): (Document, Vec<Entry>),
+        name: &str,
+        entry: Option<Value>,
+    ) -> Result<String> {
         let position = entries.iter().position(|other| other.name == name);
         let slot =
             position.or_else(|| entries.iter().position(|other| other.name.as_str() > name)).unwrap_or(entries.len());
         let old = position.and_then(|position| Map::deserialize(items(&document).get(position)?).ok());
         let new = entry.map(|entry| {
-            let mut merged = old.clone().unwrap_or_default();
-            merged.extend(json!(entry).as_object().cloned().unwrap_or_default());
+            let mut merged = old.unwrap_or_default();
+            merged.extend(entry.as_object().cloned().unwrap_or_default());
             Value::from(merged)
         });
-        if position.map(|position| &entries[position]) == entry {
-            return Ok(());
-        }
         let replaced = slot..slot + usize::from(position.is_some());
-        let edited = match splice(&document, &replaced, new.as_ref()) {
-            Some(edited) => edited,
-            None => rewrite(&document, replaced, new)?,
-        };
-        batch.write(&self.path(), edited)
+        splice(&document, &replaced, new.as_ref()).map_or_else(|| rewrite(&document, replaced, new), Ok)
     }
 
-    fn text(&self) -> Result<Vec<u8>> {
-        Ok(files::read(&self.path())?.filter(|text| !text.trim_ascii().is_empty()).unwrap_or_else(|| EMPTY.into()))
+    pub(super) fn text(&self) -> Result<Vec<u8>> {
+        let empty =
+            || format!("version: \"1.0.0\"\nlast_updated: \"{}\"\nrunning_containers: []\ntools: []\n", today()).into();
+        Ok(files::read(&self.path())?.filter(|text| !text.trim_ascii().is_empty()).unwrap_or_else(empty))
     }
 
     pub(super) fn parse(&self, text: &[u8]) -> Result<(Document, Vec<Entry>)> {
         let path = self.path();
-        let damaged = |error: Error| error.hint("repair the catalog, or restore it from git; smith has not changed it");
+        let damaged = |error: Error| {
+            error.hint(match yaml::conflict_line(&String::from_utf8_lossy(text)) {
+                Some(_) => "run `smith sync`, which keeps the tools of both sides",
+                None => "repair the catalog, or restore it from git; smith has not changed it",
+            })
+        };
         let document = Document::parse(&self.0.label(&path), text).map_err(damaged)?;
         let Catalog { version, tools } = document.decode::<Option<Catalog>>().map_err(damaged)?.unwrap_or_default();
         if !matches!(version.split('.').next(), Some("" | "0" | "1")) {
@@ -119,7 +133,22 @@ impl Index<'_> {
     }
 }
 
-fn items(document: &Document) -> &[Node] {
+/// Adds what MCPSmith's validator wants to a catalog that an earlier smith began.
+/// `last_updated` is never moved on, since every two branches would conflict on it.
+fn with_required_keys(document: &Document) -> Result<Option<String>> {
+    if !matches!(&document.root.shape, Shape::Map(keys) if keys.keys().eq(["version", "tools"])) {
+        return Ok(None);
+    }
+    let mut keys: Value = document.decode()?;
+    (keys["last_updated"], keys["running_containers"]) = (today().into(), json!([]));
+    Ok(Some(yaml::updated(&document.text, &keys)))
+}
+
+fn today() -> String {
+    jiff::Timestamp::now().strftime("%F").to_string()
+}
+
+pub(super) fn items(document: &Document) -> &[Node] {
     match document.root.child("tools").map(|(_, tools)| &tools.shape) {
         Some(Shape::List(items)) => items,
         _ => &[],

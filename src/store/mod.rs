@@ -1,35 +1,47 @@
 //! A project's files, and what this machine remembers about its tools. Each kind of thing has a type of its own.
 
 mod cache;
+mod conflict;
+mod gitignore;
 mod history;
 mod implementation;
 mod index;
 mod journal;
 mod records;
+mod results;
 mod specs;
 mod unregistered;
 
 use std::path::{Path, PathBuf};
 
+pub use gitignore::Gitignore;
 pub use history::{History, HistoryEntry};
-pub use implementation::Implementation;
+pub use implementation::{DERIVED, Implementation};
 pub use index::{Entry, Index};
 pub use journal::{Event, Journal, Line};
 pub use records::{Record, Records, TestReport};
+pub use results::{KeptResult, Results};
+use serde::{Deserialize, Serialize};
 pub use specs::Specs;
 pub use unregistered::{Failed, Waiting};
 
 use crate::{
     builtin,
     error::{Error, Kind, Result},
-    files::{Batch, Lock},
+    files::{self, Batch, Lock, real_path},
     host::Host,
-    spec::is_spec_name,
+    spec::{Repository, is_spec_name},
     text,
 };
 
 const SMITHS: &str = ".aiwg/smiths";
 const MCPSMITH: &str = ".aiwg/smiths/mcpsmith";
+const LOCATION: &str = "location.json";
+
+#[derive(Serialize, Deserialize)]
+struct Location {
+    root: String,
+}
 
 pub struct Project {
     pub root: PathBuf,
@@ -37,6 +49,8 @@ pub struct Project {
     pub id: String,
     /// This project's part of the machine's state.
     pub state: PathBuf,
+    /// smith's state and settings, which may lie inside a project such as a home folder.
+    private: [PathBuf; 2],
 }
 
 impl Project {
@@ -50,7 +64,13 @@ impl Project {
                 .hint("create it, or correct --project")
         })?;
         let id = text::digest([root.as_os_str().as_encoded_bytes()])[..12].to_owned();
-        Ok(Self { state: host.state_dir.join("projects").join(&id), root, id })
+        let private = [&host.state_dir, &host.config_dir].map(|folder| real_path(folder));
+        Ok(Self { state: host.state_dir.join("projects").join(&id), root, id, private })
+    }
+
+    /// The project's files, as a spec may read them.
+    pub fn repository(&self) -> Repository<'_> {
+        Repository::Disk { root: &self.root, private: &self.private }
     }
 
     /// A path below `.aiwg/smiths/mcpsmith/`.
@@ -75,6 +95,10 @@ impl Project {
         Index(self)
     }
 
+    pub fn gitignore(&self) -> Gitignore<'_> {
+        Gitignore(self)
+    }
+
     pub fn records(&self) -> Records<'_> {
         Records(self)
     }
@@ -93,6 +117,10 @@ impl Project {
 
     pub fn journal(&self) -> Journal {
         Journal(self.state.join("journal.jsonl"))
+    }
+
+    pub fn results(&self) -> Results {
+        Results { folder: self.state.join("results") }
     }
 
     /// For changes to the project's files. The caller holds [`Self::lock`].
@@ -131,6 +159,25 @@ impl Project {
         let entries = self.index().entries().unwrap_or_default();
         let known = entries.iter().map(|entry| entry.name.as_str()).chain(builtin::names());
         text::nearest(name, known).map(|near| format!("did you mean `{near}`?"))
+    }
+
+    /// Notes where the project is, so that `prune` can tell once it has been moved or deleted.
+    pub fn remember_root(&self) -> Result<()> {
+        let path = self.state.join(LOCATION);
+        match self.root.to_str().filter(|_| !path.exists()) {
+            Some(root) => files::write_private(&path, files::stored(&Location { root: root.into() })),
+            None => Ok(()),
+        }
+    }
+
+    /// The IDs of the projects that this machine has known, and whose folders are gone.
+    pub fn abandoned_ids(&self) -> Vec<String> {
+        let states = self.state.parent().and_then(|all| all.read_dir().ok()).into_iter().flatten().flatten();
+        let is_gone = |state: &std::fs::DirEntry| {
+            let location = files::load::<Location>(&state.path().join(LOCATION)).ok().flatten();
+            location.is_some_and(|Location { root }| Path::new(&root).try_exists().is_ok_and(|exists| !exists))
+        };
+        states.filter(is_gone).filter_map(|state| state.file_name().into_string().ok()).collect()
     }
 
     /// Where text goes that smith replaces and that no registered revision holds.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Project;
 use crate::{
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     files::{self, Batch},
     revision::Draft,
     sandbox::Profile,
@@ -99,7 +99,15 @@ impl Records<'_> {
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Record>> {
-        if is_spec_name(name) { files::load_up_to(FORMAT, &self.path(name)) } else { Ok(None) }
+        let record = if is_spec_name(name) { files::load_up_to(FORMAT, &self.path(name)) } else { Ok(None) };
+        record.map_err(|error| {
+            if is_damage(&error) { error.hint(format!("run `smith create {name}`, which replaces it")) } else { error }
+        })
+    }
+
+    /// For making the tool again, which replaces a damaged record.
+    pub fn get_unless_damaged(&self, name: &str) -> Result<Option<Record>> {
+        self.get(name).or_else(|error| if is_damage(&error) { Ok(None) } else { Err(error) })
     }
 
     pub fn stage(&self, batch: &mut Batch, record: &Record) -> Result<()> {
@@ -132,4 +140,8 @@ impl Records<'_> {
     fn report_path(&self, name: &str) -> Option<PathBuf> {
         Some(self.0.path(&format!("images/{name}.json"))).filter(|path| files::load::<Value>(path).is_ok())
     }
+}
+
+fn is_damage(error: &Error) -> bool {
+    error.cause_of_type::<serde_json::Error>().is_some()
 }

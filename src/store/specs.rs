@@ -1,6 +1,9 @@
 //! `tools/`: the project's specs and their files.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -11,7 +14,8 @@ use crate::{
     builtin,
     error::{Kind, Result},
     files::{self, Batch, Tree, real_path},
-    spec::{Folder, Source, is_spec_name},
+    revision::Draft,
+    spec::{Folder, Repository, Source, is_spec_name},
     yaml::Fault,
 };
 
@@ -25,17 +29,29 @@ pub struct SavedSource {
     pub spec: String,
     #[serde(with = "files::base64_tree")]
     files: Tree,
+    /// `None` if it names none, or they were not read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) project_files: Option<SavedFiles>,
 }
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct SavedFiles(#[serde(with = "files::base64_tree")] Tree);
 
 impl From<&Source> for SavedSource {
     fn from(source: &Source) -> Self {
-        Self { spec: source.document.text.clone(), files: source.files.clone() }
+        let project_files =
+            Some(source.project_files().files.clone()).filter(|files| !files.is_empty()).map(SavedFiles);
+        Self { spec: source.document.text.clone(), files: source.files.clone(), project_files }
     }
 }
 
 impl SavedSource {
     pub(super) fn parse(self, label: &str) -> Result<Source> {
-        Source::parse(label, self.spec.as_bytes(), &Folder::Memory(self.files))
+        let source = Source::parse(label, self.spec.as_bytes(), &Folder::Memory(self.files))?;
+        match &self.project_files {
+            Some(SavedFiles(files)) => source.with_project_files(&Repository::Memory(files)),
+            None => Ok(source),
+        }
     }
 }
 
@@ -61,7 +77,19 @@ impl Specs<'_> {
             let message = format!("the spec is named `{}`, and its file `{name}`", source.spec.name);
             return Err(source.document.explain(Fault::at("name", message, "rename one to match the other")));
         }
-        Ok(Some(source))
+        self.with_project_files(source).map(Some)
+    }
+
+    /// Reads what `source` names in the project. A pulled tool has copies of its author's files in their place.
+    pub fn with_project_files(&self, source: Source) -> Result<Source> {
+        if source.project.is_some() {
+            return Ok(source);
+        }
+        let copies = self.copies_folder(&source.spec.name);
+        if self.holds(&source) && files_below(&copies).next().is_some() {
+            return source.with_project_files(&Repository::Disk { root: &copies, private: &self.0.private });
+        }
+        source.with_project_files(&self.0.repository())
     }
 
     /// The spec of a tool that must have one.
@@ -95,21 +123,21 @@ impl Specs<'_> {
 
     /// Copies a spec and its files into `tools/`.
     /// Tells whether that replaces text which `registered` does not hold, and which is therefore backed up.
-    pub fn stage(&self, batch: &mut Batch, source: &Source, registered: Option<&SavedSource>) -> Result<bool> {
+    pub fn stage(&self, batch: &mut Batch, draft: &Draft, registered: Option<&SavedSource>) -> Result<bool> {
+        let source = &draft.written;
         if self.holds(source) {
             return Ok(false);
         }
         let name = &source.spec.name;
-        let wanted = self.places(name, &source.document.text, &source.files);
-        let registered = registered.map(|saved| self.places(name, &saved.spec, &saved.files)).unwrap_or_default();
+        let copies = draft.build.origin.pulled().map(|_| &source.project_files().files);
+        let wanted = self.places(name, &source.document.text, &source.files, copies);
+        let registered = registered.map_or_else(IndexMap::new, |saved| {
+            self.places(name, &saved.spec, &saved.files, saved.project_files.as_ref().map(|SavedFiles(files)| files))
+        });
         // A file that is left in an included folder would become part of the revision.
-        let included = source
-            .spec
-            .include
-            .iter()
-            .flat_map(|root| WalkDir::new(self.file_path(name, root)).follow_root_links(false));
-        let left_over =
-            included.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+        let folders =
+            source.spec.own_includes().map(|root| self.file_path(name, &root)).chain([self.copies_folder(name)]);
+        let left_over = folders.flat_map(|folder| files_below(&folder));
 
         let mut has_backup = false;
         for path in left_over.chain(wanted.keys().cloned()).collect::<BTreeSet<_>>() {
@@ -133,13 +161,28 @@ impl Specs<'_> {
     pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
         let files = self.get(name).ok().flatten().map(|source| source.files).unwrap_or_default();
         files.keys().for_each(|path| batch.remove(self.file_path(name, path)));
+        files_below(&self.copies_folder(name)).for_each(|path| batch.remove(path));
         batch.remove(self.path(name));
     }
 
     /// Where a spec and its files go, with their contents. The spec itself comes last.
-    fn places<'s>(&self, name: &str, spec: &'s str, files: &'s Tree) -> IndexMap<PathBuf, &'s [u8]> {
+    fn places<'s>(
+        &self,
+        name: &str,
+        spec: &'s str,
+        files: &'s Tree,
+        copies: Option<&'s Tree>,
+    ) -> IndexMap<PathBuf, &'s [u8]> {
         let files = files.iter().map(|(path, content)| (self.file_path(name, path), content.as_slice()));
-        files.chain([(self.path(name), spec.as_bytes())]).collect()
+        let copies = copies
+            .into_iter()
+            .flatten()
+            .map(|(path, content)| (self.copies_folder(name).join(path), content.as_slice()));
+        files.chain(copies).chain([(self.path(name), spec.as_bytes())]).collect()
+    }
+
+    fn copies_folder(&self, name: &str) -> PathBuf {
+        self.0.path(&format!("tools/{name}.project"))
     }
 
     /// Two specs may both name a `handler.mjs`, so a file goes in a folder of the tool's name unless it bears that name.
@@ -150,4 +193,9 @@ impl Specs<'_> {
         let nested = self.0.path(&format!("tools/{name}/{path}"));
         if is_own && !nested.exists() { self.0.path(&format!("tools/{path}")) } else { nested }
     }
+}
+
+fn files_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(folder).follow_root_links(false).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
 }

@@ -34,9 +34,11 @@ pub struct WaitingRevision {
 }
 
 impl WaitingRevision {
-    /// Whether nothing waits any more once `record` is registered.
-    pub fn is_settled_by(&self, record: &Record) -> bool {
-        self.in_project || self.revision.as_deref() == Some(record.revision_id())
+    /// Whether nothing waits any more once `draft` is registered.
+    pub fn is_settled_by(&self, draft: &Draft) -> bool {
+        // It waited under the ID that it had before its project files were read.
+        let is_read_now = self.source.project_files.is_none() && self.source.spec == draft.written.document.text;
+        self.in_project || is_read_now || self.revision.as_ref() == Some(&draft.revision.id)
     }
 }
 

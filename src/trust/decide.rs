@@ -59,6 +59,7 @@ pub struct Ask {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Run,
+    ReadProject,
     Build,
     LiveTests,
     TestPulledImage,
@@ -148,6 +149,7 @@ impl fmt::Display for Ask {
                 "join a Docker network, where it can reach more hosts than its spec asks"
             }
             Purpose::Run => "run",
+            Purpose::ReadProject => "read files of the project",
             Purpose::Build => "be built",
             Purpose::LiveTests => "run its live tests",
             Purpose::TestPulledImage => "pull and test the image that the project's files name",
@@ -192,10 +194,10 @@ impl Consent {
         self.scope
     }
 
-    /// Follows the revision to the ID that it has once smith has locked its dependencies.
+    /// Follows the revision to the ID that it has once smith has read its project files or locked its dependencies.
     /// The access stays as it was shown, so a lock that asks for more is asked about again.
-    pub fn after_locking(self, locked: &Revision) -> Self {
-        Self { revision: Revision { id: locked.id.clone(), ..self.revision }, ..self }
+    pub fn following(self, completed: &Revision) -> Self {
+        Self { revision: Revision { id: completed.id.clone(), ..self.revision }, ..self }
     }
 
     pub fn grants(&self) -> Vec<Grant> {

@@ -30,7 +30,7 @@ pub struct Grants<'a> {
 #[serde(untagged)]
 enum GrantFile {
     Current { grants: Vec<Grant> },
-    Format1 { hash: Option<String>, permissions: Access },
+    Format1 { hash: Option<String>, permissions: Box<Access> },
 }
 
 impl Grants<'_> {
@@ -54,7 +54,7 @@ impl Grants<'_> {
             Some(GrantFile::Current { grants }) => grants,
             Some(GrantFile::Format1 { hash, permissions }) => {
                 let scope = if hash.is_some() { Scope::ThisRevision } else { Scope::AnyRevision };
-                vec![Grant { scope, name: name.into(), revision: hash, permissions }]
+                vec![Grant { scope, name: name.into(), revision: hash, permissions: *permissions }]
             }
         })
     }

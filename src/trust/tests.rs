@@ -113,6 +113,22 @@ fn a_consent_follows_its_revision_through_locking_unless_the_lock_asks_for_more(
     let (shown, more) = (json!({ "outside": ["x"] }), json!({ "outside": ["x", "y"] }));
     for (locked, expected) in [(&shown, true), (&more, false)] {
         let consent = Ask::about(&revision("a@1", &shown)).consent(Scope::ThisRevision);
-        assert_eq!(allows(consent.after_locking(&revision("a@2", locked)).grants(), "a@2", locked), expected);
+        assert_eq!(allows(consent.following(&revision("a@2", locked)).grants(), "a@2", locked), expected);
+    }
+}
+
+#[test]
+fn only_a_mount_of_the_whole_project_covers_reading_its_files() {
+    let reads = |path: &str| json!({ "project_files": [{ "root": "/p", "path": path }] });
+    let table = [
+        (mount("/p", false), true),
+        (mount("/", false), true),
+        (mount("/p/docs", true), false),
+        (reads("docs/*.md"), true),
+        (reads("docs/a.md"), false),
+        (json!({}), false),
+    ];
+    for (allowed, expected) in table {
+        assert_eq!(allows(granted(Scope::AnyTool, &allowed), "b@1", &reads("docs/*.md")), expected, "{allowed}");
     }
 }

@@ -90,6 +90,7 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) 
         let content = match content {
             Or::Short(text) => text.clone().into_bytes(),
             Or::Long(Fixture::File(name)) => source.files.get(&relative_path(name)?)?.clone(),
+            Or::Long(Fixture::Project(name)) => source.project_files().files.get(&relative_path(name)?)?.clone(),
             Or::Long(Fixture::Base64(encoded)) => Fixture::decode(encoded)?,
         };
         Some((Case::place(path, &source.spec)?, content))

@@ -117,7 +117,8 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
                 serde_json::from_str(&text::redact(&mismatch.actual.to_string(), container.session.process.secrets()))
                     .unwrap_or_default();
             let line = subject.draft.source.document.line_of(&format!("tests.{index}"));
-            failures.push(Failure { test: case.title(index), line, mismatch, stderr: container.stderr().await });
+            let stderr = new_lines(&container.stderr().await, &mismatch.actual, &failures);
+            failures.push(Failure { test: case.title(index), line, mismatch, stderr });
         }
     }
 
@@ -128,6 +129,33 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
     checks.extend(ending?.map(String::from));
     let tests = cases.iter().enumerate().map(|(index, case)| case.title(index)).collect();
     Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests }))
+}
+
+/// The results of making the first test's call `N` times, and what the tool wrote to stderr during the first.
+pub async fn try_first<const N: usize>(launcher: &Launcher<'_>, subject: &Subject<'_>) -> Result<([Value; N], String)> {
+    let spec = &subject.draft.source.spec;
+    let (case, tools) = (spec.tests.first().cloned().unwrap_or_default(), spec.tools());
+    let container = TestContainer::start(launcher, subject, &case).await?;
+    let tool = case.tool.as_deref().or(tools.first().map(|tool| tool.name)).unwrap_or_default();
+    let (mut results, mut stderr) = (std::array::from_fn(|_| Value::Null), None);
+    for result in &mut results {
+        let control = CallControl { timeout: Some(subject.draft.profile.call_timeout(0)), ..CallControl::default() };
+        let outcome = container.session.call(tool, case.input.clone(), &control).await;
+        *result = json!(outcome.map_err(|cause| container.session.explain(cause))?);
+        stderr = stderr.or(Some(container.stderr().await));
+    }
+    container.session.process.kill().await;
+    Ok((results, stderr.unwrap_or_default()))
+}
+
+/// The lines of `stderr` that neither `actual` nor an earlier failure gives. A trace repeats its error's message.
+fn new_lines(stderr: &str, actual: &Value, earlier: &[Failure]) -> String {
+    let actual = actual.as_str().unwrap_or_default();
+    let is_new = |line: &&str| {
+        !actual.lines().any(|said| said == *line || Some(said) == line.strip_prefix("Error: "))
+            && !earlier.iter().any(|failure| failure.stderr.lines().any(|said| said == *line))
+    };
+    stderr.lines().filter(is_new).collect::<Vec<_>>().join("\n")
 }
 
 /// The result as JSON, or why there is none.

@@ -3,6 +3,7 @@
 //! serde_yaml reads a file into a tree (`read`, `tree`), and `decode` gives that tree to the type that is wanted.
 
 mod decode;
+mod edit;
 mod read;
 mod rewrite;
 mod shapes;
@@ -11,6 +12,7 @@ mod tests;
 mod tree;
 mod write;
 
+pub use edit::updated;
 use serde::de::DeserializeOwned;
 pub use shapes::{List, Or};
 pub use tree::{Node, Shape};
@@ -74,6 +76,10 @@ impl Document {
     pub fn parse(label: &str, content: &[u8]) -> Result<Self> {
         let mut document = Self { label: label.into(), text: String::new(), root: Node::null() };
         document.text = decode_text(content).map_err(|fault| document.explain(fault))?;
+        if let Some(line) = conflict_line(&document.text) {
+            let hint = "keep the right lines, and remove the markers";
+            return Err(document.explain(Fault::on_line(line, "git has left a merge conflict here", hint)));
+        }
         document.root = tree::parse(&document.text).map_err(|fault| document.explain(fault))?;
         Ok(document)
     }
@@ -102,8 +108,14 @@ impl Document {
     }
 }
 
+/// The line at which the first of git's conflict markers stands.
+pub fn conflict_line(text: &str) -> Option<usize> {
+    let has_conflict = text.contains("\n>>>>>>>");
+    has_conflict.then(|| text.lines().position(|line| line.starts_with("<<<<<<<"))).flatten().map(|index| index + 1)
+}
+
 /// Reads UTF-8, or the UTF-16 that Windows tools write, and drops the BOM and carriage returns.
-fn decode_text(content: &[u8]) -> Result<String, Fault> {
+pub fn decode_text(content: &[u8]) -> Result<String, Fault> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
     };

@@ -9,6 +9,8 @@ await build({
     "node-worker": "runtime/workers/node.mjs",
     upstream: "runtime/workers/upstream.mjs",
     proxy: "runtime/workers/proxy.mjs",
+    typescript: "runtime/workers/typescript.mjs",
+    "typescript-hooks": "runtime/workers/typescript-hooks.mjs",
   },
   outdir: "dist",
   outExtension: { ".js": ".cjs" },

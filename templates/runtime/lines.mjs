@@ -1,9 +1,9 @@
 /**
  * Splits a stream into lines as bytes, so that a character cut by a chunk boundary arrives whole.
- * A line over `limit` bytes is not kept: `onOversized` gets its first chunk instead.
+ * A line over `limit()` bytes is not kept: `onOversized` gets its first chunk instead.
  *
  * @param {import("node:stream").Readable} stream
- * @param {number} limit
+ * @param {() => number} limit
  * @param {{ onLine(line: string): void, onOversized(start: string): void, onEnd?(): void }} listener
  */
 export function readLines(stream, limit, { onLine, onOversized, onEnd }) {
@@ -13,10 +13,10 @@ export function readLines(stream, limit, { onLine, onOversized, onEnd }) {
 
   const add = (/** @type {Buffer} */ part) => {
     size += part.length;
-    if (size <= limit) parts.push(part);
+    if (size <= limit()) parts.push(part);
   };
   const finish = () => {
-    const oversized = size > limit;
+    const oversized = size > limit();
     const line = Buffer.concat(oversized ? parts.slice(0, 1) : parts).toString();
     parts = [];
     size = 0;

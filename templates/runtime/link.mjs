@@ -41,7 +41,7 @@ export class Link {
     this.#output = output;
     this.drained = new Promise((resolve) => (this.#finish = resolve));
     output.on("error", () => process.exit(0));
-    readLines(input, MAX_MESSAGE_BYTES, {
+    readLines(input, () => MAX_MESSAGE_BYTES, {
       onLine: (line) => this.#receive(line),
       onOversized: (start) =>
         this.#refuse(

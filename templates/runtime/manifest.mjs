@@ -13,6 +13,7 @@ import { parse } from "./json.mjs";
  * @property {string} version
  * @property {string} [instructions]
  * @property {boolean} [stateful]
+ * @property {boolean} [typescript] Whether Node may have to import a TypeScript file.
  * @property {string[]} [mounts] Their paths in the container.
  * @property {number} [httpPort] Present if the tool also serves Streamable HTTP.
  * @property {Record<string, string>} env Defaults, which the container's environment overrides.
@@ -21,12 +22,13 @@ import { parse } from "./json.mjs";
  * @property {{ listing: Listing, handler: Handler }[]} tools
  * @property {Handler} [server] An existing MCP server, which lists its own tools.
  *
- * @typedef {object} Outcome What a worker makes of a call. One of the first five is present.
+ * @typedef {object} Outcome What a worker makes of a call. One of the first six is present.
  * @property {string} [text]
  * @property {unknown} [json]
  * @property {Json[]} [content]
  * @property {Json} [result] A whole MCP result.
- * @property {string} [error]
+ * @property {import("./overflow.mjs").Part[]} [sent] What has gone to smith in pieces.
+ * @property {string} [error] May come with `sent`.
  * @property {boolean} [cut] Whether the text is only the beginning.
  * @property {number} [exitCode] A command's status.
  * @property {Record<string, string>} [headers] Those of an HTTP reply that the caller needs.

@@ -6,7 +6,7 @@ import { Worker } from "./worker.mjs";
  * @import { Json } from "./json.mjs"
  * @import { Outcome } from "./manifest.mjs"
  * @import { Surroundings } from "./setup.mjs"
- * @typedef {{ signal: AbortSignal, onProgress: import("./worker.mjs").OnProgress }} Caller
+ * @typedef {{ signal: AbortSignal } & import("./worker.mjs").Listener} Caller
  */
 
 /** How long a handler has to heed `ctx.signal` before it is killed. */
@@ -38,7 +38,7 @@ export class Pool {
    * @param {Caller} caller
    * @returns {Promise<Outcome & { stateLost?: boolean }>}
    */
-  async run(job, { signal, onProgress }) {
+  async run(job, { signal, ...listener }) {
     const worker = await this.#acquire();
     if (signal.aborted) {
       this.#release(worker);
@@ -46,7 +46,7 @@ export class Pool {
     }
 
     const { timeoutMs, stateful } = this.#options;
-    const running = worker.run(job, onProgress);
+    const running = worker.run(job, listener);
     let outcome = await within(running, timeoutMs, signal);
     if (outcome) {
       this.#release(worker);

@@ -7,6 +7,7 @@ import { violations } from "./validation.mjs";
 /**
  * @import { Json } from "./json.mjs"
  * @import { Listing, Outcome } from "./manifest.mjs"
+ * @import { Overflow, Part } from "./overflow.mjs"
  */
 
 /** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
@@ -20,17 +21,23 @@ const HEADERS = "smith_headers";
 
 /**
  * @param {Outcome & { stateLost?: boolean }} outcome
- * @param {{ listing: Listing, limit: number, secrets: string[] }} context
- * @returns {Json}
+ * @param {{ listing: Listing, limit: number, overflow?: Overflow, secrets: string[] }} context
+ * @returns {Promise<Json>}
  */
-export function toResult(outcome, { listing, limit, secrets }) {
+export async function toResult(outcome, { listing, limit, overflow, secrets }) {
   let result = shape(outcome, listing.outputSchema);
   if (result.isError) {
     result.content = result.content.map((/** @type {Json} */ block) =>
       block.type === "text" ? text(redact(block.text, secrets)) : block,
     );
   }
-  result = bound(result, limit, outcome.cut);
+  let { sent, cut } = outcome;
+  if (overflow && !sent && isTooLarge(result, limit)) {
+    sent = await sendContent(result, overflow);
+    [result, cut] = [{ content: [], isError: result.isError }, overflow.cut];
+  }
+  if (sent) result._meta = { "smith/overflow": { parts: sent, cut, limit } };
+  else result = bound(result, limit, cut);
   // A link to the next page may repeat a key from the query.
   if (outcome.headers)
     addHeaders(
@@ -41,7 +48,7 @@ export function toResult(outcome, { listing, limit, secrets }) {
     result.content.push(text(`[${STATE_LOST}]`));
     if (isObject(result.structuredContent)) result.structuredContent[NOTICES] = [STATE_LOST];
   }
-  if (outcome.exitCode) result._meta = { "smith/exitCode": outcome.exitCode };
+  if (outcome.exitCode) result._meta = { ...result._meta, "smith/exitCode": outcome.exitCode };
   return result;
 }
 
@@ -72,6 +79,15 @@ export function allowingNotices({ outputSchema, ...rest }) {
   };
 }
 
+/**
+ * The field that takes a value which is no object.
+ * @param {Json | undefined} outputSchema
+ */
+export function soleOutputOf(outputSchema) {
+  const [first, ...others] = Object.keys(outputSchema?.properties ?? {});
+  return others.length === 0 ? first : undefined;
+}
+
 /** @param {string} value */
 const text = (value) => ({ type: "text", text: value });
 
@@ -85,15 +101,16 @@ const failure = (message) => ({ content: [text(message)], isError: true });
  */
 function shape(outcome, outputSchema) {
   if (outcome.error !== undefined) return failure(withRemedy(outcome.error));
+  if (outcome.sent) return { content: [] };
   if (outcome.result) return { content: [], ...outcome.result };
 
   let { content } = outcome;
   let structuredContent;
   const value = outcome.text ?? outcome.json ?? null;
-  const [soleOutput, ...others] = Object.keys(outputSchema?.properties ?? {});
+  const soleOutput = soleOutputOf(outputSchema);
   if (content) structuredContent = outputSchema && {};
   else if (isObject(value)) structuredContent = value;
-  else if (soleOutput && others.length === 0) structuredContent = { [soleOutput]: value };
+  else if (soleOutput) structuredContent = { [soleOutput]: value };
   else if (outputSchema) return failure("The tool declares `outputs`, so its handler must return an object");
   else if (outcome.text === undefined) structuredContent = { result: value };
   if (outputSchema && structuredContent) structuredContent = normalizeResult(outputSchema, structuredContent);
@@ -121,6 +138,48 @@ function redact(message, secrets) {
 }
 
 /**
+ * @param {Json} result
+ * @param {number} limit
+ */
+const isTooLarge = (result, limit) =>
+  contentSize(result) > limit || Buffer.byteLength(stringify(result)) > MAX_RESULT_BYTES;
+
+/**
+ * @param {Json} result
+ * @param {Overflow} overflow
+ * @returns {Promise<Part[]>}
+ */
+async function sendContent({ content, structuredContent }, overflow) {
+  /** @type {Json[]} */
+  const blocks = content.map((/** @type {Json} */ block) => block.resource ?? block);
+  // An existing server's text need not repeat its structured content.
+  const json = structuredContent && stringify(structuredContent);
+  if (json && !blocks.some((block) => block.text === json || sameJson(block.text, json))) blocks.push({ text: json });
+
+  const parts = [];
+  for (const block of blocks) {
+    const [start, base64] = [overflow.bytes, block.data ?? block.blob];
+    if (base64 === undefined) await overflow.addText(block.text ?? stringify(block));
+    else await overflow.add(Buffer.from(base64, "base64"));
+    const mimeType = base64 === undefined ? undefined : (block.mimeType ?? "application/octet-stream");
+    parts.push({ bytes: overflow.bytes - start, mimeType });
+  }
+  return parts;
+}
+
+/**
+ * @param {string | undefined} text
+ * @param {string} json
+ */
+function sameJson(text, json) {
+  try {
+    return stringify(parse(text ?? "")) === json;
+  } catch {
+    return false;
+  }
+}
+
+/**
  * Text can be cut and still be of use. Half an object or half an image cannot.
  * @param {Json} result
  * @param {number} limit
@@ -130,9 +189,8 @@ function redact(message, secrets) {
 function bound(result, limit, isCut) {
   /** @type {Json[]} */
   const blocks = result.content;
-  const size = blocks.reduce((sum, block) => sum + sizeOf(block), 0);
   const named = `limits.output (${limit} bytes)`;
-  if (size > limit || isCut) {
+  if (contentSize(result) > limit || isCut) {
     if (result.structuredContent || blocks.some((block) => block.type !== "text")) {
       return failure(`The result is over ${named}. Ask for less, or raise the limit.`);
     }
@@ -153,6 +211,13 @@ function bound(result, limit, isCut) {
 function wellFormed(json) {
   return json.replace(/(\\\\)|\\ud[89a-f]../g, (_half, backslash) => backslash ?? "\uFFFD");
 }
+
+/**
+ * @param {Json} result
+ * @returns {number}
+ */
+const contentSize = ({ content }) =>
+  content.reduce((/** @type {number} */ sum, /** @type {Json} */ block) => sum + sizeOf(block), 0);
 
 /** @param {Json} block */
 function sizeOf(block) {

@@ -1,9 +1,11 @@
 // The MCP server, on the official SDK.
 import { parseJSONRPCMessage, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
 
 /**
+ * @import { Update } from "./heartbeat.mjs"
  * @import { Link } from "./link.mjs"
  * @import { Json } from "./json.mjs"
  * @import { Manifest } from "./manifest.mjs"
@@ -17,14 +19,16 @@ import { markNumbers } from "./json.mjs";
  * @param {Link} link
  */
 export async function serve(manifest, toolbox, link) {
-  const factory = () => createServer(manifest, toolbox);
   link.accepts = isMessage;
-  serveStdio(factory, { transport: link, onerror: (error) => console.error(`smith: ${error.message}`) });
+  serveStdio(() => createServer(manifest, toolbox, link), {
+    transport: link,
+    onerror: (error) => console.error(`smith: ${error.message}`),
+  });
   const { name, httpPort: port } = manifest;
   const { SMITH_TOKEN: token, SMITH_ALLOWED_HOSTS: others = "" } = process.env;
   if (port && token?.trim()) {
     const { serveHttp } = await import("./http.mjs");
-    await serveHttp(factory, {
+    await serveHttp(() => createServer(manifest, toolbox), {
       port,
       token: token.trim(),
       names: ["localhost", name, ...others.toLowerCase().split(",")],
@@ -39,8 +43,9 @@ export async function serve(manifest, toolbox, link) {
 /**
  * @param {Manifest} manifest
  * @param {Toolbox} toolbox
+ * @param {Link} [link] Present if the client is on stdio, where a large result can go in pieces.
  */
-function createServer({ name, version, instructions }, toolbox) {
+function createServer({ name, version, instructions }, toolbox, link) {
   const server = new Server({ name, version }, { capabilities: { tools: {} }, instructions });
 
   server.setRequestHandler("tools/list", async () => ({
@@ -57,12 +62,18 @@ function createServer({ name, version, instructions }, toolbox) {
         `Unknown tool ${params.name}. This server has: ${known}`,
       );
     }
-    const progressToken = params._meta?.progressToken;
-    const onProgress = (/** @type {{ progress: number }} */ update) => {
-      if (progressToken === undefined) return;
-      mcpReq.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
-    };
-    return markNumbers(await toolbox.call(tool, params.arguments ?? {}, { signal: mcpReq.signal, onProgress }));
+    const { progressToken, "smith/overflow": wanted } = /** @type {Json} */ (params._meta ?? {});
+    const overflow = wanted &&
+      link && {
+        inlineBytes: wanted.inlineBytes,
+        onPiece: (/** @type {string} */ data) =>
+          link.send({ jsonrpc: "2.0", method: "smith/overflow", params: { id: wanted.id, data } }),
+      };
+    const call = (/** @type {(update: Update) => void} */ onProgress) =>
+      toolbox.call(tool, params.arguments ?? {}, { signal: mcpReq.signal, onProgress, ...overflow });
+    const notify = (/** @type {Update} */ update) =>
+      void mcpReq.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
+    return markNumbers(await (progressToken === undefined ? call(() => {}) : withHeartbeat(notify, call)));
   });
 
   return server;

@@ -1,7 +1,17 @@
 // Readies the container before any handler runs.
 // When smith starts a tool, its first message carries test files, the relay's listeners and a CA.
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, resolve as plainPath } from "node:path";
+import { TOOL_DIR } from "./manifest.mjs";
 import { Relay } from "./relay.mjs";
 
 /**
@@ -18,6 +28,7 @@ import { Relay } from "./relay.mjs";
  * @typedef {{ env: Record<string, string | undefined>, cwd: string }} Surroundings Where workers run.
  */
 
+const FILES = `${TOOL_DIR}/src`;
 const CA_BUNDLE = "/tmp/.smith-ca.pem";
 const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 
@@ -30,7 +41,9 @@ export async function prepare(manifest, link) {
   const { SMITH_SETUP, SMITH_CA_FILE, SMITH_TOKEN: _, ...inherited } = process.env;
   /** @type {Surroundings["env"]} */
   const env = { NODE_USE_ENV_PROXY: inherited.HTTPS_PROXY && "1", ...manifest.env, ...inherited, HOME: "/tmp" };
-  env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}`;
+  env.SMITH_FILES = FILES;
+  env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}:${FILES}`;
+  if (manifest.typescript) env.NODE_OPTIONS = `--import=${__dirname}/typescript.cjs ${env.NODE_OPTIONS ?? ""}`;
   env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");
 
   let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
@@ -42,7 +55,7 @@ export async function prepare(manifest, link) {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, Buffer.from(content, "base64"));
     }
-    setup.readOnly.forEach(freeze);
+    for (const mount of setup.readOnly) freeze(mount, manifest.mounts ?? []);
     await relay.listen(setup.listeners);
     ca = setup.ca;
   }
@@ -52,7 +65,23 @@ export async function prepare(manifest, link) {
     for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
   }
   const [workdir] = manifest.mounts ?? [];
-  return { env, cwd: workdir && existsSync(workdir) ? workdir : "/tmp" };
+  if (workdir && existsSync(workdir)) return { env, cwd: workdir };
+  if (manifest.tools.some(({ handler }) => handler.kind === "command")) linkFilesInto("/tmp");
+  return { env, cwd: "/tmp" };
+}
+
+/**
+ * Lets a command name an included file by a relative path, in a working directory that it can still write to.
+ * @param {string} folder
+ */
+function linkFilesInto(folder) {
+  for (const name of existsSync(FILES) ? readdirSync(FILES) : []) {
+    try {
+      symlinkSync(`${FILES}/${name}`, `${folder}/${name}`);
+    } catch {
+      // The name is taken, or the folder is read-only. The file is in $SMITH_FILES all the same.
+    }
+  }
 }
 
 /**
@@ -69,10 +98,16 @@ function receiveSetup(link) {
   );
 }
 
-/** @param {string} path */
-function freeze(path) {
+/**
+ * @param {string} path
+ * @param {string[]} mounts One that lies inside another has permissions of its own.
+ */
+function freeze(path, mounts) {
   const stats = statSync(path);
-  if (stats.isDirectory()) for (const name of readdirSync(path)) freeze(`${path}/${name}`);
+  for (const name of stats.isDirectory() ? readdirSync(path) : []) {
+    const child = `${path}/${name}`;
+    if (!mounts.some((mount) => plainPath(mount) === child)) freeze(child, mounts);
+  }
   // Podman's tmpfs belongs to root, so there the top folder stays writable.
   if (stats.uid === process.getuid?.()) chmodSync(path, stats.isDirectory() ? 0o555 : 0o444);
 }

@@ -36,3 +36,10 @@ install_packages() {
     return 1
   fi
 }
+
+# Runs one command of `docker.setup` among the tool's files, with the paths that its handler will have.
+run_setup() {
+  export SMITH_FILES=/app/tool/src PYTHONPATH="/app/python${PYTHONPATH:+:$PYTHONPATH}"
+  export PATH="/app/node_modules/.bin:/app/python/bin:$PATH:$SMITH_FILES"
+  mkdir -p "$SMITH_FILES" && cd "$SMITH_FILES" && sh -ec "$1"
+}

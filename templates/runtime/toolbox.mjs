@@ -1,8 +1,9 @@
 // The tools of this server: lists them, and takes a call from its arguments to its result.
 import { normalizeArguments } from "./normalize.mjs";
+import { Overflow } from "./overflow.mjs";
 import { Pool } from "./pool.mjs";
 import { portableListing } from "./portable.mjs";
-import { allowingNotices, toResult } from "./results.mjs";
+import { allowingNotices, soleOutputOf, toResult } from "./results.mjs";
 import { violations } from "./validation.mjs";
 
 /**
@@ -49,15 +50,19 @@ export class Toolbox {
   /**
    * @param {Tool} tool
    * @param {Json} given
-   * @param {Caller} caller
+   * @param {Caller & { inlineBytes?: number }} caller smith may take more than `limits.output` in one message.
    * @returns {Promise<Json>}
    */
-  async call({ listing, pool }, given, caller) {
+  async call({ listing, pool }, given, { inlineBytes = 0, ...caller }) {
     const args = normalizeArguments(listing.inputSchema, given);
     const problems = violations(listing.inputSchema, args);
     const error = problems ? `Invalid arguments: ${problems}` : this.#missingSecret();
-    const outcome = error ? { error } : await pool.run({ tool: listing.name, args }, caller);
-    return toResult(outcome, { listing, limit: this.#manifest.limits.outputBytes, secrets: this.#secretValues() });
+    const limit = Math.max(this.#manifest.limits.outputBytes, inlineBytes);
+    const overflow = caller.onPiece && new Overflow(caller.onPiece);
+    const overflowField = overflow && (soleOutputOf(listing.outputSchema) ?? "result");
+    const job = { tool: listing.name, args, limit, overflowField };
+    const outcome = error ? { error } : await pool.run(job, caller);
+    return toResult(outcome, { listing, limit, overflow, secrets: this.#secretValues() });
   }
 
   /**

@@ -3,23 +3,29 @@ import { spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { parse, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
+import { MAX_OVERFLOW_BYTES } from "./overflow.mjs";
 
 /**
  * @import { Json } from "./json.mjs"
  * @import { Outcome } from "./manifest.mjs"
  * @import { Surroundings } from "./setup.mjs"
- * @typedef {(update: { progress: number, total?: number }) => void} OnProgress
+ *
+ * @typedef {object} Listener Hears what a job sends before its outcome.
+ * @property {(update: import("./heartbeat.mjs").Update) => void} onProgress
+ * @property {(base64: string) => Promise<void>} [onPiece] Takes a result that is over the limit.
  */
 
 /** Holds the largest `limits.output` even when JSON escapes most of it. */
 const MAX_REPLY_BYTES = 64 << 20;
+/** Holds the largest result that smith keeps, as base64. */
+const MAX_OVERFLOWING_REPLY_BYTES = MAX_OVERFLOW_BYTES * 1.5;
 
 export class Worker {
   alive = true;
 
   #child;
   #channel;
-  /** @type {{ resolve(outcome: Outcome): void, onProgress: OnProgress } | undefined} */
+  /** @type {{ resolve(outcome: Outcome): void } & Listener | undefined} */
   #job;
   /** @type {string | undefined} */
   #causeOfDeath;
@@ -49,7 +55,8 @@ export class Worker {
       // Its last words may still be in the channel.
       setImmediate(died, describeExit(code, signal));
     });
-    readLines(this.#channel, MAX_REPLY_BYTES, {
+    const limit = () => (this.#job?.onPiece ? MAX_OVERFLOWING_REPLY_BYTES : MAX_REPLY_BYTES);
+    readLines(this.#channel, limit, {
       onLine: (line) => this.#receive(line),
       onOversized: () => this.#finish({ error: "The result is far over limits.output" }),
     });
@@ -57,13 +64,13 @@ export class Worker {
 
   /**
    * @param {Json} job
-   * @param {OnProgress} onProgress
+   * @param {Listener} listener
    * @returns {Promise<Outcome>}
    */
-  run(job, onProgress) {
+  run(job, listener) {
     if (!this.alive) return Promise.resolve({ error: this.#causeOfDeath });
     this.#channel.write(`${stringify(job)}\n`);
-    return new Promise((resolve) => (this.#job = { resolve, onProgress }));
+    return new Promise((resolve) => (this.#job = { resolve, ...listener }));
   }
 
   /** Aborts `ctx.signal` of the running job. */
@@ -90,6 +97,7 @@ export class Worker {
       return this.kill();
     }
     if (message?.progress) this.#job?.onProgress(message.progress);
+    else if (message?.piece) void this.#job?.onPiece?.(message.piece);
     else if (message?.fatal) this.#causeOfDeath = message.fatal;
     else if (message?.outcome) this.#finish(message.outcome);
   }

@@ -78,7 +78,7 @@ fn claude_code_gets_the_subagent_and_the_command_and_keeps_edits_to_them() {
     project.json(&["connect", "claude-code"], 0);
     assert_eq!(
         serde_json::from_str::<Value>(&project.read(".mcp.json")).unwrap()["mcpServers"]["smith"],
-        json!({ "type": "stdio", "command": "smith", "args": ["serve"] })
+        json!({ "type": "stdio", "command": "smith", "args": ["serve", "--max-result", "40000"] })
     );
     assert_has(project.read(".claude/agents/mcpsmith.md"), "mcp__smith__smith_create");
     assert_has(project.read(".claude/commands/smith-mcpdef.md"), "smith mcpdef $ARGUMENTS");

@@ -58,7 +58,7 @@ fn a_stateful_tool_keeps_its_state_and_says_when_it_is_lost() {
         "tools/call",
         json!({ "name": "stall", "arguments": { "mode": "spin" }, "_meta": { "progressToken": "p" } }),
     );
-    let update = peer.wait_for(|message| message["method"] == "notifications/progress");
+    let update = peer.wait_for(is_handlers_progress);
     assert_eq!(update["params"], json!({ "progress": 1, "total": 2, "progressToken": "p" }));
     peer.notify("notifications/cancelled", json!({ "requestId": id }));
     assert_has(next(&mut peer), "state from earlier calls is lost");

@@ -2,23 +2,9 @@
 
 use crate::support::*;
 
-fn git(project: &Project, args: &[&str]) -> String {
-    exec(
-        "git",
-        &[&["-C", project.root.to_str().unwrap(), "-c", "user.name=t", "-c", "user.email=t@example.com"], args]
-            .concat(),
-    )
-}
-
-fn commit(project: &Project) {
-    for args in [&["init", "-q"][..], &["add", "-A"], &["commit", "-qm", "tools"]] {
-        git(project, args);
-    }
-}
-
 #[test]
 fn a_clone_is_built_from_its_locks_and_stays_clean() {
-    let (origin, clone) = (Project::new(), Project::new());
+    let origin = Project::new();
     let locked = node_spec(
         "sync-locked",
         "JSON.parse(fs.readFileSync('/app/node_modules/is-number/package.json')).version",
@@ -32,15 +18,14 @@ fn a_clone_is_built_from_its_locks_and_stays_clean() {
         &["--grant"],
         0,
     );
-    commit(&origin);
+    origin.commit();
     assert!(
         origin
             .snapshot()
             .iter()
             .all(|(_, content)| !String::from_utf8_lossy(content).contains(origin.root.to_str().unwrap()))
     );
-    std::fs::remove_dir(clone.root.join(".aiwg")).unwrap();
-    git(&clone, &["clone", "-q", "-c", "core.autocrlf=true", origin.root.to_str().unwrap(), "."]);
+    let clone = origin.git_clone(&["-c", "core.autocrlf=true"]);
 
     assert_eq!(clone.json(&["sync", "--check"], 0)["tools"][0]["status"], "not-built");
     let synced = clone.json(&["sync"], 0);
@@ -49,7 +34,7 @@ fn a_clone_is_built_from_its_locks_and_stays_clean() {
         json!({ "name": "sync-asks", "version": "1.0.0", "status": "created", "approved": false })
     );
     assert_eq!(clone.call(&["sync-locked"]), "6.0.0");
-    assert_eq!(git(&clone, &["status", "--porcelain"]), "");
+    assert_eq!(clone.git(&["status", "--porcelain"]), "");
     assert_eq!(clone.json(&["sync"], 0)["tools"][1]["status"], "reused");
 
     clone.write(format!("{MCPSMITH}/tools/sync-asks.yaml"), node_spec("sync-asks", "'edited'", ""));
@@ -87,13 +72,13 @@ fn a_project_of_mcpsmith_is_adopted_with_nothing_lost() {
         ("images/by-hand.json", r#"{ "built": "long ago" }"#),
     ];
     files.iter().for_each(|(path, content)| drop(project.write(format!("{MCPSMITH}/{path}"), content)));
-    commit(&project);
+    project.commit();
 
     assert_has(&project.json(&["sync"], 7)["error"]["hint"], "smith approve by-hand");
     project.json(&["approve", "--all"], 0);
     project.json(&["sync", "--check"], 0);
     assert_eq!(project.call(&["by-hand", "text=hi"]), "HI");
-    assert_eq!(git(&project, &["status", "--porcelain"]), "");
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
     assert_eq!(project.json(&["search", "raise", "voice"], 0)["tools"][0]["name"], "by-hand");
     assert_eq!(project.create(&node_spec("beside-it", "1", ""), &[], 0)["approved"], true);
     project.json(&["remove", "by-hand"], 0);

@@ -6,11 +6,14 @@ mod support;
 
 mod conformance;
 mod kubernetes;
+mod largest_result;
 #[path = "../e2e/promises.rs"]
 mod promises;
 mod real_apis;
 mod sigkill;
 mod soak;
+#[path = "../e2e/typescript.rs"]
+mod typescript;
 
-/// The promises run again here, on conda-forge's current Node.
+/// The promises and TypeScript run again here, on conda-forge's current Node.
 const OTHER_NODE: Option<&str> = Some("node");

@@ -63,7 +63,7 @@ fn client(http: &Http, number: u64, calls: std::ops::Range<u64>) {
         )
         .to_string();
         if expected.is_empty() {
-            let _stream = http.post_until(&session, &call, "notifications/progress");
+            let _stream = http.post_until(&session, &call, r#""progress":1"#);
             notify("notifications/cancelled", json!({ "requestId": id }));
             continue;
         }

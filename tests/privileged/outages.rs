@@ -28,7 +28,7 @@ fn the_engine_stops_during_a_build_and_during_a_call() {
         "tools/call",
         json!({ "name": "interrupted", "arguments": { "value": "wait" }, "_meta": { "progressToken": 1 } }),
     );
-    gateway.wait_for(|message| message["method"] == "notifications/progress");
+    gateway.wait_for(is_handlers_progress);
     eventually("the build is under way", || docker(&["-H", &url, "ps"]).contains("sleep"));
     daemon.stop();
 

@@ -10,18 +10,24 @@ const SIGNATURES = {
 };
 
 /**
- * Reads a stream until it ends or has given more than `limit` bytes.
+ * Reads a stream until it ends or has given more than `limit` bytes, and returns those.
+ * A stream that long is then read on into `passOn`, from its first byte, for as long as that answers true.
  * @param {AsyncIterable<Uint8Array> | Iterable<Uint8Array>} stream
  * @param {number} limit
+ * @param {(chunk: Uint8Array, head: Buffer) => Promise<boolean>} [passOn]
  */
-export async function collect(stream, limit) {
+export async function collect(stream, limit, passOn) {
   const chunks = [];
   let size = 0;
+  let head;
   for await (const chunk of stream) {
-    chunks.push(chunk);
-    if ((size += chunk.length) > limit) break;
+    if (!head) chunks.push(chunk);
+    if ((size += chunk.length) <= limit) continue;
+    const unsent = head ? chunk : Buffer.concat(chunks);
+    head ??= /** @type {Buffer<ArrayBuffer>} */ (unsent);
+    if (!(await passOn?.(unsent, head))) break;
   }
-  return Buffer.concat(chunks);
+  return head ?? Buffer.concat(chunks);
 }
 
 /**
@@ -37,14 +43,20 @@ export function mediaTypeOf(bytes, declared = "") {
 
 /**
  * @param {Buffer} bytes
+ * @param {string} [declared]
+ */
+export const binaryTypeOf = (bytes, declared) =>
+  mediaTypeOf(bytes, declared) ?? (declared || "application/octet-stream");
+
+/**
+ * @param {Buffer} bytes
  * @param {string} uri
  * @param {string} [declared] A media type.
  * @returns {Outcome}
  */
 export function asBinary(bytes, uri, declared) {
-  const [data, known] = [bytes.toString("base64"), mediaTypeOf(bytes, declared)];
-  const mimeType = known ?? (declared || "application/octet-stream");
-  const type = known?.split("/")[0];
+  const [data, mimeType] = [bytes.toString("base64"), binaryTypeOf(bytes, declared)];
+  const type = mediaTypeOf(bytes, declared)?.split("/")[0];
   if (type === "image" || type === "audio") return { content: [{ type, data, mimeType }] };
   return { content: [{ type: "resource", resource: { uri, blob: data, mimeType } }] };
 }

@@ -25,7 +25,7 @@ export class ChildTransport {
   async start() {
     this.#child.on("close", () => this.onclose?.());
     this.#child.stdin.on("error", () => {});
-    readLines(this.#child.stdout, MAX_MESSAGE_BYTES, {
+    readLines(this.#child.stdout, () => MAX_MESSAGE_BYTES, {
       onLine: (line) => this.#receive(line),
       onOversized: () => this.close(),
     });

@@ -1,14 +1,15 @@
 // `handler.command`: a program, run with no shell.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { parse } from "../json.mjs";
-import { asBinary, collect, mediaTypeOf } from "./bytes.mjs";
+import { asBinary, binaryTypeOf, collect, mediaTypeOf } from "./bytes.mjs";
 import { fillText, lookUp } from "./placeholders.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
+ * @import { Handler, Listing, Outcome } from "../manifest.mjs"
  * @typedef {string | { if?: string, each?: string, args: Argument[] }} Argument
  */
 
@@ -18,11 +19,10 @@ const STDERR_TAIL = 4000;
 /**
  * @param {Handler} handler
  * @param {Listing} listing
- * @param {Manifest} manifest
  * @returns {import("./node.mjs").Run}
  */
-export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, { limits: { outputBytes: limit } }) {
-  return async (args, { signal }) => {
+export function commandHandler({ argv, stdin, ok_exit: okExit }, listing) {
+  return async (args, { signal, limit, overflow }) => {
     const [program, ...rest] = expand(argv, args);
     const child = spawn(program, rest, { signal });
     const closed = once(child, "close");
@@ -31,25 +31,37 @@ export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, { limi
     let stderr = "";
     child.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
 
+    const isCut = (/** @type {Buffer} */ bytes) => overflow?.cut ?? bytes.length > limit;
     let stdout, code, signalName;
     try {
-      const reading = collect(child.stdout, limit).then(
-        (bytes) => (bytes.length > limit && child.kill("SIGKILL"), bytes),
+      const reading = collect(child.stdout, limit, overflow && ((chunk) => overflow.add(chunk))).then(
+        (bytes) => (isCut(bytes) && child.kill("SIGKILL"), bytes),
       );
       [stdout, [code, signalName]] = await Promise.all([reading, closed]);
     } catch (error) {
       if (/** @type {Json} */ (error).code !== "ENOENT") throw error;
-      return { error: `\`${program}\` is not installed. Add the package that has it to docker.packages.` };
+      const hint = includedFileHint([program]) || " Add the package that has it to docker.packages.";
+      return { error: `\`${program}\` is not installed.${hint}` };
     }
-    if (stdout.length > limit) return fromStdout(stdout);
+    const sent = stdout.length > limit && overflow?.outcome(isBinary(stdout) ? binaryTypeOf(stdout) : undefined);
+    if (isCut(stdout)) return sent || fromStdout(stdout);
 
     const exitCode = code ?? 128 + constants.signals[/** @type {NodeJS.Signals} */ (signalName)];
     if (!okExit.includes(exitCode)) {
-      const evidence = stderr.trim() || stdout.toString().slice(-STDERR_TAIL).trim();
-      return { error: `\`${program}\` exited with status ${exitCode}${evidence && `:\n${evidence}`}`, exitCode };
+      // A test runner or a linter reports on stdout, whatever it has written to stderr.
+      const report = sent || isBinary(stdout) ? "" : stdout.toString().trim();
+      const evidence = [stderr.trim(), report].filter(Boolean).join("\n");
+      const hint = includedFileHint(
+        argv.filter((/** @type {Argument} */ entry) => typeof entry === "string" && stderr.includes(entry)),
+      );
+      return {
+        ...sent,
+        error: `\`${program}\` exited with status ${exitCode}${evidence && `:\n${evidence}`}${hint}`,
+        exitCode,
+      };
     }
     if (stderr) console.error(stderr.trimEnd());
-    const outcome = fromStdout(stdout);
+    const outcome = sent || fromStdout(stdout);
     return {
       ...(listing.outputSchema && outcome.text ? asJson(outcome.text, listing.outputSchema) : outcome),
       exitCode,
@@ -58,15 +70,25 @@ export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, { limi
 }
 
 /**
- * Text, even with a stray byte in it, as when a search finds a line of a Latin-1 file.
+ * With a mount, a relative path means a file there.
+ * @param {string[]} words Those that the program has not found.
+ */
+function includedFileHint(words) {
+  const file = words.find((word) => !existsSync(word) && word && existsSync(`${process.env.SMITH_FILES}/${word}`));
+  return file ? `\n[The included file is "{{env.SMITH_FILES}}/${file}".]` : "";
+}
+
+/**
+ * Text may have a stray byte in it, as when a search finds a line of a Latin-1 file.
+ * @param {Buffer} bytes
+ */
+const isBinary = (bytes) => mediaTypeOf(bytes) || (bytes.includes(0) && bytes.toString().includes("\uFFFD"));
+
+/**
  * @param {Buffer} bytes
  * @returns {Outcome}
  */
-function fromStdout(bytes) {
-  const text = bytes.toString();
-  const isBinary = mediaTypeOf(bytes) || (text.includes("\0") && text.includes("\uFFFD"));
-  return isBinary ? asBinary(bytes, "smith:stdout") : { text };
-}
+const fromStdout = (bytes) => (isBinary(bytes) ? asBinary(bytes, "smith:stdout") : { text: bytes.toString() });
 
 /**
  * With `outputs`, stdout is JSON, unless the one output is a string.

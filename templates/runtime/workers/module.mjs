@@ -1,9 +1,8 @@
 // `handler.node`: a function that the spec's author wrote.
-import { spawnSync } from "node:child_process";
-import { pathToFileURL } from "node:url";
 import { isNumber, isObject, mapNumbers, mapValues, parse, stringify } from "../json.mjs";
 import { TOOL_DIR } from "../manifest.mjs";
 import { toNative } from "../numbers.mjs";
+import { loadModule } from "./load.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
@@ -50,17 +49,16 @@ const helpers = {
  */
 export function moduleHandler({ file, exports = ["default"] }, listing) {
   // Loading starts now, and a failure waits for the call that it concerns.
-  const path = `${TOOL_DIR}/${file}`;
-  const loading = import(pathToFileURL(path).href).catch((error) => Promise.reject(located(error, path)));
+  const loading = loadModule(`${TOOL_DIR}/${file}`);
   loading.catch(() => {});
 
-  return async (args, call) => {
+  return async (args, { signal, progress, ...call }) => {
     const module = await loading;
     /** @type {string[]} */
     const names = exports;
     const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
-    return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), { ...helpers, ...call }));
+    return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), { ...helpers, signal, progress }), call);
   };
 }
 
@@ -79,23 +77,11 @@ function withNativeNumbers(value, schema) {
 }
 
 /**
- * `import` keeps a syntax error's line to itself, but `node --check` prints it.
- * @param {unknown} error
- * @param {string} path
- */
-function located(error, path) {
-  if (!(error instanceof SyntaxError)) return error;
-  const { stderr } = spawnSync(process.execPath, ["--check", path], { encoding: "utf8" });
-  const [, line, source] = stderr?.match(/:(\d+)\n(.{0,200})/) ?? [];
-  if (line) error.message += `, on line ${line} of the handler${source.trim() && `: ${source.trim()}`}`;
-  return error;
-}
-
-/**
  * @param {unknown} value
+ * @param {{ limit: number, overflowField?: string }} call
  * @returns {Outcome}
  */
-function toOutcome(value) {
+function toOutcome(value, { limit, overflowField }) {
   if (typeof value === "string") return { text: value };
   const parts = Array.isArray(value) ? value : [value];
   if (parts.some((part) => blocks.has(part))) {
@@ -105,7 +91,10 @@ function toOutcome(value) {
       ),
     };
   }
-  return { json: parse(toJson(value)) };
+  const json = toJson(value);
+  if (!overflowField || json.length <= limit) return { json: parse(json) };
+  // As text it goes to smith in pieces, and the supervisor needs no memory for it.
+  return { text: json.startsWith("{") ? json : `{${JSON.stringify(overflowField)}:${json}}` };
 }
 
 /**

@@ -4,6 +4,7 @@ import { Socket } from "node:net";
 import { parse, stringify } from "../json.mjs";
 import { readLines } from "../lines.mjs";
 import { readManifest } from "../manifest.mjs";
+import { Overflow } from "../overflow.mjs";
 import { ChildTransport } from "./child-transport.mjs";
 import { commandHandler } from "./command.mjs";
 import { httpHandler } from "./http/handler.mjs";
@@ -12,17 +13,22 @@ import { moduleHandler } from "./module.mjs";
 /**
  * @import { Json } from "../json.mjs"
  * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
- * @typedef {{ signal: AbortSignal, progress(done: number, total?: number): void }} Call
  * @typedef {(args: Json, call: Call) => Promise<Outcome>} Run
+ *
+ * @typedef {object} Call
+ * @property {AbortSignal} signal
+ * @property {(done: number, total?: number) => void} progress
+ * @property {number} limit The bytes that an outcome may hold.
+ * @property {Overflow} [overflow] Takes a result that is over the limit, if smith has asked for it.
+ * @property {string} [overflowField] With `overflow`, the field of the result that takes JSON which is no object.
  */
 
 const CHANNEL = 3;
 const manifest = readManifest();
-const limit = manifest.limits.outputBytes;
 const channel = new Socket({ fd: CHANNEL });
 
 /** @param {Json} message */
-const send = (message) => channel.write(`${stringify(message)}\n`);
+const send = (message) => new Promise((resolve) => channel.write(`${stringify(message)}\n`, resolve));
 
 // These two bundles are large, so only the tools that need them pay for them.
 if (process.env.HTTPS_PROXY || process.env.HTTP_PROXY || process.env.https_proxy || process.env.http_proxy) {
@@ -43,22 +49,29 @@ const handlers = new Map(
 let running = new AbortController();
 
 /** @param {Json} job */
-async function perform({ tool, args, list }) {
+async function perform({ tool, args, list, limit = manifest.limits.outputBytes, overflowField }) {
   const controller = (running = new AbortController());
   let done = false;
   /** @type {Call} */
   const call = {
     signal: controller.signal,
     progress: (progress, total) => void (done || send({ progress: { progress, total } })),
+    limit,
+    overflowField,
+    overflow: overflowField ? new Overflow((piece) => send({ piece })) : undefined,
   };
   try {
     const run = /** @type {Run} */ (upstream ? upstream.handler(tool, list) : handlers.get(tool));
-    const outcome = await run(args, call);
+    let outcome = await run(args, call);
+    if (call.overflow && outcome.text && outcome.text.length > limit) {
+      await call.overflow.addText(outcome.text);
+      outcome = { ...outcome, text: undefined, ...call.overflow.outcome() };
+    }
     // One character more than fits, so that the supervisor still sees that it must cut.
-    send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
+    void send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
   } catch (error) {
     if (!controller.signal.aborted) console.error(trace(error));
-    send({ outcome: { error: explain(error) } });
+    void send({ outcome: { error: explain(error) } });
   }
   done = true;
 }
@@ -92,7 +105,7 @@ process.on("uncaughtException", (error) => {
   process.exit(1);
 });
 
-readLines(channel, Infinity, {
+readLines(channel, () => Infinity, {
   onLine(line) {
     const job = parse(line);
     if (job.cancel) running.abort();

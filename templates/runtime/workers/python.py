@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 CHANNEL = 3
 INFINITY = float("inf")
+MAX_OVERFLOW_BYTES = 256 << 20
+PIECE_CHARACTERS = 192 << 10
 TOOL_DIR = os.environ.get("SMITH_TOOL_DIR", "/app/tool")
 
 replies = os.fdopen(CHANNEL, "wb", closefd=False)
@@ -200,13 +202,33 @@ class Handlers:
             raise InterruptedError("the call was cancelled") from None
 
 
-def to_outcome(value: Any, limit: int) -> Json:
+def send_in_pieces(text: str) -> Json:
+    """Encodes a piece at a time, since the text may take most of the tool's memory."""
+    sent, is_cut = 0, False
+    for start in range(0, len(text), PIECE_CHARACTERS):
+        piece = text[start : start + PIECE_CHARACTERS].encode(errors="replace")
+        fitting = piece[: MAX_OVERFLOW_BYTES - sent]
+        send({"piece": encode(fitting)})
+        sent += len(fitting)
+        if is_cut := fitting != piece:
+            break
+    return {"sent": [{"bytes": sent}], "cut": is_cut}
+
+
+def to_outcome(value: Any, limit: int, overflow_field: str | None) -> Json:
+    """With `overflow_field`, smith takes a large result in pieces, and that field takes JSON which is no object."""
+    if isinstance(value, str) and overflow_field and len(value) > limit:
+        return send_in_pieces(value)
     if isinstance(value, str):
         # One character more than fits, so that the supervisor still sees that it must cut.
         return {"text": value[: limit + 1]}
     parts = value if isinstance(value, (list, tuple)) else [value]
     if not any(isinstance(part, Block) for part in parts):
-        return {"json": Encoded(to_json(value))}
+        text = to_json(value)
+        # `text` has only ASCII, with up to three bytes for each that the result will have.
+        if overflow_field and len(text) > 3 * limit:
+            return send_in_pieces(text if text.startswith("{") else f"{{{json.dumps(overflow_field)}:{text}}}")
+        return {"json": Encoded(text)}
     return {"content": [part if isinstance(part, Block) else {"type": "text", "text": as_text(part)} for part in parts]}
 
 
@@ -252,7 +274,7 @@ def main() -> None:
         job, ctx = jobs.get()
         try:
             value = handlers.call(job["tool"], job["args"], ctx)
-            send({"outcome": to_outcome(value, manifest["limits"]["outputBytes"])})
+            send({"outcome": to_outcome(value, job["limit"], job.get("overflowField"))})
         except Exception as error:
             print_trace(error)
             send({"outcome": {"error": f"{type(error).__name__}: {error}"}})

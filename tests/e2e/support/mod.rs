@@ -1,6 +1,7 @@
 //! A project in a temporary folder, with a state folder of its own.
 
 mod gateway;
+mod git;
 mod peer;
 mod postgres;
 mod registry;

@@ -35,6 +35,11 @@ pub fn modern(mut params: Value) -> Value {
     params
 }
 
+/// On a slow machine a heartbeat, which has a message, may come first.
+pub fn is_handlers_progress(message: &Value) -> bool {
+    message["method"] == "notifications/progress" && message["params"].get("message").is_none()
+}
+
 impl Peer {
     pub fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();

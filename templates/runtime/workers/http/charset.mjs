@@ -11,15 +11,23 @@ function charsetOf(type) {
 }
 
 /**
+ * @param {Buffer} start
+ * @param {string} type
+ */
+export function charsetOfBody(start, type) {
+  const declared = charsetOf(type);
+  // Under this name, the first two bytes give the order.
+  return declared === "utf-16" && start[0] === 0xfe ? "utf-16be" : declared;
+}
+
+/**
  * @param {Buffer} bytes
  * @param {string} type
  * @param {boolean} isCut Whether the last character may be incomplete.
  * @returns {string | undefined} Undefined unless the bytes are text in that charset.
  */
 export function decode(bytes, type, isCut) {
-  const declared = charsetOf(type);
-  // Under this name, the first two bytes give the order.
-  const charset = declared === "utf-16" && bytes[0] === 0xfe ? "utf-16be" : declared;
+  const charset = charsetOfBody(bytes, type);
   try {
     const decoder = new TextDecoder(charset, { fatal: true, ignoreBOM: charset === "utf-8" });
     return decoder.decode(bytes, { stream: true }) + (isCut ? "" : decoder.decode());

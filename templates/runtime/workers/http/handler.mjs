@@ -13,14 +13,14 @@ const MAX_REDIRECTS = 5;
  * @param {Manifest} manifest
  * @returns {import("../node.mjs").Run}
  */
-export function httpHandler(handler, listing, { limits, mounts = [] }) {
-  return async (args, { signal }) => {
+export function httpHandler(handler, listing, { mounts = [] }) {
+  return async (args, call) => {
     const { url, ...request } = buildRequest(handler, await withUploads(args, listing.inputSchema, mounts));
-    const reply = await send(url, { ...request, signal });
+    const reply = await send(url, { ...request, signal: call.signal });
     const headers = shownHeaders(reply, handler.reply_headers ?? []);
     // The query is left out, since it may hold a key.
     const place = `${url.origin}${url.pathname}`;
-    if (reply.ok) return { ...(await readBody(reply, place, limits.outputBytes)), headers };
+    if (reply.ok) return { ...(await readBody(reply, place, call)), headers };
 
     // The supervisor redacts secrets, but cannot know them once they are in base64.
     const login = request.headers.get("authorization")?.match(/^Basic (.+)/)?.[1];

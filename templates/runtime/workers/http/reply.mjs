@@ -1,7 +1,7 @@
 // A server's reply, as an outcome.
 import { parse } from "../../json.mjs";
-import { asBinary, collect, mediaTypeOf } from "../bytes.mjs";
-import { decode } from "./charset.mjs";
+import { asBinary, binaryTypeOf, collect, mediaTypeOf } from "../bytes.mjs";
+import { charsetOfBody, decode } from "./charset.mjs";
 
 /** @import { Outcome } from "../../manifest.mjs" */
 
@@ -26,16 +26,31 @@ export function shownHeaders(reply, wanted) {
 /**
  * @param {Response} reply
  * @param {string} uri Names the body if it is binary.
- * @param {number} limit
+ * @param {import("../node.mjs").Call} call
  * @returns {Promise<Outcome>}
  */
-export async function readBody(reply, uri, limit) {
-  const bytes = await collect(reply.body ?? [], limit);
-  if (bytes.length === 0) return { json: { status: reply.status } };
+export async function readBody(reply, uri, { limit, overflow }) {
   const declared = reply.headers.get("content-type") ?? "";
-  const [type, cut] = [declared.split(";")[0].trim().toLowerCase(), bytes.length > limit];
-  const text = mediaTypeOf(bytes, type) ? undefined : decode(bytes, declared, cut);
-  if (text === undefined || text.includes("\0")) return asBinary(bytes, uri, type);
+  const type = declared.split(";")[0].trim().toLowerCase();
+  const textOf = (/** @type {Buffer} */ bytes) => {
+    const text = mediaTypeOf(bytes, type) ? undefined : decode(bytes, declared, bytes.length > limit);
+    return text?.includes("\0") ? undefined : text;
+  };
+  /** @type {((chunk: Uint8Array) => Uint8Array) | undefined} */
+  let convert;
+  const bytes = await collect(
+    reply.body ?? [],
+    limit,
+    overflow &&
+      ((chunk, head) => {
+        convert ??= toUtf8(textOf(head) === undefined ? "utf-8" : charsetOfBody(head, declared));
+        return overflow.add(convert(chunk));
+      }),
+  );
+  if (bytes.length === 0) return { json: { status: reply.status } };
+  const [text, cut] = [textOf(bytes), bytes.length > limit];
+  if (cut && overflow) return overflow.outcome(text === undefined ? binaryTypeOf(bytes, type) : undefined);
+  if (text === undefined) return asBinary(bytes, uri, type);
   if (!cut && (type.includes("json") || !type)) {
     try {
       return { json: parse(text.replace(/^\uFEFF/, "")) };
@@ -44,6 +59,16 @@ export async function readBody(reply, uri, limit) {
     }
   }
   return { text, cut };
+}
+
+/**
+ * Leaves the bytes as they are if the charset is UTF-8 already.
+ * @param {string} charset
+ * @returns {(chunk: Uint8Array) => Uint8Array}
+ */
+function toUtf8(charset) {
+  const decoder = new TextDecoder(charset);
+  return (chunk) => (charset === "utf-8" ? chunk : Buffer.from(decoder.decode(chunk, { stream: true })));
 }
 
 /** @param {Response} reply */

@@ -1,0 +1,163 @@
+//! A script of the project as a tool. The spec names the script, and nothing is copied.
+
+mod help;
+mod language;
+mod neighbours;
+
+use std::path::{Path, PathBuf};
+
+use help::Help;
+use language::Language;
+use serde_json::{Value, json};
+
+use super::{Imported, spec_name};
+use crate::{
+    context::Context,
+    error::{Kind, Result},
+    factory,
+    files::real_path,
+    progress::Progress,
+    spec::{MAX_FILES_BYTES, Repository, beside, relative_path, script_metadata},
+    text,
+    verify::text_of,
+};
+
+const HINT: &str = "correct that file or the options, or write the spec by hand";
+/// How scripts find their own folder, and from there the repository.
+const OWN_LOCATION: [&str; 6] =
+    ["__file__", "__dirname", "import.meta.dirname", "import.meta.url", "BASH_SOURCE", "dirname \"$0\""];
+
+pub struct Request {
+    pub file: PathBuf,
+    pub name: Option<String>,
+    /// As a spec writes them.
+    pub permissions: Value,
+}
+
+struct Script {
+    /// From the project's root.
+    path: String,
+    text: String,
+    language: Language,
+}
+
+pub async fn import(
+    Request { file, name, permissions }: Request,
+    cx: &Context,
+    progress: &Progress,
+) -> Result<Imported> {
+    let (script, repository) = (Script::read(&file, cx)?, cx.project.repository());
+    let manifest = script.manifest(&repository);
+    let mut files = neighbours::with_imports(&script, &repository);
+    // It says whether `.js` means CommonJS.
+    files.extend(script.nearest(&["package.json"], &repository).filter(|_| script.language == Language::Node));
+
+    let mut docker = script.language.docker();
+    docker["dependencies_from"] = script.dependencies_from(manifest.as_deref(), &repository);
+    let stem = Path::new(&script.path).file_stem().unwrap_or_default().to_string_lossy();
+    let path = format!("{{{{env.SMITH_FILES}}}}/{}", script.path.replace("{{", "\\{{"));
+    let argv = json!([script.language.interpreter(), "--", path, { "each": "args", "args": ["{{item}}"] }]);
+    let mut spec = json!({
+        "name": name.unwrap_or_else(|| spec_name(&stem)),
+        "description": help::from_comment(&script.text).unwrap_or_else(|| format!("Runs {}", script.path)),
+        "inputs": [
+            { "name": "args", "type": "array", "items": { "type": "string" }, "description": "The script's arguments" },
+            { "name": "stdin", "type": "string", "description": "Its standard input" },
+        ],
+        "handler": { "command": { "argv": argv, "stdin": "{{stdin}}" } },
+        "include": Value::from_iter(files.iter().map(|path| json!({ "project": path }))),
+        "docker": docker,
+        "permissions": permissions,
+        "tests": [{ "name": "answers --help", "input": { "args": ["--help"] }, "expect_exit_code": 0 }],
+    });
+
+    let mut notes = script.notes(&permissions);
+    match ask_for_help(&spec, cx, progress).await? {
+        Ok(help) => help.complete(&mut spec),
+        Err(failure) => {
+            notes.push(format!("replace its test with one that passes in the sandbox, as `--help` does not: {failure}"))
+        }
+    }
+    Imported::new(spec, notes, HINT)
+}
+
+/// The inner error says why the script gave none.
+async fn ask_for_help(spec: &Value, cx: &Context, progress: &Progress) -> Result<Result<Help, String>> {
+    let source = cx.project.specs().with_project_files(Imported::new(spec.clone(), Vec::new(), HINT)?.source)?;
+    // Twice, because a test can expect only what does not change between runs.
+    let ([first, second], stderr) = match factory::try_first_test(cx, &source.into(), progress).await {
+        Err(error) if error.kind == Kind::NeedsApproval => return Ok(Err(format!("it was not run, since {error}"))),
+        tried => tried?,
+    };
+    if first["isError"] == true {
+        return Ok(Err(text::head(text::tail(&text_of(&first), 12), 1000).into()));
+    }
+    Ok(Ok(Help { stdout: [text_of(&first), text_of(&second)], stderr }))
+}
+
+impl Script {
+    fn read(file: &Path, cx: &Context) -> Result<Self> {
+        let refuse = |message: String, hint: &str| Kind::Usage.error(message).hint(hint);
+        let real = real_path(&cx.host.working_dir.join(file));
+        let path = real.strip_prefix(&cx.project.root).ok().and_then(|path| relative_path(path.to_str()?)).ok_or_else(
+            || {
+                let message = format!("{} is not inside the project {}", file.display(), cx.project.root.display());
+                refuse(message, "move the script into it, or choose another project with --project")
+            },
+        )?;
+        let content = cx.project.repository().read(&path, &mut { MAX_FILES_BYTES });
+        let content = content.and_then(|found| found.ok_or_else(|| format!("there is no file {}", file.display())));
+        let content = content.map_err(|message| refuse(message, "check the path"))?;
+        let text = String::from_utf8_lossy(&content).trim_start_matches('\u{feff}').to_owned();
+        let language = Language::of(&path, &text).ok_or_else(|| {
+            let hint = "give it a `#!` line or its usual extension; for another language, start from `smith new NAME --handler command`";
+            refuse(format!("{path} is no shell, Python, Node or TypeScript script"), hint)
+        })?;
+        if matches!(language, Language::Shell(_)) && text.contains("\r\n") {
+            return Err(refuse(
+                format!("{path} has Windows line ends, which a shell misreads"),
+                "save it with LF line ends",
+            ));
+        }
+        Ok(Self { path, text, language })
+    }
+
+    fn manifest(&self, repository: &Repository) -> Option<String> {
+        if self.language == Language::Python && script_metadata(&self.text).is_some() {
+            return Some(self.path.clone());
+        }
+        self.nearest(self.language.manifests(), repository)
+    }
+
+    /// A Node project's own scripts count on its development dependencies too.
+    fn dependencies_from(&self, manifest: Option<&str>, repository: &Repository) -> Value {
+        let package = self.nearest(&["package.json"], repository).filter(|_| self.language == Language::Node);
+        let has_dev = package
+            .and_then(|package| read_text(repository, &package))
+            .is_some_and(|text| text.contains("\"devDependencies\""));
+        if has_dev { json!({ "project": manifest, "groups": ["dev"] }) } else { json!(manifest) }
+    }
+
+    /// The first of `names` in the script's folder, or else in the nearest folder above that has one.
+    fn nearest(&self, names: &[&str], repository: &Repository) -> Option<String> {
+        let upwards = (0..self.path.split('/').count()).map(|levels| "../".repeat(levels));
+        let mut paths =
+            upwards.flat_map(|up| names.iter().filter_map(move |name| beside(&self.path, &format!("{up}{name}"))));
+        paths.find(|path| read_text(repository, path).is_some_and(|text| language::declares_dependencies(path, &text)))
+    }
+
+    fn notes(&self, permissions: &Value) -> Vec<String> {
+        let has_mounts = permissions["mounts"].as_array().is_some_and(|mounts| !mounts.is_empty());
+        let mount =
+            (!has_mounts).then_some("it cannot see the project; if it must, import it with --mount .:/workspace");
+        let location = OWN_LOCATION
+            .iter()
+            .any(|word| self.text.contains(word))
+            .then_some("it looks at its own location, which is in the image and has only the files of `include`");
+        mount.into_iter().chain(location).map(Into::into).collect()
+    }
+}
+
+fn read_text(repository: &Repository, path: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(&repository.read(path, &mut { MAX_FILES_BYTES }).ok()??).into())
+}

@@ -1,0 +1,42 @@
+//! `smith sync --lean`: takes what smith derives out of a project that has tracked it so far.
+
+use tokio::process::Command;
+
+use crate::{
+    context::Context,
+    error::{Kind, OnPath, Result},
+    store::{DERIVED, Implementation, Project},
+};
+
+/// The files stay on disk.
+pub async fn make_lean(cx: &Context) -> Result<()> {
+    let project = &cx.project;
+    let (_lock, mut batch) = (project.lock().await?, project.batch());
+    let rendered: Vec<_> =
+        Implementation::names(project).filter(|name| Implementation::is_rendered(project, name)).collect();
+    for name in &rendered {
+        if project.index().contains(name)? {
+            Implementation::open(project, name)?.stage_lean(&mut batch)?;
+        }
+    }
+    project.gitignore().stage(&mut batch, None)?;
+    batch.commit()?;
+
+    let is_in_git = project.root.ancestors().any(|folder| folder.join(".git").exists());
+    let derived = rendered.iter().flat_map(|name| DERIVED.map(|file| format!("implementations/{name}/{file}")));
+    if is_in_git && !rendered.is_empty() { untrack(project, derived).await } else { Ok(()) }
+}
+
+/// Ignoring a file does nothing while git tracks it.
+async fn untrack(project: &Project, paths: impl Iterator<Item = String>) -> Result<()> {
+    let mut git = Command::new("git");
+    git.args(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--"]).args(paths);
+    let output = git.current_dir(project.path("")).output().await.on("run", "git".as_ref())?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(Kind::Unexpected
+        .error("git cannot stop tracking the rendered files")
+        .hint("mend what git says, and run `smith sync --lean` again")
+        .with("stderr", String::from_utf8_lossy(&output.stderr).trim_end()))
+}

@@ -1,0 +1,198 @@
+//! The files that a spec names with `{ project: … }`. They stay where they are, and are read as part of its revision.
+
+use std::{
+    collections::BTreeSet,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use globset::GlobBuilder;
+use ignore::WalkBuilder;
+
+use super::{
+    Dependencies, Source,
+    named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
+};
+use crate::{
+    error::Result,
+    files::{self, Tree},
+    yaml::Fault,
+};
+
+const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
+/// A walk passes over these. smith's own folder changes with every build, so a revision could never settle.
+const NOT_WALKED: [&str; 3] = [".git", ".aiwg", "__pycache__"];
+
+#[derive(Clone, Debug, Default)]
+pub struct ProjectFiles {
+    /// By their paths in the project.
+    pub files: Tree,
+    /// Those that go into the image.
+    pub in_image: BTreeSet<String>,
+    /// What `docker.dependencies_from` gives.
+    pub dependencies: Dependencies,
+}
+
+/// Where a project's files are read from.
+pub enum Repository<'a> {
+    Disk {
+        /// With its links followed.
+        root: &'a Path,
+        /// Folders that no spec may read, even if they lie in the project.
+        private: &'a [PathBuf],
+    },
+    /// The copies that were kept with a revision, or that came in an image.
+    Memory(&'a Tree),
+}
+
+impl Source {
+    pub fn with_project_files(self, repository: &Repository) -> Result<Self> {
+        let own_bytes = self.files.values().map(|content| content.len() as u64).sum();
+        let mut reader =
+            Reader { repository, files: Tree::new(), bytes_left: MAX_FILES_BYTES.saturating_sub(own_bytes) };
+        let (mut in_image, mut dependencies) = (BTreeSet::new(), Dependencies::default());
+        for named in self.spec.named_files().iter().filter(|named| named.in_project) {
+            let read =
+                reader.read_named(named).and_then(|paths| match (named.role, &self.spec.docker.dependencies_from) {
+                    (Role::Module | Role::Included, _) => {
+                        self.check_no_clash(named, &paths, &reader).map(|()| in_image.extend(paths))
+                    }
+                    (Role::Dependencies, Some(from)) => {
+                        from.read(&mut |path| reader.read(path)).map(|read| dependencies = read)
+                    }
+                    _ => Ok(()),
+                });
+            read.map_err(|fault| self.document.explain(fault))?;
+        }
+        Ok(Self { project: Some(ProjectFiles { files: reader.files, in_image, dependencies }), ..self })
+    }
+
+    /// Both kinds of file share one folder of the image.
+    fn check_no_clash(&self, named: &NamedFile, paths: &[String], reader: &Reader) -> Result<(), Fault> {
+        match paths.iter().find(|path| self.files.get(*path).is_some_and(|own| *own != reader.files[*path])) {
+            Some(path) => Err(Fault::at(
+                &named.at,
+                format!("{path} is both a file of the project and another beside the spec"),
+                "rename the one beside the spec",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+impl NamedFile<'_> {
+    /// Needs no file, so it tells nothing about the project.
+    pub(super) fn project_path(&self) -> Result<String, Fault> {
+        let is_whole_project = self.role == Role::Included && matches!(self.path, "." | "./");
+        relative_path(if is_whole_project { "**" } else { self.path }).ok_or_else(|| {
+            Fault::at(&self.at, format!("{} is outside the project", self.path), "give a path from the project's root")
+        })
+    }
+}
+
+struct Reader<'a> {
+    repository: &'a Repository<'a>,
+    /// All that has been read.
+    files: Tree,
+    bytes_left: u64,
+}
+
+impl Reader<'_> {
+    /// Returns the paths of the files that `named` stands for.
+    fn read_named(&mut self, named: &NamedFile) -> Result<Vec<String>, Fault> {
+        let fault =
+            |message| Fault::at(&named.at, message, "name files inside the project, by their path from its root");
+        let path = named.project_path()?;
+        if self.read(&path).map_err(fault)?.is_some() {
+            return Ok(vec![path]);
+        }
+        if named.role != Role::Included {
+            return Err(fault(format!("the project has no file {path}")));
+        }
+        let mut found = Vec::new();
+        for path in self.repository.expand(&path).map_err(fault)? {
+            found.extend(self.read(&path).map_err(fault)?.map(|_| path));
+        }
+        if found.is_empty() {
+            let hint = "give a path from the project's root; a folder or a glob leaves out what git ignores";
+            return Err(Fault::at(&named.at, format!("no file of the project matches {path}"), hint));
+        }
+        Ok(found)
+    }
+
+    fn read(&mut self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        if !self.files.contains_key(path) {
+            let Some(content) = self.repository.read(path, &mut self.bytes_left)? else { return Ok(None) };
+            self.files.insert(path.into(), content);
+        }
+        Ok(self.files.get(path).cloned())
+    }
+}
+
+impl Repository<'_> {
+    /// `None` if there is no such file.
+    pub fn read(&self, path: &str, bytes_left: &mut u64) -> Result<Option<Vec<u8>>, String> {
+        let (root, private) = match self {
+            Self::Memory(files) => return Ok(files.get(path).cloned()),
+            Self::Disk { root, private } => (root, private),
+        };
+        let Some(file) = locate(root, private, path)?.filter(|file| file.is_file()) else { return Ok(None) };
+        let content = files::read_within(&file, bytes_left).map_err(|cause| format!("cannot read {path}: {cause}"))?;
+        content.map(Some).ok_or_else(too_large)
+    }
+
+    /// The files below a folder, or else those that a glob matches.
+    pub fn expand(&self, pattern: &str) -> Result<Vec<String>, String> {
+        let below = self.list(pattern, None)?;
+        let Some(first_wildcard) = pattern.find(GLOB_CHARACTERS).filter(|_| below.is_empty()) else { return Ok(below) };
+        let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(|cause| cause.to_string())?;
+        let (folder, _) = pattern[..first_wildcard].rsplit_once('/').unwrap_or_default();
+        let depth =
+            (!pattern.contains("**")).then(|| pattern[folder.len()..].trim_start_matches('/').split('/').count());
+        let matcher = glob.compile_matcher();
+        Ok(self.list(folder, depth)?.into_iter().filter(|path| matcher.is_match(path)).collect())
+    }
+
+    /// Leaves out what the project's `.gitignore` files name, so that a clone finds the same files.
+    fn list(&self, folder: &str, depth: Option<usize>) -> Result<Vec<String>, String> {
+        let (root, private) = match self {
+            Self::Memory(files) => {
+                return Ok(files.keys().filter(|path| Path::new(path).starts_with(folder)).cloned().collect());
+            }
+            Self::Disk { root, private } => (root, private),
+        };
+        if locate(root, private, folder)?.is_none() {
+            return Ok(Vec::new());
+        }
+        // With this, a `.gitignore` above the repository has no effect. Without a repository, it would disable them all.
+        let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+        let walk = WalkBuilder::new(root.join(folder))
+            .standard_filters(false)
+            .git_ignore(true)
+            .parents(true)
+            .require_git(in_repository)
+            .max_depth(depth)
+            .filter_entry(|entry| NOT_WALKED.iter().all(|name| entry.file_name() != *name))
+            .build();
+        let mut found = Vec::new();
+        for entry in walk {
+            let file = entry.map_err(|cause| format!("cannot list the project's files: {cause}"))?.into_path();
+            let path = file.strip_prefix(root).unwrap_or(&file).display().to_string();
+            found.extend(relative_path(&path).filter(|_| !file.is_dir()));
+        }
+        Ok(found)
+    }
+}
+
+/// Where `path` leads once its links are followed, if anywhere.
+fn locate(root: &Path, private: &[PathBuf], path: &str) -> Result<Option<PathBuf>, String> {
+    match root.join(path).canonicalize() {
+        Ok(real) if !real.starts_with(root) => Err(format!("{path} is behind a link that leads outside the project")),
+        Ok(real) if private.iter().any(|folder| real.starts_with(folder)) => {
+            Err(format!("{path} is among smith's grants, secrets and settings"))
+        }
+        Ok(real) => Ok(Some(real)),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(cause) => Err(format!("cannot read {path}: {cause}")),
+    }
+}

@@ -1,0 +1,95 @@
+//! `.aiwg/smiths/.gitignore`, which keeps what smith derives out of git. A project that has it is called lean.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use super::{Implementation, Project, SMITHS, implementation::DERIVED};
+use crate::{
+    error::Result,
+    files::{self, Batch},
+    revision::{Draft, Origin},
+};
+
+const HEADING: &str = "\
+# What smith derives, which `smith sync` restores. Delete this file to commit that too.
+# `smith sync` adds a line with `!` for each hand-written file that has such a name.
+/mcp-definition.yaml
+";
+const IMPLEMENTATIONS: &str = "/mcpsmith/implementations";
+
+pub struct Gitignore<'a>(pub(super) &'a Project);
+
+impl Gitignore<'_> {
+    pub fn is_lean(&self) -> Result<bool> {
+        Ok(self.text()?.contains(&format!("{IMPLEMENTATIONS}/*/")))
+    }
+
+    /// Whether the project is lean once `draft` is registered. One that has rendered tools already stays as it is.
+    pub fn is_lean_with(&self, draft: &Draft) -> Result<bool> {
+        if self.is_lean()? || draft.build.origin == Origin::HandWritten {
+            return self.is_lean();
+        }
+        // Rendered files that are in no catalog were left by another branch.
+        for name in Implementation::names(self.0).filter(|name| Implementation::is_rendered(self.0, name)) {
+            if self.0.index().contains(&name)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes the project lean, with the exceptions that it needs once `draft` is registered. Other lines stay.
+    pub fn stage(&self, batch: &mut Batch, draft: Option<&Draft>) -> Result<()> {
+        let (old, exceptions) = (self.text()?, self.exceptions(draft));
+        let is_exception = |line: &&str| line.starts_with(&format!("!{IMPLEMENTATIONS}/"));
+        let is_outdated = |line: &&str| {
+            let name = line.split('/').nth(3);
+            is_exception(line) && draft.is_some_and(|draft| Some(draft.name()) == name) && !exceptions.contains(*line)
+        };
+        let mut lines: Vec<_> = old.lines().filter(|line| !is_outdated(line)).map(str::to_owned).collect();
+        if !self.is_lean()? {
+            lines.extend(
+                HEADING.lines().map(Into::into).chain(DERIVED.map(|file| format!("{IMPLEMENTATIONS}/*/{file}"))),
+            );
+        }
+        lines.extend(exceptions.into_iter().filter(|exception| old.lines().all(|line| line != exception)));
+        if lines.iter().eq(old.lines()) { Ok(()) } else { batch.write(&self.path(), lines.join("\n") + "\n") }
+    }
+
+    /// Whether git would leave a hand-written file of `draft` out of a commit.
+    pub fn hides(&self, draft: &Draft) -> Result<bool> {
+        let (text, needed) = (self.text()?, exceptions_of(draft.name(), |file| has_hand_written(draft, file)));
+        Ok(self.is_lean()? && needed.iter().any(|exception| text.lines().all(|line| line != exception)))
+    }
+
+    fn exceptions(&self, draft: Option<&Draft>) -> BTreeSet<String> {
+        let is_drafts = |name: &String| draft.is_some_and(|draft| draft.name() == name);
+        let others =
+            Implementation::names(self.0).filter(|name| !is_drafts(name) && !Implementation::is_rendered(self.0, name));
+        let others = others.flat_map(|name| {
+            exceptions_of(&name, |file| self.0.path(&format!("implementations/{name}/{file}")).exists())
+        });
+        others
+            .chain(
+                draft.into_iter().flat_map(|draft| exceptions_of(draft.name(), |file| has_hand_written(draft, file))),
+            )
+            .collect()
+    }
+
+    fn text(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&files::read(&self.path())?.unwrap_or_default()).into())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.root.join(SMITHS).join(".gitignore")
+    }
+}
+
+fn has_hand_written(draft: &Draft, file: &str) -> bool {
+    draft.build.origin == Origin::HandWritten
+        && draft.build.files.keys().any(|path| path.split('/').next() == Some(file))
+}
+
+/// Each names one file. A wider pattern would also undo the project's other rules, such as that for `node_modules`.
+fn exceptions_of(name: &str, has: impl Fn(&str) -> bool) -> Vec<String> {
+    DERIVED.into_iter().filter(|file| has(file)).map(|file| format!("!{IMPLEMENTATIONS}/{name}/{file}")).collect()
+}

@@ -1,0 +1,105 @@
+//! The large results that the gateway keeps for `smith_read`. Only the user can read them, and they do not stay.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
+    path::PathBuf,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{
+    error::{Kind, OnPath, Result},
+    files, text,
+};
+
+const LIFETIME: Duration = Duration::from_secs(24 * 3600);
+const MAX_TOTAL_BYTES: u64 = 1 << 30;
+const MAX_COUNT: usize = 500;
+const ID_LENGTH: usize = 16;
+
+pub struct Results {
+    pub folder: PathBuf,
+}
+
+/// The first line of a result's file.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+    mime: Option<String>,
+}
+
+pub struct KeptResult {
+    pub id: String,
+    /// `None` for text.
+    pub mime: Option<String>,
+    pub bytes: u64,
+    file: BufReader<File>,
+    header_bytes: u64,
+}
+
+impl Results {
+    pub fn keep(&self, mime: Option<String>, mut content: impl Read) -> Result<KeptResult> {
+        let id = &text::random_token()?[..ID_LENGTH];
+        let path = self.folder.join(id);
+        files::create_parent(&path, 0o700)?;
+        let write = || {
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(format!("{}\n", json!(Header { format: 1, mime })).as_bytes())?;
+            io::copy(&mut content, &mut file)?;
+            file.persist(&path).map_err(io::Error::from)
+        };
+        write().on("write", &path)?;
+        self.expire();
+        self.open(id)
+    }
+
+    pub fn open(&self, id: &str) -> Result<KeptResult> {
+        let path = self.folder.join(id);
+        let is_id = id.len() == ID_LENGTH && id.bytes().all(|c| c.is_ascii_hexdigit());
+        let Some(metadata) = is_id.then(|| path.metadata().ok()).flatten().filter(|found| age(found) <= LIFETIME)
+        else {
+            return Err(Kind::NotFound
+                .error(format!("no result `{}` is kept", text::head(id, 80)))
+                .hint("a result is kept for a day, unless newer ones need its room; call the tool again"));
+        };
+        let (mut file, mut line) = (BufReader::new(File::open(&path).on("read", &path)?), String::new());
+        let header_bytes = file.read_line(&mut line).on("read", &path)? as u64;
+        let Header { format, mime } = serde_json::from_str(&line).map_err(io::Error::from).on("read", &path)?;
+        if format > 1 {
+            return Err(files::too_new(&path, format));
+        }
+        Ok(KeptResult { id: id.into(), mime, bytes: metadata.len() - header_bytes, file, header_bytes })
+    }
+
+    /// Removes the old ones, and then the oldest of those that are over the caps.
+    pub fn expire(&self) {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        let mut found: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
+        found.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified().ok()));
+        let mut total_bytes = 0;
+        for (newer_count, (metadata, path)) in found.iter().enumerate() {
+            total_bytes += metadata.len();
+            if age(metadata) > LIFETIME || newer_count >= MAX_COUNT || total_bytes > MAX_TOTAL_BYTES {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+}
+
+impl KeptResult {
+    pub fn reader_at(&mut self, offset: u64) -> io::Result<&mut impl BufRead> {
+        self.file.seek(SeekFrom::Start(self.header_bytes + offset)).map(|_| &mut self.file)
+    }
+
+    pub fn read_at(&mut self, offset: u64, most: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.reader_at(offset)?.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
+    }
+}
+
+fn age(metadata: &fs::Metadata) -> Duration {
+    metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}

@@ -1,0 +1,130 @@
+//! `smith import script`, and the starter for a SQL query.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
+
+use crate::support::*;
+
+/// Imports and creates it, and returns its listing.
+fn wrap(project: &Project, path: &str, options: &[&str]) -> Value {
+    let name = project.json(&[&["import", "script", path], options].concat(), 0)["name"].take();
+    let created = project.json(&["create", name.as_str().unwrap(), "--grant"], 0);
+    let specs = project.root.join(MCPSMITH).join("tools").read_dir().unwrap();
+    assert!(specs.flatten().all(|file| file.path().extension().is_some_and(|extension| extension == "yaml")));
+    created["tools"][0].clone()
+}
+
+#[test]
+fn a_python_script_gets_its_declared_dependencies_and_its_neighbours() {
+    let project = Project::new();
+    project.write("requirements.txt", "six==1.16.0\n");
+    project.write("bin/helpers/__init__.py", "from shout import shout\n");
+    project.write("bin/shout.py", "shout = str.upper\n");
+    project.write("bin/unrelated.py", "");
+    let script = "import argparse, sys, six\nfrom helpers import shout
+parser = argparse.ArgumentParser(description='Shouts its input.')\nparser.add_argument('--end')
+end = parser.parse_args().end\nprint(shout(sys.stdin.read()) + end, six.__version__)\n";
+    project.write("bin/by_manifest.py", script);
+    project.write(
+        "bin/by-header",
+        format!("#!/usr/bin/env -S uv run\n# /// script\n# dependencies = ['six==1.15.0']\n# ///\n{script}"),
+    );
+
+    for (path, name, version) in
+        [("bin/by_manifest.py", "by-manifest", "1.16.0"), ("bin/by-header", "by-header", "1.15.0")]
+    {
+        let listing = wrap(&project, path, &[]);
+        assert_eq!(listing["description"], "Shouts its input.");
+        assert_has(&listing["inputSchema"]["properties"]["args"]["description"], "--end END");
+        assert_eq!(project.call(&[name, "args=--end", "args=; $(id)", "stdin=hi"]), format!("HI; $(id) {version}\n"));
+        let spec = project.read(format!("{MCPSMITH}/tools/{name}.yaml"));
+        assert!(spec.contains("expect_contains: 'usage: by") && !spec.contains("unrelated"), "{spec}");
+    }
+}
+
+#[test]
+fn shell_node_and_typescript_scripts_run_in_place() {
+    let project = Project::new();
+    project.write("data.txt", "a\nb\n");
+    project.write("scripts/lib/count.sh", "count() { wc --lines < \"$1\"; }\n");
+    let shell = "#!/usr/bin/env bash\n# Counts lines.\nsource \"$(dirname \"$0\")/lib/count.sh\"\n[[ $1 == --help ]] && date +%N || count \"$1\"\n";
+    project.write("scripts/count lines.sh", shell);
+    assert_eq!(wrap(&project, "scripts/count lines.sh", &["--mount", ".:/workspace"])["description"], "Counts lines.");
+    assert_eq!(project.call(&["count-lines", "args=data.txt"]), "2\n");
+
+    project.write("scripts/common.js", "console.log(require('./lib/twice')(process.argv[2]));");
+    project.write("scripts/lib/twice.js", "module.exports = (text) => text + text;");
+    wrap(&project, "scripts/common.js", &["--name", "wrapped-js"]);
+    assert_eq!(project.call(&["wrapped-js", "args=-e"]), "-e-e\n");
+
+    project.write("web/package.json", r#"{ "type": "module", "devDependencies": { "is-number": "7.0.0" } }"#);
+    project.write(
+        "web/tools/usage.ts",
+        "export const usage: string = 'Usage: numeric VALUE\\n\\nTells numbers from text.';",
+    );
+    let typed = "import isNumber from 'is-number';\nimport { usage } from './usage.js';\nconst value: string = process.argv[2];\nconsole.log(value === '--help' ? usage : isNumber(value));";
+    project.write("web/tools/numeric.ts", typed);
+    assert_eq!(wrap(&project, "web/tools/numeric.ts", &[])["description"], "Tells numbers from text.");
+    assert_eq!(project.call(&["numeric", "--args", r#"{ "args": ["1e3"] }"#]), "true\n");
+}
+
+#[test]
+fn a_script_that_cannot_be_wrapped_says_why() {
+    let project = Project::new();
+    project.write("a.rb", "puts 1");
+    project.write("windows.sh", "echo a\r\n");
+    project.write(project.outside("far.sh"), "echo a");
+    let refusals = [
+        ("a.rb", "no shell, Python"),
+        ("windows.sh", "line ends"),
+        ("../far.sh", "not inside"),
+        ("none.sh", "no file"),
+    ];
+    for (path, complaint) in refusals {
+        assert_has(&project.json(&["import", "script", path], 2)["error"]["message"], complaint);
+    }
+
+    let marker = project.outside("ran-on-the-host");
+    project
+        .write("no-help.sh", format!("touch {} 2>/dev/null\necho 'unknown option' >&2\nexit 64\n", marker.display()));
+    assert_has(&project.json(&["import", "script", "no-help.sh"], 0)["notes"], "status 64:\\nunknown option");
+    assert!(!marker.exists());
+    assert_eq!(project.json(&["list"], 0)["tools"], json!([]));
+    assert_eq!(docker(&["images", "-q", "smith-cache/draft/no-help"]), "");
+}
+
+#[test]
+fn the_sql_starter_queries_sqlite_in_every_mode_and_postgres() {
+    const ORDERS: &str = "CREATE TABLE orders (id int, customer text, total int); INSERT INTO orders VALUES (1, 'Ada', 5), (2, 'Bo', 9);";
+    let project = Project::new();
+    project.json(&["new", "orders", "--handler", "sql"], 0);
+    project.json(&["create", "orders", "--grant"], 0);
+    let check = || {
+        assert_eq!(project.call(&["orders", "customer=Ada"]), r#"{"rows":[{"id":1,"total":5}]}"#);
+        assert_eq!(project.call(&["orders", "customer=' OR ''='"]), r#"{"rows":[]}"#);
+    };
+
+    // It holds the database open until its stdin closes, so the rows are only in the log.
+    let writer = "import sqlite3, sys\nd = sqlite3.connect('shop.db')\nd.executescript(sys.argv[1])\nprint(flush=True)\nsys.stdin.read()\nd.close()";
+    let mut python = Command::new("python3");
+    python.args(["-c", writer, &format!("PRAGMA journal_mode = WAL; {ORDERS}")]).current_dir(&project.root);
+    let mut open = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(open.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    check();
+    std::fs::remove_file(project.root.join("shop.db-shm")).unwrap();
+    check();
+    open.wait().unwrap();
+    assert!(!project.root.join("shop.db-wal").exists());
+    check();
+
+    let (postgres, path) = (Postgres::start(ORDERS), format!("{MCPSMITH}/tools/orders.yaml"));
+    let url = format!("DATABASE: 'postgresql://postgres@localhost:{}/postgres'", postgres.port);
+    let spec = project.read(&path).replace("DATABASE: shop.db", &url);
+    project.write(&path, spec.replace("\npermissions:", "\n#").replace("# permissions:", "permissions:"));
+    run(&mut project.command(&["secret", "set", "PGPASSWORD"]), Postgres::PASSWORD).expect(0);
+    project.json(&["create", "orders", "--grant"], 0);
+    std::fs::remove_file(project.root.join("shop.db")).unwrap();
+    check();
+}
