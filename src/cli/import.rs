@@ -50,6 +50,12 @@ enum Origin {
     /// A shell, Python, Node or TypeScript script of the project, which stays where it is
     Script {
         path: PathBuf,
+        /// A dependency group of the nearest manifest that it needs
+        #[arg(long = "group", value_name = "NAME")]
+        groups: Vec<String>,
+        /// An extra of the nearest manifest that it needs
+        #[arg(long = "extra", value_name = "NAME")]
+        extras: Vec<String>,
         #[command(flatten)]
         asks: Asks,
     },
@@ -106,8 +112,9 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
         }
         Origin::Npm(package) => from_registry(Ecosystem::Npm, package).await?,
         Origin::Pypi(package) => from_registry(Ecosystem::Pypi, package).await?,
-        Origin::Script { path, asks } => {
-            let request = script::Request { file: path, name: name.clone(), permissions: asks.permissions() };
+        Origin::Script { path, groups, extras, asks } => {
+            let request =
+                script::Request { file: path, name: name.clone(), groups, extras, permissions: asks.permissions() };
             script::import(request, cx, &terminal.progress).await?
         }
     };

@@ -42,6 +42,7 @@ export async function prepare(manifest, link) {
   /** @type {Surroundings["env"]} */
   const env = { NODE_USE_ENV_PROXY: inherited.HTTPS_PROXY && "1", ...manifest.env, ...inherited, HOME: "/tmp" };
   env.SMITH_FILES = FILES;
+  for (const name of Object.keys(manifest.env)) env[name] = env[name]?.replaceAll("{{env.SMITH_FILES}}", FILES);
   env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}:${FILES}`;
   if (manifest.typescript) env.NODE_OPTIONS = `--import=${__dirname}/typescript.cjs ${env.NODE_OPTIONS ?? ""}`;
   env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");

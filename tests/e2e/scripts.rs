@@ -45,6 +45,21 @@ end = parser.parse_args().end\nprint(shout(sys.stdin.read()) + end, six.__versio
 }
 
 #[test]
+fn a_python_script_imports_the_projects_own_package_or_runs_as_part_of_it() {
+    let project = Project::new();
+    project.write(
+        "pyproject.toml",
+        "project = { name = 'shop', dependencies = [] }\ndependency-groups.tools = ['six==1.15.0']",
+    );
+    project.write("src/shop/__init__.py", "NAME = 'the shop'\n");
+    project.write("src/shop/__main__.py", "from . import NAME\nprint('inside', NAME)\n");
+    project.write("scripts/beside.py", "import shop, six\nprint('beside', shop.NAME, six.__version__)\n");
+    wrap(&project, "scripts/beside.py", &["--group", "tools"]);
+    wrap(&project, "src/shop/__main__.py", &[]);
+    assert_eq!([project.call(&["beside"]), project.call(&["shop"])], ["beside the shop 1.15.0\n", "inside the shop\n"]);
+}
+
+#[test]
 fn shell_node_and_typescript_scripts_run_in_place() {
     let project = Project::new();
     project.write("data.txt", "a\nb\n");

@@ -3,6 +3,7 @@
 mod help;
 mod language;
 mod neighbours;
+mod python;
 
 use std::path::{Path, PathBuf};
 
@@ -30,6 +31,9 @@ const OWN_LOCATION: [&str; 6] =
 pub struct Request {
     pub file: PathBuf,
     pub name: Option<String>,
+    /// Of its manifest.
+    pub groups: Vec<String>,
+    pub extras: Vec<String>,
     /// As a spec writes them.
     pub permissions: Value,
 }
@@ -42,23 +46,40 @@ struct Script {
 }
 
 pub async fn import(
-    Request { file, name, permissions }: Request,
+    Request { file, name, mut groups, extras, permissions }: Request,
     cx: &Context,
     progress: &Progress,
 ) -> Result<Imported> {
     let (script, repository) = (Script::read(&file, cx)?, cx.project.repository());
     let manifest = script.manifest(&repository);
-    let mut files = neighbours::with_imports(&script, &repository);
+    let python = python::Layout::of(&script, manifest.as_deref(), &repository);
+    let mut files = neighbours::with_imports(&script, &python, &repository);
+    let search_path = python.search_path(&files).filter(|_| script.language == Language::Python);
     // It says whether `.js` means CommonJS.
-    files.extend(script.nearest(&["package.json"], &repository).filter(|_| script.language == Language::Node));
+    let package = script.nearest(&["package.json"], &repository).filter(|_| script.language == Language::Node);
+    // A Node project's own scripts count on its development dependencies too.
+    if package
+        .iter()
+        .filter_map(|package| read_text(&repository, package))
+        .any(|text| text.contains("\"devDependencies\""))
+    {
+        groups = vec!["dev".into()];
+    }
+    files.extend(package);
 
     let mut docker = script.language.docker();
-    docker["dependencies_from"] = script.dependencies_from(manifest.as_deref(), &repository);
+    docker["dependencies_from"] = match (manifest, groups.is_empty() && extras.is_empty()) {
+        (manifest, true) => json!(manifest),
+        (Some(manifest), false) => json!({ "project": manifest, "groups": groups, "extras": extras }),
+        (None, false) => {
+            let error = Kind::Usage.error(format!("{} has no manifest to take a group or an extra from", script.path));
+            return Err(error.hint("leave out --group and --extra"));
+        }
+    };
     let stem = Path::new(&script.path).file_stem().unwrap_or_default().to_string_lossy();
-    let path = format!("{{{{env.SMITH_FILES}}}}/{}", script.path.replace("{{", "\\{{"));
-    let argv = json!([script.language.interpreter(), "--", path, { "each": "args", "args": ["{{item}}"] }]);
+    let (stem, argv) = (python.module.as_deref().filter(|_| stem == "__main__").unwrap_or(&stem), script.argv(&python));
     let mut spec = json!({
-        "name": name.unwrap_or_else(|| spec_name(&stem)),
+        "name": name.unwrap_or_else(|| spec_name(stem)),
         "description": help::from_comment(&script.text).unwrap_or_else(|| format!("Runs {}", script.path)),
         "inputs": [
             { "name": "args", "type": "array", "items": { "type": "string" }, "description": "The script's arguments" },
@@ -66,6 +87,7 @@ pub async fn import(
         ],
         "handler": { "command": { "argv": argv, "stdin": "{{stdin}}" } },
         "include": Value::from_iter(files.iter().map(|path| json!({ "project": path }))),
+        "env": { "PYTHONPATH": search_path },
         "docker": docker,
         "permissions": permissions,
         "tests": [{ "name": "answers --help", "input": { "args": ["--help"] }, "expect_exit_code": 0 }],
@@ -129,13 +151,18 @@ impl Script {
         self.nearest(self.language.manifests(), repository)
     }
 
-    /// A Node project's own scripts count on its development dependencies too.
-    fn dependencies_from(&self, manifest: Option<&str>, repository: &Repository) -> Value {
-        let package = self.nearest(&["package.json"], repository).filter(|_| self.language == Language::Node);
-        let has_dev = package
-            .and_then(|package| read_text(repository, &package))
-            .is_some_and(|text| text.contains("\"devDependencies\""));
-        if has_dev { json!({ "project": manifest, "groups": ["dev"] }) } else { json!(manifest) }
+    /// After `--`, the caller's arguments may be options.
+    fn argv(&self, python: &python::Layout) -> Value {
+        let (interpreter, arguments) = (self.language.interpreter(), json!({ "each": "args", "args": ["{{item}}"] }));
+        match &python.module {
+            Some(module) => json!(["env", "--", interpreter, "-m", module, arguments]),
+            None => json!([
+                interpreter,
+                "--",
+                format!("{{{{env.SMITH_FILES}}}}/{}", self.path.replace("{{", "\\{{")),
+                arguments
+            ]),
+        }
     }
 
     /// The first of `names` in the script's folder, or else in the nearest folder above that has one.

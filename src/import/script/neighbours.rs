@@ -1,20 +1,20 @@
 //! The project's other files that a script loads. They are found by their names in its text, without running it.
 
-use super::{Language, Script, read_text};
+use super::{Language, Script, python::Layout, read_text};
 use crate::spec::{Repository, beside};
 
 const NODE_ENDINGS: [&str; 6] = ["", ".ts", ".js", ".json", "/index.ts", "/index.js"];
 
 /// The script, and then each file or package that it loads, directly or through another.
-pub fn with_imports(script: &Script, repository: &Repository) -> Vec<String> {
-    let (mut found, mut next) = (vec![script.path.clone()], 0);
+pub fn with_imports(script: &Script, python: &Layout, repository: &Repository) -> Vec<String> {
+    let (mut found, mut next) = (vec![python.package().unwrap_or_else(|| script.path.clone())], 0);
     while let Some(path) = found.get(next).cloned() {
         next += 1;
         let files = repository.expand(&path).unwrap_or_default().into_iter();
         for file in files.filter(|file| *file == path || file.ends_with(".py")) {
             for line in read_text(repository, &file).unwrap_or_default().lines() {
                 let imported = match script.language {
-                    Language::Python => python(line, &script.path, repository),
+                    Language::Python => python.imports(line, repository),
                     Language::Node => node(line, &file, repository),
                     Language::Shell(_) => shell(line, &file, repository),
                 };
@@ -25,24 +25,6 @@ pub fn with_imports(script: &Script, repository: &Repository) -> Vec<String> {
         }
     }
     found
-}
-
-/// Python looks for modules beside the script that was started, whichever file imports them.
-fn python(line: &str, script: &str, repository: &Repository) -> Vec<String> {
-    let modules: Vec<_> = match line.trim_start().split_once(' ') {
-        Some(("import", modules)) => modules.split(',').collect(),
-        Some(("from", module)) if module.contains(" import") => vec![module],
-        _ => Vec::new(),
-    };
-    let is_code =
-        |path: &String| repository.expand(path).is_ok_and(|files| files.iter().any(|file| file.ends_with(".py")));
-    let names = modules.into_iter().filter_map(|module| module.trim_start().split(['.', ' ', ';']).next());
-    let names = names.filter(|name| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_'));
-    names
-        .filter_map(|name| {
-            [format!("{name}.py"), name.into()].iter().filter_map(|path| beside(script, path)).find(is_code)
-        })
-        .collect()
 }
 
 fn node(line: &str, file: &str, repository: &Repository) -> Vec<String> {
