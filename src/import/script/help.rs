@@ -22,7 +22,8 @@ impl Help {
         }
         // A script that knows no `--help` has simply run, and what it printed describes nothing.
         let Some(help) = [first, &self.stderr].into_iter().find(|printed| is_help(printed)) else { return };
-        spec["inputs"][0]["description"] = text::head(help.trim(), MAX_HELP_CHARS).into();
+        spec["inputs"][0]["description"] =
+            text::head(&help.split_whitespace().collect::<Vec<_>>().join(" "), MAX_HELP_CHARS).into();
         if let Some(description) = description(help) {
             spec["description"] = description.into();
         }
