@@ -35,7 +35,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
         return check(cx).await;
     }
     if args.lean {
-        make_lean(cx).await?;
+        make_lean(cx, args.force).await?;
         terminal.progress.note("git now ignores what smith derives; commit the change");
     }
     let options = Options { force: args.force, ..Options::SHELL };

@@ -8,11 +8,12 @@ use crate::{
     engine::archive,
     error::{Kind, Result},
     files::Tree,
+    json,
     progress::Progress,
     render::Requirements,
     revision::{Draft, LockFile},
     sandbox::{Settings, TOOL_USER},
-    spec::{Ecosystem, Limits},
+    spec::{Dependencies, Ecosystem, Limits},
     store::Implementation,
     text,
 };
@@ -41,7 +42,9 @@ pub(super) async fn lock(
             resolve(cx, &requirements.image, NPM_LOCK, files.collect(), progress).await?
         }
         Ecosystem::Pypi => {
-            pins(&pip_report(cx, requirements, draft.source.spec.docker.install_scripts, progress).await?).into()
+            let report = pip_report(cx, requirements, draft.source.spec.docker.install_scripts, progress).await?;
+            check_against_project(&report, &draft.source.project_files().dependencies)?;
+            pins(&report).into()
         }
     };
     Ok(LockFile::new(requirements, &content))
@@ -109,6 +112,20 @@ pub async fn resolve(
         .error("the dependencies cannot be resolved")
         .hint(hint)
         .with("log", text::redact(text::tail(&finished.stderr, 30), &build.passwords)))
+}
+
+/// The project may have locked a package from another index, where the same name and version are other code.
+fn check_against_project(report: &Value, locked: &Dependencies) -> Result<()> {
+    for package in report["install"].as_array().into_iter().flatten() {
+        let (name, archive) = (json::as_text(&package["metadata"]["name"]), &package["download_info"]["archive_info"]);
+        let sha256 = archive["hashes"]["sha256"].as_str().or_else(|| archive["hash"].as_str()?.strip_prefix("sha256="));
+        if sha256.is_some_and(|sha256| !locked.allows(&name, sha256)) {
+            return Err(Kind::Build
+                .error(format!("the {name} in this machine's package index is not the one that the project has locked"))
+                .hint("set `pip_index_url` in smith's config.yaml to the project's index, or run `uv lock` again"));
+        }
+    }
+    Ok(())
 }
 
 /// Versions only: a wheel's hash would tie the lock to one architecture.

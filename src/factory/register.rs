@@ -164,7 +164,7 @@ fn stage_authors_files(attempt: &Attempt, batch: &mut Batch, current: Option<&Re
         }
         _ => implementation.stage_rendered(batch, draft, is_lean).map(|()| false)?,
     };
-    Ok(project.specs().stage(batch, draft, registered.as_ref().map(|kept| &kept.source))? || has_backup)
+    Ok(project.specs().stage(batch, &draft.written, registered.as_ref().map(|kept| &kept.source))? || has_backup)
 }
 
 /// Tells whether the image now has the public tag.

@@ -2,21 +2,26 @@
 
 use tokio::process::Command;
 
+use super::ready;
 use crate::{
     context::Context,
     error::{Kind, OnPath, Result},
     store::{DERIVED, Implementation, Project},
 };
 
-/// The files stay on disk.
-pub async fn make_lean(cx: &Context) -> Result<()> {
+/// The files stay on disk. Without `force` an edited one is refused, since the edit would leave git with it.
+pub async fn make_lean(cx: &Context, force: bool) -> Result<()> {
     let project = &cx.project;
     let (_lock, mut batch) = (project.lock().await?, project.batch());
     let rendered: Vec<_> =
         Implementation::names(project).filter(|name| Implementation::is_rendered(project, name)).collect();
     for name in &rendered {
         if project.index().contains(name)? {
-            Implementation::open(project, name)?.stage_lean(&mut batch)?;
+            let implementation = Implementation::open(project, name)?;
+            if let Some(draft) = ready::in_project(cx, name)?.filter(|_| !force) {
+                implementation.check_unedited(&draft.plan)?;
+            }
+            implementation.stamps.stage_lean(&mut batch)?;
         }
     }
     project.gitignore().stage(&mut batch, None)?;

@@ -113,7 +113,7 @@ pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progres
         below.collect::<Tree>()
     });
     let source = Source::parse(reference, &text, &Folder::Memory(files))?
-        .with_project_files(&Repository::Memory(&project_files))?;
+        .with_project_files(&Repository::Copies(&project_files))?;
     let pulled = Pulled { image, hand_written: labels.get(HAND_WRITTEN_LABEL).is_some_and(|value| value == "true") };
 
     // The image chooses its own name, and must not take the place of the project's own work.

@@ -51,10 +51,15 @@ async fn mend_catalog(cx: &Context, progress: &Progress) -> Result<()> {
     // `remove` leaves a spec, and takes what was rendered. A spec without a handler may have nothing rendered.
     let still_exists = |name: &str| match project.specs().get(name) {
         Ok(None) => false,
-        Ok(Some(source)) if source.spec.has_handler() => Implementation::is_registered(project, name).unwrap_or(true),
+        Ok(Some(source)) if source.spec.has_handler() => is_registered(cx, name).unwrap_or(true),
         _ => true,
     };
-    if index.stage_merged(&mut batch, still_exists)? {
+    if let Some(left_out) = index.stage_merged(&mut batch, still_exists)? {
+        for name in left_out.iter().filter(|name| project.specs().path(name).exists()) {
+            progress.note(&format!(
+                "{name} is left out, as one side seems to have removed it; `smith create {name}` adds it"
+            ));
+        }
         progress.note(&format!("settled the merge conflict in {}; `git add` it", project.label(&index.path())));
     }
     batch.commit()?;
@@ -81,11 +86,15 @@ pub fn unlisted(cx: &Context) -> Result<Vec<String>> {
     let (project, mut names) = (&cx.project, Vec::new());
     let listed: HashSet<_> = project.index().entries()?.into_iter().map(|entry| entry.name).collect();
     for name in Implementation::names(project).filter(|name| !listed.contains(name)) {
-        if project.specs().path(&name).exists() && Implementation::is_registered(project, &name)? {
+        if project.specs().path(&name).exists() && is_registered(cx, &name)? {
             names.push(name);
         }
     }
     Ok(names)
+}
+
+fn is_registered(cx: &Context, name: &str) -> Result<bool> {
+    Implementation::open(&cx.project, name).map(|implementation| implementation.stamps.is_registered())
 }
 
 /// What `sync` would have to mend in a tool. Never having been built on this machine is no fault, as on a CI runner.
@@ -95,7 +104,7 @@ pub async fn staleness(cx: &Context, entry: &Entry) -> Result<Option<&'static st
     let implementation = Implementation::open(project, name)?;
     let own_lock = |requirements| implementation.lock(requirements).map(|lock| lock.map(|lock| lock.made_for));
     let should_be_rendered = draft.build.origin != Origin::HandWritten
-        && (implementation.has_derived_files() || !project.gitignore().is_lean()?);
+        && (!implementation.stamps.is_empty() || !project.gitignore().is_lean()?);
     Ok(
         if let Some(requirements) = &draft.plan.requirements
             && own_lock(requirements)? != Some(requirements.digest())

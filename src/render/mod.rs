@@ -126,7 +126,7 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
         "install_scripts": spec.docker.install_scripts,
         "setup": spec.docker.setup,
         "npm_lock": if uses_projects_lock { PROJECTS_NPM_LOCK } else { Ecosystem::Npm.lock_file() },
-        "npm_overrides": of_project.overrides,
+        "npm_keys": of_project.npm_keys,
         "npm_dependencies": npm_dependencies.collect::<Map<_, _>>(),
         "python_dependencies": if ecosystem == Ecosystem::Pypi { dependencies.as_slice() } else { &[] },
     });

@@ -29,6 +29,8 @@ pub struct ProjectFiles {
     pub files: Tree,
     /// Those that go into the image.
     pub in_image: BTreeSet<String>,
+    /// Whether they are another project's, and came in a pulled image.
+    pub are_copies: bool,
     /// What `docker.dependencies_from` gives.
     pub dependencies: Dependencies,
 }
@@ -41,8 +43,10 @@ pub enum Repository<'a> {
         /// Folders that no spec may read, even if they lie in the project.
         private: &'a [PathBuf],
     },
-    /// The copies that were kept with a revision, or that came in an image.
+    /// As they were kept with a revision.
     Memory(&'a Tree),
+    /// Another project's, from a pulled image.
+    Copies(&'a Tree),
 }
 
 impl Source {
@@ -64,7 +68,8 @@ impl Source {
                 });
             read.map_err(|fault| self.document.explain(fault))?;
         }
-        Ok(Self { project: Some(ProjectFiles { files: reader.files, in_image, dependencies }), ..self })
+        let are_copies = matches!(repository, Repository::Copies(_));
+        Ok(Self { project: Some(ProjectFiles { files: reader.files, in_image, are_copies, dependencies }), ..self })
     }
 
     /// Both kinds of file share one folder of the image.
@@ -133,7 +138,7 @@ impl Repository<'_> {
     /// `None` if there is no such file.
     pub fn read(&self, path: &str, bytes_left: &mut u64) -> Result<Option<Vec<u8>>, String> {
         let (root, private) = match self {
-            Self::Memory(files) => return Ok(files.get(path).cloned()),
+            Self::Memory(files) | Self::Copies(files) => return Ok(files.get(path).cloned()),
             Self::Disk { root, private } => (root, private),
         };
         let Some(file) = locate(root, private, path)?.filter(|file| file.is_file()) else { return Ok(None) };
@@ -156,7 +161,7 @@ impl Repository<'_> {
     /// Leaves out what the project's `.gitignore` files name, so that a clone finds the same files.
     fn list(&self, folder: &str, depth: Option<usize>) -> Result<Vec<String>, String> {
         let (root, private) = match self {
-            Self::Memory(files) => {
+            Self::Memory(files) | Self::Copies(files) => {
                 return Ok(files.keys().filter(|path| Path::new(path).starts_with(folder)).cloned().collect());
             }
             Self::Disk { root, private } => (root, private),
@@ -175,7 +180,8 @@ impl Repository<'_> {
             .filter_entry(|entry| NOT_WALKED.iter().all(|name| entry.file_name() != *name))
             .build();
         let mut found = Vec::new();
-        for entry in walk {
+        // The other errors are about lines of a `.gitignore` that match nothing, which git passes over too.
+        for entry in walk.filter(|entry| entry.as_ref().err().is_none_or(|error| error.io_error().is_some())) {
             let file = entry.map_err(|cause| format!("cannot list the project's files: {cause}"))?.into_path();
             let path = file.strip_prefix(root).unwrap_or(&file).display().to_string();
             found.extend(relative_path(&path).filter(|_| !file.is_dir()));

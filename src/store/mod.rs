@@ -10,6 +10,7 @@ mod journal;
 mod records;
 mod results;
 mod specs;
+mod stamps;
 mod unregistered;
 
 use std::path::{Path, PathBuf};

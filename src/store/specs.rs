@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
@@ -9,13 +10,12 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{Project, implementation::unix_lines};
+use super::{Project, stamps::unix_lines};
 use crate::{
     builtin,
-    error::{Kind, Result},
+    error::{Kind, OnPath, Result},
     files::{self, Batch, Tree, real_path},
-    revision::Draft,
-    spec::{Folder, Repository, Source, is_spec_name},
+    spec::{Folder, MAX_FILES_BYTES, ProjectFiles, Repository, Source, is_spec_name},
     yaml::Fault,
 };
 
@@ -35,12 +35,16 @@ pub struct SavedSource {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct SavedFiles(#[serde(with = "files::base64_tree")] Tree);
+pub(super) struct SavedFiles {
+    #[serde(with = "files::base64_tree")]
+    files: Tree,
+    are_copies: bool,
+}
 
 impl From<&Source> for SavedSource {
     fn from(source: &Source) -> Self {
-        let project_files =
-            Some(source.project_files().files.clone()).filter(|files| !files.is_empty()).map(SavedFiles);
+        let ProjectFiles { files, are_copies, .. } = source.project_files();
+        let project_files = (!files.is_empty()).then(|| SavedFiles { files: files.clone(), are_copies: *are_copies });
         Self { spec: source.document.text.clone(), files: source.files.clone(), project_files }
     }
 }
@@ -49,7 +53,8 @@ impl SavedSource {
     pub(super) fn parse(self, label: &str) -> Result<Source> {
         let source = Source::parse(label, self.spec.as_bytes(), &Folder::Memory(self.files))?;
         match &self.project_files {
-            Some(SavedFiles(files)) => source.with_project_files(&Repository::Memory(files)),
+            Some(SavedFiles { files, are_copies: true }) => source.with_project_files(&Repository::Copies(files)),
+            Some(SavedFiles { files, .. }) => source.with_project_files(&Repository::Memory(files)),
             None => Ok(source),
         }
     }
@@ -85,11 +90,15 @@ impl Specs<'_> {
         if source.project.is_some() {
             return Ok(source);
         }
-        let copies = self.copies_folder(&source.spec.name);
-        if self.holds(&source) && files_below(&copies).next().is_some() {
-            return source.with_project_files(&Repository::Disk { root: &copies, private: &self.0.private });
+        let (folder, mut copies, mut bytes_left) =
+            (self.copies_folder(&source.spec.name), Tree::new(), MAX_FILES_BYTES);
+        for file in files_below(&folder).filter(|_| self.holds(&source)) {
+            let content = files::read_within(&file, &mut bytes_left)
+                .and_then(|content| content.ok_or(ErrorKind::FileTooLarge.into()));
+            copies
+                .insert(file.strip_prefix(&folder).unwrap_or(&file).display().to_string(), content.on("read", &file)?);
         }
-        source.with_project_files(&self.0.repository())
+        source.with_project_files(&if copies.is_empty() { self.0.repository() } else { Repository::Copies(&copies) })
     }
 
     /// The spec of a tool that must have one.
@@ -123,16 +132,15 @@ impl Specs<'_> {
 
     /// Copies a spec and its files into `tools/`.
     /// Tells whether that replaces text which `registered` does not hold, and which is therefore backed up.
-    pub fn stage(&self, batch: &mut Batch, draft: &Draft, registered: Option<&SavedSource>) -> Result<bool> {
-        let source = &draft.written;
+    pub fn stage(&self, batch: &mut Batch, source: &Source, registered: Option<&SavedSource>) -> Result<bool> {
         if self.holds(source) {
             return Ok(false);
         }
         let name = &source.spec.name;
-        let copies = draft.build.origin.pulled().map(|_| &source.project_files().files);
+        let copies = Some(source.project_files()).filter(|project| project.are_copies).map(|project| &project.files);
         let wanted = self.places(name, &source.document.text, &source.files, copies);
         let registered = registered.map_or_else(IndexMap::new, |saved| {
-            self.places(name, &saved.spec, &saved.files, saved.project_files.as_ref().map(|SavedFiles(files)| files))
+            self.places(name, &saved.spec, &saved.files, saved.project_files.as_ref().map(|saved| &saved.files))
         });
         // A file that is left in an included folder would become part of the revision.
         let folders =

@@ -102,5 +102,10 @@ pub fn text_of(result: &Value) -> String {
 
 pub fn abridged(value: Value) -> Value {
     let whole = as_text(&value);
-    if whole.len() > MAX_EVIDENCE_CHARS { text::head(&whole, MAX_EVIDENCE_CHARS).into() } else { value }
+    if whole.chars().count() <= MAX_EVIDENCE_CHARS {
+        return value;
+    }
+    // A report ends with its summary.
+    let (tail_start, _) = whole.char_indices().nth_back(MAX_EVIDENCE_CHARS / 2).unwrap_or_default();
+    format!("{}\n{}", text::head(&whole, MAX_EVIDENCE_CHARS / 2), &whole[tail_start..]).into()
 }

@@ -25,6 +25,7 @@ fn the_projects_npm_lock_is_installed_as_it_is_and_not_committed_twice() {
         "workspaces": ["own"],
         "dependencies": { "is-odd": "3.0.0", "own": "*" },
         "devDependencies": { "ms": "2.0.0" },
+        "optionalDependencies": { "fsevents": "2.3.3" },
         "overrides": { "is-number": "4.0.0" },
     });
     project.write("own/package.json", r#"{ "name": "own", "version": "1.0.0" }"#);
@@ -83,6 +84,8 @@ docker:\n  dependencies_from: { project: uv.lock, groups: [test], extras: [web] 
 
     project.write("uv.lock", project.read("uv.lock").replace("1.15.0", "1.16.0"));
     assert_has(&project.json(&["sync", "--check"], 1)["error"]["changes"], "lock file");
+    // The lock's checksums are still those of the other version, as they would be for another index's package.
+    assert_has(&project.json(&["create", "from-uv", "--grant"], 4)["error"]["message"], "the six in this machine's");
 }
 
 #[test]

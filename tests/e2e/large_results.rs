@@ -176,6 +176,13 @@ fn answers_to_an_agent_are_short() {
     let failure = peer.refusal("smith_create", json!({ "spec": throws })).to_string();
     assert_eq!(["the-cause", "a-clue"].map(|evidence| failure.matches(evidence).count()), [1, 1], "{failure}");
 
+    let long = "name: brief\ndescription: x\nhandler: { command: { argv: [sh, -c, 'seq 9000; exit 1'] } }\ntests: [{ expect: 1 }]";
+    let failure = peer.refusal("smith_create", json!({ "spec": long }));
+    assert!(
+        failure["actual"].as_str().unwrap().ends_with("8999\n9000") && failure.to_string().len() < 4000,
+        "{failure}"
+    );
+
     let hits =
         peer.call("smith_find", json!({ "query": "extract the text of a pdf file" }))["structuredContent"]["tools"]
             .take();

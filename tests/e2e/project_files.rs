@@ -45,7 +45,7 @@ fn folders_and_globs_leave_out_what_git_ignores() {
     {
         project.write(path, "");
     }
-    project.write(".gitignore", "local.txt\ndist/\n");
+    project.write(".gitignore", "local.txt\ndist/\n[z-a]\n");
     project.commit();
     let include =
         "include: [{ project: '*.md' }, { project: 'data/**/*.txt' }, { project: dist }, { project: 'x/[id].txt' }]";
@@ -130,6 +130,15 @@ fn a_pulled_tool_brings_its_authors_files_and_leaves_the_projects_alone() {
     user.json(&["pull", digest.as_str().unwrap()], 0);
     user.json(&["sync", "--check"], 0);
     assert_eq!((user.call(&["carried"]), user.read("notes.txt")), ("the author's".into(), "the user's".into()));
+    let spec = format!("{MCPSMITH}/tools/carried.yaml");
+    for edit in ["tags: [edited]\n", "capabilities: [edited again]\n"] {
+        user.write(&spec, user.read(&spec) + edit);
+        user.json(&["create", "carried"], 0);
+    }
+    user.json(&["rollback", "carried"], 0);
+    user.json(&["sync"], 0);
+    assert_eq!(user.call(&["carried"]), "the author's");
+
     user.create(&reader("carried", "notes.txt", "tags: [own]"), &[], 0);
     user.json(&["sync", "--check"], 0);
     assert_eq!(user.call(&["carried"]), "the user's");

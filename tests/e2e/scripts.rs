@@ -101,6 +101,12 @@ fn a_script_that_cannot_be_wrapped_says_why() {
         assert_has(&project.json(&["import", "script", path], 2)["error"]["message"], complaint);
     }
 
+    project.write("pyproject.toml", "tool.poetry.dependencies.six = '1'");
+    project.write("poetic.py", "print('usage: poetic')");
+    assert_has(&project.json(&["import", "script", "poetic.py"], 0)["notes"], "Poetry");
+    project.write("strict.sh", "#!/bin/bash -e\nfalse\necho all is well\n");
+    assert_has(&project.json(&["import", "script", "strict.sh"], 0)["notes"], "exited with status 1");
+
     let marker = project.outside("ran-on-the-host");
     project
         .write("no-help.sh", format!("touch {} 2>/dev/null\necho 'unknown option' >&2\nexit 64\n", marker.display()));

@@ -73,6 +73,15 @@ fn a_project_that_tracks_rendered_files_goes_on_so_until_it_is_made_lean() {
     assert!(files.iter().all(|path| path != IGNORE_FILE && !path.ends_with(".smith-lock.json")), "{files:?}");
     project.git_clone(&[]).json(&["sync", "--check"], 0);
 
+    let dockerfile = format!("{MCPSMITH}/implementations/tracked-b/Dockerfile");
+    project.write(&dockerfile, project.read(&dockerfile) + "# mine\n");
+    assert_eq!(project.json(&["sync", "--lean"], 2)["error"]["file"], dockerfile);
+    assert_eq!(project.git(&["status", "--porcelain"]), format!("M {dockerfile}"));
+    project.git(&["checkout", "-q", "."]);
+    let open_branch = project.git_clone(&[]);
+    open_branch.create(&node_spec("tracked-c", "1", ""), &[], 0);
+    open_branch.commit();
+
     let revisions = project.json(&["list"], 0);
     project.json(&["sync", "--lean"], 0);
     project.commit();
@@ -81,14 +90,31 @@ fn a_project_that_tracks_rendered_files_goes_on_so_until_it_is_made_lean() {
     assert_eq!(rendered, kept.map(|path| format!("implementations/{path}")));
     assert_has(project.read(format!("{MCPSMITH}/implementations/tracked-a/Dockerfile")), "FROM");
     assert_eq!(project.json(&["list"], 0), revisions);
-    project.git_clone(&[]).json(&["sync", "--check"], 0);
+    let clone = project.git_clone(&[]);
+    clone.json(&["sync", "--check"], 0);
+    clone.create(&node_spec("tracked-a", "1", ""), &[], 0);
+    assert_has(
+        clone.git(&["status", "--porcelain"]),
+        &format!("D {MCPSMITH}/implementations/tracked-a/package-lock.json"),
+    );
+
+    project.create(&node_spec("tracked-d", "1", ""), &[], 0);
+    project.commit();
+    run(&mut project.git_command(&["pull", "--no-rebase", open_branch.root.to_str().unwrap()]), "").expect(1);
+    project.json(&["sync"], 0);
+    assert_eq!(names(&project), ["tracked-a", "tracked-b", "tracked-c", "tracked-d"]);
 }
 
 #[test]
 fn a_hand_written_implementation_is_committed_in_a_lean_project() {
     let project = Project::new();
     project.create(&node_spec("lean-beside", "1", ""), &[], 0);
+    project.create(&node_spec("lean-by-hand", "1", ""), &[], 0);
     project.write(".gitignore", "node_modules\n");
+    project.commit();
+    let teammate = project.git_clone(&[]);
+    teammate.json(&["sync"], 0);
+    project.json(&["remove", "lean-by-hand", "--purge"], 0);
     let folder = format!("{MCPSMITH}/implementations/lean-by-hand");
     project.write(
         format!("{folder}/Dockerfile"),
@@ -110,6 +136,12 @@ fn a_hand_written_implementation_is_committed_in_a_lean_project() {
     project.commit();
     let by_hand: Vec<_> = tracked(&project).into_iter().filter(|path| path.contains("lean-by-hand/")).collect();
     assert_eq!(by_hand, ["implementations/lean-by-hand/Dockerfile", "implementations/lean-by-hand/index.mjs"]);
+
+    // What was rendered for the tool before is still there, since git ignores it.
+    teammate.git(&["pull", "-q"]);
+    teammate.json(&["sync", "--grant"], 0);
+    assert_eq!(teammate.call(&["lean-by-hand", "text=a"]), "A");
+    assert_eq!(teammate.git(&["status", "--porcelain"]), "");
 }
 
 #[test]

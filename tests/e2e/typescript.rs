@@ -54,6 +54,13 @@ fn typescript_runs_inline_from_files_and_as_a_command() {
 }
 
 #[test]
+fn comparisons_in_javascript_stay_comparisons() {
+    let (project, name) = (Project::new(), format!("compares-{}", crate::OTHER_NODE.unwrap_or("own")));
+    project.create(&node_spec(&name, "((x, y) => [x<y, y>(x+1)])(1, 2)", ""), &[], 0);
+    assert_eq!(project.call(&[&name]), r#"{"result":[true,false]}"#);
+}
+
+#[test]
 fn a_mistake_in_typescript_names_its_own_line() {
     let project = project_with("type A = 1;\nconst a: A = 1;\nexport default () => a +;");
     let error = project.create(&spec("mistyped").replace("[21]", "[21"), &[], 5)["error"].take();

@@ -16,7 +16,7 @@ pub enum Language {
 impl Language {
     /// By its `#!` line, or else by its extension.
     pub fn of(path: &str, text: &str) -> Option<Self> {
-        let Some(line) = text.lines().next().and_then(|line| line.strip_prefix("#!")) else {
+        let Some(line) = first_line(text) else {
             return match path.rsplit_once('.')?.1 {
                 "sh" | "bash" => Some(Self::Shell("bash")),
                 "zsh" => Some(Self::Shell("zsh")),
@@ -25,8 +25,7 @@ impl Language {
                 _ => None,
             };
         };
-        let mut programs = line.split_whitespace().filter_map(|word| word.rsplit('/').next());
-        programs.find_map(|program| match program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+        line.split_whitespace().find_map(|word| match program(word) {
             "sh" | "dash" => Some(Self::Shell("sh")),
             "bash" => Some(Self::Shell("bash")),
             "zsh" => Some(Self::Shell("zsh")),
@@ -36,12 +35,16 @@ impl Language {
         })
     }
 
-    pub fn interpreter(self) -> &'static str {
-        match self {
-            Self::Shell(name) => name,
-            Self::Python => "python3",
-            Self::Node => "node",
-        }
+    /// The interpreter, with the options that the script's `#!` line gives it, such as `-e`.
+    pub fn command_line(self, text: &str) -> Vec<&str> {
+        let (interpreter, names): (_, &[&str]) = match self {
+            Self::Shell(name) => (name, &[name, "dash"]),
+            Self::Python => ("python3", &["python"]),
+            Self::Node => ("node", &["node"]),
+        };
+        let words = first_line(text).unwrap_or_default().split_whitespace();
+        let options = words.skip_while(|word| !names.contains(&program(word))).skip(1);
+        [interpreter].into_iter().chain(options.filter(|word| !matches!(*word, "-" | "--"))).collect()
     }
 
     /// The spec's `docker`. Shell scripts count on bash and GNU's tools, which the default image lacks.
@@ -63,6 +66,16 @@ impl Language {
     }
 }
 
+/// Without its `#!`.
+fn first_line(text: &str) -> Option<&str> {
+    text.lines().next()?.strip_prefix("#!")
+}
+
+/// `python` for `/usr/bin/python3.12`.
+fn program(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
 /// A `pyproject.toml` may hold nothing but the settings of linters.
 pub fn declares_dependencies(path: &str, text: &str) -> bool {
     !path.ends_with("pyproject.toml") || text.contains("dependencies")
@@ -71,6 +84,13 @@ pub fn declares_dependencies(path: &str, text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::Language::{self, Node, Python, Shell};
+
+    #[test]
+    fn the_interpreter_keeps_its_options_and_gets_none_of_another_programs() {
+        assert_eq!(Shell("bash").command_line("#!/usr/bin/env -S bash -eo pipefail"), ["bash", "-eo", "pipefail"]);
+        assert_eq!(Shell("sh").command_line("#!/bin/sh -\n"), ["sh"]);
+        assert_eq!(Python.command_line("#!/usr/bin/env -S uv run --script"), ["python3"]);
+    }
 
     #[test]
     fn the_first_line_outranks_the_extension() {

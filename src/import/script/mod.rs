@@ -18,7 +18,7 @@ use crate::{
     factory,
     files::real_path,
     progress::Progress,
-    spec::{MAX_FILES_BYTES, Repository, beside, relative_path, script_metadata},
+    spec::{MAX_FILES_BYTES, Repository, Source, beside, relative_path, script_metadata},
     text,
     verify::text_of,
 };
@@ -45,56 +45,20 @@ struct Script {
     language: Language,
 }
 
-pub async fn import(
-    Request { file, name, mut groups, extras, permissions }: Request,
-    cx: &Context,
-    progress: &Progress,
-) -> Result<Imported> {
-    let (script, repository) = (Script::read(&file, cx)?, cx.project.repository());
-    let manifest = script.manifest(&repository);
-    let python = python::Layout::of(&script, manifest.as_deref(), &repository);
-    let mut files = neighbours::with_imports(&script, &python, &repository);
-    let search_path = python.search_path(&files).filter(|_| script.language == Language::Python);
-    // It says whether `.js` means CommonJS.
-    let package = script.nearest(&["package.json"], &repository).filter(|_| script.language == Language::Node);
-    // A Node project's own scripts count on its development dependencies too.
-    if package
-        .iter()
-        .filter_map(|package| read_text(&repository, package))
-        .any(|text| text.contains("\"devDependencies\""))
-    {
-        groups = vec!["dev".into()];
-    }
-    files.extend(package);
-
-    let mut docker = script.language.docker();
-    docker["dependencies_from"] = match (manifest, groups.is_empty() && extras.is_empty()) {
-        (manifest, true) => json!(manifest),
-        (Some(manifest), false) => json!({ "project": manifest, "groups": groups, "extras": extras }),
-        (None, false) => {
-            let error = Kind::Usage.error(format!("{} has no manifest to take a group or an extra from", script.path));
-            return Err(error.hint("leave out --group and --extra"));
-        }
-    };
-    let stem = Path::new(&script.path).file_stem().unwrap_or_default().to_string_lossy();
-    let (stem, argv) = (python.module.as_deref().filter(|_| stem == "__main__").unwrap_or(&stem), script.argv(&python));
-    let mut spec = json!({
-        "name": name.unwrap_or_else(|| spec_name(stem)),
-        "description": help::from_comment(&script.text).unwrap_or_else(|| format!("Runs {}", script.path)),
-        "inputs": [
-            { "name": "args", "type": "array", "items": { "type": "string" }, "description": "The script's arguments" },
-            { "name": "stdin", "type": "string", "description": "Its standard input" },
-        ],
-        "handler": { "command": { "argv": argv, "stdin": "{{stdin}}" } },
-        "include": Value::from_iter(files.iter().map(|path| json!({ "project": path }))),
-        "env": { "PYTHONPATH": search_path },
-        "docker": docker,
-        "permissions": permissions,
-        "tests": [{ "name": "answers --help", "input": { "args": ["--help"] }, "expect_exit_code": 0 }],
-    });
-
-    let mut notes = script.notes(&permissions);
-    match ask_for_help(&spec, cx, progress).await? {
+pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Result<Imported> {
+    let script = Script::read(&request.file, cx)?;
+    let (mut spec, mut notes) = (script.spec(&request, &cx.project.repository())?, script.notes(&request.permissions));
+    let read =
+        |spec: &Value| cx.project.specs().with_project_files(Imported::new(spec.clone(), Vec::new(), HINT)?.source);
+    let source = read(&spec).or_else(|error| {
+        // The manifest was only a guess, unless options name its parts.
+        spec["docker"]["dependencies_from"].take();
+        let source = read(&spec).ok().filter(|_| request.groups.is_empty() && request.extras.is_empty());
+        let reason = error.message.split_once("dependencies_from: ").map_or(&*error.message, |(_, reason)| reason);
+        notes.push(format!("list what it needs in `docker.dependencies`: {reason}"));
+        source.ok_or(error)
+    })?;
+    match ask_for_help(source, cx, progress).await? {
         Ok(help) => help.complete(&mut spec),
         Err(failure) => {
             notes.push(format!("replace its test with one that passes in the sandbox, as `--help` does not: {failure}"))
@@ -104,8 +68,7 @@ pub async fn import(
 }
 
 /// The inner error says why the script gave none.
-async fn ask_for_help(spec: &Value, cx: &Context, progress: &Progress) -> Result<Result<Help, String>> {
-    let source = cx.project.specs().with_project_files(Imported::new(spec.clone(), Vec::new(), HINT)?.source)?;
+async fn ask_for_help(source: Source, cx: &Context, progress: &Progress) -> Result<Result<Help, String>> {
     // Twice, because a test can expect only what does not change between runs.
     let ([first, second], stderr) = match factory::try_first_test(cx, &source.into(), progress).await {
         Err(error) if error.kind == Kind::NeedsApproval => return Ok(Err(format!("it was not run, since {error}"))),
@@ -144,25 +107,67 @@ impl Script {
         Ok(Self { path, text, language })
     }
 
-    fn manifest(&self, repository: &Repository) -> Option<String> {
-        if self.language == Language::Python && script_metadata(&self.text).is_some() {
-            return Some(self.path.clone());
-        }
-        self.nearest(self.language.manifests(), repository)
+    /// With a test that `--help` succeeds.
+    fn spec(&self, request: &Request, repository: &Repository) -> Result<Value> {
+        let has_own = self.language == Language::Python && script_metadata(&self.text).is_some();
+        let manifest =
+            if has_own { Some(self.path.clone()) } else { self.nearest(self.language.manifests(), repository) };
+        let python = python::Layout::of(self, manifest.as_deref(), repository);
+        let mut files = neighbours::with_imports(self, &python, repository);
+        let search_path = python.search_path(&files).filter(|_| self.language == Language::Python);
+        // It says whether `.js` means CommonJS.
+        let package = self.nearest(&["package.json"], repository).filter(|_| self.language == Language::Node);
+        // A Node project's own scripts count on its development dependencies too.
+        let has_dev = package
+            .as_ref()
+            .and_then(|path| read_text(repository, path))
+            .is_some_and(|text| text.contains("\"devDependencies\""));
+        let groups = if has_dev { &["dev".into()][..] } else { &request.groups };
+        files.extend(package);
+
+        let mut docker = self.language.docker();
+        docker["dependencies_from"] = match (manifest, groups.is_empty() && request.extras.is_empty()) {
+            (manifest, true) => json!(manifest),
+            (Some(manifest), false) => json!({ "project": manifest, "groups": groups, "extras": request.extras }),
+            (None, false) => {
+                let error =
+                    Kind::Usage.error(format!("{} has no manifest to take a group or an extra from", self.path));
+                return Err(error.hint("leave out --group and --extra"));
+            }
+        };
+        let stem = Path::new(&self.path).file_stem().unwrap_or_default().to_string_lossy();
+        let title = python.module.as_deref().filter(|_| stem == "__main__").unwrap_or(&stem);
+        Ok(json!({
+            "name": request.name.clone().unwrap_or_else(|| spec_name(title)),
+            "description": help::from_comment(&self.text).unwrap_or_else(|| format!("Runs {}", self.path)),
+            "inputs": [
+                { "name": "args", "type": "array", "items": { "type": "string" }, "description": "The script's arguments" },
+                { "name": "stdin", "type": "string", "description": "Its standard input" },
+            ],
+            "handler": { "command": { "argv": self.argv(&python), "stdin": "{{stdin}}" } },
+            "include": Value::from_iter(files.iter().map(|path| json!({ "project": path }))),
+            "env": { "PYTHONPATH": search_path },
+            "docker": docker,
+            "permissions": request.permissions,
+            "tests": [{ "name": "answers --help", "input": { "args": ["--help"] }, "expect_exit_code": 0 }],
+        }))
     }
 
     /// After `--`, the caller's arguments may be options.
-    fn argv(&self, python: &python::Layout) -> Value {
-        let (interpreter, arguments) = (self.language.interpreter(), json!({ "each": "args", "args": ["{{item}}"] }));
-        match &python.module {
-            Some(module) => json!(["env", "--", interpreter, "-m", module, arguments]),
-            None => json!([
-                interpreter,
-                "--",
-                format!("{{{{env.SMITH_FILES}}}}/{}", self.path.replace("{{", "\\{{")),
-                arguments
-            ]),
-        }
+    fn argv(&self, python: &python::Layout) -> Vec<Value> {
+        let as_text = |word: &str| word.replace("{{", "\\{{");
+        let interpreter = self.language.command_line(&self.text).into_iter().map(as_text);
+        let words: Vec<_> = match &python.module {
+            Some(module) => ["env".into(), "--".into()]
+                .into_iter()
+                .chain(interpreter)
+                .chain(["-m".into(), as_text(module)])
+                .collect(),
+            None => {
+                interpreter.chain(["--".into(), format!("{{{{env.SMITH_FILES}}}}/{}", as_text(&self.path))]).collect()
+            }
+        };
+        words.into_iter().map(Value::from).chain([json!({ "each": "args", "args": ["{{item}}"] })]).collect()
     }
 
     /// The first of `names` in the script's folder, or else in the nearest folder above that has one.

@@ -9,10 +9,12 @@ mod requirements;
 mod tests;
 mod uv;
 
+use std::collections::BTreeMap;
+
 pub use pyproject::script_metadata;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Ecosystem, relative_path};
 use crate::{
@@ -43,8 +45,10 @@ pub struct Dependencies {
     pub direct: Vec<String>,
     /// The versions to keep, as pip's constraints or as npm's lock file. Empty if there are none.
     pub pins: String,
-    /// npm's `overrides`.
-    pub overrides: Option<Value>,
+    /// More keys for `package.json`: `overrides` and `optionalDependencies`.
+    pub npm_keys: Map<String, Value>,
+    /// By a Python package's normal name, the SHA-256 of each file that the lock allows for it.
+    checksums: BTreeMap<String, Vec<String>>,
 }
 
 /// Gives a file of the project, or `None` if there is none.
@@ -127,6 +131,13 @@ impl DependenciesFrom {
                 return Err(Fault::at(AT, format!("smith cannot read dependencies from {name}"), hint));
             }
         })
+    }
+}
+
+impl Dependencies {
+    /// Whether a Python package's file is one that the project's lock knows, if that has checksums for the package.
+    pub fn allows(&self, package: &str, sha256: &str) -> bool {
+        self.checksums.get(&normal(package)).is_none_or(|known| known.iter().any(|one| one == sha256))
     }
 }
 

@@ -3,7 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::{AT, Dependencies, ReadFile, Wanted, damaged, read_text};
-use crate::{spec::beside, yaml::Fault};
+use crate::{
+    spec::{Ecosystem, beside},
+    yaml::Fault,
+};
 
 /// The ranges that name a package of the project itself.
 const LOCAL_PROTOCOLS: [&str; 3] = ["file:", "link:", "workspace:"];
@@ -11,11 +14,8 @@ const LOCAL_PROTOCOLS: [&str; 3] = ["file:", "link:", "workspace:"];
 pub fn from_package(path: &str, wanted: Wanted, read_file: ReadFile) -> Result<Dependencies, Fault> {
     wanted.check(path, &["dev"], &[])?;
     let package = read_json(path, read_file)?;
-    Ok(Dependencies {
-        direct: direct(&package, wanted, |_| false),
-        pins: String::new(),
-        overrides: overrides(&package),
-    })
+    let direct = direct(&package, wanted, |_| false);
+    Ok(Dependencies { npm_keys: npm_keys(&package, &package, &direct), direct, ..Dependencies::default() })
 }
 
 pub fn from_lock(path: &str, wanted: Wanted, read_file: ReadFile) -> Result<Dependencies, Fault> {
@@ -43,7 +43,8 @@ pub fn from_lock(path: &str, wanted: Wanted, read_file: ReadFile) -> Result<Depe
     let manifest =
         beside(path, "package.json").filter(|manifest| read_file(manifest).is_ok_and(|found| found.is_some()));
     let package = manifest.map(|manifest| read_json(&manifest, read_file)).transpose()?;
-    Ok(Dependencies { direct, pins, overrides: package.as_ref().and_then(overrides) })
+    let npm_keys = npm_keys(&package.unwrap_or_default(), &root, &direct);
+    Ok(Dependencies { direct, pins, npm_keys, ..Dependencies::default() })
 }
 
 fn direct(package: &Value, wanted: Wanted, is_link: impl Fn(&str) -> bool) -> Vec<String> {
@@ -62,8 +63,17 @@ fn direct(package: &Value, wanted: Wanted, is_link: impl Fn(&str) -> bool) -> Ve
         .collect()
 }
 
-fn overrides(package: &Value) -> Option<Value> {
-    package.get("overrides").cloned()
+/// npm takes a dependency to be optional if it is listed as both.
+fn npm_keys(package: &Value, locked: &Value, direct: &[String]) -> Map<String, Value> {
+    let mut optional = locked["optionalDependencies"].as_object().cloned().unwrap_or_default();
+    optional.retain(|name, _| direct.iter().any(|dependency| Ecosystem::Npm.split(dependency).0 == name));
+    let optional = (!optional.is_empty()).then(|| ("optionalDependencies".into(), optional.into()));
+    package
+        .get("overrides")
+        .map(|overrides| ("overrides".into(), overrides.clone()))
+        .into_iter()
+        .chain(optional)
+        .collect()
 }
 
 /// Lets this machine's registry serve the package. Its checksum still pins the content.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{AT, Dependencies, Wanted, cannot_use, damaged, normal};
+use super::{AT, Dependencies, Wanted, cannot_use, damaged, names_an_index, normal};
 use crate::{spec::Ecosystem, yaml::Fault};
 
 #[derive(Default, Deserialize)]
@@ -44,9 +44,19 @@ struct Tools {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 struct Uv {
     sources: BTreeMap<String, IgnoredAny>,
+    index: Vec<Index>,
+    index_url: Option<IgnoredAny>,
+    extra_index_url: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Index {
+    /// Used only for the packages whose source names it.
+    #[serde(default)]
+    explicit: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -130,6 +140,9 @@ fn own_extras(project: &str, requirement: &str) -> Option<impl Iterator<Item = S
 }
 
 fn from_the_index(path: &str, direct: Vec<String>, uv: &Uv) -> Result<Dependencies, Fault> {
+    if uv.index_url.or(uv.extra_index_url).is_some() || uv.index.iter().any(|index| !index.explicit) {
+        return Err(names_an_index(path));
+    }
     let is_needed =
         |name: &&String| direct.iter().any(|wanted| normal(Ecosystem::Pypi.split(wanted).0) == normal(name));
     match uv.sources.keys().find(is_needed) {

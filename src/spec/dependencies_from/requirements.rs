@@ -31,7 +31,7 @@ pub fn read(path: &str, read_file: ReadFile) -> Result<Dependencies, Fault> {
                     return Err(names_an_index(&path));
                 }
                 (Some("--require-hashes" | "--prefer-binary" | "--only-binary"), _) | (None, "") => {}
-                (Some("-e" | "--editable") | None, local) if local.starts_with('.') || local.starts_with("file:") => {}
+                (Some("-e" | "--editable") | None, local) if is_own_package(local) => {}
                 (Some(_), _) => return Err(unusable()),
                 (None, requirement) => {
                     let requirement = requirement.split(" --hash").next().unwrap_or_default().trim_end();
@@ -49,6 +49,12 @@ pub fn read(path: &str, read_file: ReadFile) -> Result<Dependencies, Fault> {
         }
     }
     Ok(dependencies)
+}
+
+/// A folder of the project, as opposed to an archive that lies in it.
+fn is_own_package(requirement: &str) -> bool {
+    let is_archive = [".whl", ".zip", ".tar.gz"].iter().any(|ending| requirement.contains(ending));
+    (requirement.starts_with('.') || requirement.starts_with("file:")) && !is_archive
 }
 
 /// A `#` inside a word, as in a URL, begins no comment.

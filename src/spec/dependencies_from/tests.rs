@@ -123,10 +123,10 @@ fn an_npm_lock_loses_its_registry_and_the_projects_own_packages() {
     } })
     .to_string();
     let files = [("web/package-lock.json", lock.as_bytes()), ("web/package.json", br#"{ "overrides": { "b": "3" } }"#)];
-    let Dependencies { direct, pins, overrides } = read("web/package-lock.json", &files).unwrap();
+    let Dependencies { direct, pins, npm_keys, .. } = read("web/package-lock.json", &files).unwrap();
     assert_eq!(
-        (direct, overrides),
-        (vec!["a@^1".into(), "url@https://a.test/u.tgz".into()], Some(json!({ "b": "3" })))
+        (direct, Value::from(npm_keys)),
+        (vec!["a@^1".into(), "url@https://a.test/u.tgz".into()], json!({ "overrides": { "b": "3" } }))
     );
     let expected = json!({
         "": {},
@@ -139,7 +139,7 @@ fn an_npm_lock_loses_its_registry_and_the_projects_own_packages() {
 
 #[test]
 fn what_would_install_something_else_is_refused_by_name() {
-    let table: [(&str, &str, &[u8], &str); 12] = [
+    let table: [(&str, &str, &[u8], &str); 14] = [
         ("r.txt", "r.txt", b"--extra-index-url https://a.test\nprivate", "chooses where its packages come from"),
         ("r.txt", "r.txt", b"-r ../../etc/passwd", "the line `-r ../../etc/passwd`"),
         ("r.txt", "r.txt", b"-c r.txt\nx @ https://a.test/x.zip", "the line `x @"),
@@ -151,6 +151,8 @@ fn what_would_install_something_else_is_refused_by_name() {
         ("pyproject.toml", "pyproject.toml", b"project.dependencies = ['a']\ntool.uv.sources.a.path = 'a'", "for a"),
         ("{ project: uv.lock, groups: docs }", "uv.lock", UV_LOCK, "chooses where its packages come from"),
         ("package-lock.json", "package-lock.json", br#"{ "lockfileVersion": 1 }"#, "npm 6"),
+        ("r.txt", "r.txt", b"./vendor/x.whl", "`./vendor/x.whl`"),
+        ("pyproject.toml", "pyproject.toml", b"tool.uv.index = [{ url = 'https://a.test' }]", "chooses where"),
         ("yarn.lock", "yarn.lock", b"", "cannot read dependencies from yarn.lock"),
     ];
     for (from, path, content, complaint) in table {

@@ -23,10 +23,17 @@ struct Package {
     source: BTreeMap<String, String>,
     /// Where this version applies, if the lock has several.
     resolution_markers: Vec<String>,
+    sdist: Option<File>,
+    wheels: Vec<File>,
     dependencies: Vec<Edge>,
     optional_dependencies: BTreeMap<String, Vec<Edge>>,
     #[serde(rename = "dev-dependencies")]
     groups: BTreeMap<String, Vec<Edge>>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    hash: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +62,7 @@ pub fn read(path: &str, text: &str, wanted: Wanted) -> Result<Dependencies, Faul
     // Each edge, with whether it starts at a package of the project itself.
     let mut unread: Vec<_> = root.edges(wanted).map(|edge| (edge, true)).collect();
     let [mut direct, mut pins, mut registries] = [(); 3].map(|()| BTreeSet::new());
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut checksums) = (BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
     while let Some((edge, is_direct)) = unread.pop() {
         let versions = by_name.get(&edge.name).map_or(&[][..], Vec::as_slice);
         let package = versions.iter().find(|one| edge.version.as_ref().is_none_or(|version| *version == one.version));
@@ -66,6 +73,9 @@ pub fn read(path: &str, text: &str, wanted: Wanted) -> Result<Dependencies, Faul
         }
         if let Some(registry) = package.source.get("registry") {
             registries.insert(registry.clone());
+            for checksum in package.checksums() {
+                checksums.entry(package.name.clone()).or_default().push(checksum.into());
+            }
             let markers: Vec<_> = package.resolution_markers.iter().map(|marker| format!("({marker})")).collect();
             pins.insert(with_marker(format!("{}=={}", package.name, package.version), &markers.join(" or ")) + "\n");
             direct.extend(is_direct.then(|| edge.requirement("")));
@@ -81,13 +91,22 @@ pub fn read(path: &str, text: &str, wanted: Wanted) -> Result<Dependencies, Faul
     if direct.iter().chain(&pins).any(|line| line.contains("extra == ") || line.contains("extra != ")) {
         return Err(cannot_use(path, "versions that depend on conflicting groups or extras"));
     }
-    Ok(Dependencies { direct: direct.into_iter().collect(), pins: pins.into_iter().collect(), overrides: None })
+    Ok(Dependencies {
+        direct: direct.into_iter().collect(),
+        pins: pins.into_iter().collect(),
+        checksums,
+        ..Dependencies::default()
+    })
 }
 
 impl Package {
     /// Where it lies, if it is part of the project.
     fn folder(&self) -> Option<&str> {
         ["editable", "virtual", "directory"].iter().find_map(|kind| self.source.get(*kind)).map(String::as_str)
+    }
+
+    fn checksums(&self) -> impl Iterator<Item = &str> {
+        self.wheels.iter().chain(&self.sdist).filter_map(|file| file.hash.as_ref()?.strip_prefix("sha256:"))
     }
 
     /// As pip writes it. uv writes a repository as `URL?rev=wanted#commit`.

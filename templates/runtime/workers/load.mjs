@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
 /** JavaScript would accept `new Set<string>(items)` too, as two comparisons. */
-const TYPE_ARGUMENTS = /\w<[\w.|[\], <>]+>\(/;
+const TYPE_ARGUMENTS = /\w<((string|number|boolean|bigint|unknown|any|null|[A-Z]\w*)\b[.|[\], <>]*)+>\(/;
 
 /**
  * Inline code is first tried as JavaScript, which spares most tools the time that TypeScript takes to load.
