@@ -95,7 +95,8 @@ pub fn note_newer(cx: &Context, terminal: &Terminal, record: &Record) {
     if let Some(waiting) = ready::waiting(cx, name) {
         terminal.progress.note(&ready::waiting_notice(&waiting.revision));
     } else if ready::is_stale(cx, record) {
-        let note = format!("the spec of {name} has changed; this is the last tested one until `smith create {name}`");
+        let what = ready::changed_project_file(cx, record).unwrap_or_else(|| format!("the spec of {name}"));
+        let note = format!("{what} has changed; this is the last tested one until `smith create {name}`");
         terminal.progress.note(&note);
     }
 }

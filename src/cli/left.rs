@@ -40,6 +40,9 @@ impl Left {
         mut lines: Vec<String>,
         if_none: &str,
     ) -> Result<Report> {
+        if self.tools.iter().filter(|tool| tool.get("approve").is_some()).count() > 1 {
+            terminal.progress.note("`smith approve --all` goes through all the tools that wait");
+        }
         if !self.errors.is_empty() {
             lines.iter().for_each(|line| terminal.progress.note(line));
             // A real failure outranks a tool that only waits.

@@ -81,3 +81,12 @@ pub fn is_stale(cx: &Context, record: &Record) -> bool {
     in_project(cx, record.name())
         .map_or(true, |draft| draft.is_some_and(|draft| draft.revision.id != record.revision_id()))
 }
+
+/// A file of the project that is no longer as it was when `record` was tested.
+pub fn changed_project_file(cx: &Context, record: &Record) -> Option<String> {
+    let now = cx.project.specs().get(record.name()).ok()??;
+    let now = Some(&now.project_files().files).filter(|files| !files.is_empty())?;
+    let tested = cx.project.history().get(record.name(), record.revision_id()).ok()??.submission().ok()?.source;
+    let tested = &tested.project_files().files;
+    now.keys().chain(tested.keys()).find(|path| now.get(*path) != tested.get(*path)).cloned()
+}

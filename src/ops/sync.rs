@@ -98,7 +98,17 @@ fn is_registered(cx: &Context, name: &str) -> Result<bool> {
 }
 
 /// What `sync` would have to mend in a tool. Never having been built on this machine is no fault, as on a CI runner.
-pub async fn staleness(cx: &Context, entry: &Entry) -> Result<Option<&'static str>> {
+pub async fn staleness(cx: &Context, entry: &Entry) -> Result<Option<String>> {
+    let Some(finding) = first_finding(cx, entry).await? else { return Ok(None) };
+    let waits = ready::waiting(cx, &entry.name)
+        .map(|draft| format!("its changes wait for `{}`", draft.revision.approve_command()));
+    let record = cx.project.records().get_unless_damaged(&entry.name).ok().flatten();
+    let changed =
+        record.and_then(|record| ready::changed_project_file(cx, &record)).map(|path| format!("{path} has changed"));
+    Ok(Some([changed.unwrap_or(finding.into())].into_iter().chain(waits).collect::<Vec<_>>().join(", and ")))
+}
+
+async fn first_finding(cx: &Context, entry: &Entry) -> Result<Option<&'static str>> {
     let (project, name) = (&cx.project, &entry.name);
     let Some(draft) = ready::in_project(cx, name)? else { return Ok(Some("its spec is missing")) };
     let implementation = Implementation::open(project, name)?;

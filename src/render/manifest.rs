@@ -40,6 +40,7 @@ pub fn tool_folder(source: &Source) -> Tree {
         "instructions": spec.instructions,
         "stateful": spec.stateful,
         "mounts": (!mounts.is_empty()).then_some(mounts),
+        "inPlace": source.in_place_mount().map(|mount| json!({ "mount": mount, "files": source.project_files().in_image })),
         "httpPort": spec.http_port(),
         "env": spec.env,
         "secrets": permissions.secrets().collect::<Vec<_>>(),
@@ -49,7 +50,7 @@ pub fn tool_folder(source: &Source) -> Tree {
             "concurrency": spec.limits.concurrency,
         },
         "typescript": has_typescript.then_some(true),
-    "tools": tools,
+        "tools": tools,
         "server": server(spec),
     });
     if let Some(fields) = manifest.as_object_mut() {

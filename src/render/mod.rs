@@ -124,6 +124,7 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
         "borrows_node": borrows_node,
         "packages": spec.docker.packages.iter().cloned().chain(node_needs).collect::<Vec<_>>(),
         "install_scripts": spec.docker.install_scripts,
+        "runs_in_place": source.in_place_mount().is_some(),
         "setup": spec.docker.setup,
         "npm_lock": if uses_projects_lock { PROJECTS_NPM_LOCK } else { Ecosystem::Npm.lock_file() },
         "npm_keys": of_project.npm_keys,

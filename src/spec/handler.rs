@@ -124,7 +124,12 @@ fn validate_code(at: &str, code: &Code, extensions: &[&str]) -> Result<(), Fault
 
 impl Command {
     pub fn program(&self) -> &str {
-        if let Some(Or::Short(program)) = self.argv.first() { program } else { "" }
+        self.words().next().unwrap_or_default()
+    }
+
+    /// The entries that depend on no condition.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.argv.iter().filter_map(|entry| if let Or::Short(word) = entry { Some(word.as_str()) } else { None })
     }
 
     fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
@@ -136,11 +141,7 @@ impl Command {
             return Err(Fault::at(argv, "an input cannot choose the program", "name the program in the spec"));
         }
         // After `sh -c`, the next argument is code, so an input inside it would be code too.
-        let words: Vec<_> = self
-            .argv
-            .iter()
-            .filter_map(|entry| if let Or::Short(word) = entry { Some(word.as_str()) } else { None })
-            .collect();
+        let words: Vec<_> = self.words().collect();
         let shell = words
             .iter()
             .position(|word| matches!(word.rsplit('/').next(), Some("sh" | "bash" | "dash" | "ash" | "zsh")));

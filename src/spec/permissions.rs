@@ -146,6 +146,12 @@ impl Permissions {
         })
     }
 
+    /// Where the whole project is mounted, if it is.
+    pub fn project_target(&self) -> Option<String> {
+        let mount = self.mounts.iter().find(|mount| mount.source.trim_end_matches('/') == ".")?;
+        Some(mount.target.trim_end_matches('/').into())
+    }
+
     pub fn has_open_network(&self) -> bool {
         self.network_is("open")
     }

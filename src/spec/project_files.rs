@@ -10,7 +10,7 @@ use globset::GlobBuilder;
 use ignore::WalkBuilder;
 
 use super::{
-    Dependencies, Source,
+    Dependencies, Handler, Source,
     named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
 };
 use crate::{
@@ -70,6 +70,18 @@ impl Source {
         }
         let are_copies = matches!(repository, Repository::Copies(_));
         Ok(Self { project: Some(ProjectFiles { files: reader.files, in_image, are_copies, dependencies }), ..self })
+    }
+
+    /// The target of the project's mount, if a command names an included file at its place in there.
+    /// A script that finds the repository from its own path needs to be run so.
+    pub fn in_place_mount(&self) -> Option<String> {
+        let target = self.spec.permissions().project_target()?;
+        let is_included = |word: &str| {
+            word.strip_prefix(&format!("{target}/")).is_some_and(|path| self.project_files().in_image.contains(path))
+        };
+        let is_in_place =
+            |handler: &Handler| matches!(handler, Handler::Command(command) if command.words().any(is_included));
+        self.spec.handlers().any(|(_, handler)| is_in_place(handler)).then(|| target.clone())
     }
 
     /// Both kinds of file share one folder of the image.

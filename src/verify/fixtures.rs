@@ -86,6 +86,12 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) 
         sandbox.settings.scratch.push(mount.target.clone());
         sandbox.read_only.extend((!mount.write).then(|| mount.target.clone()));
     }
+    if let Some(mount) = source.in_place_mount() {
+        let project = source.project_files();
+        sandbox
+            .files
+            .extend(project.in_image.iter().map(|path| (format!("{mount}/{path}"), project.files[path].clone())));
+    }
     sandbox.files.extend(case.files.iter().filter_map(|(path, content)| {
         let content = match content {
             Or::Short(text) => text.clone().into_bytes(),

@@ -2,6 +2,7 @@
 import { networkInterfaces } from "node:os";
 
 const MISSING_PACKAGE = /ModuleNotFoundError|Cannot find package/;
+const MISSING_PROGRAM = /exited with status 127:[^]*not found/;
 const NO_CONNECTION = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Connection refused|failure in name resolution/;
 
 const isSealed = () =>
@@ -13,6 +14,7 @@ const isSealed = () =>
  */
 export function withRemedy(message) {
   if (MISSING_PACKAGE.test(message)) return `${message}\n[A package must be listed in docker.dependencies.]`;
+  if (MISSING_PROGRAM.test(message)) return `${message}\n[The package that has a program must be in docker.packages.]`;
   if (message.includes("serialize a BigInt")) return `${message}\n[ctx.json.stringify(value) writes its digits.]`;
   if (NO_CONNECTION.test(message) && isSealed()) {
     return `${message}\n[A tool reaches only the hosts and ports of permissions.network, and a test only its mock.]`;

@@ -54,7 +54,8 @@ export async function prepare(manifest, link) {
     const setup = await receiveSetup(link);
     for (const [path, content] of Object.entries(setup.files)) {
       mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, Buffer.from(content, "base64"));
+      const bytes = Buffer.from(content, "base64");
+      writeFileSync(path, bytes, { mode: bytes.subarray(0, 2).toString() === "#!" ? 0o777 : 0o666 });
     }
     for (const mount of setup.readOnly) freeze(mount, manifest.mounts ?? []);
     await relay.listen(setup.listeners);
@@ -110,5 +111,5 @@ function freeze(path, mounts) {
     if (!mounts.some((mount) => plainPath(mount) === child)) freeze(child, mounts);
   }
   // Podman's tmpfs belongs to root, so there the top folder stays writable.
-  if (stats.uid === process.getuid?.()) chmodSync(path, stats.isDirectory() ? 0o555 : 0o444);
+  if (stats.uid === process.getuid?.()) chmodSync(path, stats.mode & 0o555);
 }

@@ -83,7 +83,7 @@ docker:\n  dependencies_from: { project: uv.lock, groups: [test], extras: [web] 
     assert_eq!(project.call(&["from-uv"]), "idna=3.4 iniconfig=1.1.1 python-dateutil=2.8.2 six=1.15.0 0.7\n");
 
     project.write("uv.lock", project.read("uv.lock").replace("1.15.0", "1.16.0"));
-    assert_has(&project.json(&["sync", "--check"], 1)["error"]["changes"], "lock file");
+    assert_has(&project.json(&["sync", "--check"], 1)["error"]["changes"], "uv.lock has changed");
     // The lock's checksums are still those of the other version, as they would be for another index's package.
     assert_has(&project.json(&["create", "from-uv", "--grant"], 4)["error"]["message"], "the six in this machine's");
 }

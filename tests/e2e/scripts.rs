@@ -86,6 +86,32 @@ fn shell_node_and_typescript_scripts_run_in_place() {
 }
 
 #[test]
+fn a_script_that_finds_the_repository_from_its_own_path_runs_in_place_and_only_as_tested() {
+    let project = Project::new();
+    project.write("docs/a.md", "");
+    project.write("package.json", r#"{ "dependencies": { "ms": "2.0.0" } }"#);
+    let script = "import ms from 'ms';\nimport { readdirSync } from 'node:fs';
+console.log(ms(1000), ...readdirSync(new URL('..', import.meta.url)).filter((name) => name === 'docs'));";
+    project.write("scripts/pages.mjs", script);
+    assert_has(&project.json(&["import", "script", "scripts/pages.mjs"], 0)["notes"], "from its own path");
+    wrap(&project, "scripts/pages.mjs", &["--mount", ".:/workspace", "--force"]);
+    assert_eq!(project.call(&["pages"]), "1s docs\n");
+
+    project.write("scripts/pages.mjs", "console.log('never shown to the user')");
+    assert_has(project.call_error(&["pages"]), "/workspace/scripts/pages.mjs is not the file that was tested");
+    assert_has(&project.json(&["sync", "--check"], 1)["error"]["changes"], "scripts/pages.mjs has changed");
+}
+
+#[test]
+fn a_shell_script_has_its_programs_and_its_streams_by_name() {
+    let project = Project::new();
+    project.write("keys.sh", "echo reading > /dev/stderr\njq -r 'keys[]' < /dev/stdin > /dev/stdout\n");
+    wrap(&project, "keys.sh", &[]);
+    let called = project.smith(&["call", "keys", r#"stdin={"a":1}"#]).expect(0);
+    assert_eq!(called.stdout, "a\n");
+}
+
+#[test]
 fn a_script_that_cannot_be_wrapped_says_why() {
     let project = Project::new();
     project.write("a.rb", "puts 1");

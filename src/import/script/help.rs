@@ -2,38 +2,61 @@
 
 use serde_json::Value;
 
-use crate::{import::summary, text};
+use crate::{import::summary, text, verify::text_of};
 
 /// It is part of the tool's listing, which a model reads at every turn.
 const MAX_HELP_CHARS: usize = 1500;
 
+/// Where the included files lie, which means nothing to a caller.
+const FILES_IN_IMAGE: &str = "/app/tool/src/";
+
 pub struct Help {
     /// Of two runs.
-    pub stdout: [String; 2],
+    pub results: [Value; 2],
     pub stderr: String,
 }
 
 impl Help {
-    pub fn complete(&self, spec: &mut Value) {
-        let [first, second] = &self.stdout;
-        let lines = first.lines().map(str::trim).zip(second.lines().map(str::trim));
-        if let Some((line, _)) = lines.into_iter().find(|(first, second)| !first.is_empty() && first == second) {
+    /// Returns a note if the spec's test still needs work.
+    pub fn complete(&self, spec: &mut Value, script: &str) -> Option<String> {
+        let [first, second] = self.results.each_ref().map(text_of);
+        if self.results[0]["isError"] == true {
+            // Many scripts answer what they do not understand with their usage, after the line with their status.
+            first.split_once('\n').filter(|(_, said)| is_help(said)).inspect(|(_, usage)| describe(spec, usage));
+            let failure = text::head(text::tail(&first, 12), 1000);
+            return Some(format!("give its test `args` that succeed in the sandbox, as `--help` does not: {failure}"));
+        }
+        let is_in_own_words = script.contains("--help") && first == second && !first.trim().is_empty();
+        let help = if is_help(&first) || is_in_own_words { &first } else { &self.stderr };
+        if help == &self.stderr && !is_help(help) {
+            // It has simply run, and nobody knows whether what it printed is right.
+            spec["tests"][0]["name"] = "runs".into();
+            return Some("it printed no help, so its test checks only that it runs; add what it should print".into());
+        }
+        let mut lines = first.lines().map(str::trim).zip(second.lines().map(str::trim));
+        if let Some((line, _)) = lines.find(|(first, second)| !first.is_empty() && first == second) {
             spec["tests"][0]["expect_contains"] = stable_start(line).into();
         }
-        // A script that knows no `--help` has simply run, and what it printed describes nothing.
-        let Some(help) = [first, &self.stderr].into_iter().find(|printed| is_help(printed)) else { return };
-        spec["inputs"][0]["description"] =
-            text::head(&help.split_whitespace().collect::<Vec<_>>().join(" "), MAX_HELP_CHARS).into();
-        if let Some(description) = description(help) {
-            spec["description"] = description.into();
-        }
+        describe(spec, help);
+        None
+    }
+}
+
+fn describe(spec: &mut Value, help: &str) {
+    let on_one_line = help.replace(FILES_IN_IMAGE, "").split_whitespace().collect::<Vec<_>>().join(" ");
+    spec["inputs"][0]["description"] = text::head(&on_one_line, MAX_HELP_CHARS).into();
+    if let Some(description) = description(help) {
+        spec["description"] = description.into();
     }
 }
 
 /// A usage line without its options, so that the test still passes when the script gains one.
 fn stable_start(line: &str) -> String {
     let is_usage = line.to_lowercase().starts_with("usage:");
-    let words = line.split(' ').take(if is_usage { 2 } else { usize::MAX });
+    let words = line
+        .split(' ')
+        .take(if is_usage { 2 } else { usize::MAX })
+        .take_while(|word| !word.starts_with(FILES_IN_IMAGE));
     words.collect::<Vec<_>>().join(" ").chars().take(100).collect()
 }
 

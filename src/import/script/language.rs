@@ -48,12 +48,9 @@ impl Language {
     }
 
     /// The spec's `docker`. Shell scripts count on bash and GNU's tools, which the default image lacks.
-    pub fn docker(self) -> Value {
-        match self {
-            Self::Shell("zsh") => json!({ "packages": ["zsh"] }),
-            Self::Shell(_) => json!({ "base_image": NODE_SLIM }),
-            Self::Python | Self::Node => json!({}),
-        }
+    pub fn docker(self, mut packages: Vec<&str>) -> Value {
+        packages.extend((self == Self::Shell("zsh")).then_some("zsh"));
+        json!({ "base_image": matches!(self, Self::Shell(_)).then_some(NODE_SLIM), "packages": packages })
     }
 
     /// Those with pins come first.

@@ -3,12 +3,15 @@
 mod help;
 mod language;
 mod neighbours;
+mod packages;
 mod python;
 
 use std::path::{Path, PathBuf};
 
 use help::Help;
 use language::Language;
+use regex::Regex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Imported, spec_name};
@@ -18,15 +21,12 @@ use crate::{
     factory,
     files::real_path,
     progress::Progress,
-    spec::{MAX_FILES_BYTES, Repository, Source, beside, relative_path, script_metadata},
-    text,
-    verify::text_of,
+    spec::{MAX_FILES_BYTES, Permissions, Repository, beside, relative_path, script_metadata},
 };
 
 const HINT: &str = "correct that file or the options, or write the spec by hand";
 /// How scripts find their own folder, and from there the repository.
-const OWN_LOCATION: [&str; 6] =
-    ["__file__", "__dirname", "import.meta.dirname", "import.meta.url", "BASH_SOURCE", "dirname \"$0\""];
+const OWN_LOCATION: &str = r#"[^.\w]__file__|__dirname|__filename|import\.meta\.(dirname|filename|url)|BASH_SOURCE|(dirname|realpath|readlink)[^\n]*\$\{?0|\$\{0%"#;
 
 pub struct Request {
     pub file: PathBuf,
@@ -47,7 +47,7 @@ struct Script {
 
 pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Result<Imported> {
     let script = Script::read(&request.file, cx)?;
-    let (mut spec, mut notes) = (script.spec(&request, &cx.project.repository())?, script.notes(&request.permissions));
+    let (mut spec, mut notes) = script.spec(&request, &cx.project.repository())?;
     let read =
         |spec: &Value| cx.project.specs().with_project_files(Imported::new(spec.clone(), Vec::new(), HINT)?.source);
     let source = read(&spec).or_else(|error| {
@@ -58,26 +58,12 @@ pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Resu
         notes.push(format!("list what it needs in `docker.dependencies`: {reason}"));
         source.ok_or(error)
     })?;
-    match ask_for_help(source, cx, progress).await? {
-        Ok(help) => help.complete(&mut spec),
-        Err(failure) => {
-            notes.push(format!("replace its test with one that passes in the sandbox, as `--help` does not: {failure}"))
-        }
-    }
-    Imported::new(spec, notes, HINT)
-}
-
-/// The inner error says why the script gave none.
-async fn ask_for_help(source: Source, cx: &Context, progress: &Progress) -> Result<Result<Help, String>> {
     // Twice, because a test can expect only what does not change between runs.
-    let ([first, second], stderr) = match factory::try_first_test(cx, &source.into(), progress).await {
-        Err(error) if error.kind == Kind::NeedsApproval => return Ok(Err(format!("it was not run, since {error}"))),
-        tried => tried?,
-    };
-    if first["isError"] == true {
-        return Ok(Err(text::head(text::tail(&text_of(&first), 12), 1000).into()));
-    }
-    Ok(Ok(Help { stdout: [text_of(&first), text_of(&second)], stderr }))
+    notes.extend(match factory::try_first_test(cx, &source.into(), progress).await {
+        Err(error) if error.kind == Kind::NeedsApproval => Some(format!("`--help` was not run, since {error}")),
+        tried => tried.map(|(results, stderr)| Help { results, stderr })?.complete(&mut spec, &script.text),
+    });
+    Imported::new(spec, notes, HINT)
 }
 
 impl Script {
@@ -107,14 +93,26 @@ impl Script {
         Ok(Self { path, text, language })
     }
 
-    /// With a test that `--help` succeeds.
-    fn spec(&self, request: &Request, repository: &Repository) -> Result<Value> {
+    /// With a test that `--help` succeeds, and with notes for the user.
+    fn spec(&self, request: &Request, repository: &Repository) -> Result<(Value, Vec<String>)> {
         let has_own = self.language == Language::Python && script_metadata(&self.text).is_some();
         let manifest =
             if has_own { Some(self.path.clone()) } else { self.nearest(self.language.manifests(), repository) };
         let python = python::Layout::of(self, manifest.as_deref(), repository);
         let mut files = neighbours::with_imports(self, &python, repository);
-        let search_path = python.search_path(&files).filter(|_| self.language == Language::Python);
+        let code: Vec<_> = files.iter().filter_map(|file| read_text(repository, file)).collect();
+        let code = code.join("\n");
+        let finds_itself = Regex::new(OWN_LOCATION).is_ok_and(|pattern| pattern.is_match(&code));
+        let mount = Permissions::deserialize(&request.permissions).ok().and_then(|asked| asked.project_target());
+        let note = match (&mount, finds_itself) {
+            (None, true) => Some(
+                "it finds files from its own path, and will find none of the project's without --mount .:/workspace",
+            ),
+            (None, false) => Some("it cannot see the project; if it must, import it with --mount .:/workspace"),
+            (Some(_), _) => None,
+        };
+        let folder = mount.filter(|_| finds_itself).unwrap_or_else(|| "{{env.SMITH_FILES}}".into());
+        let search_path = python.search_path(&folder, &files).filter(|_| self.language == Language::Python);
         // It says whether `.js` means CommonJS.
         let package = self.nearest(&["package.json"], repository).filter(|_| self.language == Language::Node);
         // A Node project's own scripts count on its development dependencies too.
@@ -125,7 +123,7 @@ impl Script {
         let groups = if has_dev { &["dev".into()][..] } else { &request.groups };
         files.extend(package);
 
-        let mut docker = self.language.docker();
+        let mut docker = self.language.docker(packages::needed_by(&code, self.language));
         docker["dependencies_from"] = match (manifest, groups.is_empty() && request.extras.is_empty()) {
             (manifest, true) => json!(manifest),
             (Some(manifest), false) => json!({ "project": manifest, "groups": groups, "extras": request.extras }),
@@ -137,24 +135,25 @@ impl Script {
         };
         let stem = Path::new(&self.path).file_stem().unwrap_or_default().to_string_lossy();
         let title = python.module.as_deref().filter(|_| stem == "__main__").unwrap_or(&stem);
-        Ok(json!({
+        let spec = json!({
             "name": request.name.clone().unwrap_or_else(|| spec_name(title)),
             "description": help::from_comment(&self.text).unwrap_or_else(|| format!("Runs {}", self.path)),
             "inputs": [
                 { "name": "args", "type": "array", "items": { "type": "string" }, "description": "The script's arguments" },
                 { "name": "stdin", "type": "string", "description": "Its standard input" },
             ],
-            "handler": { "command": { "argv": self.argv(&python), "stdin": "{{stdin}}" } },
+            "handler": { "command": { "argv": self.argv(&folder, &python), "stdin": "{{stdin}}" } },
             "include": Value::from_iter(files.iter().map(|path| json!({ "project": path }))),
             "env": { "PYTHONPATH": search_path },
             "docker": docker,
             "permissions": request.permissions,
             "tests": [{ "name": "answers --help", "input": { "args": ["--help"] }, "expect_exit_code": 0 }],
-        }))
+        });
+        Ok((spec, Vec::from_iter(note.map(Into::into))))
     }
 
     /// After `--`, the caller's arguments may be options.
-    fn argv(&self, python: &python::Layout) -> Vec<Value> {
+    fn argv(&self, folder: &str, python: &python::Layout) -> Vec<Value> {
         let as_text = |word: &str| word.replace("{{", "\\{{");
         let interpreter = self.language.command_line(&self.text).into_iter().map(as_text);
         let words: Vec<_> = match &python.module {
@@ -163,9 +162,7 @@ impl Script {
                 .chain(interpreter)
                 .chain(["-m".into(), as_text(module)])
                 .collect(),
-            None => {
-                interpreter.chain(["--".into(), format!("{{{{env.SMITH_FILES}}}}/{}", as_text(&self.path))]).collect()
-            }
+            None => interpreter.chain(["--".into(), format!("{folder}/{}", as_text(&self.path))]).collect(),
         };
         words.into_iter().map(Value::from).chain([json!({ "each": "args", "args": ["{{item}}"] })]).collect()
     }
@@ -176,17 +173,6 @@ impl Script {
         let mut paths =
             upwards.flat_map(|up| names.iter().filter_map(move |name| beside(&self.path, &format!("{up}{name}"))));
         paths.find(|path| read_text(repository, path).is_some_and(|text| language::declares_dependencies(path, &text)))
-    }
-
-    fn notes(&self, permissions: &Value) -> Vec<String> {
-        let has_mounts = permissions["mounts"].as_array().is_some_and(|mounts| !mounts.is_empty());
-        let mount =
-            (!has_mounts).then_some("it cannot see the project; if it must, import it with --mount .:/workspace");
-        let location = OWN_LOCATION
-            .iter()
-            .any(|word| self.text.contains(word))
-            .then_some("it looks at its own location, which is in the image and has only the files of `include`");
-        mount.into_iter().chain(location).map(Into::into).collect()
     }
 }
 

@@ -50,13 +50,13 @@ impl Layout {
         read_text(repository, &file).map(|_| file).or_else(|| is_package().then(|| folder.clone()))
     }
 
-    /// The `PYTHONPATH` that finds `files`. Python itself adds the folder of a script, unless it runs as a module.
-    pub fn search_path(&self, files: &[String]) -> Option<String> {
+    /// The `PYTHONPATH` that finds `files` below `folder`. Python itself adds the folder of a script, unless it runs as a module.
+    pub fn search_path(&self, folder: &str, files: &[String]) -> Option<String> {
         let mut roots: Vec<_> =
             self.roots.iter().filter(|root| files.iter().any(|file| folder_of(file) == root.as_str())).collect();
         roots.retain(|root| self.module.is_some() || **root != self.roots[0]);
         roots.dedup();
-        let folders: Vec<_> = roots.iter().map(|root| format!("{{{{env.SMITH_FILES}}}}/{root}")).collect();
+        let folders: Vec<_> = roots.iter().map(|root| format!("{folder}/{root}")).collect();
         (!folders.is_empty()).then(|| folders.join(":"))
     }
 }

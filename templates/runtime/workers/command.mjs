@@ -1,15 +1,15 @@
 // `handler.command`: a program, run with no shell.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { parse } from "../json.mjs";
 import { asBinary, binaryTypeOf, collect, mediaTypeOf } from "./bytes.mjs";
+import { whyNotInPlace } from "./in-place.mjs";
 import { fillText, lookUp } from "./placeholders.mjs";
+import { startProgram } from "./program.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Outcome } from "../manifest.mjs"
+ * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
  * @typedef {string | { if?: string, each?: string, args: Argument[] }} Argument
  */
 
@@ -19,25 +19,26 @@ const STDERR_TAIL = 4000;
 /**
  * @param {Handler} handler
  * @param {Listing} listing
+ * @param {Manifest} manifest
  * @returns {import("./node.mjs").Run}
  */
-export function commandHandler({ argv, stdin, ok_exit: okExit }, listing) {
+export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, manifest) {
   return async (args, { signal, limit, overflow }) => {
-    const [program, ...rest] = expand(argv, args);
-    const child = spawn(program, rest, { signal });
-    const closed = once(child, "close");
-    // A program may exit without reading its input.
-    child.stdin.on("error", () => {}).end(stdin === undefined ? "" : (fillText(stdin, args) ?? ""));
+    const refusal = whyNotInPlace(manifest);
+    if (refusal) return { error: refusal };
+    const words = expand(argv, args);
+    const program = words[0] === "env" && words[1] === "--" ? words[2] : words[0];
+    const { child, ended, ...streams } = startProgram(words, fillText(stdin ?? "", args) ?? "", signal);
     let stderr = "";
-    child.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
+    streams.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
 
     const isCut = (/** @type {Buffer} */ bytes) => overflow?.cut ?? bytes.length > limit;
     let stdout, code, signalName;
     try {
-      const reading = collect(child.stdout, limit, overflow && ((chunk) => overflow.add(chunk))).then(
+      const reading = collect(streams.stdout, limit, overflow && ((chunk) => overflow.add(chunk))).then(
         (bytes) => (isCut(bytes) && child.kill("SIGKILL"), bytes),
       );
-      [stdout, [code, signalName]] = await Promise.all([reading, closed]);
+      [stdout, [code, signalName]] = await Promise.all([reading, ended]);
     } catch (error) {
       if (/** @type {Json} */ (error).code !== "ENOENT") throw error;
       const hint = includedFileHint([program]) || " Add the package that has it to docker.packages.";
