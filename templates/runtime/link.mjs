@@ -70,13 +70,17 @@ export class Link {
 
   async close() {}
 
-  /** @param {Json} message */
+  /**
+   * @param {Json} message
+   * @returns {Promise<void>} Resolves once the message has left this process.
+   */
   async send(message) {
-    this.#output.write(`${stringify(message)}\n`);
+    const written = new Promise((resolve) => this.#output.write(`${stringify(message)}\n`, resolve));
     if (!("method" in message)) {
       this.#unanswered.delete(message.id);
       this.#settle();
     }
+    await written;
   }
 
   /** @param {string} line */

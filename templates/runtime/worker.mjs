@@ -97,9 +97,19 @@ export class Worker {
       return this.kill();
     }
     if (message?.progress) this.#job?.onProgress(message.progress);
-    else if (message?.piece) void this.#job?.onPiece?.(message.piece);
+    else if (message?.piece) void this.#passOn(message.piece);
     else if (message?.fatal) this.#causeOfDeath = message.fatal;
     else if (message?.outcome) this.#finish(message.outcome);
+  }
+
+  /**
+   * Makes the worker wait meanwhile. Otherwise the pieces pile up here when smith reads them more slowly.
+   * @param {string} piece
+   */
+  async #passOn(piece) {
+    this.#channel.pause();
+    await this.#job?.onPiece?.(piece);
+    this.#channel.resume();
   }
 
   /** @param {Outcome} outcome */
