@@ -39,14 +39,19 @@ impl Gitignore<'_> {
 
     /// Makes the project lean, with the exceptions that it needs once `draft` is registered. Other lines stay.
     pub fn stage(&self, batch: &mut Batch, draft: Option<&Draft>) -> Result<()> {
-        let (old, exceptions) = (self.text()?, self.exceptions(draft));
+        let (old, was_lean) = (self.text()?, self.is_lean()?);
+        let mut exceptions: BTreeSet<_> = draft.into_iter().flat_map(exceptions_of_draft).collect();
+        // Looking at every folder would slow each `create` in a large catalog.
+        if !was_lean || draft.is_none() {
+            exceptions.extend(self.exceptions_of_folders(draft.map(Draft::name)));
+        }
         let is_exception = |line: &&str| line.starts_with(&format!("!{IMPLEMENTATIONS}/"));
         let is_outdated = |line: &&str| {
             let name = line.split('/').nth(3);
             is_exception(line) && draft.is_some_and(|draft| Some(draft.name()) == name) && !exceptions.contains(*line)
         };
         let mut lines: Vec<_> = old.lines().filter(|line| !is_outdated(line)).map(str::to_owned).collect();
-        if !self.is_lean()? {
+        if !was_lean {
             lines.extend(
                 HEADING.lines().map(Into::into).chain(DERIVED.map(|file| format!("{IMPLEMENTATIONS}/*/{file}"))),
             );
@@ -57,21 +62,15 @@ impl Gitignore<'_> {
 
     /// Whether git would leave a hand-written file of `draft` out of a commit.
     pub fn hides(&self, draft: &Draft) -> Result<bool> {
-        let (text, needed) = (self.text()?, exceptions_of(draft.name(), |file| has_hand_written(draft, file)));
+        let (text, needed) = (self.text()?, exceptions_of_draft(draft));
         Ok(self.is_lean()? && needed.iter().any(|exception| text.lines().all(|line| line != exception)))
     }
 
-    fn exceptions(&self, draft: Option<&Draft>) -> BTreeSet<String> {
-        let is_drafts = |name: &String| draft.is_some_and(|draft| draft.name() == name);
-        let others =
-            Implementation::names(self.0).filter(|name| !is_drafts(name) && !Implementation::is_rendered(self.0, name));
-        let others = others.flat_map(|name| {
-            exceptions_of(&name, |file| self.0.path(&format!("implementations/{name}/{file}")).exists())
-        });
-        others
-            .chain(
-                draft.into_iter().flat_map(|draft| exceptions_of(draft.name(), |file| has_hand_written(draft, file))),
-            )
+    fn exceptions_of_folders(&self, except: Option<&str>) -> Vec<String> {
+        let has = |name: &str, file: &str| self.0.path(&format!("implementations/{name}/{file}")).exists();
+        Implementation::names(self.0)
+            .filter(|name| Some(name.as_str()) != except && !Implementation::is_rendered(self.0, name))
+            .flat_map(|name| exceptions_of(&name, |file| has(&name, file)))
             .collect()
     }
 
@@ -84,9 +83,9 @@ impl Gitignore<'_> {
     }
 }
 
-fn has_hand_written(draft: &Draft, file: &str) -> bool {
-    draft.build.origin == Origin::HandWritten
-        && draft.build.files.keys().any(|path| path.split('/').next() == Some(file))
+fn exceptions_of_draft(draft: &Draft) -> Vec<String> {
+    let has = |file: &str| draft.build.files.keys().any(|path| path.split('/').next() == Some(file));
+    exceptions_of(draft.name(), |file| draft.build.origin == Origin::HandWritten && has(file))
 }
 
 /// Each names one file. A wider pattern would also undo the project's other rules, such as that for `node_modules`.
