@@ -128,7 +128,7 @@ def gateway(work: Path) -> None:
             memory[name] = server.resident_mib()
             return age
 
-    took = medians(5, smith=partial(launch, "smith", 1003), proxy=partial(launch, "proxy", 1))
+    took = medians(5, smith=partial(launch, "smith", 1004), proxy=partial(launch, "proxy", 1))
     show(
         "Launch to 1,000 tools listed",
         took["smith"],
