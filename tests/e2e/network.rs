@@ -1,9 +1,8 @@
-//! Allowlists, and company proxies, CAs and indexes. Each "blocked" stands beside an "allowed".
+//! Allowlists, and a company's proxy and CA. Each "blocked" stands beside an "allowed".
 
 use std::{
     io::{Read, Write},
     net::TcpListener,
-    process::Command,
 };
 
 use crate::support::*;
@@ -75,35 +74,6 @@ tests: [{{ expect: idle }}]"#
     );
 }
 
-/// `corp.test` exists only behind a proxy with a password, and only a private CA vouches for it.
-struct Company {
-    project: Project,
-    proxy: Local,
-    _sites: [Local; 2],
-}
-
-impl Company {
-    const PASSWORD: &str = "pr0xy-pass";
-
-    fn new() -> Self {
-        let project = Project::new();
-        // The plain runtime is built first, since the proxy is out of reach of builds on a bridge.
-        project.create(&node_spec("company-warm-up", "1", ""), &[], 0);
-
-        let folder = project.outside("corp");
-        issue_certificate(&folder, "DNS:corp.test");
-        let sites = [Local::api(), Local::start("index.cjs", &[folder.to_str().unwrap()])];
-        let proxy =
-            Local::start("proxy.cjs", &[Self::PASSWORD, &sites[0].port.to_string(), &sites[1].port.to_string()]);
-        let url = format!("http://user:{}@127.0.0.1:{}", Self::PASSWORD, proxy.port);
-        let project = project
-            .with_env("HTTPS_PROXY", &url)
-            .with_env("HTTP_PROXY", &url)
-            .with_env("SMITH_CA_FILE", folder.join("ca.pem").to_str().unwrap());
-        Self { project, proxy, _sites: sites }
-    }
-}
-
 #[test]
 fn calls_use_the_proxy_and_trust_the_private_ca() {
     let Company { project, mut proxy, _sites } = Company::new();
@@ -120,41 +90,4 @@ fn calls_use_the_proxy_and_trust_the_private_ca() {
             run(project.command(&["call", "proxied", "value=https://corp.test/hello"]).env_remove("SMITH_CA_FILE"), "");
         assert_has(untrusted.expect(1).stdout, "certificate");
     }
-}
-
-#[test]
-fn builds_use_the_proxy_the_index_and_the_ca_and_keep_none_of_them() {
-    let Company { project, proxy: _proxy, _sites } = Company::new();
-    let project = project.with_env("SMITH_BUILD_NETWORK", "host").with_env("SMITH_NPM_REGISTRY", "https://corp.test/");
-    let project = project.with_env("SMITH_PIP_INDEX_URL", "https://me:index-pass@corp.test/simple");
-    // A new range each time, so that no earlier run's image can stand in for the download.
-    let newer = 2 + std::process::id();
-    let specs = [
-        ("in-house-node", format!("in-house@<{newer}"), "node: export { default } from './answer.mjs'"),
-        (
-            "in-house-python",
-            format!("in-house<{newer}"),
-            "python: \"import in_house\\ndef handle(args): return in_house.WORDS\"",
-        ),
-    ];
-    project.write("answer.mjs", "import words from 'in-house'; export default () => words;");
-    for (name, dependency, handler) in specs {
-        let spec = format!(
-            "name: {name}\ndescription: x\ninclude: [answer.mjs]\ndocker: {{ dependencies: ['{dependency}'] }}\nhandler:\n  {handler}\ntests: [{{ expect: from our index }}]"
-        );
-        let untrusted = run(project.command(&["create", "-"]).env_remove("SMITH_CA_FILE"), &spec).expect(4);
-        assert!(
-            untrusted.stderr.to_lowercase().contains("certificate") && !untrusted.stderr.contains("-pass"),
-            "{}",
-            untrusted.stderr
-        );
-        project.create(&spec, &[], 0);
-        run(
-            Command::new("sh")
-                .args(["-c", &format!("docker save aiwg-mcp/{name}:1.0.0 | grep -c -e pr0xy-pass -e index-pass")]),
-            "",
-        )
-        .expect(1);
-    }
-    assert!(project.snapshot().iter().all(|(_, content)| !String::from_utf8_lossy(content).contains("corp.test")));
 }

@@ -1,16 +1,22 @@
-//! Checks that take minutes, or need programs from conda-forge. Run them with `scripts/test --full`.
+//! Checks that take minutes, install large packages or need programs from conda-forge. Run them with `scripts/test --full`.
 
 #[allow(dead_code, unused_imports, reason = "these tests need only part of it")]
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+mod builtins;
 mod conformance;
+mod editor;
+mod jobs;
 mod kubernetes;
 mod largest_result;
 #[path = "../e2e/promises.rs"]
 mod promises;
+mod proxied_builds;
+mod published_servers;
 mod real_apis;
 mod sigkill;
+mod smalltalk;
 mod soak;
 #[path = "../e2e/typescript.rs"]
 mod typescript;

@@ -1,5 +1,6 @@
 //! A project in a temporary folder, with a state folder of its own.
 
+mod company;
 mod gateway;
 mod git;
 mod peer;
@@ -16,6 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use company::Company;
 pub use gateway::*;
 pub use peer::*;
 pub use postgres::Postgres;
