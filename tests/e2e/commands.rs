@@ -79,8 +79,8 @@ fn remove_takes_an_image_whose_container_has_just_exited() {
     let project = Project::new();
     project.create(&node_spec("just-exited", &std::process::id().to_string(), ""), &[], 0);
     let image = project.json(&["show", "just-exited"], 0)["image_id"].as_str().unwrap().to_owned();
-    // So many files keep the engine busy with its removal while smith runs.
-    let litter = "mkdir /litter && cd /litter && seq 30000 | xargs mkdir";
+    // Enough folders that their removal lasts while smith runs, and few enough that it ends within smith's wait.
+    let litter = "mkdir /litter && cd /litter && seq 3000 | xargs mkdir";
     let as_smiths = ["run", "-d", "--rm", "-u", "0", "--label", "dev.smith.owner=elsewhere:1", "--entrypoint", "sh"];
     let container = docker(&[&as_smiths[..], &[&image, "-c", litter]].concat());
     eventually("it has exited", || docker(&["ps", "-qf", &format!("id={container}")]).is_empty());
