@@ -9,7 +9,6 @@ mod cleanup;
 mod commands;
 mod concurrency;
 mod connect;
-mod dependencies;
 mod engine;
 mod factory;
 mod gateway;

@@ -6,6 +6,7 @@ mod support;
 
 mod builtins;
 mod conformance;
+mod dependencies;
 mod editor;
 mod jobs;
 mod kubernetes;
