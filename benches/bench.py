@@ -1,5 +1,6 @@
 """smith beside its peers. Run it with scripts/bench."""
 
+import itertools
 import json
 import os
 import sys
@@ -17,6 +18,10 @@ HANDLERS = {
     "node": "export default ({ a, b }) => String(a + b); //",
     "python": "def handle(args, ctx): return str(args['a'] + args['b']) #",
 }
+VERBS = "list get create update delete export restore cancel sign count".split()
+ADJECTIVES = "open overdue shared private pending signed draft failed foreign archived".split()
+NOUNS = """invoice order ticket message contract payment report shipment review photo
+device domain coupon booking survey folder licence refund task alert""".split()
 
 
 class Project:
@@ -147,6 +152,38 @@ def gateway(work: Path) -> None:
     project.remove_images()
 
 
+def search(work: Path) -> None:
+    project, rounds = Project(work / "search"), itertools.count()
+    things = itertools.product(VERBS, ADJECTIVES, NOUNS)
+    tools = [{"name": "_".join(words), "description": "{}s the {} {} of an account".format(*words)} for words in things]
+    spec = {"name": "bench-many", "description": "An API", "tools": tools, "handler": {"command": {"argv": ["true"]}}}
+    project.smith("create", "-", stdin=json.dumps(spec))
+
+    def find(server: Server) -> None:
+        query = f"remove the overdue bills of customer number {next(rounds)} from the books"
+        found = server.ask("tools/call", name="smith_find", arguments={"query": query})["structuredContent"]
+        assert found["ranked_by"] == "hybrid" and found["tools"][0]["name"] == "bench-many", found
+
+    with project.serve() as server:
+        first = timed(partial(find, server))
+        took = medians(
+            31,
+            gateway=partial(timed, partial(find, server)),
+            shell=lambda: timed(lambda: project.smith("search", "remove the overdue bills")),
+            empty=partial(timed, peers.empty_container),
+        )
+    show(
+        f"Search, {len(tools):,} operations, in a gateway",
+        took["gateway"],
+        "An empty container",
+        took["empty"],
+        "target 0.2",
+    )
+    show("The same from a shell", took["shell"], "An empty container", took["empty"])
+    show("The first, which indexes them", first, "An empty container", took["empty"])
+    project.remove_images()
+
+
 def scale(work: Path) -> None:
     projects = {str(count): Project(work / f"scale-{count}").fill(count) for count in (100, 1000, 10000)}
     actions = {
@@ -164,7 +201,7 @@ def scale(work: Path) -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (create, start, gateway, scale)}
+    groups = {group.__name__: group for group in (create, start, gateway, search, scale)}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")
     print("| Measure | Compared with | smith | Other | Ratio | At most |\n|---|---|--:|--:|--:|---|", flush=True)

@@ -19,6 +19,7 @@ use crate::{
     error::Result,
     progress::Progress,
     revision::Submission,
+    search,
     store::Record,
     trust::Consent,
     verify::{self, Subject, verify},
@@ -62,11 +63,13 @@ pub async fn create(
     let created = async {
         let mut attempt = Attempt::begin(cx, submission, consent, progress).await?;
         attempt.check_unedited(options)?;
+        let similar = search::similar_to(&submission.source.spec, &cx.host, &cx.project)?;
         let record = match image::reusable(cx, &attempt.draft).await? {
             Some(record) => record,
             None => make(&mut attempt).await?,
         };
-        register::register(&attempt, record, options).await
+        let similar = similar.await;
+        Ok(register::register(&attempt, record, options).await?.noting(similar, progress))
     };
     let created = attempt::unless_engine_stopped(cx, created.await).await;
     created.inspect_err(|error| attempt::keep_failure(cx, submission, error))

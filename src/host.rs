@@ -6,7 +6,7 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Kind, OnPath, Result},
@@ -38,9 +38,20 @@ pub struct Config {
     pub ca_file: Option<String>,
     pub npm_registry: Option<String>,
     pub pip_index_url: Option<String>,
+    pub search: SearchMethod,
+    pub model_dir: Option<String>,
     /// By tool, values that replace the `env` of its spec.
     pub env: HashMap<String, IndexMap<String, String>>,
     pub approve: Approve,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchMethod {
+    /// By words and by meaning.
+    #[default]
+    Hybrid,
+    Words,
 }
 
 /// Pre-approvals, which any tool may have without a grant of its own, and where the user may be asked for more.
@@ -148,6 +159,15 @@ impl Host {
             .or(config.npm_registry)
             .or_else(|| var("NPM_CONFIG_REGISTRY").or_else(|| var("npm_config_registry")));
         config.pip_index_url = var("SMITH_PIP_INDEX_URL").or(config.pip_index_url).or_else(|| var("PIP_INDEX_URL"));
+        config.model_dir = var("SMITH_MODEL_DIR").or(config.model_dir);
+        if let Some(method) = self.var("SMITH_SEARCH") {
+            config.search = serde_json::from_value(method.into()).map_err(|cause| {
+                Kind::Usage
+                    .error(format!("SMITH_SEARCH is {method:?}"))
+                    .hint("use `hybrid` or `words`")
+                    .caused_by(cause)
+            })?;
+        }
         Ok(config)
     }
 }

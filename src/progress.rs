@@ -23,6 +23,12 @@ impl Progress {
         Self::new(|_| ())
     }
 
+    /// Reports to `listener` only while that lives, for work that may outlast whoever waits for it.
+    pub fn weak(listener: &Arc<Self>) -> Self {
+        let listener = Arc::downgrade(listener);
+        Self::new(move |event| listener.upgrade().map_or((), |listener| listener.0(event)))
+    }
+
     /// The same listener, with each step saying which tool it is for.
     pub fn about(&self, name: &str) -> Self {
         let (outer, name) = (self.clone(), name.to_owned());

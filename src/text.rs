@@ -9,6 +9,8 @@ use crate::error::{Kind, Result};
 
 /// Hiding a shorter value would only garble the text around it.
 const MIN_SECRET_LENGTH: usize = 4;
+/// An imported API may have a thousand operations.
+const MAX_SUGGESTED: usize = 50;
 
 /// A SHA-256 in hex. Each part is preceded by its length, so that parts cannot run into each other.
 pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
@@ -36,13 +38,13 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     best.filter(|candidate| likeness(candidate) > 0.75)
 }
 
-/// A hint for an unknown name: the nearest known one, or else all of them.
+/// A hint for an unknown name: the nearest known one, or else a list of them.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     match nearest(word, known.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
         None if known.is_empty() => "there are none to choose from".into(),
-        None => format!("use one of: {}", known.join(", ")),
+        None => format!("use one of: {}", some_of(known.into_iter(), MAX_SUGGESTED)),
     }
 }
 

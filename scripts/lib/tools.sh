@@ -42,3 +42,9 @@ use_engine() {
   exports=$("$ROOT/scripts/engine" up "$@") || exit 1
   eval "$exports"
 }
+
+# use_model SMITH...  Has that smith download its search model once, and names the folder to what runs next.
+use_model() {
+  export SMITH_MODEL_DIR=$TOOLS/model
+  "$@" search --fetch-model >&2
+}

@@ -10,7 +10,7 @@ use crate::{
     factory::{Created, Options, Status},
     ops::approve::consent_in_advance,
     sandbox::Network,
-    search::source_for,
+    search::{Searcher, source_for},
     spec::{Folder, Source},
     text,
 };
@@ -29,7 +29,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
-    let by_request = || source_for(&cx.project, &args.what, |_| true, &terminal.progress);
+    let by_request = || {
+        let found = Searcher::new(&cx.host, &cx.project).search(&args.what, &|_, _| true, &terminal.progress)?;
+        source_for(&cx.project, &args.what, found, &terminal.progress)
+    };
     let submission = find_source(&args.what, cx)?.map_or_else(by_request, Ok)?.into();
     let consent = if args.grant { consent_in_advance(cx, &submission)? } else { None };
     let created =

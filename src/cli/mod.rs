@@ -94,7 +94,7 @@ enum Command {
     Status,
     /// Show who called what, and tools' stderr
     Logs(logs::Args),
-    /// Rank the project's and the built-in tools for a request
+    /// Find an operation of the project's or the built-in tools by what it does
     Search(search::Args),
     /// List the project's tools
     List(list::Args),
@@ -187,7 +187,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
         Command::Connect(args) => connect::run(args, &cx).await,
         Command::Status => status::run(&cx).await,
         Command::Logs(args) => Ok(logs::run(&args, &cx)),
-        Command::Search(args) => search::run(&args, &cx),
+        Command::Search(args) => search::run(&args, &cx, &terminal).await,
         Command::List(args) => list::run(&args, &cx, cli.json),
         Command::Show(args) => show::run(&args, &cx, &terminal),
         Command::Approve(args) => approve::run(args, &cx, &terminal).await,

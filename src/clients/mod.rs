@@ -15,8 +15,8 @@ use crate::{
     text,
 };
 
-/// These clients start a server with almost no environment, and smith must still find the same engine and grants.
-const CARRIED_VARIABLES: [&str; 11] = [
+/// These clients start a server with almost no environment, and smith must still find the same engine, grants and model.
+const CARRIED_VARIABLES: [&str; 17] = [
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
     "DOCKER_CONFIG",
@@ -28,6 +28,12 @@ const CARRIED_VARIABLES: [&str; 11] = [
     "XDG_CONFIG_HOME",
     "SMITH_BUILD_NETWORK",
     "SMITH_CA_FILE",
+    "SMITH_SEARCH",
+    "SMITH_MODEL_DIR",
+    "XDG_CACHE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "HF_HUB_OFFLINE",
 ];
 const CLAUDE_FILES: [(&str, &str); 2] = [
     (".claude/agents/mcpsmith.md", include_str!("../../templates/claude/mcpsmith.md")),

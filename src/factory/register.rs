@@ -8,8 +8,10 @@ use crate::{
     context::Context,
     error::Result,
     files::Batch,
+    progress::Progress,
     revision::{Draft, Origin},
     sandbox::{Access, run_line},
+    search::Similar,
     store::{Entry, Implementation, Project, Record},
     trust::Ask,
 };
@@ -53,12 +55,22 @@ pub struct Created {
     pub tests: Tally,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+    /// A tool that was registered before this new one, and seems to do the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub similar: Option<Similar>,
 }
 
 #[derive(Serialize)]
 pub struct Tally {
     pub passed: usize,
     pub failed: usize,
+}
+
+impl Created {
+    pub(super) fn noting(self, similar: Option<Similar>, progress: &Progress) -> Self {
+        similar.iter().for_each(|similar| progress.note(&similar.note(&self.name)));
+        Self { similar, ..self }
+    }
 }
 
 /// Each step changes nothing if it has been done, so a killed run is finished by the next.
@@ -107,6 +119,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -
         tools: record.verified.tools,
         version: record.version,
         instructions: record.instructions,
+        similar: None,
     })
 }
 

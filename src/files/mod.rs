@@ -9,7 +9,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, DirBuilder},
     io::{self, ErrorKind, Read},
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Component, Path, PathBuf},
 };
 
@@ -49,6 +49,13 @@ pub fn read_within(path: &Path, bytes_left: &mut u64) -> io::Result<Option<Vec<u
     let Some(rest) = bytes_left.checked_sub(content.len() as u64) else { return Ok(None) };
     *bytes_left = rest;
     Ok(Some(content))
+}
+
+/// Changes whenever a file does. Files are replaced by renaming, which also stamps the folder that holds them.
+pub type Stamp = Option<(u64, i64, i64)>;
+
+pub fn stamp(path: PathBuf) -> Stamp {
+    path.metadata().ok().map(|found| (found.ino(), found.mtime(), found.mtime_nsec()))
 }
 
 /// An absolute path with every link followed, as far as it exists.

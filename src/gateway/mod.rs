@@ -2,6 +2,7 @@
 
 pub mod discovery;
 mod elicit;
+mod find;
 mod guard;
 pub mod http;
 mod large;
@@ -38,7 +39,9 @@ use crate::{
     factory::Options,
     ops::ready,
     progress::Progress,
+    search::Searcher,
     session::{CallControl, Instance, Launch, Launcher, Overflow},
+    task::off_thread,
     text,
     trust::{Ask, Secrets},
 };
@@ -58,6 +61,7 @@ pub struct Gateway {
     pool: Pool<Instance>,
     questions: elicit::OpenQuestions,
     snapshot: Mutex<Arc<Snapshot>>,
+    searcher: Mutex<Searcher>,
     /// Marked whenever what `tools/list` gives may have changed.
     changed: watch::Sender<()>,
 }
@@ -89,12 +93,14 @@ impl Gateway {
         let gateway = Arc::new(Self {
             pool: Pool::new(policy.max_running),
             questions: elicit::OpenQuestions::default(),
+            searcher: Searcher::new(&cx.host, &cx.project).into(),
             cx,
             policy,
             snapshot,
             changed: watch::Sender::new(()),
         });
         gateway.cx.project.results().expire();
+        tokio::spawn(Arc::clone(&gateway).download_model());
         let watched = Arc::downgrade(&gateway);
         tokio::spawn(async move {
             loop {
@@ -200,11 +206,7 @@ impl Gateway {
             (Some(tool), all) => all.iter().find(|listing| listing.name == tool),
             (None, _) => None,
         };
-        let listing = listing.ok_or_else(|| {
-            Kind::NotFound
-                .error(format!("`tool` must name an operation of {name}"))
-                .hint(text::suggest(tool.unwrap_or_default(), names()))
-        })?;
+        let listing = listing.ok_or_else(|| unknown_operation(name, tool.unwrap_or_default(), names()))?;
         self.policy.check(name, &listing.name, policy::only_reads(listing)).map(|()| (name, listing.name.to_string()))
     }
 
@@ -221,10 +223,8 @@ impl Gateway {
     }
 }
 
-/// For work on a large file, which would hold up every other client.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let interrupted = |cause| Kind::Unexpected.error("the work was interrupted").hint("try again").caused_by(cause);
-    tokio::task::spawn_blocking(work).await.map_err(interrupted)?
+fn unknown_operation<'a>(name: &str, tool: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    Kind::NotFound.error(format!("`tool` must name an operation of {name}")).hint(text::suggest(tool, known))
 }
 
 impl Container for Instance {

@@ -5,43 +5,28 @@ use std::{
     sync::{Arc, LazyLock, PoisonError},
 };
 
-use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool};
+use rmcp::model::{CallToolResult, JsonObject, Tool};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{
-    ADVISED_RESULT_BYTES, Answer, Call, Gateway, large, notice, off_thread, reporting::reporting_to, snapshot::declared,
-};
+use super::{ADVISED_RESULT_BYTES, Answer, Call, Gateway, large, notice, reporting::reporting_to, snapshot::declared};
 use crate::{
     error::{Kind, Result},
     factory::{self, Options, Status},
     files::Tree,
-    ops::show::show,
     progress::Progress,
     revision::Submission,
-    search::{Hit, search, source_for},
+    search::source_for,
     session::CallControl,
     spec::{Fixture, Folder, Source, relative_path},
-    store::Event,
+    task::off_thread,
     yaml::{self, Or},
 };
 
 pub const NAMES: [&str; 4] = ["smith_find", "smith_create", "smith_call", "smith_read"];
-const REFERENCE: &str = include_str!("../../docs/spec.md");
-const MAX_HITS: usize = 8;
-const STDERR_LINES: usize = 30;
-/// A larger file is named and not shown, to spare the model's context.
-const MAX_SHOWN_FILE_BYTES: usize = 64 << 10;
 
 static LISTINGS: LazyLock<Vec<Tool>> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("permanent.yaml")).expect("it is part of the binary"));
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct FindArguments {
-    query: Option<String>,
-    name: Option<String>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,7 +54,7 @@ impl Gateway {
 
     /// `None` if `name` is not one of them.
     pub(super) async fn call_permanent(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         arguments: &mut JsonObject,
         client: &str,
@@ -77,7 +62,9 @@ impl Gateway {
         is_just_approved: bool,
     ) -> Option<Result<Answer>> {
         Some(match name {
-            "smith_find" => read(arguments).and_then(|arguments| self.find(arguments)).map(Into::into),
+            "smith_find" => async { self.find(read(arguments)?, &reporting_to(control, Arc::default())).await }
+                .await
+                .map(Into::into),
             "smith_create" => async { self.create(read(arguments)?, client, control, is_just_approved).await }.await,
             "smith_call" => {
                 async { self.call_by_name(read(arguments)?, client, control.clone()).await }.await.map(Into::into)
@@ -102,64 +89,8 @@ impl Gateway {
         self.call(Call { client, name: &name, tool, arguments, control, waiting_notice: notice::Form::Text }).await
     }
 
-    fn find(&self, FindArguments { query, name }: FindArguments) -> Result<CallToolResult> {
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        match (given(name), given(query)) {
-            (Some(name), _) => self.describe(&name).map(CallToolResult::structured),
-            (None, Some(query)) => {
-                let hits =
-                    search(&self.cx.project, &query)?.into_iter().filter(|hit| self.offers_hit(hit)).take(MAX_HITS);
-                let tools: Vec<_> = hits.collect();
-                let next = match tools.first() {
-                    Some(Hit { confident: true, builtin: true, .. }) => {
-                        "The first matches. It is built in: smith_create {name} makes it callable."
-                    }
-                    Some(Hit { confident: true, .. }) => {
-                        "The first matches. smith_find {name} shows its inputs, and smith_call calls it."
-                    }
-                    _ => {
-                        "None clearly matches. If none fits, read the reference with smith_find {} and write a spec for smith_create."
-                    }
-                };
-                Ok(CallToolResult::structured(json!({ "tools": tools, "next": next })))
-            }
-            (None, None) => Ok(CallToolResult::success(vec![ContentBlock::text(REFERENCE)])),
-        }
-    }
-
-    fn offers_hit(&self, hit: &Hit) -> bool {
-        match self.snapshot().server(&hit.name) {
-            Some(server) => self.policy.offers_any(&hit.name, &server.tools),
-            None => self.policy.may_create && self.policy.check(&hit.name, &hit.name, false).is_ok(),
-        }
-    }
-
-    fn describe(&self, name: &str) -> Result<Value> {
-        let project = &self.cx.project;
-        let mut shown = show(&self.cx, name)?.to_json();
-        let mut tools: Vec<Tool> = serde_json::from_value(shown["tools"].take()).unwrap_or_default();
-        if !self.policy.offers_any(name, &tools) {
-            self.policy.check(name, tools.first().map_or(name, |tool| &tool.name), false)?;
-        }
-        tools.retain(|tool| self.policy.offers(name, tool));
-        shown["tools"] = json!(tools);
-
-        let files = project.specs().get_or_builtin(name).ok().flatten().map(|source| source.files).unwrap_or_default();
-        let as_json = |content: Vec<u8>| match (content.len(), String::from_utf8(content)) {
-            (..=MAX_SHOWN_FILE_BYTES, Ok(text)) => json!(text),
-            (bytes, _) => json!({ "bytes": bytes }),
-        };
-        shown["files"] = files.into_iter().map(|(path, content)| (path, as_json(content))).collect();
-        let stderr = project.journal().recent(STDERR_LINES, |line| line.name == name && !line.is_call()).into_iter();
-        shown["stderr"] = stderr
-            .filter_map(|line| if let Event::Stderr { text } = line.event { Some(text + "\n") } else { None })
-            .collect::<String>()
-            .into();
-        Ok(shown)
-    }
-
     async fn create(
-        &self,
+        self: &Arc<Self>,
         arguments: CreateArguments,
         client: &str,
         control: &CallControl,
@@ -172,11 +103,9 @@ impl Gateway {
         }
         let notes = Arc::default();
         let progress = reporting_to(control, Arc::clone(&notes));
-        let submission = Submission::from(self.source(arguments, &progress)?);
-        let (name, tools) = (&submission.source.spec.name, declared(&submission.source.spec));
-        if !self.policy.offers_any(name, &tools) {
-            self.policy.check(name, tools.first().map_or(name, |tool| &tool.name), false)?;
-        }
+        let submission = Submission::from(self.source(arguments, &progress).await?);
+        let name = &submission.source.spec.name;
+        self.policy.check_any(name, &declared(&submission.source.spec))?;
 
         let journal = self.cx.project.journal();
         let call = journal.begin_call(client, name, "smith_create");
@@ -199,7 +128,8 @@ impl Gateway {
 
     /// A spec that arrives as text finds its files only among those that arrive with it.
     /// What it names in the project stays unread, unless it is the very spec that the project has.
-    fn source(&self, CreateArguments { spec, name, files }: CreateArguments, progress: &Progress) -> Result<Source> {
+    async fn source(self: &Arc<Self>, arguments: CreateArguments, progress: &Progress) -> Result<Source> {
+        let CreateArguments { spec, name, files } = arguments;
         let files = object("files", files)?.into_iter().map(|(path, content)| {
             let content = match content {
                 Or::Short(text) => Some(String::into_bytes(text)),
@@ -222,9 +152,10 @@ impl Gateway {
         let text = match (spec.filter(|text| !text.trim().is_empty()), name) {
             (Some(text), _) => text,
             (None, Some(name)) => {
-                let known = self.cx.project.specs().get_or_builtin(&name)?;
-                let mut known = known
-                    .map_or_else(|| source_for(&self.cx.project, &name, |hit| self.offers_hit(hit), progress), Ok)?;
+                let mut known = match self.cx.project.specs().get_or_builtin(&name)? {
+                    Some(known) => known,
+                    None => source_for(&self.cx.project, &name, self.search(&name, progress).await?, progress)?,
+                };
                 if files.is_empty() {
                     return Ok(known);
                 }

@@ -1,15 +1,17 @@
 # The permanent tools, as `tools/list` shows them.
 - name: smith_find
   description: >-
-    Finds tools in the project's catalog and among the built-in ones. With `query`, searches.
-    With `name`, shows that tool's inputs, spec, files, last failed draft and recent stderr.
-    With neither, returns the reference for writing a spec.
+    Finds tools in the project's catalog and among the built-in ones. With `query`, searches their operations by meaning.
+    With `name` and `tool`, shows that operation's inputs. With `name` alone, shows that tool's operations, spec, files,
+    last failed draft and recent stderr. With none, returns the reference for writing a spec.
   annotations: { readOnlyHint: true, openWorldHint: false }
   inputSchema:
     type: object
     properties:
       query: { type: string, description: "What the tool should do, in a few words" }
       name: { type: string, description: A catalog tool's name }
+      tool: { type: string, description: One of its operations }
+      offset: { type: integer, minimum: 0, description: "Where to go on in a long list of its operations" }
 
 - name: smith_create
   description: >-

@@ -42,13 +42,16 @@ impl Policy {
         self.check(name, &tool.name, only_reads(tool)).is_ok()
     }
 
-    /// Whether any of a catalog tool's operations is offered. One whose operations are unknown goes by its name.
     pub fn offers_any(&self, name: &str, tools: &[Tool]) -> bool {
-        if tools.is_empty() {
-            self.check(name, name, false).is_ok()
-        } else {
-            tools.iter().any(|tool| self.offers(name, tool))
+        self.check_any(name, tools).is_ok()
+    }
+
+    /// Refuses a catalog tool unless one of its operations is offered. One whose operations are unknown goes by its name.
+    pub fn check_any(&self, name: &str, tools: &[Tool]) -> Result<()> {
+        if tools.iter().any(|tool| self.offers(name, tool)) {
+            return Ok(());
         }
+        self.check(name, tools.first().map_or(name, |tool| &tool.name), false)
     }
 }
 

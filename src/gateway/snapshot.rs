@@ -2,8 +2,6 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    os::unix::fs::MetadataExt,
-    path::PathBuf,
     sync::{Mutex, PoisonError},
 };
 
@@ -15,6 +13,7 @@ use super::{Policy, notice, permanent};
 use crate::{
     context::Context,
     error::Result,
+    files::{Stamp, stamp},
     ops::ready,
     revision::Revision,
     sandbox::Access,
@@ -47,8 +46,6 @@ pub struct Server {
     /// Whether a call would go ahead without the user.
     is_ready: bool,
 }
-
-type Stamp = Option<(u64, i64, i64)>;
 
 impl Snapshot {
     pub fn read(cx: &Context, policy: &Policy) -> Result<Self> {
@@ -169,7 +166,6 @@ pub fn container_key(cx: &Context, record: &Record, access: &Access, secrets: &S
     text::digest([json!([record.hash, record.verified.image_id, access, values]).to_string()])
 }
 
-/// Files are replaced by renaming, which also stamps the folder that holds them.
 fn stamps(cx: &Context) -> [Stamp; 5] {
     let project = &cx.project;
     [
@@ -180,10 +176,6 @@ fn stamps(cx: &Context) -> [Stamp; 5] {
         Secrets::path(&cx.host),
     ]
     .map(stamp)
-}
-
-fn stamp(path: PathBuf) -> Stamp {
-    path.metadata().ok().map(|found| (found.ino(), found.mtime(), found.mtime_nsec()))
 }
 
 /// In a clash every party becomes `name__tool`, so that the outcome does not depend on which came first,

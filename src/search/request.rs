@@ -1,6 +1,8 @@
 //! From a request in words to a tool that exists.
 
-use super::{Hit, search};
+use std::collections::HashSet;
+
+use super::{Found, Hit};
 use crate::{
     error::{Kind, Result},
     progress::Progress,
@@ -11,19 +13,16 @@ use crate::{
 
 const NEAR_MISSES: usize = 3;
 
-/// The spec of the one tool that clearly does what `request` asks, among those that `is_offered`.
-pub fn source_for(
-    project: &Project,
-    request: &str,
-    is_offered: impl Fn(&Hit) -> bool,
-    progress: &Progress,
-) -> Result<Source> {
-    let mut hits = search(project, request)?;
-    hits.retain(is_offered);
+/// The spec of the one tool that a search for `request` has clearly found.
+pub fn source_for(project: &Project, request: &str, found: Found, progress: &Progress) -> Result<Source> {
+    let Found { tools: mut hits, note, .. } = found;
+    note.iter().for_each(|note| progress.note(note));
     if let Some(Hit { name, .. }) = hits.first().filter(|hit| hit.confident) {
         progress.note(&format!("{name} matches the request"));
         return project.specs().get_or_builtin(name)?.ok_or_else(|| project.unknown(name));
     }
+    let mut names = HashSet::new();
+    hits.retain(|hit| names.insert(hit.name.clone()));
     hits.truncate(NEAR_MISSES);
     let words: Vec<_> = request
         .split(|c: char| !c.is_ascii_alphanumeric())
@@ -36,5 +35,6 @@ pub fn source_for(
         "if a near miss fits, create it by name; otherwise give the starter spec a handler and tests of its own".into(),
     );
     let error = Kind::NotFound.error(format!("no tool clearly matches {:?}", text::head(request, 200))).hint(hint);
-    Err(error.with("near_misses", hits).with("starter", starter(StarterKind::Node, &name, Some(request))))
+    let starter = starter(StarterKind::Node, &name, Some(request));
+    Err(error.with("near_misses", hits).with("starter", starter).with("note", note))
 }

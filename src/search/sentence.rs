@@ -1,14 +1,17 @@
 //! As much grammar as a search needs: the leading verbs, their object, and which way a conversion goes.
 
 use super::vocabulary::{Role, Term, Vocabulary, plain, words};
+use crate::text;
 
-/// A longer text is cut, which bounds the work and keeps the odds finite.
-const MAX_WORDS: usize = 200;
+/// A longer text is cut, which bounds the work.
+const MAX_CHARS: usize = 1500;
 
 #[derive(Default)]
 pub struct Sentence {
     /// All but the fillers.
     pub terms: Vec<Term>,
+    /// The first word, unless it is a filler or vague. It is often a verb that the lexicon lacks.
+    pub opening: Option<Term>,
     /// Only from the first two terms that are not vague. Further on, a word like "build" or "release" is likely a noun.
     pub verbs: Vec<Term>,
     /// What a leading verb acts on: "password" in "generate a random password for me".
@@ -20,11 +23,14 @@ pub struct Sentence {
 
 impl Sentence {
     pub fn read(text: &str, vocabulary: &mut Vocabulary) -> Self {
-        let text = plain(text);
-        let mut words = words(&text).take(MAX_WORDS).enumerate().peekable();
+        let text = plain(&text::head(text, MAX_CHARS));
+        let mut words = words(&text).enumerate().peekable();
         let (mut sentence, mut has_turned, mut is_object) = (Self::default(), false, false);
         while let Some((place, word)) = words.next() {
             let term = vocabulary.term(word);
+            if place == 0 && !matches!(term.role, Role::Filler | Role::Vague) {
+                sentence.opening = Some(term);
+            }
             let is_early = sentence.terms.iter().filter(|term| term.role != Role::Vague).nth(1).is_none();
             match term.role {
                 Role::Filler => {

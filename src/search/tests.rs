@@ -1,69 +1,130 @@
-//! Each line of a request set is the right tool, or `-` for none, then a request. All are model-written and model-labelled.
+use super::{
+    catalog::{Tool, with_built_in},
+    labelled::{Catalog, Request, requests, tools},
+    *,
+};
+use crate::{store::Entry, task::in_parallel};
 
-use super::*;
+const METHODS: [SearchMethod; 2] = [SearchMethod::Hybrid, SearchMethod::Words];
 
-fn choice(request: &str, own: &[Entry], builtins: &[Entry]) -> String {
-    rank(request, own, builtins).into_iter().find(|hit| hit.confident).map_or("-".into(), |hit| hit.name)
+/// In percent: of the requests with an answer, those that found it confidently; of all, those that got a wrong one.
+fn found_and_wrong(set: &str, method: SearchMethod) -> (f64, f64) {
+    let (catalog, requests) = (Catalog::new(tools(set), method), requests(set));
+    let outcomes = in_parallel(&requests, |request| {
+        let hits = catalog.search(&request.text);
+        let place = hits.iter().position(|hit| request.is_answered_by(&hit.name, hit.tool.as_deref()));
+        (place, hits.first().is_some_and(|hit| hit.confident))
+    });
+    let answerable = requests.iter().filter(|request| request.has_answer()).count();
+    let percent = |of: usize, holds: fn(&&(Option<usize>, bool)) -> bool| {
+        100.0 * outcomes.iter().filter(holds).count() as f64 / of as f64
+    };
+    let first = percent(answerable, |(place, _)| *place == Some(0));
+    let among_three = percent(answerable, |(place, _)| place.is_some_and(|place| place < 3));
+    let found = percent(answerable, |&&(place, is_confident)| is_confident && place == Some(0));
+    let wrong = percent(requests.len(), |&&(place, is_confident)| is_confident && place != Some(0));
+    println!("{set}, {method:?}: first {first:.0}, among three {among_three:.0}, found {found:.0}, wrong {wrong:.1}");
+    (found, wrong)
 }
 
-/// In percent: the answerable requests that got their tool, and all requests that got a wrong one.
-fn found_and_wrong(set: &str, own: &[Entry]) -> (f64, f64) {
-    let builtins = Entry::built_in();
-    let (mut all, mut answerable, mut found, mut shown, mut wrong) = (0, 0, 0, 0, 0);
-    for (right, request) in set.lines().map(|line| line.split_once('\t').unwrap()) {
-        let hits = rank(request, own, &builtins);
-        all += 1;
-        answerable += i32::from(right != "-");
-        found += i32::from(hits.iter().any(|hit| hit.confident && hit.name == right));
-        shown += i32::from(hits.iter().take(3).any(|hit| hit.name == right));
-        wrong += i32::from(hits.iter().any(|hit| hit.confident && hit.name != right));
-    }
-    println!("of {answerable}, found {found} and in the first three {shown}; of {all}, wrong {wrong}");
-    (100.0 * f64::from(found) / f64::from(answerable), 100.0 * f64::from(wrong) / f64::from(all))
+fn choice(catalog: &Catalog, request: &str) -> String {
+    catalog.search(request).into_iter().find(|hit| hit.confident).map_or("-".into(), |hit| hit.name)
 }
 
-fn entry(name: &str, description: &str) -> Entry {
-    Entry { name: name.into(), description: description.into(), ..Entry::default() }
+fn tool(name: &str, description: &str) -> Tool {
+    Tool { entry: Entry { name: name.into(), description: description.into(), ..Entry::default() }, ..Tool::default() }
 }
 
-#[test]
-fn most_requests_are_found_and_almost_none_is_answered_wrongly() {
-    let (found, wrong) = found_and_wrong(include_str!("requests/tuning.tsv"), &[]);
-    assert!(found >= 85.0 && wrong <= 3.0);
-}
-
-/// These sets measure the search, so nothing may be tuned on them.
+/// No weight is fitted to these sets.
 #[test]
 fn unseen_requests_do_no_worse_than_the_manual_says() {
-    let (found, wrong) = found_and_wrong(include_str!("requests/unseen.tsv"), &[]);
-    let own: Vec<Entry> = serde_yaml::from_str(include_str!("requests/unseen-project.yaml")).unwrap();
-    let (own_found, own_wrong) = found_and_wrong(include_str!("requests/unseen-project.tsv"), &own);
-    assert!(found >= 82.0 && wrong <= 3.0);
-    assert!(own_found >= 52.0 && own_wrong <= 3.0);
+    let table = [
+        ("unseen", SearchMethod::Hybrid, 80.0),
+        ("unseen-project", SearchMethod::Hybrid, 80.0),
+        ("unseen-clinic", SearchMethod::Hybrid, 51.0),
+        ("unseen", SearchMethod::Words, 70.0),
+        ("unseen-project", SearchMethod::Words, 47.0),
+        ("unseen-clinic", SearchMethod::Words, 25.0),
+    ];
+    let rates = table.map(|(set, method, least)| (found_and_wrong(set, method), least));
+    assert!(rates.iter().all(|&((found, wrong), least)| found >= least && wrong <= 3.0), "{rates:?}");
+}
+
+#[test]
+fn a_near_miss_is_listed_and_refused() {
+    let table = [
+        ("markdown to pdf", "pdf-text"),
+        ("convert Markdown to HTML", "html-to-markdown"),
+        ("md2html", "html-to-markdown"),
+        ("convert XML to JSON", "file-converter"),
+        ("merge two PDF files", "pdf-text"),
+        ("inspect a MongoDB database", "db-inspector"),
+    ];
+    for catalog in METHODS.map(|method| Catalog::new(Vec::new(), method)) {
+        for (request, near) in table {
+            let hits = catalog.search(request);
+            assert!(hits.iter().any(|hit| hit.name == near) && !hits[0].confident, "{request}: {hits:?}");
+        }
+    }
 }
 
 #[test]
 fn a_projects_own_tool_is_found_by_its_description_alone() {
     let own =
-        [entry("word-count", "Counts the words in a text"), entry("weather", "Gets the weather forecast for a city")];
-    let builtins = Entry::built_in();
+        [tool("word-count", "Counts the words in a text"), tool("weather", "Gets the weather forecast for a city")];
+    let [hybrid, words] = METHODS.map(|method| Catalog::new(own.to_vec(), method));
     let requests =
         ["counting words", "tomorrow's weather forecast in Oslo", "count the lines in a text", "population of a city"];
-    assert_eq!(requests.map(|request| choice(request, &own, &builtins)), ["word-count", "weather", "-", "-"]);
+    for catalog in [&hybrid, &words] {
+        assert_eq!(requests.map(|request| choice(catalog, request)), ["word-count", "weather", "-", "-"]);
+    }
+    assert_eq!([&hybrid, &words].map(|catalog| choice(catalog, "will it rain tomorrow")), ["weather", "-"]);
 }
 
 #[test]
-fn a_tie_goes_to_the_projects_tool_and_between_two_of_those_to_none() {
-    let twins = ["zone-a", "zone-b"].map(|name| entry(name, "Converts timestamps between time zones"));
+fn creating_a_built_in_tool_changes_no_score() {
+    let some = with_built_in(Vec::new()).unwrap().into_iter().step_by(2).collect();
+    let [before, after] = [Vec::new(), some].map(|own| Catalog::new(own, SearchMethod::Hybrid));
+    for Request { text, .. } in requests("unseen").iter().step_by(10) {
+        let scores = |catalog: &Catalog| -> Vec<_> {
+            catalog.search(text).into_iter().map(|hit| (hit.name, hit.tool, hit.score, hit.confident)).collect()
+        };
+        assert_eq!(scores(&before), scores(&after), "{text}");
+    }
+}
+
+#[test]
+fn neither_of_two_alike_is_confident_and_nor_is_one_among_many() {
+    let twins = ["zone-a", "zone-b"].map(|name| tool(name, "Converts timestamps between time zones"));
     let request = "convert timestamps between time zones";
-    assert_eq!(choice(request, &twins[1..], &twins[..1]), "zone-b");
-    assert_eq!(choice(request, &twins, &[]), "-");
+    for method in METHODS {
+        let choices = [&twins[1..], &twins].map(|own| choice(&Catalog::new(own.to_vec(), method), request));
+        assert_eq!(choices, ["zone-b", "-"]);
+    }
+    let others = (0..300).map(|number| tool(&format!("t{number}"), "Does its job"));
+    let catalogs = [twins[..1].to_vec(), others.chain(twins[..1].to_vec()).collect()];
+    let choices = catalogs.map(|own| choice(&Catalog::new(own, SearchMethod::Words), "convert time zones in a table"));
+    assert_eq!(choices, ["zone-a", "-"]);
+}
+
+/// A line of `duplicates.tsv` has the new tool's name before its description.
+#[test]
+fn most_duplicates_are_noted() {
+    let catalog = Catalog::new([tools("tuning-utilities"), tools("tuning-ops-team")].concat(), SearchMethod::Hybrid);
+    let noted = in_parallel(&requests("duplicates"), |request| {
+        let similar = similar::likely_the_same(catalog.search(request.text.split_once('\t').unwrap().1))?;
+        Some(request.answer == similar.name)
+    });
+    let [right, wrong] = [true, false].map(|kind| noted.iter().filter(|noted| **noted == Some(kind)).count());
+    println!("of 40 duplicates, {right} are noted; of all 80 tools, {wrong} get a wrong note");
+    assert!(right >= 25 && wrong <= 12);
 }
 
 #[test]
 fn any_text_gives_scores_between_zero_and_one() {
-    let (own, builtins) = ([entry("a", "")], Entry::built_in());
-    for request in [String::new(), "the".into(), "İß→".into(), "json ".repeat(100_000)] {
-        assert!(rank(&request, &own, &builtins).iter().all(|hit| (0.0..=1.0).contains(&hit.score)));
+    for catalog in METHODS.map(|method| Catalog::new(vec![tool("a", ""), tool("b", "…\0")], method)) {
+        for request in [String::new(), "the".into(), "a".into(), "İß→".into(), "json ".repeat(100_000)] {
+            assert!(catalog.search(&request).iter().all(|hit| (0.01..=1.0).contains(&hit.score)));
+        }
     }
 }

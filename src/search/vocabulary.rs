@@ -1,11 +1,15 @@
-//! Words to terms: stemmed, with synonyms folded together, and each with its role in a request.
+//! Words to terms: stemmed, with the synonyms of `lexicon.txt` folded together, and each with its role in a request.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::LazyLock,
+};
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// `lexicon.txt` says what each means.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// `lexicon.txt` says what each means. A word that is not there is a thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Filler,
     Vague,
@@ -15,27 +19,22 @@ pub enum Role {
     Thing,
 }
 
-/// A small number stands for the word, so that a large catalog is compared without comparing strings.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Term {
-    pub id: usize,
+    /// A hash of the stem, so that a large catalog is compared without comparing strings.
+    id: u64,
     pub role: Role,
 }
 
 impl Term {
-    pub fn importance(&self) -> f64 {
-        match self.role {
-            Role::Format | Role::System => 1.5,
-            Role::Action | Role::Thing => 1.0,
-            Role::Vague | Role::Filler => 0.3,
-        }
+    fn new(stem: &str, role: Role) -> Self {
+        Self { id: BuildHasherDefault::<DefaultHasher>::default().hash_one(stem), role }
     }
 }
 
 #[derive(Default)]
 struct Lexicon {
-    /// By stem, the stem that stands for it and its synonyms, and their role.
-    stems: HashMap<String, (String, Role)>,
+    by_stem: HashMap<String, Term>,
     idioms: Vec<(&'static str, &'static str)>,
 }
 
@@ -48,7 +47,6 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
             "action" => Role::Action,
             "format" => Role::Format,
             "system" => Role::System,
-            "thing" => Role::Thing,
             "idiom" => {
                 lexicon.idioms.extend(entries.split(", ").filter_map(|idiom| idiom.split_once('=')));
                 continue;
@@ -57,7 +55,8 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
         };
         for synonyms in entries.split(' ') {
             let stems: Vec<_> = synonyms.split('=').map(stem).collect();
-            lexicon.stems.extend(stems.iter().map(|word| (word.clone(), (stems[0].clone(), role))));
+            let term = Term::new(&stems[0], role);
+            lexicon.by_stem.extend(stems.into_iter().map(|stem| (stem, term)));
         }
     }
     lexicon
@@ -80,7 +79,7 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Splits `html2md` and `pdftotext`.
 fn unglued(word: &str) -> impl Iterator<Item = &str> {
-    let is_format = |part: &str| LEXICON.stems.get(part).is_some_and(|(_, role)| *role == Role::Format);
+    let is_format = |part: &str| LEXICON.by_stem.get(part).is_some_and(|term| term.role == Role::Format);
     let mut halves = ["2", "to"].into_iter().filter_map(|glue| word.split_once(glue));
     let parts = match halves.find(|(from, to)| to.len() > 1 && is_format(from)) {
         Some((from, to)) => [from, "to", to],
@@ -91,23 +90,18 @@ fn unglued(word: &str) -> impl Iterator<Item = &str> {
 
 /// Remembers each word, since a catalog repeats few words many times and stemming is the slow part.
 #[derive(Default)]
-pub struct Vocabulary {
-    words: HashMap<String, Term>,
-    ids: HashMap<String, usize>,
-}
+pub struct Vocabulary(HashMap<String, Term>);
 
 impl Vocabulary {
     pub fn term(&mut self, word: &str) -> Term {
-        if let Some(&known) = self.words.get(word) {
+        if let Some(&known) = self.0.get(word) {
             return known;
         }
         let stem = stem(word);
         // The stemmer leaves the plural of "pdf" alone.
-        let known = LEXICON.stems.get(&stem).or_else(|| LEXICON.stems.get(word.strip_suffix('s')?));
-        let (stem, role) = known.cloned().unwrap_or((stem, Role::Thing));
-        let next = self.ids.len();
-        let term = Term { id: *self.ids.entry(stem).or_insert(next), role };
-        self.words.insert(word.into(), term);
+        let known = LEXICON.by_stem.get(&stem).or_else(|| LEXICON.by_stem.get(word.strip_suffix('s')?));
+        let term = known.copied().unwrap_or_else(|| Term::new(&stem, Role::Thing));
+        self.0.insert(word.into(), term);
         term
     }
 }

@@ -44,6 +44,7 @@ struct Location {
     root: String,
 }
 
+#[derive(Clone)]
 pub struct Project {
     pub root: PathBuf,
     /// Tells this project's images, containers and state from another's.

@@ -31,6 +31,7 @@ mod requests;
 mod sandbox;
 mod scripts;
 mod search;
+mod search_model;
 mod service;
 mod sync;
 mod team;

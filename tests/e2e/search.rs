@@ -1,4 +1,4 @@
-//! A request in words gives the right tool, or none. The error rates are measured beside the ranking itself.
+//! A request in words gives the right operation, or none. The error rates are measured beside the ranking itself.
 
 use crate::support::*;
 
@@ -45,4 +45,73 @@ fn a_long_catalog_is_read_anew_after_an_edit_or_a_damaged_cache() {
     assert!(cache.exists());
     std::fs::write(cache, "{").unwrap();
     assert_eq!(found("okapi"), 1);
+}
+
+fn find(peer: &mut Peer, arguments: Value) -> Value {
+    let mut result = peer.call("smith_find", arguments);
+    assert_ne!(result["isError"], true, "{result}");
+    result["structuredContent"].take()
+}
+
+#[test]
+fn a_wrapped_servers_operations_are_found_shown_and_paged() {
+    let project = Project::new().with_model();
+    let mut peer = project.serve(&["--max-result", "4000"]);
+    let bolt = json!({ "query": "bolt the entrance" });
+    assert_ne!(find(&mut peer, bolt.clone())["tools"][0]["name"], "home");
+
+    // Another process adds it, and no word of the request is in its description.
+    project.json(&["create", &repo("tests/fixtures/search/home.yaml")], 0);
+    let found = find(&mut peer, bolt);
+    let hit = &found["tools"][0];
+    assert_eq!([&found["ranked_by"], &hit["name"], &hit["tool"]], ["hybrid", "home", "lockDoor"]);
+    assert_eq!(&project.json(&["search", "bolt the entrance"], 0)["tools"][0], hit);
+
+    let one = find(&mut peer, json!({ "name": "home", "tool": "lockDoor" }));
+    assert_eq!(one["tools"].as_array().unwrap().len(), 1);
+    assert_eq!(one["tools"][0]["inputSchema"]["properties"], json!({ "lockDoor_input": { "type": "string" } }));
+    assert_has(&peer.refusal("smith_find", json!({ "name": "home", "tool": "lockdor" }))["hint"], "`lockDoor`?");
+    assert_has(&peer.refusal("smith_find", json!({ "name": "home", "tool": "?" }))["hint"], "and 153 more");
+    assert_has(&peer.refusal("smith_find", json!({ "tool": "lockDoor" }))["message"], "`name`");
+
+    let first = find(&mut peer, json!({ "name": "home" }));
+    let (mut page, mut names) = (first.clone(), Vec::new());
+    loop {
+        assert!(page.to_string().len() < 2000, "{page}");
+        names.extend(page["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()));
+        let Some(offset) = page["next_offset"].as_u64() else { break };
+        page = find(&mut peer, json!({ "name": "home", "offset": offset }));
+    }
+    assert_eq!((names.len(), &names[0], &names[202]), (203, &json!("lockDoor"), &json!("relay199")));
+    assert_eq!(first["status"], "protocol-only");
+    let id = first["next"].as_str().unwrap().split('"').nth(3).unwrap();
+    assert_has(text(&peer.call("smith_read", json!({ "id": id, "grep": "spec_text" }))), "name: home");
+
+    let warmer = json!({ "query": "set the temperature of the bedroom" });
+    assert_eq!(find(&mut peer, warmer.clone())["tools"][0]["tool"], "setThermostat");
+    for options in [&["--read-only"][..], &["--deny", "home/set*"]] {
+        let mut narrowed = project.serve(options);
+        let hit = find(&mut narrowed, warmer.clone())["tools"][0].take();
+        assert_eq!((&hit["tool"], &hit["confident"]), (&json!("readThermostat"), &json!(false)));
+        assert_has(&narrowed.refusal("smith_find", json!({ "name": "home", "tool": "setThermostat" })), "refused");
+    }
+}
+
+#[test]
+fn a_new_spec_is_told_of_a_tool_that_does_the_same() {
+    let project = Project::new().with_model();
+    let spec = |name, description| node_spec(name, "1", "").replace("A tool for the tests", description);
+    assert_eq!(project.create(&spec("same-uuid", "Generates a random UUID"), &[], 0)["similar"], Value::Null);
+
+    let again = spec("same-guid", "Makes a new globally unique identifier");
+    let created = run(&mut project.command(&["create", "-", "--json"]), &again).expect(0);
+    assert_eq!(created.json()["similar"]["name"], "same-uuid");
+    assert_has(created.stderr, r#"note: same-uuid seems to do the same ("Generates a random UUID")"#);
+    assert_eq!(project.create(&again, &[], 0)["similar"], Value::Null, "it is no longer new");
+
+    let mut peer = project.serve(&[]);
+    let other = peer.call("smith_create", json!({ "spec": spec("same-weather", "Gets a city's weather forecast") }));
+    assert_eq!(other["structuredContent"]["similar"], Value::Null);
+    let twin = peer.call("smith_create", json!({ "spec": spec("same-rain", "Tells tomorrow's weather in a town") }));
+    assert_has(&twin["structuredContent"]["smith_notices"], "same-weather seems to do the same");
 }

@@ -16,6 +16,7 @@ mod promises;
 mod proxied_builds;
 mod published_servers;
 mod real_apis;
+mod search;
 mod sigkill;
 mod smalltalk;
 mod soak;

@@ -1,6 +1,7 @@
 //! A result that would flood a model is kept, and answered with its head, its tail and an ID to read the rest by.
 
 mod excerpt;
+mod outline;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -8,7 +9,9 @@ mod tests;
 use std::io::{self, Cursor, Read};
 
 use base64::prelude::*;
-use excerpt::{head_within, json_size, tail_within};
+pub use excerpt::json_size;
+use excerpt::{head_within, tail_within};
+pub use outline::outline;
 pub use read::{ReadArguments, read};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};

@@ -8,7 +8,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use super::{is_over, read, shorten};
+use super::{is_over, outline, read, shorten};
 use crate::{error::Kind, store::Results};
 
 fn store() -> (tempfile::TempDir, Results) {
@@ -95,4 +95,26 @@ fn kept_results_are_private_capped_and_expired() {
     for id in [&keep(25, 100), "../../../../etc/passwd", &format!("./{}", ids[3])] {
         assert_eq!(results.open(id).err().unwrap().kind, Kind::NotFound);
     }
+}
+
+#[test]
+fn the_pages_of_an_outline_fit_and_name_each_operation_once() {
+    let (_home, results) = store();
+    let names: Vec<_> = (0..300).map(|number| format!("{}{number}", "\"x".repeat(number % 30))).collect();
+    let tools: Value = names.iter().map(|name| json!({ "name": name, "description": "Does it" })).collect();
+    let whole =
+        json!({ "name": "n".repeat(64), "status": "available", "tools": tools, "spec_text": "s".repeat(50_000) });
+    for max_bytes in [1000, 3000, 40_000] {
+        let (mut offset, mut listed) = (Some(0), Vec::new());
+        while let Some(from) = offset {
+            let page = outline(&results, whole.clone(), from as usize, max_bytes).unwrap();
+            let answer = CallToolResult::structured(page.clone());
+            assert!(!is_over(&answer, max_bytes) && (max_bytes < 3000 || json!(answer).to_string().len() < max_bytes));
+            assert_eq!((&page["tool_count"], &page["spec_text"]), (&json!(300), &Value::Null));
+            listed.extend(page["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()));
+            offset = page["next_offset"].as_u64();
+        }
+        assert_eq!(listed, names);
+    }
+    assert_eq!(outline(&results, whole, usize::MAX, 1000).unwrap()["tools"], json!([]));
 }

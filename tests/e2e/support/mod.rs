@@ -61,6 +61,10 @@ impl Project {
         self
     }
 
+    pub fn with_model(self) -> Self {
+        self.with_env("SMITH_MODEL_DIR", &installed("model"))
+    }
+
     /// A path beside the project.
     pub fn outside(&self, path: &str) -> PathBuf {
         self.root.with_file_name(path)
@@ -78,6 +82,10 @@ impl Project {
             .current_dir(&self.root)
             .env("XDG_STATE_HOME", self.home.path().join("state"))
             .env("XDG_CONFIG_HOME", self.home.path().join("config"))
+            // Without a model, and with no download of one, unless a test asks for it.
+            .env("HF_HOME", self.home.path().join("huggingface"))
+            .env("HF_HUB_OFFLINE", "1")
+            .envs(["SMITH_MODEL_DIR", "SMITH_SEARCH", "HF_HUB_CACHE", "HF_TOKEN"].map(|name| (name, "")))
             .envs(self.env.clone())
     }
 

@@ -1,0 +1,171 @@
+//! `smith_find`: a search, one tool, one operation, or the reference.
+
+use std::{
+    sync::{Arc, PoisonError},
+    time::Duration,
+};
+
+use rmcp::model::{CallToolResult, ContentBlock, Tool};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{ADVISED_RESULT_BYTES, Gateway, large, unknown_operation};
+use crate::{
+    embedding::{self, ModelFiles},
+    error::{Kind, Result},
+    host::SearchMethod,
+    ops::show::show,
+    progress::Progress,
+    search::{Found, Hit, Searcher},
+    store::Event,
+    task::off_thread,
+};
+
+const REFERENCE: &str = include_str!("../../docs/spec.md");
+const MAX_HITS: usize = 8;
+/// How long a search waits for a large catalog's vectors. Clients give up after a minute.
+const PATIENCE: Duration = Duration::from_secs(40);
+/// Leaves a client's first requests the machine to themselves.
+const DOWNLOAD_DELAY: Duration = Duration::from_secs(1);
+const DOWNLOAD_RETRY: Duration = Duration::from_secs(600);
+const STDERR_LINES: usize = 30;
+/// A larger file is named and not shown, to spare the model's context.
+const MAX_SHOWN_FILE_BYTES: usize = 64 << 10;
+/// Without `--max-result`, a tool is described whole up to this size.
+const MAX_WHOLE_BYTES: usize = 256 << 10;
+/// What a caller of one operation needs to know about its tool.
+const BESIDE_AN_OPERATION: [&str; 6] = ["name", "status", "approved", "approve", "instructions", "tools"];
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FindArguments {
+    query: Option<String>,
+    name: Option<String>,
+    tool: Option<String>,
+    offset: Option<usize>,
+}
+
+impl Gateway {
+    pub(super) async fn find(
+        self: &Arc<Self>,
+        arguments: FindArguments,
+        progress: &Progress,
+    ) -> Result<CallToolResult> {
+        let FindArguments { query, name, tool, offset } = arguments;
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let gateway = Arc::clone(self);
+        let answer = match (given(name), given(tool), given(query)) {
+            (Some(name), Some(tool), _) => off_thread(move || gateway.describe_operation(&name, &tool)).await?,
+            (Some(name), None, _) => off_thread(move || gateway.describe(&name, offset)).await?,
+            (None, _, Some(query)) => with_advice(self.search(&query, progress).await?),
+            (None, Some(_), None) => {
+                let error = Kind::Usage.error("`tool` is an operation, and `name` must say of which tool");
+                return Err(error.hint("give both as a search's hit has them, or search with `query`"));
+            }
+            (None, None, None) => return Ok(CallToolResult::success(vec![ContentBlock::text(REFERENCE)])),
+        };
+        Ok(CallToolResult::structured(answer))
+    }
+
+    /// If indexing takes too long, it goes on in the background and words answer meanwhile.
+    pub(super) async fn search(self: &Arc<Self>, request: &str, progress: &Progress) -> Result<Found> {
+        let (gateway, text, listener) = (Arc::clone(self), request.to_owned(), Arc::new(progress.clone()));
+        let progress = Progress::weak(&listener);
+        let searching = off_thread(move || {
+            let mut searcher = gateway.searcher.lock().unwrap_or_else(PoisonError::into_inner);
+            gateway.search_with(&mut searcher, &text, &progress)
+        });
+        if let Ok(found) = tokio::time::timeout(PATIENCE, searching).await {
+            return found;
+        }
+        let (gateway, text) = (Arc::clone(self), request.to_owned());
+        let mut searcher = Searcher::new(&self.cx.host, &self.cx.project).indexing_at_most(0);
+        off_thread(move || gateway.search_with(&mut searcher, &text, &Progress::silent())).await
+    }
+
+    fn search_with(&self, searcher: &mut Searcher, request: &str, progress: &Progress) -> Result<Found> {
+        let (snapshot, policy) = (self.snapshot(), &self.policy);
+        let is_offered = |name: &str, tool: Option<&str>| match (snapshot.server(name), tool) {
+            (Some(server), Some(tool)) => server.tools.iter().any(|own| own.name == tool && policy.offers(name, own)),
+            (Some(server), None) => policy.offers_any(name, &server.tools),
+            (None, tool) => policy.may_create && policy.check(name, tool.unwrap_or(name), false).is_ok(),
+        };
+        searcher.search(request, &is_offered, progress)
+    }
+
+    /// A failure is only logged. A search without the model names the command that shows it.
+    pub(super) async fn download_model(self: Arc<Self>) {
+        let host = &self.cx.host;
+        if host.config.search == SearchMethod::Words || host.config.model_dir.is_some() {
+            return;
+        }
+        tokio::time::sleep(DOWNLOAD_DELAY).await;
+        while !ModelFiles::of(host).exist()
+            && let Err(error) = embedding::fetch(host, &Progress::silent()).await
+        {
+            log::debug!("{error}");
+            tokio::time::sleep(DOWNLOAD_RETRY).await;
+        }
+    }
+
+    /// What `smith show` gives, less the operations that are not offered.
+    fn show_offered(&self, name: &str) -> Result<(Value, Vec<Tool>)> {
+        let mut shown = show(&self.cx, name)?.to_json();
+        let tools: Vec<Tool> = serde_json::from_value(shown["tools"].take()).unwrap_or_default();
+        self.policy.check_any(name, &tools)?;
+        Ok((shown, tools))
+    }
+
+    fn describe_operation(&self, name: &str, tool: &str) -> Result<Value> {
+        let (mut shown, tools) = self.show_offered(name)?;
+        let offered = tools.iter().filter(|listing| self.policy.offers(name, listing)).map(|listing| &*listing.name);
+        let listing = tools.iter().find(|listing| listing.name == tool);
+        let listing = listing.ok_or_else(|| unknown_operation(name, tool, offered))?;
+        self.policy.check(name, tool, super::policy::only_reads(listing))?;
+        shown["tools"] = json!([listing]);
+        shown.as_object_mut().into_iter().for_each(|all| all.retain(|key, _| BESIDE_AN_OPERATION.contains(&&**key)));
+        Ok(shown)
+    }
+
+    fn describe(&self, name: &str, offset: Option<usize>) -> Result<Value> {
+        let (project, (mut shown, mut tools)) = (&self.cx.project, self.show_offered(name)?);
+        tools.retain(|tool| self.policy.offers(name, tool));
+        shown["tools"] = json!(tools);
+
+        let files = project.specs().get_or_builtin(name).ok().flatten().map(|source| source.files).unwrap_or_default();
+        let as_json = |content: Vec<u8>| match (content.len(), String::from_utf8(content)) {
+            (..=MAX_SHOWN_FILE_BYTES, Ok(text)) => json!(text),
+            (bytes, _) => json!({ "bytes": bytes }),
+        };
+        shown["files"] = files.into_iter().map(|(path, content)| (path, as_json(content))).collect();
+        let stderr = project.journal().recent(STDERR_LINES, |line| line.name == name && !line.is_call()).into_iter();
+        shown["stderr"] = stderr
+            .filter_map(|line| if let Event::Stderr { text } = line.event { Some(text + "\n") } else { None })
+            .collect::<String>()
+            .into();
+
+        let max_result = self.policy.max_result;
+        if offset.unwrap_or(0) == 0 && large::json_size(&shown) <= max_result.unwrap_or(MAX_WHOLE_BYTES) {
+            return Ok(shown);
+        }
+        large::outline(&project.results(), shown, offset.unwrap_or(0), max_result.unwrap_or(ADVISED_RESULT_BYTES))
+    }
+}
+
+fn with_advice(mut found: Found) -> Value {
+    found.tools.truncate(MAX_HITS);
+    let mut answer = json!(found);
+    answer["next"] = match found.tools.first() {
+        Some(Hit { confident: true, builtin: true, .. }) => {
+            "The first matches. It is built in: smith_create {name} makes it callable."
+        }
+        Some(Hit { confident: true, .. }) => {
+            "The first matches. smith_find {name, tool} shows its inputs, and smith_call calls it."
+        }
+        _ => {
+            "None clearly matches. smith_find {name, tool} shows the inputs of one that may. If none fits, read the reference with smith_find {} and write a spec for smith_create."
+        }
+    }
+    .into();
+    answer
+}

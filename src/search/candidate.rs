@@ -1,0 +1,117 @@
+//! What a request is compared with: a whole tool, or one of its operations.
+
+use heck::ToSnakeCase;
+
+use super::{
+    catalog::{Operation, Tool},
+    sentence::Sentence,
+    vectors::Passage,
+    vocabulary::{Term, Vocabulary},
+};
+use crate::{builtin, text};
+
+/// The rest of a description tends to be about arguments and limits.
+const MAX_DESCRIPTION_CHARS: usize = 400;
+
+/// A tool with several operations is a candidate, and so is each of them. A tool with one is a single candidate.
+pub struct Group {
+    pub name: String,
+    pub is_registered: bool,
+    /// It goes by the name alone, so that creating a built-in tool changes no score.
+    pub is_shipped: bool,
+    pub tool: Candidate,
+    pub operations: Vec<Candidate>,
+}
+
+pub struct Candidate {
+    pub operation: Option<String>,
+    pub description: String,
+    /// The description, capabilities and tags, without the name.
+    pub prose: String,
+    /// The name and the prose.
+    pub whole: Passage,
+    /// The name with the first sentence, and each capability.
+    pub parts: Vec<Passage>,
+    /// Sorted, and with repeats.
+    pub terms: Vec<Term>,
+    /// The formats that it converts from and never to.
+    pub only_sources: Vec<Term>,
+}
+
+impl Group {
+    pub fn new(Tool { entry, mut operations, is_registered }: Tool, vocabulary: &mut Vocabulary) -> Self {
+        let (name, mut capabilities) = (as_words(&entry.name), entry.capabilities);
+        let (mut title, only) = (name.clone(), if operations.len() == 1 { operations.pop() } else { None });
+        if let Some(only) = &only {
+            if as_words(&only.name) != name {
+                title = format!("{name} {}", as_words(&only.name));
+            }
+            capabilities.extend(Some(shortened(&only.description)).filter(|own| *own != shortened(&entry.description)));
+        }
+        let tool = Candidate::new(&title, &entry.description, &capabilities, &entry.tags, vocabulary);
+        let operations = operations.into_iter().map(|Operation { name: operation, description }| {
+            let title = format!("{name} {}", as_words(&operation));
+            Candidate { operation: Some(operation), ..Candidate::new(&title, &description, &[], &[], vocabulary) }
+        });
+        Self {
+            is_shipped: builtin::names().any(|name| name == entry.name),
+            name: entry.name,
+            is_registered,
+            tool: Candidate { operation: only.map(|only| only.name), ..tool },
+            operations: operations.collect(),
+        }
+    }
+
+    pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        [&self.tool].into_iter().chain(&self.operations)
+    }
+}
+
+impl Candidate {
+    fn new(title: &str, description: &str, capabilities: &[String], tags: &[String], words: &mut Vocabulary) -> Self {
+        let (description, tags) = (shortened(description), tags.join(", "));
+        let prose = [&*description, &capabilities.join(". "), &tags].join(" ").trim().to_owned();
+        let lead = format!("{title}: {}", first_sentence(&description));
+
+        let texts = [title, &description, &tags].into_iter().chain(capabilities.iter().map(String::as_str));
+        let sentences: Vec<_> = texts.map(|text| Sentence::read(text, words)).collect();
+        let mut terms: Vec<_> = sentences.iter().flat_map(|sentence| &sentence.terms).copied().collect();
+        terms.sort();
+        let is_target = |term: &&Term| sentences.iter().any(|sentence| sentence.targets.contains(term));
+        let sources = sentences.iter().flat_map(|sentence| &sentence.sources);
+        Self {
+            operation: None,
+            whole: Passage::new(format!("{title}: {prose}")),
+            parts: [lead].into_iter().chain(capabilities.iter().cloned()).map(Passage::new).collect(),
+            only_sources: sources.filter(|term| !is_target(term)).copied().collect(),
+            description,
+            prose,
+            terms,
+        }
+    }
+
+    pub fn passages(&self) -> impl Iterator<Item = &Passage> {
+        [&self.whole].into_iter().chain(&self.parts)
+    }
+
+    pub fn count(&self, term: &Term) -> usize {
+        self.terms.partition_point(|own| own <= term) - self.terms.partition_point(|own| own < term)
+    }
+
+    pub fn has(&self, term: &Term) -> bool {
+        self.terms.binary_search(term).is_ok()
+    }
+}
+
+/// `CreateMessage` and `create-message` both become `create message`.
+fn as_words(name: &str) -> String {
+    name.to_snake_case().replace('_', " ")
+}
+
+fn shortened(description: &str) -> String {
+    text::head(description.trim(), MAX_DESCRIPTION_CHARS).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn first_sentence(text: &str) -> &str {
+    [". ", "! ", "? "].iter().filter_map(|end| text.find(end)).min().map_or(text, |end| &text[..=end])
+}

@@ -1,0 +1,130 @@
+- { name: flight-fare-search, description: "Search one-way and return airfares across airlines by route, date, cabin and number of passengers." }
+- { name: Tailwatch, description: "Live flight status: delays, gates, diversions and estimated landing times." }
+- { name: claim_air_compensation, description: "Checks eligibility and files passenger compensation claims for cancelled, delayed or overbooked flights." }
+- { name: Pillowpost, description: "Your perfect stay is waiting. Millions of rooms, unbeatable rates, zero stress." }
+- { name: visaRules, description: "Entry requirements by nationality and destination, including visas, transit permits and passport validity." }
+- { name: railhop, description: "European train timetables, connections and ticket prices." }
+- { name: city_transit_arrivals, description: "Real-time bus, tram and metro arrivals and service alerts for local stops." }
+- { name: Voltrail, description: "Locate electric vehicle charging stations by connector, speed and current availability." }
+- { name: vin-history, description: "Accident, title, theft and odometer records for a used vehicle from its VIN." }
+- { name: Wrenchly, description: "Know what your car is telling you. Fault codes and warning lights, explained." }
+- { name: priceDropAlert, description: "Tracks a product's price history and notifies you when it falls below your target." }
+- { name: Snipsy, description: "Never pay full price again! Working promo codes for thousands of stores." }
+- { name: review_digest, description: "Summarizes customer reviews of a product into pros and cons and flags likely fake ratings." }
+- { name: parcel-tracker, description: "Follow shipments from 600 carriers using a tracking number." }
+- { name: ship_label, description: "Compare courier rates and buy printable postage labels for outgoing parcels." }
+- { name: FitMeRight, description: "Converts clothing and shoe sizes between brands and countries, from your measurements." }
+- { name: Giftwick, description: "Thoughtful ideas for everyone on your list, every occasion." }
+- { name: stock_quotes, description: "Current and historical share prices, volume and charts for listed companies and ETFs." }
+- { name: filingsLens, description: "Search annual reports, regulatory filings and earnings call transcripts of public companies." }
+- { name: Coinlantern, description: "Crypto token prices, wallet balances and on-chain transactions at a glance." }
+- { name: fx-convert, description: "Convert between world currencies at live or historical exchange rates." }
+- { name: mortgage_calc, description: "Monthly repayments, amortization schedules and refinancing comparisons for home loans." }
+- { name: Pennywhistle, description: "Take control of your money. See where it all goes and feel good about it." }
+- { name: incomeTaxEstimator, description: "Estimate personal income tax, deductions and take-home pay by country and state." }
+- { name: Nestegger, description: "Project retirement savings and test withdrawal plans against market scenarios." }
+- { name: invoice-maker, description: "Create and send invoices to clients, with automatic overdue reminders." }
+- { name: receipt_to_expense, description: "Scans photos of receipts and submits them as employee expense reports." }
+- { name: Skyvane, description: "Hourly and ten-day weather forecasts for any location." }
+- { name: climate_normals, description: "Historical temperature and rainfall records and long-term monthly averages from weather stations." }
+- { name: airQualityNow, description: "Current pollution, wildfire smoke and pollen levels by postcode." }
+- { name: tide-and-swell, description: "Tide tables, wave height and surf conditions for coastal spots." }
+- { name: Quakeline, description: "Recent earthquakes and volcanic activity worldwide, with magnitude, depth and location." }
+- { name: paper_search, description: "Find peer-reviewed articles and preprints by topic, author or year." }
+- { name: CiteTidy, description: "Formats references and bibliographies in APA, MLA, Chicago and other styles." }
+- { name: compound-lookup, description: "Chemical structures, physical properties and safety data by name, formula or CAS number." }
+- { name: Foldwise, description: "Predict and view three-dimensional protein structures from amino acid sequences." }
+- { name: gene_variant_info, description: "Annotate genetic variants with population frequency and clinical significance." }
+- { name: Starhopper, description: "The night sky, in your pocket. Look up and wonder." }
+- { name: solveMath, description: "Step-by-step symbolic algebra, calculus and equation solving." }
+- { name: sample-size-planner, description: "Statistical power and sample size calculations for experiments and surveys." }
+- { name: symptom_triage, description: "Asks about symptoms and advises whether to self-care, see a doctor or seek emergency help." }
+- { name: drugInteractions, description: "Check whether medicines, supplements and foods are safe to take together." }
+- { name: Dosebell, description: "Medication schedules, dose reminders and refill nudges." }
+- { name: find-a-clinician, description: "Find doctors and dentists who take your insurance and book appointments." }
+- { name: LabPlain, description: "Explains blood test results and reference ranges in everyday language." }
+- { name: trial_matcher, description: "Match patients to recruiting clinical trials by condition, age and location." }
+- { name: Nibblelog, description: "Log meals and count calories, protein and other nutrients." }
+- { name: workout-builder, description: "Personalised strength and running programmes based on goals, equipment and schedule." }
+- { name: Stillmere, description: "Breathe. Unwind. Find your calm, one moment at a time." }
+- { name: pantryRecipes, description: "Suggests recipes from the ingredients you already have, with dietary filters." }
+- { name: TableTonight, description: "Reserve restaurant tables by cuisine, time and party size." }
+- { name: Corkscribe, description: "Wine pairings and tasting notes from your personal sommelier." }
+- { name: grocery_delivery, description: "Order groceries from nearby supermarkets for same-day delivery." }
+- { name: where-to-stream, description: "Shows which streaming services carry a film or series in your country." }
+- { name: Reelmuse, description: "Tell us your mood and discover your next favourite movie." }
+- { name: song_identify, description: "Identify a song from a recording, a hummed melody or a lyric fragment." }
+- { name: Mixloom, description: "Builds music playlists for any activity, tempo or era." }
+- { name: audio-transcribe, description: "Turn speech in audio recordings into text with speaker labels and timestamps." }
+- { name: Voxelle, description: "Lifelike text-to-speech narration in 40 voices." }
+- { name: subtitleStudio, description: "Generate, resync and burn captions into videos." }
+- { name: Clipfinch, description: "Turns long videos into short vertical highlights ready to share." }
+- { name: Dreamdaub, description: "Imagine it. Type it. See it. Stunning art in seconds." }
+- { name: remove_background, description: "Cuts the subject out of a photo and returns a transparent PNG." }
+- { name: photo-restore, description: "Repair scratches, sharpen, upscale and colourise old or damaged photographs." }
+- { name: headlines_today, description: "Breaking news and top stories by topic or region from many outlets." }
+- { name: Verifact, description: "Looks up published fact-checks for viral claims and rumours." }
+- { name: nextRead, description: "Book recommendations based on authors and titles you enjoyed." }
+- { name: case-law-search, description: "Search court opinions and precedents by issue, citation or jurisdiction." }
+- { name: ClauseHawk, description: "Reviews contracts and highlights risky, unusual or one-sided terms." }
+- { name: legal_doc_drafter, description: "Draft NDAs, wills, leases and powers of attorney from guided questions." }
+- { name: Signetto, description: "Send documents for electronic signature and see who has signed." }
+- { name: trademarkCheck, description: "Search registered trademarks for conflicts with a proposed name or logo." }
+- { name: prior_art_finder, description: "Explore patents and applications similar to an invention." }
+- { name: TenantShield, description: "Renting? Know your rights on deposits, repairs and evictions." }
+- { name: bill-tracker, description: "Follow proposed legislation, amendments and how representatives voted." }
+- { name: flashcard_forge, description: "Makes spaced-repetition flashcards from notes and schedules your reviews." }
+- { name: Parlo, description: "Speak with confidence! Friendly conversation practice in 25 languages." }
+- { name: translateText, description: "Translate text and documents between more than 100 languages." }
+- { name: course-finder, description: "Compare online courses and certificates by subject, level and price." }
+- { name: scholarship_match, description: "Find scholarships and bursaries that a student is eligible for." }
+- { name: LessonLoom, description: "Curriculum-aligned lesson plans, worksheets and quizzes for teachers." }
+- { name: originality-scan, description: "Detects plagiarism by comparing a text against web and academic sources." }
+- { name: Prosepolish, description: "Write like a pro. Clear, correct, confident, every time." }
+- { name: chess_analyzer, description: "Engine evaluation of chess positions and games, with blunders and best moves." }
+- { name: Dungeonwright, description: "Generate encounters, NPCs, loot and maps for tabletop role-playing games." }
+- { name: boardgame-rules, description: "Answers rules questions and explains setup for board and card games." }
+- { name: questGuide, description: "Spoiler-free hints, walkthroughs and boss strategies for video games." }
+- { name: CanItRun, description: "Compares your PC hardware to a game's requirements and estimates frame rates." }
+- { name: crossword_helper, description: "Solve crossword clues, anagrams and letter patterns." }
+- { name: Scorepulse, description: "Live scores, fixtures and league tables across major sports." }
+- { name: fantasy-lineup, description: "Start/sit, waiver and trade advice for fantasy sports teams." }
+- { name: Stubhive, description: "Tickets to concerts, theatre and live events near you." }
+- { name: trailFinder, description: "Hiking and cycling routes with distance, elevation and difficulty." }
+- { name: keyword_research, description: "Search volume, ranking difficulty and related keywords for SEO planning." }
+- { name: site-seo-audit, description: "Crawls a website for broken links, missing metadata and indexing problems." }
+- { name: Adsmith, description: "Copy that converts. Scroll-stopping ads for every channel." }
+- { name: social_scheduler, description: "Queue and publish posts to several social networks at chosen times." }
+- { name: Buzzear, description: "Monitor brand mentions and sentiment across social media and forums." }
+- { name: mailCampaign, description: "Design and send email newsletters to subscriber lists and track opens and clicks." }
+- { name: lead_enrich, description: "Find business contacts, job titles and company details for sales prospecting." }
+- { name: Markmint, description: "A logo and brand identity you'll love, in minutes." }
+- { name: survey-builder, description: "Create online questionnaires and polls and collect responses." }
+- { name: domainSearch, description: "Check domain name availability and register it." }
+- { name: Upbeacon, description: "Uptime monitoring with alerts when your website or API goes down." }
+- { name: crash_insights, description: "Groups production exceptions and mobile app crashes by release, device and users affected." }
+- { name: cloud-cost-advisor, description: "Break down cloud hosting bills and recommend savings on idle or oversized resources." }
+- { name: smsGateway, description: "Send text messages and one-time passcodes to mobile numbers worldwide." }
+- { name: a11y_checker, description: "Tests web pages against WCAG for contrast, keyboard and screen reader problems." }
+- { name: Diagramo, description: "Flowcharts, org charts and mind maps from a plain description." }
+- { name: Deckhand, description: "From rough idea to wow-worthy presentation, instantly." }
+- { name: meeting-time-finder, description: "Finds free slots across attendees' calendars and time zones and sends invites." }
+- { name: job_search, description: "Search open job postings by role, location, salary and remote options." }
+- { name: ResumeRocket, description: "Tailors your CV and cover letter to a vacancy and beats screening software." }
+- { name: salaryBenchmark, description: "Pay ranges by job title, experience and city." }
+- { name: home-listings, description: "Browse houses and apartments for sale or rent with filters." }
+- { name: Valuhome, description: "Instant property value estimates from comparable recent sales." }
+- { name: Handyhail, description: "Trusted local pros for every job around the home." }
+- { name: smart_home_control, description: "Control connected lights, thermostats, locks and plugs." }
+- { name: solarYield, description: "Estimate rooftop solar output, savings and payback period for an address." }
+- { name: Leafsnoop, description: "Identify plants and diagnose pests and diseases from a photo." }
+- { name: bird-call-id, description: "Recognise bird species from recordings of their songs and calls." }
+- { name: Pawsitter, description: "Book vetted dog walkers, pet sitters and boarding." }
+- { name: ancestor_records, description: "Search census, birth, marriage and immigration archives for family history." }
+- { name: Zodiara, description: "What do the stars hold for you? Daily insight into love and destiny." }
+- { name: carbon-footprint, description: "Calculate greenhouse gas emissions for travel, households and small businesses." }
+- { name: charityCheck, description: "Ratings, registration status and spending breakdowns for nonprofits." }
+- { name: insurance_quotes, description: "Compare car, home and travel insurance premiums and coverage." }
+- { name: Sleepling, description: "Track baby naps and feeds and predict the next sleep window." }
+- { name: import_duty_calc, description: "Customs tariff codes, duties and landed cost for goods crossing borders." }
+- { name: fishingForecast, description: "Best bite times, baits and local catch limits for lakes and rivers." }

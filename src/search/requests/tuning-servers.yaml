@@ -1,0 +1,287 @@
+- name: quillpay
+  description: The Quillpay REST API
+  tools:
+    - { name: customers_list, description: "List customers. Results are paginated and sorted newest first." }
+    - { name: customers_get, description: "Retrieve a customer by ID. Requires a key with read access." }
+    - { name: customers_create, description: "Create a customer. Supply an idempotency key to retry this request safely." }
+    - { name: customers_update, description: "Update a customer's name, email or billing address. Fields that are omitted keep their values." }
+    - { name: customers_delete, description: "Delete a customer. This action cannot be undone. Requires a key with write access." }
+    - { name: customers_search, description: "Search customers by email, name or metadata. New records may take a minute to be indexed." }
+    - { name: payment-methods_list-for-customer, description: "List a customer's saved payment methods. Results are paginated and sorted newest first." }
+    - { name: payment-methods_attach, description: "Attach a card or bank account to a customer. Requires a key with write access." }
+    - { name: payment-methods_detach, description: "Detach a payment method from its customer. It can no longer be charged afterwards." }
+    - { name: payment-methods_set-default, description: "Set default" }
+    - { name: charges_list, description: "List charges. Results are paginated and sorted newest first." }
+    - { name: charges_get, description: "Retrieve a charge, including its outcome and any decline code. Requires a key with read access." }
+    - { name: charges_create, description: "Create a charge. Amounts are given in the smallest currency unit. Supply an idempotency key to retry this request safely." }
+    - { name: charges_capture, description: "Capture a previously authorized charge. Authorizations lapse after seven days." }
+    - { name: charges_send-receipt, description: "Email the receipt for a charge." }
+    - { name: refunds_list, description: "List refunds. Results are paginated and sorted newest first." }
+    - { name: refunds_get, description: "Retrieve a refund. Requires a key with read access." }
+    - { name: refunds_create, description: "Refund a charge in full or in part. Amounts are given in the smallest currency unit." }
+    - { name: invoices_list, description: "List all invoices in the account, optionally by status. Results are paginated and sorted newest first." }
+    - { name: invoices_list-for-customer, description: "List invoices for a customer. Results are paginated and sorted newest first." }
+    - { name: invoices_get, description: "Retrieve an invoice. Requires a key with read access." }
+    - { name: invoices_create, description: "Create a draft invoice. Supply an idempotency key to retry this request safely." }
+    - { name: invoices_update, description: "Update the memo, footer or due date of an invoice. Fields that are omitted keep their values." }
+    - { name: invoices_finalize, description: "Finalize a draft invoice, assigning its number and locking its amounts." }
+    - { name: invoices_send, description: "Send an invoice to the customer by email. No email is delivered in test mode." }
+    - { name: invoices_void, description: "Void a finalized invoice. This action cannot be undone." }
+    - { name: invoices_add-line-item, description: "Add a line item to a draft invoice. Amounts are given in the smallest currency unit." }
+    - { name: invoices_preview-upcoming, description: "Preview the next invoice for a subscription, with prorations. Nothing is saved." }
+    - { name: subscriptions_list, description: "List subscriptions. Results are paginated and sorted newest first." }
+    - { name: subscriptions_get, description: "Retrieve a subscription. Requires a key with read access." }
+    - { name: subscriptions_create, description: "Create a subscription for a customer. Supply an idempotency key to retry this request safely." }
+    - { name: subscriptions_update, description: "Change the price or quantity of a subscription. Fields that are omitted keep their values." }
+    - { name: subscriptions_cancel, description: "Cancel a subscription immediately or at the end of the period." }
+    - { name: subscriptions_pause, description: "Pause collection on a subscription. Requires a key with write access." }
+    - { name: subscriptions_resume, description: "Resume" }
+    - { name: usage-records_create, description: "Report usage for a metered subscription item. Timestamps must fall in the current period." }
+    - { name: products_list, description: "List products. Results are paginated and sorted newest first." }
+    - { name: products_create, description: "Create a product. Requires a key with write access." }
+    - { name: products_update, description: "Update a product. Fields that are omitted keep their values." }
+    - { name: products_delete, description: "Delete a product. This action cannot be undone." }
+    - { name: prices_list-for-product, description: "List the prices of a product. Results are paginated and sorted newest first." }
+    - { name: prices_create, description: "Create a one-time or recurring price. Amounts are given in the smallest currency unit." }
+    - { name: coupons_list, description: "List coupons. Results are paginated and sorted newest first." }
+    - { name: coupons_create, description: "Create a coupon for a percentage or fixed amount off. Requires a key with write access." }
+    - { name: coupons_delete, description: "Delete a coupon. Existing redemptions are unaffected." }
+    - { name: disputes_list, description: "List disputes. Results are paginated and sorted newest first." }
+    - { name: disputes_submit-evidence, description: "Submit evidence for a dispute. Evidence can be submitted only once." }
+    - { name: disputes_accept, description: "Accept a dispute as lost. This action cannot be undone." }
+    - { name: payouts_list, description: "List payouts. Results are paginated and sorted newest first." }
+    - { name: payouts_create, description: "Pay out available funds to your bank account. Amounts are given in the smallest currency unit." }
+    - { name: payouts_cancel, description: "Cancel a pending payout. Requires a key with write access." }
+    - { name: balance_get, description: "Retrieve the account's available and pending balance in each currency." }
+    - { name: tax-rates_list, description: "GET /v2/tax_rates" }
+    - { name: tax-rates_create, description: "Create a tax rate for a jurisdiction. Requires a key with write access." }
+    - { name: payment-links_create, description: "Create a shareable link to a hosted checkout page." }
+    - { name: payment-links_deactivate, description: "Deactivate a payment link. Requires a key with write access." }
+    - { name: webhooks_list, description: "List webhook endpoints. Results are paginated and sorted newest first." }
+    - { name: webhooks_create, description: "Register a webhook endpoint for payment events. The URL must use HTTPS." }
+    - { name: webhooks_delete, description: "Delete a webhook endpoint. This action cannot be undone." }
+    - { name: events_redeliver, description: "Deliver an event to its webhook endpoint again. Events are kept for thirty days." }
+- name: deskhollow
+  description: The Deskhollow help desk API
+  tools:
+    - { name: ListTickets, description: "List tickets. Returns up to 100 records per page. Allowed for agents." }
+    - { name: ShowTicket, description: "Show a ticket with its status, priority and assignee. Allowed for agents." }
+    - { name: CreateTicket, description: "Create a ticket. Allowed for agents and end users." }
+    - { name: UpdateTicket, description: "Update a ticket's status, priority or subject. Allowed for agents. Business rules run after each change." }
+    - { name: DeleteTicket, description: "Delete a ticket. Allowed for admins." }
+    - { name: RestoreTicket, description: "Restore a ticket deleted in the past 30 days. Allowed for admins." }
+    - { name: SearchTickets, description: "Search tickets by text. Returns up to 100 records per page. This endpoint has its own rate limit." }
+    - { name: MergeTickets, description: "Merge tickets into a target ticket. Runs as a background job." }
+    - { name: AssignTicket, description: "Assign a ticket to an agent or group. Allowed for agents." }
+    - { name: MarkTicketAsSpam, description: "Mark a ticket as spam. Allowed for agents." }
+    - { name: BulkUpdateTickets, description: "Update many tickets at once. Accepts up to 100 IDs. Runs as a background job." }
+    - { name: ListTicketComments, description: "List the comments on a ticket. Returns up to 100 records per page." }
+    - { name: CreateTicketComment, description: "Add a public reply or private note to a ticket. Allowed for agents." }
+    - { name: RedactTicketComment, description: "Permanently redact text from a comment. Allowed for admins." }
+    - { name: AddTicketTags, description: "Add tags" }
+    - { name: RemoveTicketTags, description: "Remove tags" }
+    - { name: ListTicketAudits, description: "List the audit trail of changes to a ticket. Returns up to 100 records per page." }
+    - { name: ShowTicketMetrics, description: "Show first reply time and resolution time for a ticket. Allowed for agents." }
+    - { name: UploadAttachment, description: "Upload a file to attach to a ticket. Files are limited to 40 MB." }
+    - { name: DeleteAttachment, description: "Delete an attachment. Allowed for agents." }
+    - { name: ListUsers, description: "List users, optionally by role. Returns up to 100 records per page. Allowed for agents." }
+    - { name: ShowUser, description: "Show a user. Allowed for agents." }
+    - { name: CreateUser, description: "Create an end user or agent. A verification email is sent by default." }
+    - { name: UpdateUser, description: "Update a user. Allowed for admins." }
+    - { name: DeleteUser, description: "Delete a user and their personal data. Allowed for admins." }
+    - { name: SuspendUser, description: "Suspend a user so they cannot sign in or submit requests. Allowed for admins." }
+    - { name: MergeUsers, description: "Merge two end users. Allowed for admins." }
+    - { name: ListUserRequestedTickets, description: "List the tickets requested by a user. Returns up to 100 records per page." }
+    - { name: ListOrganizations, description: "List organizations. Returns up to 100 records per page. Allowed for agents." }
+    - { name: CreateOrganization, description: "Create an organization. Names must be unique. Allowed for admins." }
+    - { name: UpdateOrganization, description: "Update an organization's name, domains or notes. Allowed for admins." }
+    - { name: DeleteOrganization, description: "Delete an organization. Allowed for admins." }
+    - { name: ListOrganizationTickets, description: "List an organization's tickets. Returns up to 100 records per page." }
+    - { name: ListGroups, description: "List agent groups. Returns up to 100 records per page." }
+    - { name: CreateGroup, description: "Create an agent group. Allowed for admins." }
+    - { name: CreateGroupMembership, description: "Add an agent to a group. Allowed for admins." }
+    - { name: DeleteGroupMembership, description: "Removes the membership." }
+    - { name: ListMacros, description: "List macros, the canned responses available to agents. Returns up to 100 records per page." }
+    - { name: CreateMacro, description: "Create a macro. Allowed for agents." }
+    - { name: ApplyMacro, description: "Apply a macro to a ticket. Allowed for agents." }
+    - { name: ListTriggers, description: "List triggers in the order they run. Allowed for admins." }
+    - { name: CreateTrigger, description: "Create a trigger that acts on tickets when conditions are met. Allowed for admins." }
+    - { name: DeleteTrigger, description: "Delete a trigger. Allowed for admins." }
+    - { name: ListSlaPolicies, description: "List SLA policies. Available on the Business plan and above." }
+    - { name: CreateSlaPolicy, description: "Create an SLA policy with response and resolution targets. Available on the Business plan and above." }
+    - { name: ListSatisfactionRatings, description: "List customer satisfaction ratings. Returns up to 100 records per page." }
+    - { name: SearchArticles, description: "Search help center articles. This endpoint has its own rate limit." }
+    - { name: ShowArticle, description: "Show a help center article. Allowed for anyone." }
+    - { name: CreateArticle, description: "Create a help center article in a section. Allowed for content managers." }
+    - { name: UpdateArticle, description: "Update an article. Allowed for content managers." }
+    - { name: ArchiveArticle, description: "Archive an article, hiding it from the help center. Allowed for content managers." }
+    - { name: CreateArticleTranslation, description: "Add a translation of an article for a locale. Allowed for content managers." }
+    - { name: ListTicketFields, description: "List system and custom ticket fields. Allowed for agents." }
+    - { name: CreateTicketField, description: "Create a custom ticket field. Allowed for admins." }
+    - { name: ListViews, description: "Views" }
+    - { name: CreateView, description: "Create a view, a saved filter over tickets. Allowed for agents." }
+    - { name: ShowBusinessHours, description: "Show the support team's business hours. Available on the Business plan and above." }
+    - { name: CreateHoliday, description: "Add a holiday to the support schedule. Available on the Business plan and above." }
+    - { name: SetAgentAvailability, description: "Set an agent as online, away or offline for routing." }
+    - { name: ShowJobStatus, description: "Show the progress of a background job. Statuses are kept for one day." }
+- name: nimbrook
+  description: Public API of the Nimbrook cloud platform
+  tools:
+    - { name: listInstances, description: "List all instances. Use the page and per_page parameters to page through results." }
+    - { name: getInstanceById, description: "Get an instance, including its status and IP addresses. The token must have the read scope." }
+    - { name: createInstance, description: "Create a virtual machine instance from an image. Billing begins once it is active." }
+    - { name: deleteInstanceById, description: "Destroy an instance. A successful request returns 204 with no body." }
+    - { name: rebootInstance, description: "Reboot an instance. Returns an action object that can be polled." }
+    - { name: powerOffInstance, description: "Power off an instance. Returns an action object that can be polled." }
+    - { name: powerOnInstance, description: "Power on an instance. Returns an action object that can be polled." }
+    - { name: resizeInstance, description: "Resize an instance to a plan with different CPU and memory. Returns an action object that can be polled." }
+    - { name: rebuildInstance, description: "Rebuild an instance from a fresh image, erasing its disk. Returns an action object that can be polled." }
+    - { name: renameInstance, description: "Rename" }
+    - { name: getInstanceMetrics, description: "Get CPU, memory and bandwidth metrics for an instance. The monitoring agent must be installed." }
+    - { name: enableInstanceBackups, description: "Enable automatic daily backups for an instance. Additional charges apply." }
+    - { name: listSnapshots, description: "List all snapshots. Use the page and per_page parameters to page through results." }
+    - { name: createInstanceSnapshot, description: "Take a snapshot of an instance. Returns an action object that can be polled." }
+    - { name: restoreInstanceFromSnapshot, description: "Restore an instance from a snapshot. Returns an action object that can be polled." }
+    - { name: deleteSnapshotById, description: "Delete a snapshot. A successful request returns 204 with no body." }
+    - { name: listVolumes, description: "List block storage volumes. Use the page and per_page parameters to page through results." }
+    - { name: createVolume, description: "Create a block storage volume. The token must have the write scope." }
+    - { name: attachVolume, description: "Attach a volume to an instance. Both must be in the same region." }
+    - { name: detachVolume, description: "Detach a volume from an instance. Returns an action object that can be polled." }
+    - { name: resizeVolume, description: "Increase the size of a volume. Returns an action object that can be polled." }
+    - { name: deleteVolumeById, description: "Delete a volume. A successful request returns 204 with no body." }
+    - { name: listDomains, description: "List DNS domains. Use the page and per_page parameters to page through results." }
+    - { name: createDomain, description: "Add a DNS zone for a domain you already own. The token must have the write scope." }
+    - { name: listDomainRecords, description: "List the DNS records of a domain. Use the page and per_page parameters to page through results." }
+    - { name: createDomainRecord, description: "Create a DNS record. Supported types are A, AAAA, CNAME, MX and TXT." }
+    - { name: updateDomainRecord, description: "Update a DNS record. The token must have the write scope." }
+    - { name: deleteDomainRecord, description: "Delete a DNS record. A successful request returns 204 with no body." }
+    - { name: listFirewalls, description: "List firewalls and their rules. Use the page and per_page parameters to page through results." }
+    - { name: createFirewall, description: "Create a firewall. The token must have the write scope." }
+    - { name: addFirewallRule, description: "Add an inbound or outbound rule to a firewall, by protocol, port and source." }
+    - { name: removeFirewallRule, description: "Remove a rule from a firewall. A successful request returns 204 with no body." }
+    - { name: listLoadBalancers, description: "List load balancers. Use the page and per_page parameters to page through results." }
+    - { name: createLoadBalancer, description: "Create a load balancer. Billing begins once it is active." }
+    - { name: addLoadBalancerTargets, description: "Add instances to a load balancer. Both must be in the same region." }
+    - { name: removeLoadBalancerTargets, description: "Remove instances from a load balancer. A successful request returns 204 with no body." }
+    - { name: listSshKeys, description: "List the account's SSH keys. The token must have the read scope." }
+    - { name: createSshKey, description: "Add an SSH public key to the account. The token must have the write scope." }
+    - { name: deleteSshKeyById, description: "DELETE /account/keys/{id}" }
+    - { name: listKubernetesClusters, description: "List Kubernetes clusters. Use the page and per_page parameters to page through results." }
+    - { name: createKubernetesCluster, description: "Create a managed Kubernetes cluster. Billing begins once it is active." }
+    - { name: getClusterKubeconfig, description: "Get the kubeconfig for a cluster. It expires after seven days." }
+    - { name: upgradeKubernetesCluster, description: "Upgrade a cluster to a newer Kubernetes version. Nodes are replaced one at a time." }
+    - { name: updateNodePool, description: "Change the node count or autoscaling limits of a node pool." }
+    - { name: deleteKubernetesClusterById, description: "Delete a Kubernetes cluster. A successful request returns 204 with no body." }
+    - { name: listBuckets, description: "List object storage buckets. The token must have the read scope." }
+    - { name: createBucket, description: "Create an object storage bucket. Names are unique within a region." }
+    - { name: deleteBucketByName, description: "Delete an empty bucket. A successful request returns 204 with no body." }
+    - { name: purgeCdnCache, description: "Purge cached content from a CDN endpoint. Wildcard paths are accepted." }
+    - { name: listCertificates, description: "List TLS certificates and their expiry dates. The token must have the read scope." }
+    - { name: createCertificate, description: "Issue or upload a TLS certificate. The token must have the write scope." }
+    - { name: createReservedIp, description: "Reserve a static IP address in a region. Additional charges apply." }
+    - { name: assignReservedIp, description: "Assign a reserved IP to an instance. Returns an action object that can be polled." }
+    - { name: createVpc, description: "Create a VPC private network. IP ranges must not overlap." }
+    - { name: listRegions, description: "Regions" }
+    - { name: listInstanceSizes, description: "List available instance plans with their hourly and monthly prices." }
+    - { name: listImages, description: "List operating system images. Use the page and per_page parameters to page through results." }
+    - { name: createAlertPolicy, description: "Create an alert policy that notifies you when a metric crosses a threshold." }
+    - { name: getMonthToDateUsage, description: "Get the account's month-to-date spend. Figures are updated daily." }
+    - { name: getActionById, description: "Get an action." }
+- name: tabpilot
+  description: MCP server for browser automation
+  tools:
+    - { name: navigate, description: "Go to a URL in the current tab." }
+    - { name: go_back, description: "Return to the previous page in history." }
+    - { name: click, description: "Click an element on the page." }
+    - { name: type_text, description: "Type text into an input field." }
+    - { name: select_option, description: "Choose an option in a dropdown." }
+    - { name: hover, description: "Move the pointer over an element." }
+    - { name: press_key, description: "Press a keyboard key or key combination." }
+    - { name: drag_and_drop, description: "Drag one element onto another." }
+    - { name: take_screenshot, description: "Capture an image of the viewport, the full page or one element." }
+    - { name: accessibility_snapshot, description: "Return the page's accessibility tree with element references." }
+    - { name: evaluate_script, description: "Run JavaScript in the page and return the result." }
+    - { name: wait_for, description: "Wait until text or an element appears or disappears." }
+    - { name: get_console_messages, description: "Read the logs, warnings and errors from the browser console." }
+    - { name: list_network_requests, description: "List the requests the page has made, with status and timing." }
+    - { name: upload_file, description: "Set the files of a file input." }
+    - { name: handle_dialog, description: "Accept or dismiss an alert, confirm or prompt dialog." }
+    - { name: resize_viewport, description: "Set the width and height of the browser window." }
+    - { name: close_tab, description: "Close a tab." }
+- name: murmurly
+  description: MCP server for Murmurly team chat
+  tools:
+    - { name: list_channels, description: "List the channels in the workspace." }
+    - { name: create_channel, description: "Create a public or private channel." }
+    - { name: archive_channel, description: "Archive a channel that is no longer in use." }
+    - { name: invite_to_channel, description: "Invite people to a channel." }
+    - { name: set_channel_topic, description: "Set the topic shown at the top of a channel." }
+    - { name: post_message, description: "Post a message to a channel." }
+    - { name: send_direct_message, description: "Send a private message to one person." }
+    - { name: reply_in_thread, description: "Reply to a message in its thread." }
+    - { name: edit_message, description: "Change the text of a message you sent." }
+    - { name: delete_message, description: "Delete a message." }
+    - { name: get_channel_history, description: "Get the recent messages in a channel." }
+    - { name: search_messages, description: "Search messages across the workspace by keyword, sender or date." }
+    - { name: add_reaction, description: "Add an emoji reaction to a message." }
+    - { name: set_status, description: "Set your status text and emoji." }
+- name: dayloom
+  description: MCP server for Dayloom calendars
+  tools:
+    - { name: list_calendars, description: "List the calendars you own or subscribe to." }
+    - { name: list_events, description: "List the events in a date range." }
+    - { name: search_events, description: "Find events by words in their title or description." }
+    - { name: create_event, description: "Create a single or recurring event, with optional attendees." }
+    - { name: update_event, description: "Change an event's time, title or location." }
+    - { name: delete_event, description: "Delete an event and notify its attendees." }
+    - { name: respond_to_invite, description: "Accept, decline or tentatively accept an invitation." }
+    - { name: find_free_time, description: "Find slots when all the given people are available." }
+    - { name: add_reminder, description: "Add a notification ahead of an event." }
+    - { name: share_calendar, description: "Give someone read or write access to a calendar." }
+    - { name: list_rooms, description: "List meeting rooms with their capacity and equipment." }
+- name: thoughtwick
+  description: MCP server for notes and a knowledge graph
+  tools:
+    - { name: create_note, description: "Create a note with a title and body." }
+    - { name: read_note, description: "Read a note by its title." }
+    - { name: append_to_note, description: "Add text to the end of an existing note." }
+    - { name: delete_note, description: "Move a note to the trash." }
+    - { name: search_notes, description: "Full-text search across all notes." }
+    - { name: get_backlinks, description: "List the notes that link to a given note." }
+    - { name: tag_note, description: "Add or remove tags on a note." }
+    - { name: create_entity, description: "Add an entity, such as a person or project, to the knowledge graph." }
+    - { name: create_relation, description: "Connect two entities with a typed, directed relation." }
+    - { name: add_observation, description: "Record a fact about an existing entity." }
+    - { name: delete_entity, description: "Remove an entity and its relations from the graph." }
+    - { name: read_graph, description: "Return every entity and relation in the knowledge graph." }
+- name: wayfern
+  description: MCP server for maps and location data
+  tools:
+    - { name: geocode, description: "Convert an address to latitude and longitude." }
+    - { name: reverse_geocode, description: "Convert coordinates to a street address." }
+    - { name: search_places, description: "Find businesses and points of interest near a location." }
+    - { name: get_place_details, description: "Get a place's opening hours, phone number and reviews." }
+    - { name: get_directions, description: "Get a turn-by-turn route for driving, walking, cycling or transit." }
+    - { name: distance_matrix, description: "Compute travel times and distances between many origins and destinations." }
+    - { name: get_elevation, description: "Get the elevation of a point." }
+    - { name: get_timezone, description: "Get the time zone at a location." }
+    - { name: render_static_map, description: "Render a map image with markers and paths." }
+    - { name: get_isochrone, description: "Compute the area reachable from a point within a travel time." }
+- name: hearthlet
+  description: MCP server for controlling a smart home
+  tools:
+    - { name: list_devices, description: "List the paired devices, grouped by room." }
+    - { name: turn_on, description: "Turn on a light, plug or switch." }
+    - { name: turn_off, description: "Turn off a light, plug or switch." }
+    - { name: set_brightness, description: "Set a light's brightness as a percentage." }
+    - { name: set_light_color, description: "Set the color or white temperature of a light." }
+    - { name: set_thermostat, description: "Set the target temperature and heating or cooling mode." }
+    - { name: read_sensor, description: "Read the current value of a temperature, humidity, motion or air quality sensor." }
+    - { name: lock_door, description: "Lock a smart lock." }
+    - { name: unlock_door, description: "Unlock a smart lock." }
+    - { name: set_blinds, description: "Open or close window blinds to a position." }
+    - { name: activate_scene, description: "Activate a saved scene." }
+    - { name: create_automation, description: "Create a rule that controls devices on a schedule or trigger." }
+    - { name: get_energy_usage, description: "Get electricity consumption by device over a period." }
+    - { name: get_camera_snapshot, description: "Get a still image from a camera or doorbell." }
+    - { name: start_vacuum, description: "Start the robot vacuum, optionally in one room." }

@@ -1,0 +1,14 @@
+- { name: reverse-string, description: Reverses the characters of a string }
+- { name: stock-price, description: Gets the current stock price of a company }
+- { name: capital, description: Gets the capital of a country }
+- { name: random-password, description: Generates a random password }
+- { name: validate-email, description: Validates an email address }
+- { name: image-size, description: Reads the width and height of an image }
+- { name: list-branches, description: Lists the open branches of a service }
+- { name: sum-numbers, description: Computes the sum of a list of numbers }
+- { name: count-vowels, description: Counts the vowels in a sentence }
+- { name: ping-host, description: Measures the latency of a host }
+- { name: book-author, description: Looks up the author of a book }
+- { name: close-ticket, description: Closes a support ticket }
+- { name: sort-names, description: Sorts a list of names alphabetically }
+- { name: detect-language, description: Detects the language of a message }

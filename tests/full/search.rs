@@ -1,0 +1,32 @@
+//! Search among the operations of GitHub's API. The requests are model-written and model-labelled.
+
+use crate::support::*;
+
+#[test]
+fn an_operation_of_a_large_api_is_found_and_shown_alone() {
+    let project = Project::new().with_model();
+    let document = installed("prism/node_modules/@octokit/openapi/generated/api.github.com.json");
+    project.json(&["import", "openapi", &document, "--name", "github"], 0);
+    project.json(&["create", "github"], 0);
+    let hit = project.json(&["search", "create an issue in a GitHub repository"], 0)["tools"][0].take();
+    assert_eq!([&hit["name"], &hit["tool"]], ["github", "issues_create"]);
+
+    let mut peer = project.serve(&[]);
+    let whole = peer.call("smith_find", json!({ "name": "github" }));
+    assert!(whole.to_string().len() < 40_000 && whole["structuredContent"]["tool_count"] == 1234, "{whole}");
+    let one = peer.call("smith_find", json!({ "name": "github", "tool": "issues_create" }));
+    assert_has(&one["structuredContent"]["tools"][0]["inputSchema"]["required"], "title");
+
+    let requests = std::fs::read_to_string(repo("tests/fixtures/search/github.tsv")).unwrap();
+    let (mut first, mut among_three, mut found, mut wrong) = (0, 0, 0, 0);
+    for (answer, query) in requests.lines().map(|line| line.split_once('\t').unwrap()) {
+        let hits = peer.call("smith_find", json!({ "query": query }))["structuredContent"]["tools"].take();
+        let is_right = |at: usize| hits[at]["tool"].as_str().is_some_and(|tool| answer == format!("github/{tool}"));
+        first += i32::from(is_right(0));
+        among_three += i32::from((0..3).any(is_right));
+        found += i32::from(hits[0]["confident"] == true && is_right(0));
+        wrong += i32::from(hits[0]["confident"] == true && !is_right(0));
+    }
+    println!("of 90: first {first}, among three {among_three}, found {found}; of 130: wrong {wrong}");
+    assert!(among_three >= 40 && wrong <= 3);
+}
