@@ -19,7 +19,6 @@ use crate::{
     error::Result,
     progress::Progress,
     revision::Submission,
-    search,
     store::Record,
     trust::Consent,
     verify::{self, Subject, verify},
@@ -63,13 +62,11 @@ pub async fn create(
     let created = async {
         let mut attempt = Attempt::begin(cx, submission, consent, progress).await?;
         attempt.check_unedited(options)?;
-        let similar = search::similar_to(&submission.source.spec, &cx.host, &cx.project)?;
         let record = match image::reusable(cx, &attempt.draft).await? {
             Some(record) => record,
             None => make(&mut attempt).await?,
         };
-        let similar = similar.await;
-        Ok(register::register(&attempt, record, options).await?.noting(similar, progress))
+        register::register(&attempt, record, options).await
     };
     let created = attempt::unless_engine_stopped(cx, created.await).await;
     created.inspect_err(|error| attempt::keep_failure(cx, submission, error))

@@ -9,9 +9,12 @@ use crate::{
     error::{Kind, OnPath, Result},
     factory::{Created, Options, Status},
     ops::approve::consent_in_advance,
+    progress::Progress,
+    revision::Submission,
     sandbox::Network,
-    search::{Searcher, source_for},
+    search::{Searcher, Similar, source_for},
     spec::{Folder, Source},
+    task::off_thread,
     text,
 };
 
@@ -30,13 +33,24 @@ pub struct Args {
 
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let by_request = || {
-        let found = Searcher::new(&cx.host, &cx.project).search(&args.what, &|_, _| true, &terminal.progress)?;
+        let found = Searcher::new(&cx.host, &cx.project).search(
+            &args.what.as_str().into(),
+            &|_, _| true,
+            &terminal.progress,
+        )?;
         source_for(&cx.project, &args.what, found, &terminal.progress)
     };
-    let submission = find_source(&args.what, cx)?.map_or_else(by_request, Ok)?.into();
+    let submission: Submission = find_source(&args.what, cx)?.map_or_else(by_request, Ok)?.into();
     let consent = if args.grant { consent_in_advance(cx, &submission)? } else { None };
-    let created =
-        ask::create(cx, terminal, &submission, consent, Options { force: args.force, ..Options::SHELL }).await?;
+    let search = |request| {
+        let mut searcher = Searcher::new(&cx.host, &cx.project);
+        off_thread(move || searcher.search(&request, &|_, _| true, &Progress::silent()))
+    };
+    let (similar, created) = tokio::join!(
+        Similar::to(&submission.source.spec, &cx.project, search),
+        ask::create(cx, terminal, &submission, consent, Options { force: args.force, ..Options::SHELL })
+    );
+    let created = created?.noting(similar, &terminal.progress);
     super::mcpdef::ensure(cx).await?;
     Ok(Report::new(&created, describe(&created)))
 }

@@ -38,7 +38,8 @@ pub async fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Repor
             return Ok(Report::new(json!({ "model": MODEL_NAME, "folder": folder, "downloaded": downloaded }), text));
         }
     }
-    let mut found = Searcher::new(&cx.host, &cx.project).search(&args.words.join(" "), &|_, _| true, progress)?;
+    let request = args.words.join(" ").as_str().into();
+    let mut found = Searcher::new(&cx.host, &cx.project).search(&request, &|_, _| true, progress)?;
     found.note.iter().for_each(|note| progress.note(note));
     found.tools.truncate(args.limit);
     let rows = found.tools.iter().map(|hit| {

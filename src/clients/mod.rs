@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// These clients start a server with almost no environment, and smith must still find the same engine, grants and model.
-const CARRIED_VARIABLES: [&str; 17] = [
+const CARRIED_VARIABLES: [&str; 19] = [
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
     "DOCKER_CONFIG",
@@ -33,6 +33,8 @@ const CARRIED_VARIABLES: [&str; 17] = [
     "XDG_CACHE_HOME",
     "HF_HOME",
     "HF_HUB_CACHE",
+    "HUGGINGFACE_HUB_CACHE",
+    "HF_ENDPOINT",
     "HF_HUB_OFFLINE",
 ];
 const CLAUDE_FILES: [(&str, &str); 2] = [

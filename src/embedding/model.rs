@@ -25,7 +25,7 @@ use crate::{
 
 /// The model was trained on texts of up to this many tokens. A longer one is cut.
 const MAX_TOKENS: usize = 128;
-/// More than `MAX_TOKENS` take.
+/// That many tokens need fewer characters than this, so the rest of a text is not even read.
 const MAX_CHARS: usize = 2000;
 /// `[CLS]` and `[SEP]` in the vocabulary, which begin and end a text.
 const START: TokenId = 101;

@@ -67,8 +67,8 @@ pub struct Tally {
 }
 
 impl Created {
-    pub(super) fn noting(self, similar: Option<Similar>, progress: &Progress) -> Self {
-        similar.iter().for_each(|similar| progress.note(&similar.note(&self.name)));
+    pub fn noting(self, similar: Option<Similar>, progress: &Progress) -> Self {
+        similar.iter().for_each(|similar| similar.tell(progress));
         Self { similar, ..self }
     }
 }

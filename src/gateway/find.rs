@@ -1,33 +1,23 @@
 //! `smith_find`: a search, one tool, one operation, or the reference.
 
-use std::{
-    sync::{Arc, PoisonError},
-    time::Duration,
-};
+use std::sync::Arc;
 
 use rmcp::model::{CallToolResult, ContentBlock, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ADVISED_RESULT_BYTES, Gateway, large, unknown_operation};
+use super::{ADVISED_RESULT_BYTES, Gateway, large, policy::only_reads, unknown_operation};
 use crate::{
-    embedding::{self, ModelFiles},
     error::{Kind, Result},
-    host::SearchMethod,
     ops::show::show,
     progress::Progress,
-    search::{Found, Hit, Searcher},
+    search::{Found, Hit},
     store::Event,
     task::off_thread,
 };
 
 const REFERENCE: &str = include_str!("../../docs/spec.md");
 const MAX_HITS: usize = 8;
-/// How long a search waits for a large catalog's vectors. Clients give up after a minute.
-const PATIENCE: Duration = Duration::from_secs(40);
-/// Leaves a client's first requests the machine to themselves.
-const DOWNLOAD_DELAY: Duration = Duration::from_secs(1);
-const DOWNLOAD_RETRY: Duration = Duration::from_secs(600);
 const STDERR_LINES: usize = 30;
 /// A larger file is named and not shown, to spare the model's context.
 const MAX_SHOWN_FILE_BYTES: usize = 64 << 10;
@@ -46,18 +36,14 @@ pub(super) struct FindArguments {
 }
 
 impl Gateway {
-    pub(super) async fn find(
-        self: &Arc<Self>,
-        arguments: FindArguments,
-        progress: &Progress,
-    ) -> Result<CallToolResult> {
+    pub(super) async fn find(self: &Arc<Self>, arguments: FindArguments, progress: Progress) -> Result<CallToolResult> {
         let FindArguments { query, name, tool, offset } = arguments;
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         let gateway = Arc::clone(self);
         let answer = match (given(name), given(tool), given(query)) {
             (Some(name), Some(tool), _) => off_thread(move || gateway.describe_operation(&name, &tool)).await?,
             (Some(name), None, _) => off_thread(move || gateway.describe(&name, offset)).await?,
-            (None, _, Some(query)) => with_advice(self.search(&query, progress).await?),
+            (None, _, Some(query)) => with_advice(gateway.search(query.as_str().into(), progress).await?),
             (None, Some(_), None) => {
                 let error = Kind::Usage.error("`tool` is an operation, and `name` must say of which tool");
                 return Err(error.hint("give both as a search's hit has them, or search with `query`"));
@@ -67,48 +53,7 @@ impl Gateway {
         Ok(CallToolResult::structured(answer))
     }
 
-    /// If indexing takes too long, it goes on in the background and words answer meanwhile.
-    pub(super) async fn search(self: &Arc<Self>, request: &str, progress: &Progress) -> Result<Found> {
-        let (gateway, text, listener) = (Arc::clone(self), request.to_owned(), Arc::new(progress.clone()));
-        let progress = Progress::weak(&listener);
-        let searching = off_thread(move || {
-            let mut searcher = gateway.searcher.lock().unwrap_or_else(PoisonError::into_inner);
-            gateway.search_with(&mut searcher, &text, &progress)
-        });
-        if let Ok(found) = tokio::time::timeout(PATIENCE, searching).await {
-            return found;
-        }
-        let (gateway, text) = (Arc::clone(self), request.to_owned());
-        let mut searcher = Searcher::new(&self.cx.host, &self.cx.project).indexing_at_most(0);
-        off_thread(move || gateway.search_with(&mut searcher, &text, &Progress::silent())).await
-    }
-
-    fn search_with(&self, searcher: &mut Searcher, request: &str, progress: &Progress) -> Result<Found> {
-        let (snapshot, policy) = (self.snapshot(), &self.policy);
-        let is_offered = |name: &str, tool: Option<&str>| match (snapshot.server(name), tool) {
-            (Some(server), Some(tool)) => server.tools.iter().any(|own| own.name == tool && policy.offers(name, own)),
-            (Some(server), None) => policy.offers_any(name, &server.tools),
-            (None, tool) => policy.may_create && policy.check(name, tool.unwrap_or(name), false).is_ok(),
-        };
-        searcher.search(request, &is_offered, progress)
-    }
-
-    /// A failure is only logged. A search without the model names the command that shows it.
-    pub(super) async fn download_model(self: Arc<Self>) {
-        let host = &self.cx.host;
-        if host.config.search == SearchMethod::Words || host.config.model_dir.is_some() {
-            return;
-        }
-        tokio::time::sleep(DOWNLOAD_DELAY).await;
-        while !ModelFiles::of(host).exist()
-            && let Err(error) = embedding::fetch(host, &Progress::silent()).await
-        {
-            log::debug!("{error}");
-            tokio::time::sleep(DOWNLOAD_RETRY).await;
-        }
-    }
-
-    /// What `smith show` gives, less the operations that are not offered.
+    /// What `smith show` gives, and apart from that all its operations, if any of them is offered.
     fn show_offered(&self, name: &str) -> Result<(Value, Vec<Tool>)> {
         let mut shown = show(&self.cx, name)?.to_json();
         let tools: Vec<Tool> = serde_json::from_value(shown["tools"].take()).unwrap_or_default();
@@ -121,7 +66,7 @@ impl Gateway {
         let offered = tools.iter().filter(|listing| self.policy.offers(name, listing)).map(|listing| &*listing.name);
         let listing = tools.iter().find(|listing| listing.name == tool);
         let listing = listing.ok_or_else(|| unknown_operation(name, tool, offered))?;
-        self.policy.check(name, tool, super::policy::only_reads(listing))?;
+        self.policy.check(name, tool, only_reads(listing))?;
         shown["tools"] = json!([listing]);
         shown.as_object_mut().into_iter().for_each(|all| all.retain(|key, _| BESIDE_AN_OPERATION.contains(&&**key)));
         Ok(shown)

@@ -12,6 +12,7 @@ mod permanent;
 mod policy;
 mod pool;
 mod reporting;
+mod search;
 mod server;
 mod snapshot;
 pub mod stdio;
@@ -61,7 +62,7 @@ pub struct Gateway {
     pool: Pool<Instance>,
     questions: elicit::OpenQuestions,
     snapshot: Mutex<Arc<Snapshot>>,
-    searcher: Mutex<Searcher>,
+    searcher: Arc<tokio::sync::Mutex<Searcher>>,
     /// Marked whenever what `tools/list` gives may have changed.
     changed: watch::Sender<()>,
 }
@@ -93,7 +94,7 @@ impl Gateway {
         let gateway = Arc::new(Self {
             pool: Pool::new(policy.max_running),
             questions: elicit::OpenQuestions::default(),
-            searcher: Searcher::new(&cx.host, &cx.project).into(),
+            searcher: Arc::new(Searcher::new(&cx.host, &cx.project).into()),
             cx,
             policy,
             snapshot,

@@ -16,7 +16,7 @@ use crate::{
     files::Tree,
     progress::Progress,
     revision::Submission,
-    search::source_for,
+    search::{Similar, source_for},
     session::CallControl,
     spec::{Fixture, Folder, Source, relative_path},
     task::off_thread,
@@ -62,9 +62,9 @@ impl Gateway {
         is_just_approved: bool,
     ) -> Option<Result<Answer>> {
         Some(match name {
-            "smith_find" => async { self.find(read(arguments)?, &reporting_to(control, Arc::default())).await }
-                .await
-                .map(Into::into),
+            "smith_find" => {
+                async { self.find(read(arguments)?, reporting_to(control, Arc::default())).await }.await.map(Into::into)
+            }
             "smith_create" => async { self.create(read(arguments)?, client, control, is_just_approved).await }.await,
             "smith_call" => {
                 async { self.call_by_name(read(arguments)?, client, control.clone()).await }.await.map(Into::into)
@@ -109,12 +109,16 @@ impl Gateway {
 
         let journal = self.cx.project.journal();
         let call = journal.begin_call(client, name, "smith_create");
-        let created = factory::create(&self.cx, &submission, None, Options::default(), &progress).await;
+        let search = |request| Arc::clone(self).search(request, Progress::silent());
+        let (similar, created) = tokio::join!(
+            Similar::to(&submission.source.spec, &self.cx.project, search),
+            factory::create(&self.cx, &submission, None, Options::default(), &progress)
+        );
         call.end(created.as_ref().err().map(ToString::to_string), false);
         // Announces the change now, without waiting for the next poll.
         self.snapshot();
 
-        let mut created = created?;
+        let mut created = created?.noting(similar, &progress);
         // The same request has built it, before the question.
         if is_just_approved {
             created.status = Status::Created;
@@ -154,7 +158,10 @@ impl Gateway {
             (None, Some(name)) => {
                 let mut known = match self.cx.project.specs().get_or_builtin(&name)? {
                     Some(known) => known,
-                    None => source_for(&self.cx.project, &name, self.search(&name, progress).await?, progress)?,
+                    None => {
+                        let found = Arc::clone(self).search(name.as_str().into(), progress.clone()).await?;
+                        source_for(&self.cx.project, &name, found, progress)?
+                    }
                 };
                 if files.is_empty() {
                     return Ok(known);

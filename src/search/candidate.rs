@@ -17,7 +17,7 @@ const MAX_DESCRIPTION_CHARS: usize = 400;
 pub struct Group {
     pub name: String,
     pub is_registered: bool,
-    /// It goes by the name alone, so that creating a built-in tool changes no score.
+    /// Whether it has the name of a built-in tool. Creating one leaves this true, and so changes no score.
     pub is_shipped: bool,
     pub tool: Candidate,
     pub operations: Vec<Candidate>,
@@ -25,6 +25,8 @@ pub struct Group {
 
 pub struct Candidate {
     pub operation: Option<String>,
+    /// The terms of that name, if it is one of several operations.
+    pub name_terms: Vec<Term>,
     pub description: String,
     /// The description, capabilities and tags, without the name.
     pub prose: String,
@@ -50,8 +52,9 @@ impl Group {
         }
         let tool = Candidate::new(&title, &entry.description, &capabilities, &entry.tags, vocabulary);
         let operations = operations.into_iter().map(|Operation { name: operation, description }| {
-            let title = format!("{name} {}", as_words(&operation));
-            Candidate { operation: Some(operation), ..Candidate::new(&title, &description, &[], &[], vocabulary) }
+            let words = as_words(&operation);
+            let candidate = Candidate::new(&format!("{name} {words}"), &description, &[], &[], vocabulary);
+            Candidate { operation: Some(operation), name_terms: Sentence::read(&words, vocabulary).terms, ..candidate }
         });
         Self {
             is_shipped: builtin::names().any(|name| name == entry.name),
@@ -81,6 +84,7 @@ impl Candidate {
         let sources = sentences.iter().flat_map(|sentence| &sentence.sources);
         Self {
             operation: None,
+            name_terms: Vec::new(),
             whole: Passage::new(format!("{title}: {prose}")),
             parts: [lead].into_iter().chain(capabilities.iter().cloned()).map(Passage::new).collect(),
             only_sources: sources.filter(|term| !is_target(term)).copied().collect(),

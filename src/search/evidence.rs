@@ -25,9 +25,12 @@ impl Comparison<'_> {
     /// Is it closer to the request than the other candidates are?
     pub fn closeness(&self) -> Vec<Signal> {
         let Self { query, group, candidate } = self;
+        let name = &candidate.name_terms;
         let mut signals = vec![
             ("bm25", query.bm25(candidate)),
             ("lacks_a_format", self.lacks(Role::Format)),
+            // This tells `issues_create` from `issues_create_comment`.
+            ("whole_name", (!name.is_empty() && name.iter().all(|term| query.sentence.terms.contains(term))).into()),
             ("capabilities", (candidate.parts.len() as f64).ln()),
             // The built-in tools say far more about themselves than others do, and would win too often by that.
             ("built_in", group.is_shipped.into()),
@@ -41,7 +44,7 @@ impl Comparison<'_> {
             None => [
                 ("shared_terms", (self.shared_terms() as f64).ln_1p()),
                 ("coverage", self.coverage()),
-                ("operation", (!std::ptr::eq(*candidate, &group.tool)).into()),
+                ("operation", (!name.is_empty()).into()),
             ],
         });
         signals

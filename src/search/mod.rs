@@ -23,7 +23,7 @@ use query::{Query, Semantics};
 pub use rank::{Filter, Hit};
 pub use request::source_for;
 use serde::Serialize;
-pub use similar::{Similar, similar_to};
+pub use similar::Similar;
 use vectors::Vectors;
 use vocabulary::Vocabulary;
 
@@ -35,6 +35,13 @@ use crate::{
     progress::Progress,
     store::Project,
 };
+
+#[derive(Clone)]
+pub struct Request {
+    pub text: String,
+    /// If more of the catalog's texts have no vector yet, words answer in place of waiting for them.
+    pub max_new_texts: usize,
+}
 
 #[derive(Serialize)]
 pub struct Found {
@@ -51,8 +58,6 @@ pub struct Searcher {
     project: Project,
     /// `None` if the user has turned the model off.
     model_files: Option<ModelFiles>,
-    /// If more texts than this have no vector yet, it goes by words in place of waiting for them.
-    max_new_texts: usize,
     model: Option<Model>,
     /// The state of the files that `groups` was read from.
     stamps: Option<[Stamp; 3]>,
@@ -65,7 +70,6 @@ impl Searcher {
         Self {
             project: project.clone(),
             model_files: (host.config.search == SearchMethod::Hybrid).then(|| ModelFiles::of(host)),
-            max_new_texts: usize::MAX,
             model: None,
             stamps: None,
             groups: Vec::new(),
@@ -73,18 +77,14 @@ impl Searcher {
         }
     }
 
-    pub fn indexing_at_most(self, max_new_texts: usize) -> Self {
-        Self { max_new_texts, ..self }
-    }
-
     /// Among the project's tools and the built-in ones that it does not shadow.
-    pub fn search(&mut self, request: &str, is_offered: Filter, progress: &Progress) -> Result<Found> {
+    pub fn search(&mut self, request: &Request, is_offered: Filter, progress: &Progress) -> Result<Found> {
         self.read_catalog()?;
-        let obstacle = self.prepare_model(progress).err();
+        let obstacle = self.prepare_model(request.max_new_texts, progress).err();
         let model = self.model.as_ref().filter(|_| obstacle.is_none());
         let semantics = model.map(|model| Semantics { model, vectors: &self.vectors });
         Ok(Found {
-            tools: rank::hits(&Query::read(request, &self.groups, semantics)?, &self.groups, is_offered)?,
+            tools: rank::hits(&Query::read(&request.text, &self.groups, semantics)?, &self.groups, is_offered)?,
             ranked_by: if model.is_some() { SearchMethod::Hybrid } else { SearchMethod::Words },
             note: obstacle.map(|error| {
                 format!("this search went by words alone, since {error}; {}", error.hint.as_deref().unwrap_or_default())
@@ -102,23 +102,28 @@ impl Searcher {
     }
 
     /// Loads the model, and gives every text of the catalog its vector.
-    fn prepare_model(&mut self, progress: &Progress) -> Result<()> {
+    fn prepare_model(&mut self, max_new_texts: usize, progress: &Progress) -> Result<()> {
         let Some(files) = &self.model_files else { return Ok(()) };
+        let passages = || self.groups.iter().flat_map(Group::candidates).flat_map(Candidate::passages);
+        let path = self.project.state.join("search-vectors");
+        if !self.vectors.missing(passages()).is_empty() {
+            self.vectors.load(&path, passages());
+        }
+        let missing = self.vectors.missing(passages());
+        if missing.len() > max_new_texts {
+            return Err(Kind::NotFound.error("the catalog is still being indexed").hint("search again in a minute"));
+        }
         let model = match &mut self.model {
             Some(model) => model,
             unloaded => unloaded.insert(Model::load(files)?),
         };
-        let passages = || self.groups.iter().flat_map(Group::candidates).flat_map(Candidate::passages);
-        if self.vectors.missing(passages()).is_empty() {
-            return Ok(());
-        }
-        let path = self.project.state.join("search-vectors");
-        self.vectors.load(&path, passages());
-        let missing = self.vectors.missing(passages());
-        if missing.len() > self.max_new_texts {
-            return Err(Kind::NotFound.error("the catalog is still being indexed").hint("search again in a minute"));
-        }
-        self.vectors.add(&missing, model, &path, progress)
+        if missing.is_empty() { Ok(()) } else { self.vectors.add(&missing, model, &path, progress) }
+    }
+}
+
+impl From<&str> for Request {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), max_new_texts: usize::MAX }
     }
 }
 

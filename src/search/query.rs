@@ -23,6 +23,8 @@ pub struct Semantics<'a> {
 }
 
 pub struct Query<'a> {
+    /// Without a letter or a digit.
+    pub is_blank: bool,
     pub sentence: Sentence,
     /// Each distinct term, with its inverse document frequency.
     pub terms: Vec<(Term, f64)>,
@@ -51,6 +53,7 @@ impl<'a> Query<'a> {
             ((count - holders + 0.5) / (holders + 0.5)).ln_1p()
         };
         Ok(Self {
+            is_blank: !text.contains(char::is_alphanumeric),
             sentence,
             terms: terms.into_iter().map(|term| (term, rarity(&term))).collect(),
             mean_length: candidates().map(|candidate| candidate.terms.len()).sum::<usize>() as f64 / count,

@@ -39,9 +39,9 @@ pub struct Hit {
 pub type Filter<'a> = &'a dyn Fn(&str, Option<&str>) -> bool;
 
 pub struct Ranked<'a> {
-    /// What its hit names.
+    /// The operation that its hit will name.
     pub candidate: &'a Candidate,
-    /// With that candidate, or with its whole tool where that is closer to the request.
+    /// The evidence for it. This is about its whole tool if the request is closer to that than to any operation.
     pub comparison: Comparison<'a>,
     pub share: f64,
 }
@@ -51,7 +51,7 @@ pub fn hits(query: &Query, groups: &[Group], is_offered: Filter) -> Result<Vec<H
     let (weights, confident) =
         if query.meaning.is_some() { (&FITTED.hybrid, CONFIDENT) } else { (&FITTED.words, CONFIDENT_BY_WORDS) };
     let ranked = by_closeness(query, groups, &weights.closeness);
-    let Some(first) = ranked.first() else { return Ok(Vec::new()) };
+    let Some(first) = ranked.first().filter(|_| !query.is_blank) else { return Ok(Vec::new()) };
     let fitness = weights.fitness.log_odds(&first.comparison.fitness(first.share)?);
     // The model tells even two tools with one description apart, by their names. So a narrow lead counts for less.
     let cap = if query.meaning.is_some() { first.share.powi(2) } else { first.share };
@@ -106,7 +106,7 @@ pub fn by_closeness<'a>(query: &'a Query, groups: &'a [Group], weights: &Weights
     ranked
 }
 
-/// A hit's rivals are the project's own tools and, if it is of one of those, the other operations of that.
+/// The rivals are the project's own tools, and the operations of the hit's tool unless that is built in.
 fn raised_for_rivals(confident: f64, groups: &[Group], hit: &Group) -> f64 {
     let operations = if hit.is_shipped { 0 } else { hit.operations.len() };
     let rivals = groups.iter().filter(|group| !group.is_shipped).count() + operations;

@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
-use super::{Hit, Searcher};
-use crate::{builtin, error::Result, host::Host, progress::Progress, spec::Spec, store::Project, task::off_thread};
+use super::{Found, Hit, Request};
+use crate::{builtin, error::Result, progress::Progress, spec::Spec, store::Project};
 
 /// A note costs less than a wrong tool does, so its least score does not rise with the size of the catalog.
 const LIKELY: f64 = 0.65;
 /// About as many as are indexed while an image is built.
 const MAX_NEW_TEXTS: usize = 400;
 
+/// A registered tool that seems to do the same.
 #[derive(Serialize)]
 pub struct Similar {
     pub name: String,
@@ -18,33 +19,30 @@ pub struct Similar {
 }
 
 impl Similar {
-    pub fn note(&self, new: &str) -> String {
+    /// Runs `search` for what `spec` describes, if that is new to the project. It is meant to run beside the build.
+    pub async fn to<F: Future<Output = Result<Found>>>(
+        spec: &Spec,
+        project: &Project,
+        search: impl FnOnce(Request) -> F,
+    ) -> Option<Self> {
+        let is_known = builtin::names().any(|name| name == spec.name) || project.index().contains(&spec.name).ok()?;
+        if is_known || !project.index().path().exists() {
+            return None;
+        }
+        let found = search(Request { text: spec.description.clone(), max_new_texts: MAX_NEW_TEXTS }).await.ok()?;
+        Self::among(found.tools).filter(|similar| similar.name != spec.name)
+    }
+
+    pub(super) fn among(hits: Vec<Hit>) -> Option<Self> {
+        let Hit { name, tool, description, builtin, score, .. } = hits.into_iter().next()?;
+        (!builtin && score >= LIKELY).then_some(Self { name, tool, description })
+    }
+
+    pub fn tell(&self, progress: &Progress) {
         let Self { name, tool, description } = self;
         let operation = tool.iter().filter(|tool| *tool != name).map(|tool| format!("/{tool}")).collect::<String>();
-        format!(
-            "{name}{operation} seems to do the same ({description:?}); if so, use it and run `smith remove {new} --purge`"
-        )
+        progress.note(&format!(
+            "{name}{operation} seems to do the same ({description:?}); if so, one of the two is enough"
+        ));
     }
-}
-
-/// The registered tool that seems to do the same, if `spec` is new to the project.
-/// The search starts at once, so that it runs beside the build, and the model is unloaded after it.
-pub fn similar_to(
-    spec: &Spec,
-    host: &Host,
-    project: &Project,
-) -> Result<impl Future<Output = Option<Similar>> + use<>> {
-    let is_new = builtin::names().all(|name| name != spec.name) && !project.index().contains(&spec.name)?;
-    let searching = (is_new && project.index().path().exists()).then(|| {
-        let mut searcher = Searcher::new(host, project).indexing_at_most(MAX_NEW_TEXTS);
-        let (own_name, description) = (spec.name.clone(), spec.description.clone());
-        off_thread(move || searcher.search(&description, &|name, _| name != own_name, &Progress::silent()))
-    });
-    Ok(async { likely_the_same(searching?.await.ok()?.tools) })
-}
-
-pub(super) fn likely_the_same(hits: Vec<Hit>) -> Option<Similar> {
-    let Hit { name, tool, description, .. } =
-        hits.into_iter().next().filter(|hit| !hit.builtin && hit.score >= LIKELY)?;
-    Some(Similar { name, tool, description })
 }

@@ -62,7 +62,7 @@ impl Vectors {
         self.0 = passages.filter_map(|passage| kept(passage.key)).collect();
     }
 
-    /// Computes the vectors of `missing`. A file that cannot be written is only missed.
+    /// Computes the vectors of `missing`. If the file cannot be written, the next process computes them again.
     pub fn add(&mut self, missing: &[&Passage], model: &Model, path: &Path, progress: &Progress) -> Result<()> {
         let (_timer, mut saved) = (Timer::start(format!("embed {} texts", missing.len())), Instant::now());
         for (step, passages) in missing.chunks(TEXTS_PER_STEP).enumerate() {

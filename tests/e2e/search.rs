@@ -93,7 +93,7 @@ fn a_wrapped_servers_operations_are_found_shown_and_paged() {
         let mut narrowed = project.serve(options);
         let hit = find(&mut narrowed, warmer.clone())["tools"][0].take();
         assert_eq!((&hit["tool"], &hit["confident"]), (&json!("readThermostat"), &json!(false)));
-        assert_has(&narrowed.refusal("smith_find", json!({ "name": "home", "tool": "setThermostat" })), "refused");
+        assert_has(narrowed.refusal("smith_find", json!({ "name": "home", "tool": "setThermostat" })), "refused");
     }
 }
 
@@ -114,4 +114,12 @@ fn a_new_spec_is_told_of_a_tool_that_does_the_same() {
     assert_eq!(other["structuredContent"]["similar"], Value::Null);
     let twin = peer.call("smith_create", json!({ "spec": spec("same-rain", "Tells tomorrow's weather in a town") }));
     assert_has(&twin["structuredContent"]["smith_notices"], "same-weather seems to do the same");
+
+    let hidden = project
+        .serve(&["--deny", "same-weather,same-rain"])
+        .call("smith_create", json!({ "spec": spec("same-sky", "Gets a city's weather forecast") }));
+    assert!(
+        hidden["structuredContent"]["status"] == "created" && !hidden.to_string().contains("same-weather"),
+        "{hidden}"
+    );
 }

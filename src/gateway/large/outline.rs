@@ -17,20 +17,22 @@ pub fn outline(results: &Results, whole: Value, offset: usize, max_bytes: usize)
     if offset == 0 {
         let id = results.keep(None, format!("{whole:#}").as_bytes())?.id;
         next += &format!(r#" smith_read {{"id":"{id}"}} has all that is left out."#);
-        page.extend(smallest_fields(&whole, room / 2));
+        page.extend(fields_within(&whole, room / 2));
     }
 
     room = room.saturating_sub(sent_size(&page));
-    let (all, mut names) = (whole["tools"].as_array().map_or(&[][..], Vec::as_slice), Vec::new());
-    for name in all.iter().skip(offset).map(|tool| json!({ "name": tool["name"] })) {
-        room = match room.checked_sub(sent_size(&name)) {
-            None if !names.is_empty() => break,
+    let (all, mut listed) = (whole["tools"].as_array().map_or(&[][..], Vec::as_slice), Vec::new());
+    let has_room_for_schemas = sent_size(&all) <= room;
+    for tool in all.iter().skip(offset) {
+        let tool = if has_room_for_schemas { tool.clone() } else { json!({ "name": tool["name"] }) };
+        room = match room.checked_sub(sent_size(&tool)) {
+            None if !has_room_for_schemas && !listed.is_empty() => break,
             left => left.unwrap_or(0),
         };
-        names.push(name);
+        listed.push(tool);
     }
-    let end = offset.saturating_add(names.len());
-    page.extend([("tools".into(), names.into()), ("tool_count".into(), all.len().into())]);
+    let end = offset.saturating_add(listed.len());
+    page.extend([("tools".into(), listed.into()), ("tool_count".into(), all.len().into())]);
     if end < all.len() {
         page.insert("next_offset".into(), end.into());
         next += &format!(" smith_find {{name, offset: {end}}} lists more.");
@@ -39,17 +41,14 @@ pub fn outline(results: &Results, whole: Value, offset: usize, max_bytes: usize)
     Ok(page.into())
 }
 
-/// As many as fit in `room`, in their own order.
-fn smallest_fields(whole: &Value, mut room: usize) -> impl Iterator<Item = (String, Value)> {
-    let fields = whole.as_object().into_iter().flatten().filter(|(key, _)| *key != "tools");
-    let mut sized: Vec<_> = fields.enumerate().map(|(place, field)| (sent_size(&field), place, field)).collect();
-    sized.sort_by_key(|&(size, ..)| size);
-    sized.retain(|(size, ..)| room.checked_sub(*size).inspect(|left| room = *left).is_some());
-    sized.sort_by_key(|&(_, place, _)| place);
-    sized.into_iter().map(|(.., (key, value))| (key.clone(), value.clone()))
+/// Each that still fits in `room`. The status and the approval come early, and the spec and its files late.
+fn fields_within(whole: &Value, mut room: usize) -> impl Iterator<Item = (String, Value)> {
+    let fields = whole.as_object().into_iter().flatten().filter(|(key, _)| !matches!(key.as_str(), "name" | "tools"));
+    let fitting = fields.filter(move |field| room.checked_sub(sent_size(field)).inspect(|left| room = *left).is_some());
+    fitting.map(|(key, value)| (key.clone(), value.clone()))
 }
 
-/// An answer is sent twice, as structured content and as escaped text. The text's quotes stand in for two commas.
+/// An answer is sent twice, as structured content and as escaped text. This leaves room for a comma in each.
 fn sent_size(value: &impl Serialize) -> usize {
     let text = json!(value).to_string();
     text.len() + json_size(&text)

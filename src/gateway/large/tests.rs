@@ -116,5 +116,7 @@ fn the_pages_of_an_outline_fit_and_name_each_operation_once() {
         }
         assert_eq!(listed, names);
     }
-    assert_eq!(outline(&results, whole, usize::MAX, 1000).unwrap()["tools"], json!([]));
+    assert_eq!(outline(&results, whole.clone(), usize::MAX, 1000).unwrap()["tools"], json!([]));
+    let roomy = outline(&results, whole.clone(), 0, 90_000).unwrap();
+    assert_eq!([&roomy["status"], &roomy["tools"]], [&whole["status"], &whole["tools"]]);
 }
