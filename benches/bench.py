@@ -154,10 +154,13 @@ def gateway(work: Path) -> None:
 
 def search(work: Path) -> None:
     project, rounds = Project(work / "search"), itertools.count()
-    things = itertools.product(VERBS, ADJECTIVES, NOUNS)
-    tools = [{"name": "_".join(words), "description": "{}s the {} {} of an account".format(*words)} for words in things]
-    spec = {"name": "bench-many", "description": "An API", "tools": tools, "handler": {"command": {"argv": ["true"]}}}
-    project.smith("create", "-", stdin=json.dumps(spec))
+    paths = {
+        f"/{verb}/{kind}/{noun}": {"post": {"summary": f"{verb} the {kind} {noun} of an account"}}
+        for verb, kind, noun in itertools.product(VERBS, ADJECTIVES, NOUNS)
+    }
+    (work / "api.json").write_text(json.dumps({"openapi": "3.0.0", "paths": paths}))
+    project.smith("import", "openapi", f"{work}/api.json", "--name", "bench-many", "--base-url", "http://localhost:1")
+    project.smith("create", "bench-many")
 
     def find(server: Server) -> None:
         query = f"remove the overdue bills of customer number {next(rounds)} from the books"
@@ -173,7 +176,7 @@ def search(work: Path) -> None:
             empty=partial(timed, peers.empty_container),
         )
     show(
-        f"Search, {len(tools):,} operations, in a gateway",
+        f"Search, {len(paths):,} operations, in a gateway",
         took["gateway"],
         "An empty container",
         took["empty"],

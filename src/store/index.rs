@@ -40,7 +40,7 @@ struct Catalog {
 pub struct Index<'a>(pub(super) &'a Project);
 
 impl Entry {
-    /// The built-in tools as a catalog would list them. Only the top of each spec is decoded, which is all that a search needs.
+    /// The built-in tools as a catalog would list them. Only the top of each spec is decoded, which is all that an entry needs.
     pub fn built_in() -> Vec<Self> {
         let with_version =
             |entry: Self| if entry.version.is_empty() { Self { version: default_version(), ..entry } } else { entry };
