@@ -18,10 +18,10 @@ HANDLERS = {
     "node": "export default ({ a, b }) => String(a + b); //",
     "python": "def handle(args, ctx): return str(args['a'] + args['b']) #",
 }
-VERBS = "list get create update delete export restore cancel sign count".split()
-ADJECTIVES = "open overdue shared private pending signed draft failed foreign archived".split()
-NOUNS = """invoice order ticket message contract payment report shipment review photo
-device domain coupon booking survey folder licence refund task alert""".split()
+VERBS = ["list", "get", "create", "update", "delete", "export", "restore", "cancel", "sign", "count"]
+ADJECTIVES = ["open", "overdue", "shared", "private", "pending", "signed", "draft", "failed", "foreign", "archived"]
+NOUNS = ["invoice", "order", "ticket", "message", "contract", "payment", "report", "shipment", "review", "photo"]
+NOUNS += ["device", "domain", "coupon", "booking", "survey", "folder", "licence", "refund", "task", "alert"]
 
 
 class Project:
