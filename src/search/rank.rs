@@ -53,10 +53,8 @@ pub fn hits(query: &Query, groups: &[Group], is_offered: Filter) -> Result<Vec<H
     let ranked = by_closeness(query, groups, &weights.closeness);
     let Some(first) = ranked.first().filter(|_| !query.is_blank) else { return Ok(Vec::new()) };
     let fitness = weights.fitness.log_odds(&first.comparison.fitness(first.share)?);
-    // The model tells even two tools with one description apart, by their names. So a narrow lead counts for less.
-    let cap = if query.meaning.is_some() { first.share.powi(2) } else { first.share };
     // The others are not examined, and keep their proportions to the first.
-    let scale = shares(&[fitness, 0.0])[0].min(cap) / first.share;
+    let scale = shares(&[fitness, 0.0])[0].min(highest_chance(first)) / first.share;
     let confident = raised_for_rivals(confident, groups, first.comparison.group);
 
     let mut hits = Vec::new();
@@ -104,6 +102,16 @@ pub fn by_closeness<'a>(query: &'a Query, groups: &'a [Group], weights: &Weights
     }
     ranked.sort_by(by_share);
     ranked
+}
+
+fn highest_chance(Ranked { comparison, share, .. }: &Ranked) -> f64 {
+    match comparison.query.terms[..] {
+        // One word that a tool mentions in passing may as well be the name of a tool that does not exist.
+        [(term, _)] if comparison.candidate.count(&term) == 1 => share / 2.0,
+        // The model tells even two tools with one description apart, by their names. So a narrow lead counts for less.
+        _ if comparison.query.meaning.is_some() => share.powi(2),
+        _ => *share,
+    }
 }
 
 /// The rivals are the project's own tools, and the operations of the hit's tool unless that is built in.

@@ -57,6 +57,7 @@ fn a_near_miss_is_listed_and_refused() {
         ("convert Markdown to HTML", "html-to-markdown"),
         ("md2html", "html-to-markdown"),
         ("convert XML to JSON", "file-converter"),
+        ("from-client", "json-fetcher"),
         ("merge two PDF files", "pdf-text"),
         ("inspect a MongoDB database", "db-inspector"),
     ];
