@@ -20,7 +20,7 @@ use crate::{
     progress::Progress,
     revision::Submission,
     store::Record,
-    trust::Consent,
+    trust::{Ask, Consent},
     verify::{self, Subject, verify},
 };
 
@@ -104,8 +104,9 @@ async fn make(attempt: &mut Attempt<'_>) -> Result<Record> {
     let launcher = cx.launcher().await?;
     let subject = Subject { image_id: &image_id, draft, decision: &decision };
     let (verified, _) = tokio::join!(verify(&launcher, &subject, progress), launcher.engine.sweep());
-    if verified.is_err() {
+    if let Err(error) = &verified {
         image::drop_draft_tag(cx, draft).await;
+        error.cause_of_type::<Ask>().map_or(Ok(()), |_| attempt.leave_waiting())?;
     }
     Ok(verified?.into_record(draft, bases))
 }

@@ -16,7 +16,7 @@ use crate::{
 
 const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Host {
     variables: HashMap<String, String>,
     pub working_dir: PathBuf,
@@ -30,7 +30,7 @@ pub struct Host {
 }
 
 /// `config.yaml`. Each `SMITH_*` variable overrides the key of its name.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     version: u32,
@@ -55,7 +55,7 @@ pub enum SearchMethod {
 }
 
 /// Pre-approvals, which any tool may have without a grant of its own, and where the user may be asked for more.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approve {
     /// Lets the gateway ask through the MCP client. No flag or variable sets it, since a project's files can hold those.
@@ -65,7 +65,7 @@ pub struct Approve {
     pub secrets: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PreApprovedMount {
     pub source: String,

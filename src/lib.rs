@@ -32,6 +32,7 @@ mod text;
 mod timer;
 mod trust;
 mod verify;
+mod web;
 mod yaml;
 
 pub use cli::run;

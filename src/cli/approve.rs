@@ -30,7 +30,8 @@ pub struct Args {
 }
 
 enum Outcome {
-    Approved(Approved, Scope),
+    /// With whether that accepted a change to its server's tools.
+    Approved(Approved, Scope, bool),
     Declined(Ask),
 }
 
@@ -42,8 +43,9 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     let (mut done, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
     for label in args.name.map_or_else(|| approve::waiting_names(cx), |label| Ok(vec![label]))? {
         match approve_one(cx, terminal, &label, chosen).await {
-            Ok(Outcome::Approved(approved, scope)) => {
+            Ok(Outcome::Approved(approved, scope, had_drifted)) => {
                 lines.push(describe(&approved, scope));
+                lines.extend(had_drifted.then(|| "The tools that its server lists now are the approved ones.".into()));
                 done.push(json!(approved));
             }
             Ok(Outcome::Declined(ask)) => {
@@ -67,7 +69,9 @@ async fn approve_one(cx: &Context, terminal: &Terminal, label: &str, chosen: Opt
     let ((name, id), scope) = (split_label(label), chosen.unwrap_or(Scope::ThisRevision));
     let mut candidate = approve::select(cx, name, id)?;
     loop {
-        let consent = match candidate.ask(cx, scope)? {
+        let revision = candidate.revision.clone();
+        let drift = cx.project.drifts().get(name, &revision.id);
+        let consent = match candidate.ask(cx, scope)?.or_else(|| drift.as_ref().map(|_| Ask::about(&revision))) {
             None => None,
             Some(question) if !terminal.can_ask => Some(question.consent(scope)),
             Some(question) => match ask(cx, terminal, question.clone(), chosen)? {
@@ -77,7 +81,13 @@ async fn approve_one(cx: &Context, terminal: &Terminal, label: &str, chosen: Opt
         };
         let scope = consent.as_ref().map_or(scope, |consent| consent.scope());
         let error = match candidate.register(cx, consent, Options::SHELL, &terminal.progress).await {
-            Ok(approved) => return Ok(Outcome::Approved(approved, scope)),
+            Ok(approved) => {
+                let had_drifted = drift.is_some();
+                if let Some(drift) = drift {
+                    approve::accept(cx, &revision, drift).await?;
+                }
+                return Ok(Outcome::Approved(approved, scope, had_drifted));
+            }
             Err(error) => error,
         };
         match error.cause_of_type::<Ask>().filter(|_| terminal.can_ask) {

@@ -17,7 +17,7 @@ use crate::{
     error::{Kind, OnPath, Result},
     factory::Options,
     ops::ready,
-    session::{CallControl, Launch, MAX_OVERFLOW_BYTES, Overflow, Overflowed, Runnable},
+    session::{CallControl, Launch, MAX_OVERFLOW_BYTES, Overflow, Overflowed, Runnable, notice},
     store::Record,
     text,
     verify::{headers_of, text_of},
@@ -41,7 +41,8 @@ pub struct Args {
 
 pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let runnable = runnable(&args.name, cx, terminal).await?;
-    let (tool, pairs) = choose_tool(&runnable.record.verified.tools, &args.words)?;
+    let tools = known_tools(cx, &runnable.record);
+    let (tool, pairs) = choose_tool(&tools, &args.words)?;
     let (arguments, tool) = (arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"])?, plain(&tool["name"]));
 
     let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
@@ -51,6 +52,11 @@ pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal) -> Result<Re
         .await;
     instance.stop().await;
     let mut result = result?;
+    match instance.take_drift_notice() {
+        Some(drift) if args.output.is_some() => terminal.progress.note(&drift),
+        Some(drift) => notice::add(&mut result, &drift, notice::Form::Text),
+        None => {}
+    }
     if let (Some(overflow), Some(path)) = (overflow, &args.output)
         && let Some(overflowed) = overflow.take(&mut result)?
     {
@@ -99,6 +105,15 @@ pub fn note_newer(cx: &Context, terminal: &Terminal, record: &Record) {
         let note = format!("{what} has changed; this is the last tested one until `smith create {name}`");
         terminal.progress.note(&note);
     }
+}
+
+/// Those that a wrapped server listed last, and the approved ones, which it may have again.
+fn known_tools(cx: &Context, record: &Record) -> Vec<Value> {
+    let mut tools = ready::drift(cx, record.name()).map(|drift| drift.current).unwrap_or_default();
+    let is_absent = |approved: &&Value| tools.iter().all(|tool| tool["name"] != approved["name"]);
+    let absent: Vec<_> = record.verified.tools.iter().filter(is_absent).cloned().collect();
+    tools.extend(absent);
+    tools
 }
 
 fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value, &'a [String])> {

@@ -1,20 +1,25 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Report, Terminal, new::check_name, output::list_tools};
+use super::{
+    Report, Terminal,
+    new::check_name,
+    output::{bullets, list_tools, plain, summary},
+};
 use crate::{
     context::Context,
-    error::Result,
-    import::{Imported, openapi, package, script},
-    spec::Ecosystem,
+    error::{Kind, Result},
+    import::{Imported, config, openapi, package, script, url},
+    spec::{Ecosystem, is_variable_name},
+    trust::Secrets,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     from: Origin,
-    /// The tool's name [default: from the document, the package or the script]
+    /// The tool's name [default: from the document, the package, the URL or the script]
     #[arg(long, global = true)]
     name: Option<String>,
     /// Replace a spec of that name
@@ -47,6 +52,15 @@ enum Origin {
     Npm(Package),
     /// An MCP server from PyPI
     Pypi(Package),
+    /// An MCP server at a URL, such as one inside a running program
+    Url {
+        url: String,
+        /// The secret that holds its bearer token
+        #[arg(long, value_name = "NAME")]
+        secret: Option<String>,
+    },
+    /// Each server of an MCP client's config, such as .mcp.json
+    Config { file: PathBuf },
     /// A shell, Python, Node or TypeScript script of the project, which stays where it is
     Script {
         path: PathBuf,
@@ -106,12 +120,27 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
             &terminal.progress,
         )
     };
-    let Imported { source, notes } = match from {
+    let imported = match from {
         Origin::Openapi { file, tags, operations, base_url, auth, mounts } => {
             openapi::import(&file, &openapi::Options { name: name.clone(), base_url, tags, operations, auth, mounts })?
         }
         Origin::Npm(package) => from_registry(Ecosystem::Npm, package).await?,
         Origin::Pypi(package) => from_registry(Ecosystem::Pypi, package).await?,
+        Origin::Url { url, secret } => {
+            if secret.as_ref().is_some_and(|secret| !is_variable_name(secret)) {
+                let error = Kind::Usage.error("--secret takes the name of a secret, such as EDITOR_TOKEN");
+                return Err(error.hint("store the token under that name with `smith secret set NAME`"));
+            }
+            let headers =
+                secret.iter().map(|secret| ("Authorization".into(), format!("Bearer ${{{secret}}}"))).collect();
+            let secrets = Secrets::load(&cx.host)?;
+            let stored = |secret: &str| secrets.value(&cx.host, secret).map(Into::into);
+            url::import(url::Request { url, name: name.clone(), headers }, &stored)?
+        }
+        Origin::Config { .. } if name.is_some() => {
+            return Err(Kind::Usage.error("a config names its servers itself").hint("leave out --name"));
+        }
+        Origin::Config { file } => return import_config(&file, force, cx, terminal).await,
         Origin::Script { path, groups, extras, asks } => {
             let request =
                 script::Request { file: path, name: name.clone(), groups, extras, permissions: asks.permissions() };
@@ -119,13 +148,58 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
         }
     };
 
+    let written = write(imported, force, cx).await?;
+    notes_of(&written).for_each(|note| terminal.progress.note(&note));
+    let tools: Vec<_> = written["tools"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    let listed = if tools.is_empty() { String::new() } else { format!(", with {}", list_tools(tools.into_iter())) };
+    let (spec, name) = (plain(&written["spec"]), plain(&written["name"]));
+    Ok(Report::new(&written, format!("wrote {spec}{listed}\nReview it, then: smith create {name}")))
+}
+
+/// One server that cannot be imported does not stop the others.
+async fn import_config(file: &Path, force: bool, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let (mut done, mut left, mut lines) = (Vec::<Value>::new(), Vec::new(), Vec::new());
+    for (name, entry) in config::servers(file, &cx.project.root)? {
+        let written = async {
+            let imported = config::import(&name, &entry, cx, &terminal.progress).await?;
+            // Two names of the config may give one name of a tool.
+            let replaces = force && done.iter().all(|earlier| earlier["name"] != imported.source.spec.name);
+            write(imported, replaces, cx).await
+        };
+        match written.await {
+            Ok(written) => {
+                lines.push(format!("wrote {}\n{}", plain(&written["spec"]), bullets(notes_of(&written), 2)));
+                done.push(written);
+            }
+            Err(error) => left.push(json!({ "name": name, "description": error.message })),
+        }
+    }
+    if done.is_empty() {
+        let error = Kind::Usage.error(format!("no server of {} was imported", file.display()));
+        return Err(error.hint("--force replaces a spec that exists").with("left", left));
+    }
+    lines.extend((!left.is_empty()).then(|| format!("not imported:\n{}", bullets(left.iter().map(summary), 2))));
+    lines.push(format!("{} is unchanged. Review each spec, then: smith create NAME", file.display()));
+    Ok(Report::new(json!({ "tools": done, "left": left }), lines.join("\n")))
+}
+
+/// Writes the spec and stores the values of its secrets. Returns what `--json` says of it.
+async fn write(Imported { source, mut notes, secrets }: Imported, replaces: bool, cx: &Context) -> Result<Value> {
     let name = &source.spec.name;
-    let spec = cx.project.label(&cx.project.specs().add(name, &source.document.text, force).await?);
-    notes.iter().for_each(|note| terminal.progress.note(note));
+    let spec = cx.project.label(&cx.project.specs().add(name, &source.document.text, replaces).await?);
+    let stored = Secrets::load(&cx.host)?;
+    for (secret, value) in secrets {
+        if value.is_some() {
+            Secrets::set(&cx.host, &secret, value).await?;
+            notes.push(format!("a credential is stored as the secret {secret}"));
+        } else if stored.value(&cx.host, &secret).is_none() {
+            notes.push(format!("it needs the secret {secret}: run `smith secret set {secret}`"));
+        }
+    }
     let tools: Vec<_> = source.spec.tools().iter().map(|tool| tool.name).collect();
-    let listed = if tools.is_empty() { String::new() } else { format!(", with {}", list_tools(tools.iter().copied())) };
-    Ok(Report::new(
-        json!({ "name": name, "spec": spec, "tools": tools, "notes": notes }),
-        format!("wrote {spec}{listed}\nReview it, then: smith create {name}"),
-    ))
+    Ok(json!({ "name": name, "spec": spec, "tools": tools, "notes": notes }))
+}
+
+fn notes_of(written: &Value) -> impl Iterator<Item = String> {
+    written["notes"].as_array().into_iter().flatten().map(plain)
 }

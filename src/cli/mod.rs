@@ -11,6 +11,7 @@ mod deploy;
 mod import;
 mod left;
 mod list;
+mod login;
 mod logs;
 mod mcpdef;
 mod new;
@@ -78,7 +79,7 @@ enum Command {
     Check(check::Args),
     /// Reuse a tool, or render, build, test and register it
     Create(create::Args),
-    /// Write a spec for a script, an API description or a published MCP server
+    /// Write a spec for a script, an API description, an MCP server or a client's config
     Import(import::Args),
     /// Run a tool's tests again
     Test(test::Args),
@@ -108,6 +109,8 @@ enum Command {
     Rollback(rollback::Args),
     /// Store the values of secrets
     Secret(secret::Args),
+    /// Log in to a server at a URL that uses OAuth
+    Login(login::Args),
     /// Build and test whatever is missing or stale, as after a clone
     Sync(sync::Args),
     /// Push a tool's image, with its spec and tests, to a registry
@@ -194,6 +197,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
         Command::Revoke { name } => revoke::run(&name, &cx).await,
         Command::Rollback(args) => rollback::run(args, &cx, &terminal).await,
         Command::Secret(args) => secret::run(args, &cx.host).await,
+        Command::Login(args) => login::run(args, &cx).await,
         Command::Sync(args) => sync::run(args, &cx, &terminal).await,
         Command::Push(args) => registry::push(args, &cx, &terminal).await,
         Command::Pull(args) => registry::pull(args, &cx, &terminal).await,

@@ -3,7 +3,7 @@ use serde_json::Value;
 use super::{
     Report, Terminal,
     approve::split_label,
-    output::{bullets, indent, plain},
+    output::{bullets, indent, list_tools, plain},
 };
 use crate::{
     context::Context,
@@ -69,6 +69,15 @@ fn describe(shown: &Shown) -> String {
     lines.extend(facts.into_iter().filter_map(|(key, value)| Some(format!("  {key:6} {}", value?))));
     let operation = |tool| format!("\n{}\n{}", signature(tool), indent(&plain(&tool["description"]), 4));
     lines.extend(shown.tools.iter().map(operation));
+    for (title, list, key) in [
+        ("Prompts", &shown.prompts, "name"),
+        ("Resources", &shown.resources, "uri"),
+        ("Resource templates", &shown.resource_templates, "uriTemplate"),
+    ] {
+        let names = |items: &Vec<Value>| list_tools(items.iter().filter_map(|item| item[key].as_str()));
+        lines.extend(list.as_ref().map(|items| format!("\n{title}: {}", names(items))));
+    }
+    lines.extend(shown.drift.as_ref().map(|drift| format!("\nWarning: {}.", drift.notice)));
 
     if !shown.asks.is_empty() {
         let verb = if shown.approved { "is allowed" } else { "asks" };

@@ -6,6 +6,7 @@ use crate::{
     engine::{PROJECT_LABEL, TOOL_LABEL},
     error::Result,
     gateway::discovery,
+    ops::ready,
     store::Line,
 };
 
@@ -56,10 +57,17 @@ pub async fn run(cx: &Context) -> Result<Report> {
             running.iter().filter_map(|tool| tool["name"].as_str()).collect::<Vec<_>>().join(", ")
         ),
     });
+    let mut drifted = Vec::new();
+    for name in project.drifts().names() {
+        if let Some(changes) = ready::drift(cx, &name).and_then(|drift| drift.changes()) {
+            lines.push(format!("Changed  {}", changes.notice));
+            drifted.push(json!({ "name": name, "drift": changes }));
+        }
+    }
     let calls = project.journal().recent(RECENT_CALLS, Line::is_call);
     lines.extend((!calls.is_empty()).then(|| format!("Recent requests\n{}", indent(&logs::describe(&calls), 2))));
     Ok(Report::new(
-        json!({ "project": project.root.to_string_lossy(), "gateways": gateways, "running": running, "requests": calls }),
+        json!({ "project": project.root.to_string_lossy(), "gateways": gateways, "running": running, "drifted": drifted, "requests": calls }),
         lines.join("\n"),
     ))
 }

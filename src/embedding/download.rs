@@ -9,7 +9,6 @@ use std::{
 };
 
 use sha2::{Digest, Sha256};
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
 use super::{
     MODEL_NAME, MODEL_REVISION, ModelFiles,
@@ -21,7 +20,7 @@ use crate::{
     host::Host,
     progress::Progress,
     task::off_thread,
-    text,
+    text, web,
 };
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 10;
@@ -60,13 +59,8 @@ impl Hub {
         }
         let seconds = host.var("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
         let timeout = Some(Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into()));
-        #[expect(deprecated, reason = "bollard already links ring, and the other provider takes minutes to build")]
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into())
-            .root_certs(trusted_roots(host)?);
-        let config = ureq::Agent::config_builder().tls_config(tls.build());
         Ok(Self {
-            agent: config.timeout_connect(timeout).timeout_per_read(timeout).build().new_agent(),
+            agent: web::client_config(host)?.timeout_connect(timeout).timeout_per_read(timeout).build().new_agent(),
             endpoint: host.var("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/').into(),
             token: host.var("HF_TOKEN").map(|token| token.trim().into()),
         })
@@ -103,15 +97,4 @@ impl Hub {
         }
         saved.sync_data().on("write", path)
     }
-}
-
-/// The system's certificates, and those of `ca_file`.
-fn trusted_roots(host: &Host) -> Result<RootCerts> {
-    let system = rustls_native_certs::load_native_certs().certs;
-    let (system, own) =
-        (system.iter().map(|der| Certificate::from_der(der).to_owned()), host.ca()?.unwrap_or_default());
-    let own = parse_pem(own.as_bytes()).flatten();
-    let own =
-        own.filter_map(|item| if let PemItem::Certificate(certificate) = item { Some(certificate) } else { None });
-    Ok(system.chain(own).into())
 }

@@ -11,7 +11,7 @@ use bollard::{
     },
     query_parameters::{
         AttachContainerOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
-        WaitContainerOptions,
+        RemoveVolumeOptions, WaitContainerOptions,
     },
 };
 use bytes::Bytes;
@@ -23,8 +23,11 @@ use futures::{
 use rustix::process::{Pid, test_kill_process};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::{Engine, is_conflict, timer};
-use crate::{error::Result, sandbox::Settings};
+use super::{Engine, is_conflict, timer, unless_missing};
+use crate::{
+    error::Result,
+    sandbox::{DATA_FOLDER, Settings},
+};
 
 /// The smith process that a container lives and dies with, as `host name:process id`.
 const OWNER_LABEL: &str = "dev.smith.owner";
@@ -107,6 +110,13 @@ impl Engine {
     /// Returns their count.
     pub async fn remove_all(&self, containers: &[Listed]) -> usize {
         futures::future::join_all(containers.iter().map(|container| self.remove(&container.id))).await.len()
+    }
+
+    /// Removes a volume, and first the containers that use it.
+    pub async fn remove_volume(&self, name: &str) -> Result<()> {
+        self.remove_all(&self.list(&[("volume", name)], true).await?).await;
+        let removed = self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await;
+        unless_missing(removed).map(drop).map_err(self.failed("remove a volume"))
     }
 
     /// The containers with a label, given as `key` or `key=value`.
@@ -197,6 +207,13 @@ impl Engine {
             read_only: Some(!bind.write),
             ..Default::default()
         });
+        let volume = settings.volume.iter().map(|volume| Mount {
+            typ: Some(MountType::VOLUME),
+            source: Some(volume.name.clone()),
+            target: Some(DATA_FOLDER.into()),
+            read_only: Some(!volume.write),
+            ..Default::default()
+        });
         let gpus = settings.gpus.iter().map(|gpus| DeviceRequest {
             count: Some(gpus.parse().unwrap_or(-1)),
             capabilities: Some(vec![vec!["gpu".into()]]),
@@ -216,7 +233,7 @@ impl Engine {
             extra_hosts: Some(settings.hosts.iter().map(|(name, address)| format!("{name}:{address}")).collect()),
             sysctls: low_ports,
             tmpfs: Some(scratch.collect()),
-            mounts: Some(mounts.collect()),
+            mounts: Some(mounts.chain(volume).collect()),
             memory: Some(memory),
             memory_swap: Some(memory),
             // A quota, unlike a count of CPUs, may exceed what the machine has.

@@ -98,8 +98,9 @@ impl<'a> Attempt<'a> {
         if access.image.is_some() && self.submission.build.is_none() {
             self.require(Purpose::TestPulledImage)?;
         }
-        if self.draft.has_live_tests() {
-            self.require(Purpose::LiveTests)?;
+        let is_at_a_url = self.draft.source.spec.url().is_some();
+        if is_at_a_url || self.draft.has_live_tests() {
+            self.require(if is_at_a_url { Purpose::LiveStart } else { Purpose::LiveTests })?;
             // A live test would miss a secret only after the build.
             Secrets::resolve(&self.cx.host, self.draft.profile.secrets())?;
         }
@@ -113,10 +114,15 @@ impl<'a> Attempt<'a> {
     /// Stops unless the revision is approved, and leaves it waiting.
     fn require(&self, purpose: Purpose) -> Result<()> {
         let decision = self.decide()?;
-        if !decision.is_authorized() && self.may_wait {
-            self.cx.project.waiting().put(&self.submission, &self.draft, None)?;
+        if !decision.is_authorized() {
+            self.leave_waiting()?;
         }
         decision.require(purpose).map(drop)
+    }
+
+    /// Keeps the revision for `smith approve`.
+    pub fn leave_waiting(&self) -> Result<()> {
+        if self.may_wait { self.cx.project.waiting().put(&self.submission, &self.draft, None) } else { Ok(()) }
     }
 }
 

@@ -94,6 +94,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -
     if pending {
         project.waiting().put(submission, draft, Some(&record))?;
     } else {
+        current.iter().try_for_each(|current| compare_servers(attempt, current, &record))?;
         store(attempt, &record, current.as_ref(), options.reason)?;
     }
     let is_public = !pending && tag_publicly(cx, &record, options).await?;
@@ -112,7 +113,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -
         ask,
         pending,
         permissions: revision.access.clone(),
-        run: run_line(&image, &revision.access, &cx.host, &project.root),
+        run: run_line(&image, &revision.access, record.data_volume(project, &revision.access), &cx.host, &project.root),
         image,
         example: record.example_request(),
         tests: Tally { passed: record.verified.tests.len(), failed: 0 },
@@ -121,6 +122,31 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -
         instructions: record.instructions,
         similar: None,
     })
+}
+
+/// Tells what a wrapped server's user would not expect when `record` takes the place of `current`.
+fn compare_servers(
+    Attempt { cx, draft, progress, has_built, .. }: &Attempt,
+    current: &Record,
+    record: &Record,
+) -> Result<()> {
+    if current.verified.offer.is_none() {
+        return Ok(());
+    }
+    let old_volume = cx.revision_of(current).ok().and_then(|old| current.data_volume(&cx.project, &old.access));
+    let new_volume = record.data_volume(&cx.project, &draft.revision.access);
+    if let Some((old, new)) = old_volume.zip(new_volume).filter(|(old, new)| old != new) {
+        progress.note(&format!(
+            "revisions with and without permissions do not share data: this one uses the volume {new}, and earlier data stays in {old}"
+        ));
+    }
+    // Building the same revision again must not pass for approving what its server lists now.
+    if !has_built || current.revision_id() != record.revision_id() {
+        return Ok(());
+    }
+    let (changes, kept) = cx.project.drifts().observe(current, &record.verified.tools);
+    changes.inspect(|changes| progress.note(&changes.notice));
+    kept
 }
 
 /// Writes all that changes when `record` takes the place of `current`, together.

@@ -30,7 +30,7 @@ use crate::{
 /// A longer question is left to the terminal. It is never cut, since the user would approve what they did not see.
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
 const MAX_OPEN_QUESTIONS: usize = 64;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 /// The name of the one input request.
 const INPUT_KEY: &str = "approval";
 

@@ -76,6 +76,16 @@ impl Gateway {
         let (project, (mut shown, mut tools)) = (&self.cx.project, self.show_offered(name)?);
         tools.retain(|tool| self.policy.offers(name, tool));
         shown["tools"] = json!(tools);
+        let snapshot = self.snapshot();
+        for (list, key) in [("prompts", "name"), ("resources", "uri"), ("resource_templates", "uriTemplate")] {
+            let is_offered = |own: &str| match key {
+                "name" => self.policy.check(name, own, true).is_ok(),
+                _ => snapshot.resources.check(&self.policy, name, own).is_ok(),
+            };
+            if let Some(Value::Array(items)) = shown.get_mut(list) {
+                items.retain(|item| item[key].as_str().is_some_and(is_offered));
+            }
+        }
 
         let files = project.specs().get_or_builtin(name).ok().flatten().map(|source| source.files).unwrap_or_default();
         let as_json = |content: Vec<u8>| match (content.len(), String::from_utf8(content)) {

@@ -103,8 +103,8 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_LIFETIME);
     sessions.session_config.completed_cache_ttl = REPLAY_WINDOW;
-    let (sessions, handler) = (Arc::new(sessions), Handler(Arc::clone(&gateway)));
-    let new_handler = move || Ok(handler.clone());
+    let (sessions, served) = (Arc::new(sessions), Arc::clone(&gateway));
+    let new_handler = move || Ok(Handler::new(Arc::clone(&served)));
     // The guard has checked Host and Origin by then, and more strictly.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

@@ -1,17 +1,23 @@
 //! `smith serve`: the whole catalog as one MCP server.
 
+mod calls;
+mod client;
 pub mod discovery;
 mod elicit;
 mod find;
+mod forward;
 mod guard;
 pub mod http;
 mod large;
-mod notice;
+mod live;
 mod page;
 mod permanent;
 mod policy;
 mod pool;
+mod questions;
 mod reporting;
+mod resources;
+mod routes;
 mod search;
 mod server;
 mod snapshot;
@@ -24,11 +30,13 @@ use std::{
     time::Duration,
 };
 
+use client::ListVersions;
 pub use large::MIN_ANSWER_BYTES;
+use live::Live;
 pub use policy::Policy;
 use pool::{Container, Lease, Pool};
 use rmcp::{
-    ServiceError,
+    ErrorData, ServiceError,
     model::{CallToolResult, ContentBlock, JsonObject},
 };
 use snapshot::{Snapshot, container_key};
@@ -41,7 +49,7 @@ use crate::{
     ops::ready,
     progress::Progress,
     search::Searcher,
-    session::{CallControl, Instance, Launch, Launcher, Overflow},
+    session::{CallControl, Instance, Launch, Launcher, Overflow, Question, notice},
     task::off_thread,
     text,
     trust::{Ask, Secrets},
@@ -54,6 +62,7 @@ pub const ADVISED_RESULT_BYTES: usize = 40_000;
 /// The same as a tool's own limit.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const STATE_LOST: &str = "The tool restarted, and the state from earlier calls is lost.";
+const MEMORY_LOST: &str = "The tool restarted, and the state from earlier calls is lost, unless its server keeps that in files. With `stateful: true` in its spec it is not stopped when idle.";
 const TOO_LARGE_FOR_SCHEMA: &str = "The call succeeded. Its result is too large to give whole.";
 
 pub struct Gateway {
@@ -63,8 +72,8 @@ pub struct Gateway {
     questions: elicit::OpenQuestions,
     snapshot: Mutex<Arc<Snapshot>>,
     searcher: Arc<tokio::sync::Mutex<Searcher>>,
-    /// Marked whenever what `tools/list` gives may have changed.
-    changed: watch::Sender<()>,
+    live: Arc<Live>,
+    lists: watch::Sender<ListVersions>,
 }
 
 /// One call, as it is asked for.
@@ -86,11 +95,14 @@ struct Answer {
     result: CallToolResult,
     /// The question whose yes would give a better result.
     ask: Option<Ask>,
+    /// A wrapped server's question, without whose answer there is no result.
+    question: Option<Question>,
 }
 
 impl Gateway {
     pub fn start(cx: Context, policy: Policy) -> Result<Arc<Self>> {
-        let snapshot = Mutex::new(Arc::new(Snapshot::read(&cx, &policy)?));
+        let live = Live::new();
+        let snapshot = Mutex::new(Arc::new(Snapshot::read(&cx, &policy, &live)?));
         let gateway = Arc::new(Self {
             pool: Pool::new(policy.max_running),
             questions: elicit::OpenQuestions::default(),
@@ -98,7 +110,8 @@ impl Gateway {
             cx,
             policy,
             snapshot,
-            changed: watch::Sender::new(()),
+            live,
+            lists: watch::Sender::default(),
         });
         gateway.cx.project.results().expire();
         tokio::spawn(Arc::clone(&gateway).download_model());
@@ -108,7 +121,9 @@ impl Gateway {
                 tokio::time::sleep(POLL_INTERVAL).await;
                 let Some(gateway) = watched.upgrade() else { return };
                 let snapshot = gateway.snapshot();
-                gateway.pool.retire(gateway.policy.idle, |name, key| snapshot.container_key(name) == Some(key));
+                let idle_limit =
+                    |name: &str| if gateway.live.is_awaited(name) { Duration::MAX } else { gateway.policy.idle };
+                gateway.pool.retire(idle_limit, |name, key| snapshot.container_key(name) == Some(key));
             }
         });
         Ok(gateway)
@@ -122,15 +137,13 @@ impl Gateway {
     /// The catalog as it is now. One that has become unreadable leaves the last good snapshot in use.
     fn snapshot(&self) -> Arc<Snapshot> {
         let mut snapshot = self.snapshot.lock().unwrap_or_else(PoisonError::into_inner);
-        if !snapshot.is_current(&self.cx) {
-            match Snapshot::read(&self.cx, &self.policy) {
+        if !snapshot.is_current(&self.cx, &self.live) {
+            match Snapshot::read(&self.cx, &self.policy, &self.live) {
                 Ok(new) => {
-                    if !new.offers_the_same_as(&snapshot) {
-                        self.changed.send_replace(());
-                    }
+                    self.lists.send_modify(|versions| new.count_changes(&snapshot, versions));
                     *snapshot = Arc::new(new);
                 }
-                Err(_) => snapshot.keep_until_next_change(&self.cx),
+                Err(_) => snapshot.keep_until_next_change(&self.cx, &self.live),
             }
         }
         Arc::clone(&snapshot)
@@ -148,16 +161,31 @@ impl Gateway {
         let instance =
             self.instance(&snapshot, name, &control).await.inspect_err(|error| journal_refusal(name, &tool, error))?;
 
-        let mut result = instance.call(client, &tool, arguments, &control).await.unwrap_or_else(|error| {
-            match error.cause_of_type() {
-                Some(ServiceError::McpError(refusal)) => {
-                    CallToolResult::error(vec![ContentBlock::text(&*refusal.message)])
-                }
-                _ => Answer::from(error).result,
-            }
-        });
-        if instance.lost_state {
-            notice::add(&mut result, STATE_LOST, notice::Form::Text);
+        // A server that has just started may list the tool in a way that the policy refuses.
+        if instance.wrapped().is_some() {
+            let drift = || instance.take_drift_notice();
+            self.choose(&self.snapshot(), name, Some(&tool))
+                .map_err(|error| error.with("drift", drift()))
+                .inspect_err(|error| journal_refusal(name, &tool, error))?;
+        }
+
+        let mut result = match instance.call(client, &tool, arguments, &control).await {
+            Ok(result) => result,
+            Err(error) if error.cause_of_type::<Question>().is_some() => return Err(error),
+            Err(error) => match refusal_in(&error) {
+                Some(refusal) => CallToolResult::error(vec![ContentBlock::text(&*refusal.message)]),
+                None => Answer::from(error).result,
+            },
+        };
+        if instance.wrapped().is_some() {
+            let resources = &self.snapshot().resources;
+            result.content.iter_mut().for_each(|block| resources.readdress(name, block));
+        }
+        // Nobody reads the result of a cancelled call, so the news waits for the next one.
+        if !control.cancel.is_cancelled() {
+            let lost = if instance.wrapped().is_some() && !instance.is_stateful() { MEMORY_LOST } else { STATE_LOST };
+            let notices = [instance.take_lost_state().then(|| lost.into()), instance.take_drift_notice()];
+            notices.iter().flatten().for_each(|text| notice::add(&mut result, text, notice::Form::Text));
         }
         if let Some(waiting) = snapshot.waiting(name) {
             notice::add(&mut result, &ready::waiting_notice(waiting), waiting_notice);
@@ -218,7 +246,14 @@ impl Gateway {
             let key = container_key(cx, &runnable.record, runnable.authorized.access(), &Secrets::load(&cx.host)?);
             let launcher = Launcher { read_only: self.policy.read_only, ..cx.launcher().await? };
             let (engine, launch) = (launcher.engine, Launch::prepare(launcher, runnable, |_| ()).await?);
-            Ok((key, async { tokio::join!(launch.connect(), engine.sweep()).0 }))
+            let launch = launch.announcing_to(self.live.listener(name, &key));
+            let start = async {
+                let instance = tokio::join!(launch.connect(), engine.sweep()).0?;
+                instance.follow_lists();
+                self.resubscribe(name, &instance).await;
+                Ok(instance)
+            };
+            Ok((key, start))
         };
         self.pool.get(name, snapshot.container_key(name), &control.cancel, prepare).await
     }
@@ -226,6 +261,11 @@ impl Gateway {
 
 fn unknown_operation<'a>(name: &str, tool: &str, known: impl Iterator<Item = &'a str>) -> Error {
     Kind::NotFound.error(format!("`tool` must name an operation of {name}")).hint(text::suggest(tool, known))
+}
+
+/// The server's own error, if that is what `error` came from.
+fn refusal_in(error: &Error) -> Option<&ErrorData> {
+    if let ServiceError::McpError(refusal) = error.cause_of_type()? { Some(refusal) } else { None }
 }
 
 impl Container for Instance {
@@ -237,6 +277,10 @@ impl Container for Instance {
         self.is_stateful()
     }
 
+    fn remembers(&self) -> bool {
+        self.is_stateful() || self.wrapped().is_some_and(|wrapped| wrapped.offer().remembers)
+    }
+
     fn stop(&self) -> impl Future<Output = ()> + Send {
         self.stop()
     }
@@ -244,7 +288,7 @@ impl Container for Instance {
 
 impl From<CallToolResult> for Answer {
     fn from(result: CallToolResult) -> Self {
-        Self { result, ask: None }
+        Self { result, ask: None, question: None }
     }
 }
 
@@ -254,6 +298,6 @@ impl From<Error> for Answer {
         error.log_causes();
         let result =
             CallToolResult::error(vec![ContentBlock::text(error.clone().without_repeats().to_json().to_string())]);
-        Self { result, ask: error.cause_of_type().cloned() }
+        Self { result, ask: error.cause_of_type().cloned(), question: error.cause_of_type().cloned() }
     }
 }

@@ -9,7 +9,7 @@ use rmcp::model::{CallToolResult, JsonObject, Tool};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{ADVISED_RESULT_BYTES, Answer, Call, Gateway, large, notice, reporting::reporting_to, snapshot::declared};
+use super::{ADVISED_RESULT_BYTES, Answer, Call, Gateway, large, reporting::reporting_to, snapshot::declared};
 use crate::{
     error::{Kind, Result},
     factory::{self, Options, Status},
@@ -17,7 +17,7 @@ use crate::{
     progress::Progress,
     revision::Submission,
     search::{Similar, source_for},
-    session::CallControl,
+    session::{CallControl, notice},
     spec::{Fixture, Folder, Source, relative_path},
     task::off_thread,
     yaml::{self, Or},
@@ -127,7 +127,7 @@ impl Gateway {
         for note in notes.lock().unwrap_or_else(PoisonError::into_inner).iter() {
             notice::add(&mut result, note, notice::Form::Resource);
         }
-        Ok(Answer { result, ask: created.ask })
+        Ok(Answer { ask: created.ask, ..result.into() })
     }
 
     /// A spec that arrives as text finds its files only among those that arrive with it.

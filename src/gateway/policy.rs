@@ -22,11 +22,29 @@ pub struct Policy {
 
 impl Policy {
     pub fn check(&self, name: &str, tool: &str, only_reads: bool) -> Result<()> {
-        let qualified = format!("{name}/{tool}");
-        let covers = |patterns: &[String]| {
-            patterns.iter().any(|pattern| [name, tool, &qualified].iter().any(|text| matches(pattern, text)))
-        };
-        let reason = if covers(&self.deny) || !(self.allow.is_empty() || covers(&self.allow)) {
+        self.check_part(name, tool, only_reads, |pattern, _| covers(pattern, name, tool))
+    }
+
+    /// A resource also goes by its `own_names`. A client chooses the URI freely, so a pattern that was meant for
+    /// a tool's name must not allow it: only one with a scheme does, or one for all of the server.
+    pub fn check_resource(&self, name: &str, uri: &str, own_names: &[&str]) -> Result<()> {
+        self.check_part(name, uri, true, |pattern, is_allowing| {
+            let by_uri = (!is_allowing || pattern.contains(':')).then_some(uri);
+            own_names.iter().copied().chain(by_uri).chain([""]).any(|own| covers(pattern, name, own))
+        })
+    }
+
+    /// `is_covered` takes a pattern, and whether it is from the allow list.
+    fn check_part(
+        &self,
+        name: &str,
+        part: &str,
+        only_reads: bool,
+        is_covered: impl Fn(&str, bool) -> bool,
+    ) -> Result<()> {
+        let is_denied = self.deny.iter().any(|pattern| is_covered(pattern, false));
+        let is_allowed = self.allow.is_empty() || self.allow.iter().any(|pattern| is_covered(pattern, true));
+        let reason = if is_denied || !is_allowed {
             "this gateway's allow and deny lists leave it out"
         } else if self.read_only && !only_reads {
             "this gateway is read-only, and it is not annotated with readOnlyHint"
@@ -34,12 +52,17 @@ impl Policy {
             return Ok(());
         };
         Err(Kind::Usage
-            .error(format!("{qualified} is refused: {reason}"))
+            .error(format!("{name}/{part} is refused: {reason}"))
             .hint("only the user can change that, in the options of `smith serve`"))
     }
 
     pub fn offers(&self, name: &str, tool: &Tool) -> bool {
         self.check(name, &tool.name, only_reads(tool)).is_ok()
+    }
+
+    /// False if the lists leave out all of `name`, whatever it may come to have.
+    pub fn may_offer_part_of(&self, name: &str) -> bool {
+        !self.deny.iter().any(|pattern| matches(pattern.strip_suffix("/*").unwrap_or(pattern), name))
     }
 
     pub fn offers_any(&self, name: &str, tools: &[Tool]) -> bool {
@@ -57,6 +80,10 @@ impl Policy {
 
 pub fn only_reads(tool: &Tool) -> bool {
     tool.annotations.as_ref().is_some_and(|annotations| annotations.read_only_hint == Some(true))
+}
+
+fn covers(pattern: &str, name: &str, part: &str) -> bool {
+    [name, part, &format!("{name}/{part}")].iter().any(|text| matches(pattern, text))
 }
 
 /// `*` stands for any run of characters.

@@ -3,7 +3,10 @@
 use std::{
     collections::HashMap,
     ops::Deref,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -18,7 +21,10 @@ const PERMIT_RETRY: Duration = Duration::from_millis(50);
 /// What the pool needs of a running tool.
 pub trait Container: Send + Sync + 'static {
     fn is_open(&self) -> bool;
+    /// Whether it must never be stopped for being idle.
     fn is_stateful(&self) -> bool;
+    /// Whether it may hold state that ends with it.
+    fn remembers(&self) -> bool;
     fn stop(&self) -> impl Future<Output = ()> + Send;
 }
 
@@ -33,8 +39,10 @@ pub struct Pool<C: Container> {
 
 struct Slot<C: Container> {
     running: Option<Arc<Running<C>>>,
-    /// Whether a stateful container has run here, so that a new one means lost state.
-    had_state: bool,
+    /// How many containers have started here.
+    started: u64,
+    /// The number of the last one that was called and remembers, or 0.
+    remembering: Arc<AtomicU64>,
 }
 
 /// It stops once the pool and every lease have dropped it.
@@ -43,6 +51,9 @@ struct Running<C: Container> {
     permit: Option<OwnedSemaphorePermit>,
     /// Stands for all that it was started with. A call that wants another key gets another container.
     key: String,
+    /// Its place among the containers of its slot, from 1.
+    number: u64,
+    remembering: Arc<AtomicU64>,
     last_used: Mutex<Instant>,
     stopping: TaskTracker,
 }
@@ -50,8 +61,6 @@ struct Running<C: Container> {
 /// A container for the length of one call.
 pub struct Lease<C: Container> {
     running: Arc<Running<C>>,
-    /// Whether it has just replaced a stateful one.
-    pub lost_state: bool,
 }
 
 impl<C: Container> Pool<C> {
@@ -82,19 +91,20 @@ impl<C: Container> Pool<C> {
 
         let permit = Some(self.permit(cancel).await?);
         let (container, last_used) = (Arc::new(start.await?), Mutex::new(Instant::now()));
-        let lost_state = std::mem::replace(&mut slot.had_state, container.is_stateful());
-        let running = Arc::new(Running { container, permit, key, last_used, stopping: self.stopping.clone() });
+        slot.started += 1;
+        let (number, remembering, stopping) = (slot.started, Arc::clone(&slot.remembering), self.stopping.clone());
+        let running = Arc::new(Running { container, permit, key, number, remembering, last_used, stopping });
         slot.running = Some(Arc::clone(&running));
-        Ok(Lease { running, lost_state })
+        Ok(Lease { running })
     }
 
-    /// Stops what has died, what has been `idle` too long, and what `is_wanted` no longer accepts by its name and key.
-    pub fn retire(&self, idle: Duration, is_wanted: impl Fn(&str, &str) -> bool) {
+    /// Stops what has died, what has been idle for longer than its limit, and what `is_wanted` no longer accepts by its name and key.
+    pub fn retire(&self, idle_limit: impl Fn(&str) -> Duration, is_wanted: impl Fn(&str, &str) -> bool) {
         self.each_slot(|name, slot| {
             slot.running.take_if(|running| {
                 !is_wanted(name, &running.key)
                     || !running.container.is_open()
-                    || idle_for(running).is_some_and(|time| time > idle)
+                    || idle_for(running).is_some_and(|time| time > idle_limit(name))
             });
         });
     }
@@ -151,7 +161,9 @@ impl<C: Container> Pool<C> {
     fn slot(&self, name: &str) -> Arc<tokio::sync::Mutex<Slot<C>>> {
         let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
         Arc::clone(
-            slots.entry(name.into()).or_insert_with(|| Arc::new(Slot { running: None, had_state: false }.into())),
+            slots
+                .entry(name.into())
+                .or_insert_with(|| Arc::new(Slot { running: None, started: 0, remembering: Arc::default() }.into())),
         )
     }
 
@@ -168,7 +180,7 @@ impl<C: Container> Pool<C> {
 impl<C: Container> Slot<C> {
     fn lease(&self, key: &str) -> Option<Lease<C>> {
         let running = self.running.clone().filter(|running| running.key == key && running.container.is_open())?;
-        Some(Lease { running, lost_state: false })
+        Some(Lease { running })
     }
 }
 
@@ -176,6 +188,19 @@ impl<C: Container> Slot<C> {
 fn idle_for<C: Container>(running: &Arc<Running<C>>) -> Option<Duration> {
     (Arc::strong_count(running) == 1 && !running.container.is_stateful())
         .then(|| running.last_used.lock().unwrap_or_else(PoisonError::into_inner).elapsed())
+}
+
+impl<C: Container> Lease<C> {
+    /// To be asked after each call. It is true once for a container whose forerunner took state with it.
+    pub fn take_lost_state(&self) -> bool {
+        let Running { container, number, remembering, .. } = &*self.running;
+        let last = if container.remembers() {
+            remembering.fetch_max(*number, Ordering::Relaxed)
+        } else {
+            remembering.swap(0, Ordering::Relaxed)
+        };
+        (1..*number).contains(&last)
+    }
 }
 
 impl<C: Container> Deref for Lease<C> {

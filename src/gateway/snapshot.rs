@@ -1,24 +1,32 @@
-//! The catalog as the gateway offers it, read from files alone.
+//! The catalog as the gateway offers it, read from files and from what running servers have reported.
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use rmcp::model::Tool;
-use serde::Deserialize;
-use serde_json::json;
+use rmcp::model::{Prompt, Tool};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
-use super::{Policy, notice, permanent};
+use super::{
+    Policy,
+    client::ListVersions,
+    live::Live,
+    permanent,
+    resources::Resources,
+    routes::{Routes, routes},
+};
 use crate::{
     context::Context,
-    error::Result,
+    error::{Kind, Result},
     files::{Stamp, stamp},
     ops::ready,
     revision::Revision,
     sandbox::Access,
-    spec::{MAX_NAME_LENGTH, Permissions, Spec},
-    store::Record,
+    session::notice,
+    spec::{Permissions, Spec},
+    store::{Offer, Record},
     text,
     trust::{Decision, Secrets},
 };
@@ -26,64 +34,79 @@ use crate::{
 /// More tools than this crowd a model's context, and some clients take no more.
 const MAX_LISTED: usize = 40;
 
+/// The state of the files that a snapshot was read from, and the version of the reports.
+type Stamps = ([Stamp; 5], u64);
+
 pub struct Snapshot {
-    /// The state of the files that it was read from.
-    stamps: Mutex<[Stamp; 5]>,
+    stamps: Mutex<Stamps>,
     servers: BTreeMap<String, Server>,
-    /// By the name under which it is offered, each operation's catalog tool and its place in that.
-    routes: BTreeMap<String, (String, usize)>,
+    routes: Routes,
+    prompt_routes: Routes,
+    pub resources: Resources,
     /// By tool, the revision that waits for approval.
     waiting: HashMap<String, Revision>,
     lists_all: bool,
 }
 
-#[derive(PartialEq)]
 pub struct Server {
     /// `None` unless it is built and approved.
     container_key: Option<String>,
     pub tools: Vec<Tool>,
+    prompts: Vec<Prompt>,
+    offer: Option<Arc<Offer>>,
     instructions: Option<String>,
     /// Whether a call would go ahead without the user.
     is_ready: bool,
 }
 
 impl Snapshot {
-    pub fn read(cx: &Context, policy: &Policy) -> Result<Self> {
-        let stamps = Mutex::new(stamps(cx));
+    pub fn read(cx: &Context, policy: &Policy, live: &Live) -> Result<Self> {
+        let stamps = Mutex::new(stamps(cx, live));
         let (project, secrets) = (&cx.project, Secrets::load(&cx.host).unwrap_or_default());
-        let read = |name: String| Server::read(&name, cx, &secrets).map(|server| (name, server));
+        let read = |name: String| Server::read(&name, cx, &secrets, live).map(|server| (name, server));
         let servers: BTreeMap<_, _> =
             project.index().entries()?.into_iter().filter_map(|entry| read(entry.name)).collect();
         let waiting = project.waiting().names().into_iter();
         let waiting =
             waiting.filter_map(|name| ready::waiting(cx, &name).map(|draft| (name, draft.revision))).collect();
 
-        let ready = servers.iter().filter(|(_, server)| server.is_ready);
-        let offered = ready
-            .flat_map(|(name, server)| server.tools.iter().enumerate().map(move |(place, tool)| (name, place, tool)));
-        let offered: Vec<_> = offered.filter(|(name, _, tool)| policy.offers(name, tool)).collect();
-        let mut uses = HashMap::new();
-        for name in offered.iter().map(|(_, _, tool)| &*tool.name).chain(permanent::NAMES) {
-            *uses.entry(name.replace('-', "_")).or_insert(0) += 1;
-        }
-        let routes = offered.into_iter().map(|(name, place, tool)| {
-            (offered_name(name, &tool.name, uses[&tool.name.replace('-', "_")] > 1), (name.clone(), place))
+        let ready = || servers.iter().filter(|(_, server)| server.is_ready);
+        let tools = ready().flat_map(|(name, server)| {
+            let offered = server.tools.iter().enumerate().filter(|(_, tool)| policy.offers(name, tool));
+            offered.map(move |(place, tool)| (name, place, &*tool.name))
         });
-        let routes: BTreeMap<_, _> = routes.collect();
-        Ok(Self { stamps, lists_all: policy.list_all || routes.len() <= MAX_LISTED, routes, servers, waiting })
+        let prompts = ready().flat_map(|(name, server)| {
+            let all = server.prompts.iter().enumerate().map(move |(place, prompt)| (name, place, &*prompt.name));
+            all.filter(|(name, _, prompt)| policy.check(name, prompt, true).is_ok())
+        });
+        let (routes, prompt_routes) = (routes(tools, &permanent::NAMES), routes(prompts, &[]));
+        let mut resources = Resources::default();
+        for (name, offer) in ready().filter_map(|(name, server)| Some((name, server.offer.as_ref()?))) {
+            if offer.capabilities.contains_key("resources") && policy.may_offer_part_of(name) {
+                resources.add(name, typed(&offer.resources), typed(&offer.resource_templates));
+            }
+        }
+        let lists_all = policy.list_all || routes.len() <= MAX_LISTED;
+        Ok(Self { stamps, servers, routes, prompt_routes, resources, waiting, lists_all })
     }
 
-    pub fn is_current(&self, cx: &Context) -> bool {
-        *self.stamps.lock().unwrap_or_else(PoisonError::into_inner) == stamps(cx)
+    pub fn is_current(&self, cx: &Context, live: &Live) -> bool {
+        *self.stamps.lock().unwrap_or_else(PoisonError::into_inner) == stamps(cx, live)
     }
 
     /// Counts it as current although reading a new one failed, so that this is not tried at every call.
-    pub fn keep_until_next_change(&self, cx: &Context) {
-        *self.stamps.lock().unwrap_or_else(PoisonError::into_inner) = stamps(cx);
+    pub fn keep_until_next_change(&self, cx: &Context, live: &Live) {
+        *self.stamps.lock().unwrap_or_else(PoisonError::into_inner) = stamps(cx, live);
     }
 
-    pub fn offers_the_same_as(&self, other: &Self) -> bool {
-        self.servers == other.servers
+    /// Raises the version of each list that differs from that of `earlier`.
+    pub fn count_changes(&self, earlier: &Self, versions: &mut ListVersions) {
+        fn of_tools<'a>((name, server): (&'a String, &'a Server)) -> impl PartialEq + 'a {
+            (name, &server.container_key, &server.tools, &server.instructions, server.is_ready)
+        }
+        versions.tools += u64::from(self.servers.iter().map(of_tools).ne(earlier.servers.iter().map(of_tools)));
+        versions.prompts += u64::from(self.prompts() != earlier.prompts());
+        versions.resources += u64::from(self.resources != earlier.resources);
     }
 
     pub fn server(&self, name: &str) -> Option<&Server> {
@@ -126,10 +149,31 @@ impl Snapshot {
         })
     }
 
+    pub fn prompts(&self) -> Vec<Prompt> {
+        let offered = self.prompt_routes.iter().map(|(offered, (name, place))| {
+            let mut prompt = self.servers[name].prompts[*place].clone();
+            prompt.name.clone_from(offered);
+            prompt
+        });
+        offered.collect()
+    }
+
+    /// The catalog tool and its own name for a prompt.
+    pub fn route_prompt(&self, offered: &str) -> Result<(&str, &str)> {
+        let (name, place) = self.prompt_routes.get(offered).ok_or_else(|| {
+            Kind::NotFound
+                .error(format!("this gateway offers no prompt `{}`", text::head(offered, 80)))
+                .hint(text::suggest(offered, self.prompt_routes.keys().map(String::as_str)))
+        })?;
+        Ok((name, &self.servers[name].prompts[*place].name))
+    }
+
     /// The instructions of the catalog tools that are listed, unless there are too many to read.
     pub fn instructions(&self) -> impl Iterator<Item = String> {
-        let is_listed =
-            |name: &String| self.routes.len() <= MAX_LISTED && self.routes.values().any(|(owner, _)| owner == name);
+        let is_listed = |name: &String| {
+            self.routes.len() <= MAX_LISTED
+                && self.routes.values().chain(self.prompt_routes.values()).any(|(owner, _)| owner == name)
+        };
         self.servers
             .iter()
             .filter(move |(name, _)| is_listed(name))
@@ -139,21 +183,36 @@ impl Snapshot {
 
 impl Server {
     /// A tool whose files are damaged is left out, and does not take the others with it.
-    fn read(name: &str, cx: &Context, secrets: &Secrets) -> Option<Self> {
+    fn read(name: &str, cx: &Context, secrets: &Secrets, live: &Live) -> Option<Self> {
         if let Some(record) = cx.project.records().get(name).ok()? {
             let container_key = match cx.decide(&record).ok()? {
                 Decision::Authorized(authorized) => Some(container_key(cx, &record, authorized.access(), secrets)),
                 Decision::Ask(_) => None,
             };
-            let tools = record.verified.tools.iter().filter_map(|tool| Tool::deserialize(tool).ok()).collect();
+            let reported = container_key.as_ref().and_then(|key| live.offer(name, key));
+            let offer = reported.or_else(|| record.offer().map(Arc::new));
+            let tools = typed(offer.as_ref().map_or(&record.verified.tools, |offer| &offer.tools));
+            let prompts = offer.as_ref().map(|offer| typed(&offer.prompts)).unwrap_or_default();
             let is_ready = container_key.is_some();
-            return Some(Self { container_key, tools, instructions: record.instructions, is_ready });
+            return Some(Self { container_key, tools, prompts, offer, instructions: record.instructions, is_ready });
         }
         // As after a clone: it is listed from its spec, and built at its first call.
         let spec = cx.project.specs().get(name).ok()??.spec;
         let is_ready = spec.has_handler() && spec.permissions() == Permissions::default();
-        Some(Self { container_key: None, tools: declared(&spec), instructions: spec.instructions, is_ready })
+        Some(Self {
+            container_key: None,
+            tools: declared(&spec),
+            prompts: Vec::new(),
+            offer: None,
+            instructions: spec.instructions,
+            is_ready,
+        })
     }
+}
+
+/// An item that the SDK cannot read is left out.
+fn typed<T: DeserializeOwned>(items: &[Value]) -> Vec<T> {
+    items.iter().filter_map(|item| T::deserialize(item).ok()).collect()
 }
 
 pub fn declared(spec: &Spec) -> Vec<Tool> {
@@ -166,33 +225,14 @@ pub fn container_key(cx: &Context, record: &Record, access: &Access, secrets: &S
     text::digest([json!([record.hash, record.verified.image_id, access, values]).to_string()])
 }
 
-fn stamps(cx: &Context) -> [Stamp; 5] {
+fn stamps(cx: &Context, live: &Live) -> Stamps {
     let project = &cx.project;
-    [
+    let paths = [
         project.index().path(),
         project.records().folder(),
         project.waiting().folder(),
         cx.grants().folder(),
         Secrets::path(&cx.host),
-    ]
-    .map(stamp)
-}
-
-/// In a clash every party becomes `name__tool`, so that the outcome does not depend on which came first,
-/// and a new tool cannot take over the calls meant for another.
-fn offered_name(name: &str, tool: &str, clashes: bool) -> String {
-    let is_valid = |text: &str| text.len() <= MAX_NAME_LENGTH && text::consists_of(text, "_-");
-    let qualified = format!("{name}__{tool}");
-    if !clashes && is_valid(tool) && !tool.contains("__") {
-        tool.into()
-    } else if is_valid(&qualified) {
-        qualified
-    } else {
-        let plain: String = qualified
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
-            .chars()
-            .take(MAX_NAME_LENGTH - 8)
-            .collect();
-        format!("{plain}__{}", &text::digest([qualified])[..6])
-    }
+    ];
+    (paths.map(stamp), live.version())
 }

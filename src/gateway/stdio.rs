@@ -25,7 +25,7 @@ pub async fn serve(gateway: Arc<Gateway>) {
     std::thread::spawn(move || read_lines(&sender));
     // Without rmcp's own handshake, which would refuse a bare call.
     let _ = rmcp::service::serve_directly(
-        Handler(gateway),
+        Handler::new(gateway),
         Stdio { lines, unanswered: HashSet::new(), asked: Vec::new(), stdout_is_open: true },
         None,
     )

@@ -14,12 +14,15 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Policy, notice,
+    Policy,
     pool::{Container, Lease, Pool},
 };
-use crate::error::{Kind, Result};
+use crate::{
+    error::{Kind, Result},
+    session::notice,
+};
 
-fn policy(allow: &[&str], deny: &[&str], read_only: bool) -> Policy {
+pub(super) fn policy(allow: &[&str], deny: &[&str], read_only: bool) -> Policy {
     let owned = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.into()).collect();
     let (allow, deny) = (owned(allow), owned(deny));
     Policy {
@@ -94,6 +97,10 @@ impl Container for Fake {
         self.name.starts_with("state")
     }
 
+    fn remembers(&self) -> bool {
+        self.is_stateful()
+    }
+
     async fn stop(&self) {
         self.log.lock().unwrap().push(format!("stop {}", self.name));
     }
@@ -136,7 +143,7 @@ async fn calls_share_a_container_until_it_dies_or_its_key_changes() {
     first.unwrap().is_open.store(false, Ordering::Relaxed);
     harness.get("a", "1").await.unwrap();
     assert_eq!(harness.events().await, ["stop a", "start a"]);
-    assert!(!harness.get("a", "2").await.unwrap().lost_state);
+    assert!(!harness.get("a", "2").await.unwrap().take_lost_state());
     assert_eq!(harness.events().await, ["stop a", "start a"]);
 }
 
@@ -144,7 +151,7 @@ async fn calls_share_a_container_until_it_dies_or_its_key_changes() {
 async fn a_replaced_stateful_container_is_reported_once() {
     let (harness, mut lost) = (Harness::new(1), Vec::new());
     for key in ["1", "1", "2", "2"] {
-        lost.push(harness.get("state", key).await.unwrap().lost_state);
+        lost.push(harness.get("state", key).await.unwrap().take_lost_state());
     }
     assert_eq!(lost, [false, false, true, false]);
 }
@@ -188,7 +195,7 @@ async fn retiring_spares_state_and_lets_a_call_finish() {
     let (_busy, unwanted) = (harness.get("busy", "").await, harness.get("unwanted", "").await);
     harness.events().await;
 
-    harness.pool.retire(Duration::ZERO, |name, _| name != "unwanted");
+    harness.pool.retire(|_| Duration::ZERO, |name, _| name != "unwanted");
     assert_eq!(harness.events().await, ["stop idle"]);
     drop(unwanted);
     assert_eq!(harness.events().await, ["stop unwanted"]);

@@ -1,9 +1,15 @@
-//! Writes specs for what already exists: an API's description, a published MCP server, or a script.
+//! Writes specs for what already exists: an API's description, an MCP server, a client's config, or a script.
 
+pub mod config;
+mod credentials;
 pub mod openapi;
 pub mod package;
 pub mod script;
+#[cfg(test)]
+mod tests;
+pub mod url;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::{
@@ -17,13 +23,15 @@ pub struct Imported {
     pub source: Source,
     /// What was left out or assumed.
     pub notes: Vec<String>,
+    /// Those that the spec names in place of credentials, each with its value if that was given.
+    pub secrets: IndexMap<String, Option<String>>,
 }
 
 impl Imported {
     fn new(spec: Value, notes: Vec<String>, hint: &str) -> Result<Self> {
         let yaml = yaml::to_string(&pruned(spec));
         let source = Source::parse("the imported spec", yaml.as_bytes(), &Folder::Memory(Default::default()));
-        Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, notes })
+        Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, notes, secrets: IndexMap::new() })
     }
 }
 

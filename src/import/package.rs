@@ -31,31 +31,60 @@ pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Resu
             .error(format!("`{package}` is not a package in the registry"))
             .hint("give its name, perhaps with a version"));
     }
+    let mut spec = spec(name.as_deref(), ecosystem, &package, &args);
+    pin(&mut spec, ecosystem, &package, cx, progress).await?;
+    spec["permissions"] = permissions;
+    let note = "it has no tests, so it will be registered as protocol-only; it gets no network, files or secrets beyond `permissions`";
+    Imported::new(spec, vec![note.into()], "correct the options")
+}
+
+pub(super) fn spec(name: Option<&str>, ecosystem: Ecosystem, requirement: &str, args: &[String]) -> Value {
+    let (package, _) = ecosystem.split(requirement);
+    json!({
+        "name": name.map_or_else(|| spec_name(package.rsplit('/').next().unwrap_or(package)), Into::into),
+        "version": null,
+        "description": format!("The MCP server {package}"),
+        "handler": { "server": { key(ecosystem): requirement, "args": args } },
+    })
+}
+
+/// Puts today's version of `package` into `spec`, with its description.
+pub(super) async fn pin(
+    spec: &mut Value,
+    ecosystem: Ecosystem,
+    package: &str,
+    cx: &Context,
+    progress: &Progress,
+) -> Result<()> {
     progress.step(&format!("Looking up {package}"));
     let missing = || {
         Kind::NotFound
             .error(format!("the registry has no package that matches {package}"))
             .hint("check the name and the version")
     };
-    let found = look_up(ecosystem, &package, cx, progress).await.map_err(|error| match error.kind {
+    let found = look_up(ecosystem, package, cx, progress).await.map_err(|error| match error.kind {
         Kind::Build => Error { message: format!("cannot look up {package}"), ..error.clone() }.caused_by(error),
         _ => error,
     })?;
-    let (package, version) = found["name"].as_str().zip(found["version"].as_str()).ok_or_else(missing)?;
+    let (name, version) = found["name"].as_str().zip(found["version"].as_str()).ok_or_else(missing)?;
+    let extras = ecosystem.split(package).1.split_inclusive(']').next().filter(|extras| extras.starts_with('['));
+    spec["handler"]["server"][key(ecosystem)] = match ecosystem {
+        Ecosystem::Npm => format!("{name}@{version}"),
+        Ecosystem::Pypi => format!("{name}{}=={version}", extras.unwrap_or_default()),
+    }
+    .into();
+    spec["version"] = version.replace(['+', '!'], "-").into();
+    if let Some(description) = summary(found.get("summary").unwrap_or(&found["description"])) {
+        spec["description"] = description.into();
+    }
+    Ok(())
+}
 
-    let server = match ecosystem {
-        Ecosystem::Npm => json!({ "npm": format!("{package}@{version}"), "args": args }),
-        Ecosystem::Pypi => json!({ "pypi": format!("{package}=={version}"), "args": args }),
-    };
-    let spec = json!({
-        "name": name.unwrap_or_else(|| spec_name(package.rsplit('/').next().unwrap_or(package))),
-        "version": version.replace(['+', '!'], "-"),
-        "description": summary(found.get("summary").unwrap_or(&found["description"])).unwrap_or_else(|| format!("The MCP server {package}")),
-        "handler": { "server": server },
-        "permissions": permissions,
-    });
-    let note = "it has no tests, so it will be registered as protocol-only; it gets no network, files or secrets beyond `permissions`";
-    Imported::new(spec, vec![note.into()], "correct the options")
+fn key(ecosystem: Ecosystem) -> &'static str {
+    match ecosystem {
+        Ecosystem::Npm => "npm",
+        Ecosystem::Pypi => "pypi",
+    }
 }
 
 async fn look_up(ecosystem: Ecosystem, package: &str, cx: &Context, progress: &Progress) -> Result<Value> {

@@ -10,6 +10,7 @@ use crate::{
     progress::Progress,
     revision::{Revision, Submission},
     sandbox::Access,
+    store::Drift,
     text,
     trust::{Ask, Consent, Purpose, Scope},
 };
@@ -94,6 +95,18 @@ impl Candidate {
 pub async fn grant(cx: &Context, consent: &Consent) -> Result<()> {
     let (_lock, mut batch) = (cx.project.lock().await?, cx.project.batch());
     cx.grants().stage_consent(&mut batch, consent)?;
+    batch.commit()
+}
+
+/// Makes the tools that the user was shown in `drift` the approved ones.
+pub async fn accept(cx: &Context, revision: &Revision, drift: Drift) -> Result<()> {
+    let (project, _lock) = (&cx.project, cx.project.lock().await?);
+    let record = project.records().get(&revision.name)?;
+    let Some(mut record) = record.filter(|record| record.revision_id() == revision.id) else { return Ok(()) };
+    record.verified.tools = drift.current;
+    let mut batch = project.batch();
+    project.records().stage(&mut batch, &record)?;
+    project.drifts().stage_removal(&mut batch, &revision.name);
     batch.commit()
 }
 

@@ -8,6 +8,7 @@ use crate::{
     error::{Kind, Result},
     factory::image::{self, DRAFTS, RUNTIMES},
     files::Lock,
+    sandbox::data_volumes,
     spec::is_spec_name,
     store::{Entry, Implementation},
 };
@@ -17,7 +18,7 @@ const SHARED_IMAGE_GRACE_SECONDS: i64 = 7 * 24 * 3600;
 /// Marks the build stages that a rendered Dockerfile leaves behind without a name.
 const STAGE_LABEL: &str = "dev.smith.stage";
 
-/// Unregisters a tool, and returns the image names that went with it. Its spec stays unless `purge`.
+/// Unregisters a tool, and returns the image names that went with it. Its spec and data stay unless `purge`.
 pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>> {
     let project = &cx.project;
     let exists = || {
@@ -34,6 +35,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>
     project.index().stage(&mut batch, name, None)?;
     project.records().stage_removal(&mut batch, name);
     project.history().stage_removal(&mut batch, name);
+    project.drifts().stage_removal(&mut batch, name);
     project.waiting().stage_removal(&mut batch, name);
     project.failed().stage_removal(&mut batch, name);
     cx.grants().stage_of_tool(&mut batch, name, Vec::new())?;
@@ -48,6 +50,9 @@ pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>
     // Without an engine the tool is still removed, and `prune` takes its images later.
     let cleared = async {
         service::stop(cx, name).await?;
+        for volume in data_volumes(&project.id, name).iter().filter(|_| purge) {
+            cx.engine().await?.remove_volume(volume).await?;
+        }
         remove_images(cx, |tag| tool_of(tag) == Some(name)).await
     };
     match cleared.await {

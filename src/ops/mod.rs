@@ -4,6 +4,7 @@ pub mod approve;
 pub mod cleanup;
 pub mod lean;
 pub mod list;
+pub mod login;
 pub mod ready;
 pub mod review;
 pub mod revoke;

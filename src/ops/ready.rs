@@ -7,7 +7,7 @@ use crate::{
     progress::Progress,
     revision::{Draft, Revision, Submission},
     session::Runnable,
-    store::Record,
+    store::{Drift, Record},
     trust::{Consent, Purpose},
 };
 
@@ -74,6 +74,11 @@ pub fn waiting_notice(waiting: &Revision) -> String {
         waiting.name,
         waiting.approve_command()
     )
+}
+
+/// How the registered revision's server has changed, as far as smith has seen.
+pub fn drift(cx: &Context, name: &str) -> Option<Drift> {
+    cx.project.drifts().get(name, cx.project.records().get(name).ok()??.revision_id())
 }
 
 /// Whether the project's files have been edited since `record` was registered.

@@ -70,7 +70,13 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
             format!("Changes since the approved revision {}:\n{changes}", approved.revision.id)
         }
     };
-    Ok(Review { asks, facts, code })
+    Ok(Review { asks, facts, code: code + &drift(cx, revision).unwrap_or_default() })
+}
+
+fn drift(cx: &Context, revision: &Revision) -> Option<String> {
+    let drift = cx.project.drifts().get(&revision.name, &revision.id)?;
+    let changes = Code::of_tools(&drift.current).changes_since(&Code::of_tools(&drift.approved));
+    Some(format!("\nThe server's tools differ from those that were approved:\n{changes}"))
 }
 
 fn asks(revision: &Revision, approved: &Access) -> String {

@@ -149,9 +149,9 @@ async fn start_on_a_free_port(
     Ok(address.host_port)
 }
 
-async fn settings(cx: &Context, Runnable { record, authorized }: &Runnable, token: &str) -> Result<Settings> {
-    let launcher = cx.launcher().await?;
-    let mut settings = launcher.granted(&record.verified.image_id, &record.profile, authorized).await?.settings;
+async fn settings(cx: &Context, runnable: &Runnable, token: &str) -> Result<Settings> {
+    let (Runnable { record, authorized }, launcher) = (runnable, cx.launcher().await?);
+    let mut settings = launcher.for_use(runnable).await?.settings;
     settings.network = authorized.access().docker_network.as_deref().unwrap_or(DEFAULT_NETWORK).into();
     settings.labels.insert(SERVICE_LABEL.into(), format!("{}/{}", cx.project.id, record.name()));
     settings.env.shift_remove("SMITH_SETUP");

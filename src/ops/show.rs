@@ -14,7 +14,7 @@ use crate::{
     revision::Draft,
     sandbox::{Access, run_line},
     spec::Tool,
-    store::{HistoryEntry, Record},
+    store::{Changes, HistoryEntry, Offer, Record},
 };
 
 #[derive(Serialize)]
@@ -33,6 +33,12 @@ pub struct Shown {
     pub asks: Vec<String>,
     pub instructions: Option<String>,
     pub tools: Vec<Value>,
+    /// A wrapped server's.
+    pub prompts: Option<Vec<Value>>,
+    pub resources: Option<Vec<Value>>,
+    pub resource_templates: Option<Vec<Value>>,
+    /// How its tools differed from the approved ones when it last ran.
+    pub drift: Option<Changes>,
     pub spec: Option<String>,
     pub spec_text: Option<String>,
     pub spec_error: Option<Error>,
@@ -118,7 +124,14 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
     let spec = source.as_ref().or(waiting.as_ref().map(|draft| &draft.written)).map(|source| &source.spec);
     let declared = || spec.map(|spec| spec.tools().iter().map(Tool::listing).collect()).unwrap_or_default();
     let spec_path = project.specs().path(name);
+    let offer = record.as_ref().and_then(|record| record.verified.offer.as_ref());
+    let listed = |list: fn(&Offer) -> &Vec<Value>| offer.map(list).filter(|items| !items.is_empty()).cloned();
+    let recorded_instructions = offer.and(record.as_ref()).and_then(|record| record.instructions.clone());
     Ok(Shown {
+        prompts: listed(|offer| &offer.prompts),
+        resources: listed(|offer| &offer.resources),
+        resource_templates: listed(|offer| &offer.resource_templates),
+        drift: ready::drift(cx, name).and_then(|drift| drift.changes()),
         name: name.into(),
         version: record.as_ref().map(|record| &record.version).or(spec.map(|spec| &spec.version)).cloned(),
         description: spec.map(|spec| spec.description.trim().into()),
@@ -127,7 +140,7 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
         approved: state.is_approved() || access.is_empty(),
         approve: revision.filter(|_| state == State::NeedsApproval).map(|revision| revision.approve_command()),
         asks: access.describe(),
-        instructions: spec.and_then(|spec| spec.instructions.clone()),
+        instructions: recorded_instructions.or_else(|| spec?.instructions.clone()),
         tools: record.as_ref().map_or_else(declared, |record| record.verified.tools.clone()),
         spec: spec_path.exists().then(|| project.label(&spec_path)),
         spec_text: source.as_ref().map(|source| source.document.text.clone()),
@@ -155,7 +168,13 @@ fn pending(Draft { revision, written, .. }: &Draft) -> Pending {
 fn built(cx: &Context, record: Record, access: &Access, stale: bool) -> Result<Built> {
     Ok(Built {
         image: record.public_image(),
-        run: run_line(&record.own_image(&cx.project), access, &cx.host, &cx.project.root),
+        run: run_line(
+            &record.own_image(&cx.project),
+            access,
+            record.data_volume(&cx.project, access),
+            &cx.host,
+            &cx.project.root,
+        ),
         example: record.example_request(),
         stale,
         history: cx.project.history().entries(record.name())?,

@@ -109,6 +109,9 @@ fn with_kind(kind: &str, mut handler: Value) -> Value {
 
 fn server(spec: &Spec) -> Option<Value> {
     let server = spec.server()?;
+    if let Some(url) = &server.url {
+        return Some(json!({ "kind": "server", "url": url, "headers": server.headers, "alias": server.alias() }));
+    }
     let (ecosystem, dependencies) = (spec.ecosystem(), spec.dependencies());
     let (package, _) = ecosystem.split(dependencies.first()?);
     Some(json!({ "kind": "server", "registry": ecosystem, "package": package, "bin": server.bin, "args": server.args }))

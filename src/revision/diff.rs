@@ -4,10 +4,12 @@
 
 use std::{collections::BTreeMap, fmt::Write, time::Duration};
 
+use serde_json::Value;
 use similar::TextDiff;
 
 use super::{Draft, LockFile};
 use crate::{
+    json,
     spec::{Source, relative_path},
     text::{self, visible},
 };
@@ -48,6 +50,12 @@ impl Code {
                 .map(|(file, path)| (path, file))
                 .collect(),
         )
+    }
+
+    /// A server's tools, each as a file.
+    pub fn of_tools(tools: &[Value]) -> Self {
+        let file = |tool: &Value| (json::as_text(&tool["name"]), File::new("", format!("{tool:#}").as_bytes()));
+        Self(tools.iter().map(file).collect())
     }
 
     /// The files that cannot be shown.

@@ -8,7 +8,7 @@ use crate::{
     files::{self, Tree},
     host::Host,
     render::{BuildPlan, OVERRIDABLE, Overrides, Requirements, render},
-    sandbox::{Profile, ProjectFile},
+    sandbox::{Profile, ProjectFile, ServerKind},
     spec::{Ecosystem, Source, is_official_base},
     text,
 };
@@ -61,6 +61,7 @@ impl Draft {
             http_port: spec.http_port().filter(|_| !is_hand_written),
             outside,
             pulled: build.origin.pulled().map(|pulled| pulled.image.clone()),
+            server: spec.server().map(|server| server.url.clone().map_or(ServerKind::Package, ServerKind::Url)),
         };
         let mut revision = Revision::new(&id(&written, &build), &profile, host, project_root)?;
         if written.project.is_none() {

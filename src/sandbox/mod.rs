@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 pub use access::{Access, Mount, Network, ProjectFile};
 use indexmap::IndexMap;
 pub use mounts::{Bind, user_for};
-pub use profile::Profile;
+pub use profile::{Profile, ServerKind, data_volumes};
 pub use run_line::run_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;
@@ -19,6 +19,8 @@ use crate::{error::Result, files::Tree, host::Host, spec::Limits};
 
 /// The user that rendered images run as.
 pub const TOOL_USER: (u32, u32) = (1000, 1000);
+/// Where a wrapped package keeps its files, inside the container.
+pub const DATA_FOLDER: &str = "/smith/data";
 
 /// A container, in terms that any engine understands. Every one has no capabilities and no new privileges.
 #[derive(Clone, Debug, Default)]
@@ -34,12 +36,20 @@ pub struct Settings {
     /// Names, and the addresses that they resolve to.
     pub hosts: BTreeMap<String, String>,
     pub binds: Vec<Bind>,
+    /// Mounted at [`DATA_FOLDER`].
+    pub volume: Option<Volume>,
     /// Paths that get an empty folder in memory, which belongs to the user.
     pub scratch: Vec<String>,
     pub limits: Limits,
     /// A count, or `all`.
     pub gpus: Option<String>,
     pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Volume {
+    pub name: String,
+    pub write: bool,
 }
 
 /// An address inside the container.
@@ -90,6 +100,7 @@ impl Sandbox {
             ..Settings::default()
         };
         settings.env.extend([("HOME".into(), "/tmp".into()), ("SMITH_SETUP".into(), "1".into())]);
+        settings.scratch.extend((profile.server == Some(ServerKind::Package)).then(|| DATA_FOLDER.into()));
         Self {
             settings,
             forwards: Vec::new(),
@@ -122,6 +133,12 @@ impl Sandbox {
         }
         self.ca = host.ca()?;
         Ok(())
+    }
+
+    /// Makes the data folder outlive the container.
+    pub fn keep_data_in(&mut self, volume: Volume) {
+        self.settings.scratch.retain(|folder| folder != DATA_FOLDER);
+        self.settings.volume = Some(volume);
     }
 
     /// Makes `name:port` lead to `destination`. Each name has a loopback address of its own.

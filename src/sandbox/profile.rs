@@ -10,7 +10,7 @@ use crate::{
     error::{Kind, Result},
     files::real_path,
     host::Host,
-    spec::{Limits, Permissions, Secret},
+    spec::{Limits, Permissions, Secret, placeholder},
 };
 
 const SUPERVISOR_MARGIN: Duration = Duration::from_secs(15);
@@ -29,6 +29,17 @@ pub struct Profile {
     pub outside: Vec<String>,
     /// The digest of the image, if it came from a registry.
     pub pulled: Option<String>,
+    /// The existing server that it wraps. An earlier smith did not record this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<ServerKind>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServerKind {
+    Package,
+    /// With its placeholders.
+    Url(String),
 }
 
 impl Profile {
@@ -37,6 +48,18 @@ impl Profile {
         let mut env = self.env.clone();
         env.extend(host.config.env.get(&self.name).cloned().unwrap_or_default());
         env
+    }
+
+    /// That of the server which it wraps, with everything but secrets filled in.
+    pub fn url(&self, host: &Host) -> Option<String> {
+        let (Some(ServerKind::Url(url)), env) = (&self.server, self.environment(host)) else { return None };
+        Some(placeholder::fill(url, |name| env.get(name.strip_prefix("env.")?).map(String::as_str)))
+    }
+
+    /// The volume that holds a wrapped package's data folder.
+    pub fn data_volume(&self, project_id: &str, access: &Access) -> Option<String> {
+        let [granted, ungranted] = data_volumes(project_id, &self.name);
+        (self.server == Some(ServerKind::Package)).then_some(if access.is_empty() { ungranted } else { granted })
     }
 
     /// How long smith waits for a call that has `queued` others before it. A supervisor should answer well before.
@@ -86,6 +109,12 @@ impl Profile {
             project_files: Vec::new(),
         })
     }
+}
+
+/// A revision that asks for nothing runs unreviewed. It has a volume of its own, so that it can neither read
+/// what an approved revision has seen nor leave code there for one to run.
+pub fn data_volumes(project_id: &str, name: &str) -> [String; 2] {
+    ["granted", "data"].map(|kind| format!("smith-{kind}-{project_id}-{name}"))
 }
 
 /// Fills each `$NAME`, or gives nothing if one is unset.

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::{Access, Network, mounts, user_for};
+use super::{Access, DATA_FOLDER, Network, mounts, user_for};
 use crate::{host::Host, text};
 
-/// It carries the tool's mounts and the names of its secrets. It cannot carry an allowlist.
-pub fn run_line(image: &str, access: &Access, host: &Host, project_root: &Path) -> String {
+/// It carries the tool's mounts, its data `volume` and the names of its secrets. It cannot carry an allowlist.
+pub fn run_line(image: &str, access: &Access, volume: Option<String>, host: &Host, project_root: &Path) -> String {
     let mut words: Vec<String> = ["docker", "run", "-i", "--rm"].map(Into::into).into();
     let mut option = |name: &str, value: String| words.extend([name.to_owned(), value]);
 
@@ -51,6 +51,9 @@ pub fn run_line(image: &str, access: &Access, host: &Host, project_root: &Path) 
             }
             Some(source) => option("-v", format!("{source}:{}{mode}", bind.target)),
         }
+    }
+    if let Some(volume) = volume {
+        option("-v", format!("{volume}:{DATA_FOLDER}"));
     }
     for secret in &access.secrets {
         option("-e", secret.clone());

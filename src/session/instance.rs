@@ -10,18 +10,20 @@ use std::{
 
 use rmcp::{
     ServiceError,
-    model::{CallToolResult, ContentBlock, JsonObject},
+    model::{CallToolResult, ClientRequest, ContentBlock, JsonObject, ServerResult},
 };
 use tokio::sync::mpsc;
 
-use super::{CallControl, Launcher, OnStderr, Process, Session};
+use super::{
+    CallControl, Hooks, Launcher, OnAnnouncement, OnStderr, Process, Question, Session, Wrapped, wrapped::Registered,
+};
 use crate::{
-    error::Result,
+    error::{Kind, Result},
     sandbox::{Profile, Sandbox},
     store::{Journal, Record},
     text,
     timer::Timer,
-    trust::Authorized,
+    trust::{Authorized, Login},
 };
 
 /// A container whose stdin has closed exits at once. One that takes this long is killed.
@@ -39,6 +41,7 @@ pub struct Launch<'a> {
     profile: Profile,
     sandbox: Sandbox,
     on_stderr: OnStderr,
+    wrapped: Option<Wrapped>,
 }
 
 /// A running tool.
@@ -52,19 +55,33 @@ pub struct Instance {
 impl<'a> Launch<'a> {
     /// Each line of its stderr goes to the journal, and to `echo`.
     pub async fn prepare(launcher: Launcher<'a>, runnable: Runnable, echo: fn(&str)) -> Result<Self> {
-        let Runnable { record, authorized } = runnable;
-        let sandbox = launcher.granted(&record.verified.image_id, &record.profile, &authorized).await?;
-        let (journal, name) = (launcher.project.journal(), record.name().to_owned());
+        let sandbox = launcher.for_use(&runnable).await?;
+        let (Launcher { host, project, .. }, record) = (&launcher, runnable.record);
+        let (journal, name) = (project.journal(), record.name().to_owned());
+        let wrapped = record.offer().map(|offer| {
+            let registered = Registered {
+                project: Clone::clone(project),
+                name: name.clone(),
+                revision: record.revision_id().into(),
+            };
+            Wrapped::registered(registered, offer, Login::of(&record.profile, host, project))
+        });
         let on_stderr = Arc::new(move |line: &str| {
             echo(line);
             journal.add_stderr(&name, line);
         });
-        Ok(Self { launcher, profile: record.profile, sandbox, on_stderr })
+        Ok(Self { launcher, profile: record.profile, sandbox, on_stderr, wrapped })
+    }
+
+    /// If it wraps a server, `listener` hears what that announces.
+    pub fn announcing_to(self, listener: OnAnnouncement) -> Self {
+        Self { wrapped: self.wrapped.map(|wrapped| wrapped.announcing_to(listener)), ..self }
     }
 
     /// Starts it with smith as its client.
     pub async fn connect(self) -> Result<Instance> {
-        let session = Session::open(&self.launcher, self.sandbox, Some(self.on_stderr)).await?;
+        let hooks = Hooks { on_stderr: Some(self.on_stderr), wrapped: self.wrapped };
+        let session = Session::open(&self.launcher, self.sandbox, hooks).await?;
         let journal = self.launcher.project.journal();
         Ok(Instance { session, profile: self.profile, journal, calls_in_flight: AtomicU32::new(0) })
     }
@@ -72,12 +89,13 @@ impl<'a> Launch<'a> {
     /// Starts it for another client, which gets the lines of its stdout.
     pub async fn attach(self) -> Result<(Process, mpsc::Receiver<Vec<u8>>)> {
         let needs_smith = !self.sandbox.forwards.is_empty();
-        Process::start(&self.launcher, self.sandbox, needs_smith, Some(self.on_stderr)).await
+        let hooks = Hooks { on_stderr: Some(self.on_stderr), wrapped: self.wrapped };
+        Process::start(&self.launcher, self.sandbox, needs_smith, hooks).await
     }
 }
 
 impl Instance {
-    /// `client` is a name for the journal. If the request fails, the error's cause is a [`ServiceError`].
+    /// `client` is a name for the journal. If the request fails, the error's cause is a [`ServiceError`] or a [`Question`].
     pub async fn call(
         &self,
         client: &str,
@@ -85,27 +103,65 @@ impl Instance {
         arguments: JsonObject,
         control: &CallControl,
     ) -> Result<CallToolResult> {
+        let send = |control| async move { self.session.call(tool, arguments, &control).await };
+        let error_in = |result: &CallToolResult| {
+            let first_text = result.content.first().and_then(ContentBlock::as_text);
+            (result.is_error == Some(true)).then(|| first_text.map(|block| block.text.clone()).unwrap_or_default())
+        };
+        self.journaled(client, tool, control, send, error_in).await
+    }
+
+    /// Any other request, which fails as a call does. The journal has its method in place of a tool.
+    pub async fn request(&self, client: &str, request: ClientRequest, control: &CallControl) -> Result<ServerResult> {
+        let method = request.method().to_owned();
+        let send = |control| async move { self.session.request(request, &control).await };
+        self.journaled(client, &method, control, send, |_| None).await
+    }
+
+    async fn journaled<T, Sent: Future<Output = Result<T, ServiceError>>>(
+        &self,
+        client: &str,
+        tool: &str,
+        control: &CallControl,
+        send: impl FnOnce(CallControl) -> Sent,
+        error_in: impl FnOnce(&T) -> Option<String>,
+    ) -> Result<T> {
         let (name, process) = (&self.profile.name, &self.session.process);
         let (call, _timer) = (self.journal.begin_call(client, name, tool), Timer::start(format!("call {name}/{tool}")));
         let timeout = Some(self.profile.call_timeout(self.calls_in_flight.fetch_add(1, Ordering::Relaxed)));
         let overflow = control.overflow.clone().filter(|_| self.profile.supervised);
-        let outcome = self.session.call(tool, arguments, &CallControl { timeout, overflow, ..control.clone() }).await;
+        let outcome = send(CallControl { timeout, overflow, ..control.clone() }).await;
         self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
         // A supervisor answers at its own timeout, so one that has not is stuck.
         if self.profile.supervised && matches!(outcome, Err(ServiceError::Timeout { .. })) {
             process.kill().await;
         }
+        // The call goes on with the answer, and is journaled when it ends.
+        let failure = outcome.as_ref().err().filter(|_| self.wrapped().is_some());
+        if let Some(question) = failure.and_then(|failure| Question::in_error(failure, name)) {
+            return Err(Kind::Unexpected.error(question.to_string()).caused_by(question));
+        }
 
         let outcome = outcome.map_err(|cause| self.session.explain(cause));
-        let error = match &outcome {
-            Ok(result) if result.is_error == Some(true) => {
-                Some(result.content.first().and_then(ContentBlock::as_text).map_or("", |block| block.text.as_str()))
-            }
-            Ok(_) => None,
-            Err(error) => Some(error.message.as_str()),
-        };
-        call.end(error.map(|error| text::redact(error, process.secrets())), control.cancel.is_cancelled());
+        let error = outcome.as_ref().map_or_else(|error| Some(error.message.clone()), error_in);
+        call.end(error.map(|error| text::redact(&error, process.secrets())), control.cancel.is_cancelled());
         outcome
+    }
+
+    /// Has a wrapped server announce its prompts and resources too.
+    pub fn follow_lists(&self) {
+        if self.wrapped().is_some() {
+            tokio::spawn(self.session.follow_lists());
+        }
+    }
+
+    pub fn wrapped(&self) -> Option<&Wrapped> {
+        self.session.process.wrapped()
+    }
+
+    /// Given once, for the first result after a wrapped server's tools have changed.
+    pub fn take_drift_notice(&self) -> Option<String> {
+        self.wrapped()?.take_drift_notice()
     }
 
     pub fn is_open(&self) -> bool {
@@ -117,6 +173,6 @@ impl Instance {
     }
 
     pub async fn stop(&self) {
-        self.session.process.finish(EXIT_GRACE).await;
+        self.session.finish(EXIT_GRACE).await;
     }
 }

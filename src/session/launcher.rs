@@ -5,11 +5,12 @@ use std::{
     path::Path,
 };
 
+use super::Runnable;
 use crate::{
     engine::{Engine, PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
     host::Host,
-    sandbox::{Mount, Profile, Sandbox, user_for},
+    sandbox::{Mount, Profile, Sandbox, Volume, user_for},
     store::Project,
     trust::{Authorized, Secrets},
 };
@@ -31,6 +32,15 @@ impl Launcher<'_> {
             .labels
             .extend([(PROJECT_LABEL.into(), self.project.id.clone()), (TOOL_LABEL.into(), profile.name.clone())]);
         sandbox
+    }
+
+    /// Unlike a test, a tool in use keeps its data.
+    pub async fn for_use(&self, Runnable { record, authorized }: &Runnable) -> Result<Sandbox> {
+        let mut sandbox = self.granted(&record.verified.image_id, &record.profile, authorized).await?;
+        if let Some(name) = record.data_volume(self.project, authorized.access()) {
+            sandbox.keep_data_in(Volume { name, write: !self.read_only });
+        }
+        Ok(sandbox)
     }
 
     /// The only way to a sandbox with real permissions.

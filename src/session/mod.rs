@@ -4,10 +4,13 @@ mod dial;
 mod http;
 mod instance;
 mod launcher;
+pub mod notice;
 mod overflow;
 mod process;
+mod question;
 mod relay;
 mod transport;
+mod wrapped;
 
 use std::{
     fmt,
@@ -20,12 +23,13 @@ pub use http::{HttpTunnel, until_healthy};
 pub use instance::{Instance, Launch, Runnable};
 pub use launcher::Launcher;
 pub use overflow::{MAX_OVERFLOW_BYTES, Overflow, Overflowed, Part};
-pub use process::{OnStderr, Process};
+pub use process::{Hooks, OnStderr, Process};
+pub use question::{Answer, Caller, Question, Request, ServerFailure};
 use rmcp::{
     RoleClient, ServiceError, ServiceExt,
     model::{
-        CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, Implementation,
-        JsonObject, ProgressNotificationParam, ProtocolVersion, ServerResult,
+        CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, CustomRequest,
+        Implementation, JsonObject, ProgressNotificationParam, ProtocolVersion, ServerResult,
     },
     service::{ClientInitializeError, PeerRequestOptions, RunningService},
     transport::Transport,
@@ -33,6 +37,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
+pub use wrapped::{Announcement, OnAnnouncement, Wrapped};
 
 use crate::{
     error::{Error, Kind, OnPath, Result},
@@ -60,10 +65,12 @@ pub struct Session {
 pub struct CallControl {
     pub cancel: CancellationToken,
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
-    /// For a server that does not keep its own time, or has hung.
+    /// For a server that does not keep its own time, or has hung. For a wrapped one it counts from the last progress.
     pub timeout: Option<Duration>,
     /// Takes a result that is over `limits.output`, which is otherwise cut or refused.
     pub overflow: Option<Arc<Overflow>>,
+    /// Without one, a wrapped server's questions are refused.
+    pub caller: Option<Caller>,
 }
 
 /// The cause of an error in which the container started, and the server in it failed.
@@ -92,9 +99,9 @@ impl std::error::Error for HandshakeFailure {
 
 impl Session {
     /// Starts the tool and shakes hands with it: over HTTP if the sandbox gives it a token, and otherwise on stdio.
-    pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, on_stderr: Option<OnStderr>) -> Result<Self> {
+    pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, hooks: Hooks) -> Result<Self> {
         let token = sandbox.settings.env.get("SMITH_TOKEN").cloned();
-        let (process, lines) = Process::start(launcher, sandbox, true, on_stderr).await?;
+        let (process, lines) = Process::start(launcher, sandbox, true, hooks).await?;
         let (progress, overflows, stray) = (broadcast::Sender::new(PROGRESS_BACKLOG), Arc::default(), Arc::default());
         let mut transport = transport::Lines {
             input: process.input(),
@@ -144,29 +151,39 @@ impl Session {
         arguments: JsonObject,
         control: &CallControl,
     ) -> Result<CallToolResult, ServiceError> {
+        let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
+        match self.request(ClientRequest::CallToolRequest(request), control).await? {
+            ServerResult::CallToolResult(result) => Ok(result),
+            _ => Err(ServiceError::UnexpectedResponse),
+        }
+    }
+
+    pub async fn request(&self, request: ClientRequest, control: &CallControl) -> Result<ServerResult, ServiceError> {
         if control.cancel.is_cancelled() {
             return Err(ServiceError::Cancelled { reason: None });
         }
-        let mut updates = self.progress.subscribe();
-        let mut deadline = std::pin::pin!(futures::future::OptionFuture::from(control.timeout.map(tokio::time::sleep)));
-        let request = CallToolRequest::new(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
+        let (mut updates, is_wrapped) = (self.progress.subscribe(), self.process.wrapped().is_some());
+        let new_deadline = || futures::future::OptionFuture::from(control.timeout.map(tokio::time::sleep));
+        let mut deadline = std::pin::pin!(new_deadline());
         let mut options = PeerRequestOptions::no_options();
         options.meta =
             control.overflow.as_ref().and_then(|overflow| self.overflows.add(overflow, self.process.secrets()));
-        let mut sent = self.client.send_cancellable_request(ClientRequest::CallToolRequest(request), options).await?;
+        if let Some(caller) = control.caller.as_ref().filter(|_| is_wrapped) {
+            options.meta.get_or_insert_default().insert("smith/caller".into(), json!(caller));
+        }
+        let mut sent = self.client.send_cancellable_request(request, options).await?;
         loop {
             tokio::select! {
                 // In this order, so that every update is passed on before the result is.
                 biased;
-                update = updates.recv(), if control.progress.is_some() => {
-                    if let (Ok(update), Some(listener)) = (update, &control.progress) && update.progress_token == sent.progress_token {
-                        let _ = listener.send(update);
+                update = updates.recv(), if control.progress.is_some() || is_wrapped => {
+                    let Some(update) = update.ok().filter(|update| update.progress_token == sent.progress_token) else { continue };
+                    if is_wrapped {
+                        deadline.set(new_deadline());
                     }
+                    let _ = control.progress.as_ref().map(|listener| listener.send(update));
                 }
-                reply = &mut sent.rx => return match reply.map_err(|_| ServiceError::TransportClosed)?? {
-                    ServerResult::CallToolResult(result) => Ok(result),
-                    _ => Err(ServiceError::UnexpectedResponse),
-                },
+                reply = &mut sent.rx => return reply.map_err(|_| ServiceError::TransportClosed)?,
                 Some(()) = &mut deadline => {
                     sent.cancel(None).await?;
                     return Err(ServiceError::Timeout { timeout: control.timeout.unwrap_or_default() });
@@ -177,6 +194,23 @@ impl Session {
                 }
             }
         }
+    }
+
+    /// Has a wrapped server report its prompts and resources, now and when they change.
+    /// It fails if the server is down, or if an earlier smith built the image.
+    pub fn follow_lists(&self) -> impl Future<Output = Result<(), ServiceError>> + use<> {
+        let (peer, request) = (self.client.peer().clone(), CustomRequest::new("smith/follow-lists", None));
+        async move { peer.send_request(ClientRequest::CustomRequest(request)).await.map(drop) }
+    }
+
+    /// Ends the tool's input, and returns its exit status. A wrapped server is given time to save its work and end its session.
+    pub async fn finish(&self, grace: Duration) -> Option<i64> {
+        if self.process.wrapped().is_some() && self.tunnel.is_none() {
+            self.process.end_input();
+        } else {
+            self.process.input().close();
+        }
+        self.process.exit_within(grace).await
     }
 
     pub fn is_open(&self) -> bool {

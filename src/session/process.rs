@@ -14,7 +14,7 @@ use futures::{
 use serde_json::{Map, json};
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
-use super::{Launcher, dial::Dialer, relay::Relay};
+use super::{Launcher, Wrapped, dial::Dialer, relay::Relay};
 use crate::{
     engine::{Container, Engine, Output},
     error::Result,
@@ -33,6 +33,13 @@ const LINE_BACKLOG: usize = 16;
 
 /// Hears each line of a tool's stderr, with its secrets redacted.
 pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What follows a process, beside the reader of its lines.
+#[derive(Default)]
+pub struct Hooks {
+    pub on_stderr: Option<OnStderr>,
+    pub wrapped: Option<Wrapped>,
+}
 
 /// The container's stdin.
 #[derive(Clone)]
@@ -58,6 +65,7 @@ pub struct Process {
     exit: Shared<BoxFuture<'static, Option<i64>>>,
     stderr: Arc<Stderr>,
     pub(super) relay: Arc<Relay>,
+    wrapped: Option<Arc<Wrapped>>,
 }
 
 impl Process {
@@ -67,7 +75,7 @@ impl Process {
         launcher: &Launcher<'_>,
         sandbox: Sandbox,
         exits_with_input: bool,
-        on_stderr: Option<OnStderr>,
+        Hooks { on_stderr, wrapped }: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
         let Container { id, mut stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
         let (sender, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
@@ -79,7 +87,7 @@ impl Process {
             stdin.shutdown().await
         });
 
-        let input = Input(sender);
+        let (input, wrapped) = (Input(sender), wrapped.map(Arc::new));
         let (listeners, destinations): (Vec<_>, Vec<_>) = sandbox.forwards.into_iter().unzip();
         if sandbox.supervised {
             let files: Map<_, _> = sandbox
@@ -87,24 +95,31 @@ impl Process {
                 .into_iter()
                 .map(|(path, content)| (path, BASE64_STANDARD.encode(content).into()))
                 .collect();
-            let setup = json!({ "files": files, "readOnly": sandbox.read_only, "listeners": listeners, "ca": sandbox.ca, "leashed": exits_with_input });
+            let setup = json!({
+                "files": files,
+                "readOnly": sandbox.read_only,
+                "listeners": listeners,
+                "ca": sandbox.ca,
+                "leashed": exits_with_input,
+                "recorded": wrapped.as_ref().map(|wrapped| wrapped.offer()),
+            });
             input.send(json!({ "jsonrpc": "2.0", "method": "smith/setup", "params": setup }).to_string());
         }
 
         let stderr = Arc::new(Stderr { tail: Mutex::default(), secrets: sandbox.secrets, listener: on_stderr });
         let relay = Relay::new(input.clone(), destinations, Dialer::new(launcher.host), Arc::clone(&stderr));
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
-        tokio::spawn(read(output, lines, Arc::clone(&relay), Arc::clone(&stderr), input.clone()));
-        Ok((Self { engine: launcher.engine.clone(), id, input, exit, stderr, relay }, received))
+        tokio::spawn(read(output, lines, Arc::clone(&relay), wrapped.clone(), Arc::clone(&stderr), input.clone()));
+        Ok((Self { engine: launcher.engine.clone(), id, input, exit, stderr, relay, wrapped }, received))
     }
 
     pub fn input(&self) -> Input {
         self.input.clone()
     }
 
-    /// Says that no more requests will come. stdin itself stays open if the calls in flight may need the relay.
+    /// Says that no more requests will come. stdin itself stays open if the supervisor may still need smith.
     pub fn end_input(&self) {
-        if self.relay.has_forwards() {
+        if self.relay.has_forwards() || self.wrapped.is_some() {
             self.input.send(r#"{"jsonrpc":"2.0","method":"smith/end"}"#);
         } else {
             self.input.close();
@@ -115,9 +130,8 @@ impl Process {
         self.exit.clone().await
     }
 
-    /// Closes stdin and returns the exit status. A container that takes longer than `grace` is killed.
-    pub async fn finish(&self, grace: Duration) -> Option<i64> {
-        self.input.close();
+    /// A container that takes longer than `grace` to exit is killed.
+    pub async fn exit_within(&self, grace: Duration) -> Option<i64> {
         let status = tokio::time::timeout(grace, self.exit_status()).await.ok().flatten();
         if status.is_none() {
             self.kill().await;
@@ -132,6 +146,10 @@ impl Process {
     /// The last lines of stderr, redacted.
     pub fn stderr(&self) -> String {
         self.stderr.tail.lock().map(|tail| text::tail(&tail, STDERR_TAIL_LINES).to_owned()).unwrap_or_default()
+    }
+
+    pub fn wrapped(&self) -> Option<&Wrapped> {
+        self.wrapped.as_deref()
     }
 
     pub fn secrets(&self) -> &[String] {
@@ -167,6 +185,7 @@ async fn read(
     mut output: BoxStream<'static, Output>,
     lines: mpsc::Sender<Vec<u8>>,
     relay: Arc<Relay>,
+    wrapped: Option<Arc<Wrapped>>,
     stderr: Arc<Stderr>,
     input: Input,
 ) {
@@ -175,7 +194,7 @@ async fn read(
         match frame {
             Output::Stdout(bytes) => {
                 for line in complete_lines(&mut out, &bytes) {
-                    if !relay.take(&line) {
+                    if !relay.take(&line) && !wrapped.as_ref().is_some_and(|wrapped| wrapped.take(&line, &input)) {
                         let _ = lines.send(line).await;
                     }
                 }

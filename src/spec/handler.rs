@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Field, FileRef, Scalar, Spec, field::Type, http::Http, placeholder};
+use super::{Field, FileRef, Scalar, Server, Spec, field::Type, http::Http, placeholder};
 use crate::{
     text,
     yaml::{Fault, Or},
@@ -58,20 +58,6 @@ struct Conditional {
     args: Vec<Or<String, Conditional>>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Server {
-    /// Such as `pkg@1.2.3`.
-    pub npm: Option<String>,
-    /// Such as `pkg==1.2.3`.
-    pub pypi: Option<String>,
-    /// Which program to run, if the package has several.
-    pub bin: Option<String>,
-    #[serde(default)]
-    #[schemars(with = "Vec<Scalar>")]
-    pub args: Vec<String>,
-}
-
 /// What a placeholder may name.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
@@ -95,14 +81,7 @@ impl Handler {
             Self::Python(code) => validate_code(&format!("{at}.python"), code, &[".py"]),
             Self::Command(command) => command.validate(&format!("{at}.command"), scope),
             Self::Http(http) => http.validate(&format!("{at}.http"), scope),
-            Self::Server(server) if server.npm.is_some() == server.pypi.is_some() => Err(Fault::at(
-                format!("{at}.server"),
-                "a server comes from one registry",
-                "give either `npm:` or `pypi:`",
-            )),
-            Self::Server(server) => {
-                server.args.iter().try_for_each(|argument| scope.check(&format!("{at}.server.args"), argument))
-            }
+            Self::Server(server) => server.validate(&format!("{at}.server"), spec, scope),
         }
     }
 }
@@ -198,7 +177,9 @@ impl<'a> Scope<'a> {
         for name in placeholder::names(template) {
             if let Some(variable) = name.strip_prefix("env.") {
                 let is_secret = self.spec.permissions().secrets().any(|secret| secret.name == variable);
-                if !is_secret && variable != "SMITH_FILES" && !self.spec.env.contains_key(variable) {
+                let wraps_package = self.spec.server().is_some_and(|server| server.url.is_none());
+                let is_smiths = variable == "SMITH_FILES" || (variable == "SMITH_DATA" && wraps_package);
+                if !is_secret && !is_smiths && !self.spec.env.contains_key(variable) {
                     return Err(Fault::at(
                         at,
                         format!("`{variable}` is not declared"),

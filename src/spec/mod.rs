@@ -13,6 +13,7 @@ mod named_files;
 mod permissions;
 pub mod placeholder;
 mod project_files;
+mod server;
 mod source;
 mod starter;
 mod tool;
@@ -33,12 +34,13 @@ pub use project_files::{ProjectFiles, Repository};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use server::{Server, network_entry};
 pub use source::{Folder, MAX_SPEC_BYTES, Source};
 pub use starter::{StarterKind, starter};
 pub use tool::{Annotations, Tool};
 pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};
 
-use crate::yaml::Or;
+use crate::yaml::{List, Or};
 
 /// A smith tool: one MCP server, its sandbox and its tests.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -156,7 +158,11 @@ impl Spec {
     }
 
     pub fn permissions(&self) -> Permissions {
-        self.permissions.clone().unwrap_or_default()
+        let mut permissions = self.permissions.clone().unwrap_or_default();
+        if let Some(entry) = self.url().and_then(network_entry) {
+            permissions.network = List(vec![entry]);
+        }
+        permissions
     }
 
     /// The port on which the supervisor serves HTTP, if it does.
@@ -178,10 +184,20 @@ impl Spec {
     }
 
     /// The existing server that this spec wraps, if it wraps one.
-    pub fn server(&self) -> Option<&handler::Server> {
+    pub fn server(&self) -> Option<&Server> {
         match &self.handler {
             Some(Handler::Server(server)) => Some(server),
             _ => None,
         }
+    }
+
+    /// That of the server which this spec wraps, with its placeholders.
+    pub fn url(&self) -> Option<&str> {
+        self.server()?.url.as_deref()
+    }
+
+    /// A server at a URL cannot be sealed, so a test of it is live unless it has a mock.
+    pub fn is_live(&self, case: &Case) -> bool {
+        case.live || (self.url().is_some() && case.mock.is_empty())
     }
 }

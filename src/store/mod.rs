@@ -2,11 +2,13 @@
 
 mod cache;
 mod conflict;
+mod drift;
 mod gitignore;
 mod history;
 mod implementation;
 mod index;
 mod journal;
+mod offer;
 mod records;
 mod results;
 mod specs;
@@ -15,11 +17,13 @@ mod unregistered;
 
 use std::path::{Path, PathBuf};
 
+pub use drift::{Changes, Drift, Drifts};
 pub use gitignore::Gitignore;
 pub use history::{History, HistoryEntry};
 pub use implementation::{DERIVED, Implementation};
 pub use index::{Entry, Index};
 pub use journal::{Event, Journal, Line};
+pub use offer::Offer;
 pub use records::{Record, Records, TestReport};
 pub use results::{KeptResult, Results};
 use serde::{Deserialize, Serialize};
@@ -103,6 +107,10 @@ impl Project {
 
     pub fn records(&self) -> Records<'_> {
         Records(self)
+    }
+
+    pub fn drifts(&self) -> Drifts<'_> {
+        Drifts(self)
     }
 
     pub fn history(&self) -> History<'_> {

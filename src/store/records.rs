@@ -5,12 +5,12 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Project;
+use super::{Offer, Project};
 use crate::{
     error::{Error, Kind, Result},
     files::{self, Batch},
     revision::Draft,
-    sandbox::Profile,
+    sandbox::{Access, Profile},
     spec::is_spec_name,
 };
 
@@ -50,6 +50,9 @@ pub struct TestReport {
     pub checks: Vec<String>,
     /// The names of the spec's tests.
     pub tests: Vec<String>,
+    /// What a wrapped server offered beside its tools. Read it through [`Record::offer`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
 }
 
 impl Record {
@@ -66,6 +69,16 @@ impl Record {
     pub fn for_draft(self, draft: &Draft) -> Self {
         let (revision, fingerprint) = (Some(draft.revision.id.clone()), draft.written.fingerprint());
         Self { revision, fingerprint, profile: draft.profile.clone(), ..self }
+    }
+
+    /// `None` unless it wraps a server, in an image that reports what that offers.
+    pub fn offer(&self) -> Option<Offer> {
+        Some(Offer { tools: self.verified.tools.clone(), ..self.verified.offer.clone()? })
+    }
+
+    /// An image that an earlier smith built has no data folder.
+    pub fn data_volume(&self, project: &Project, access: &Access) -> Option<String> {
+        self.verified.offer.as_ref().and(self.profile.data_volume(&project.id, access))
     }
 
     /// The name for people. Another project may hold it.

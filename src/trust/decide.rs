@@ -62,6 +62,8 @@ pub enum Purpose {
     ReadProject,
     Build,
     LiveTests,
+    /// The protocol checks of a server that needs its permissions to start.
+    LiveStart,
     TestPulledImage,
 }
 
@@ -152,6 +154,7 @@ impl fmt::Display for Ask {
             Purpose::ReadProject => "read files of the project",
             Purpose::Build => "be built",
             Purpose::LiveTests => "run its live tests",
+            Purpose::LiveStart => "be checked live, since its server needs its permissions",
             Purpose::TestPulledImage => "pull and test the image that the project's files name",
         };
         write!(f, "{} needs approval to {purpose}", self.revision.name)

@@ -2,10 +2,12 @@
 
 mod decide;
 mod grants;
+mod login;
 mod secrets;
 #[cfg(test)]
 mod tests;
 
 pub use decide::{Allowed, Ask, Authorized, Consent, Decision, Grant, Purpose, Scope, decide};
 pub use grants::Grants;
+pub use login::{Login, Registration};
 pub use secrets::Secrets;

@@ -11,10 +11,10 @@ use super::{
 use crate::{
     error::{Error, Kind, Result},
     sandbox::{Destination, Sandbox},
-    session::{HandshakeFailure, Launcher, Session},
+    session::{HandshakeFailure, Hooks, Launcher, Session, Wrapped},
     spec::{Case, Fixture, placeholder, relative_path},
     text,
-    trust::Purpose,
+    trust::{Login, Purpose},
     yaml::Or,
 };
 
@@ -29,12 +29,13 @@ pub struct TestContainer<'a> {
 
 impl<'a> TestContainer<'a> {
     pub async fn start(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self> {
-        let mock = Mock::new(case);
-        let mut sandbox = if case.live {
+        let (mock, profile, is_live) =
+            (Mock::new(case), &subject.draft.profile, subject.draft.source.spec.is_live(case));
+        let mut sandbox = if is_live {
             let authorized = subject.decision.clone().require(Purpose::LiveTests)?;
-            launcher.granted(subject.image_id, &subject.draft.profile, &authorized).await?
+            launcher.granted(subject.image_id, profile, &authorized).await?
         } else {
-            let mut sandbox = launcher.sealed(subject.image_id, &subject.draft.profile);
+            let mut sandbox = launcher.sealed(subject.image_id, profile);
             stand_in(&mut sandbox, subject, case, &mock);
             sandbox
         };
@@ -42,10 +43,12 @@ impl<'a> TestContainer<'a> {
             (name.clone(), placeholder::fill(value, |name| (name == "mock").then_some(mock::URL)))
         });
         sandbox.settings.env.extend(env);
-        if subject.draft.profile.http_port.is_some() {
+        if profile.http_port.is_some() {
             sandbox.settings.env.insert("SMITH_TOKEN".into(), text::random_token()?);
         }
-        let session = Session::open(launcher, sandbox, None).await;
+        let login = Login::of(profile, launcher.host, launcher.project).filter(|_| is_live);
+        let hooks = Hooks { on_stderr: None, wrapped: profile.server.is_some().then(|| Wrapped::under_test(login)) };
+        let session = Session::open(launcher, sandbox, hooks).await;
         // A failed handshake is the tool's failure. A container that the engine cannot start is not.
         let session = session.map_err(|error| {
             if error.cause_of_type::<HandshakeFailure>().is_some() {
@@ -63,8 +66,9 @@ impl<'a> TestContainer<'a> {
         // A new mock alone needs no new container, unless the tool could tell the difference.
         let remembers =
             subject.draft.profile.stateful || subject.draft.revision.access.mounts.iter().any(|mount| mount.write);
-        let same =
-            (last.live, &last.files, &last.env, &last.sockets) == (next.live, &next.files, &next.env, &next.sockets);
+        let spec = &subject.draft.source.spec;
+        let same = spec.is_live(last) == spec.is_live(next)
+            && (&last.files, &last.env, &last.sockets) == (&next.files, &next.env, &next.sockets);
         let fits = same && (last.mock == next.mock || !remembers);
         if fits {
             self.case = next;

@@ -4,13 +4,15 @@ mod expect;
 mod fixtures;
 mod mock;
 mod protocol;
+mod start;
 
 use std::{collections::BTreeMap, time::Duration};
 
 pub use expect::{headers_of, text_of};
 use fixtures::TestContainer;
 use mock::with_mock_url;
-use rmcp::model::JsonObject;
+use protocol::Checked;
+use rmcp::{ServiceError, model::JsonObject};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -20,7 +22,7 @@ use crate::{
     revision::Draft,
     sandbox::Profile,
     session::{CallControl, Launcher, Session},
-    spec::{Case, Source, example_arguments},
+    spec::{Source, example_arguments},
     store::{Record, TestReport},
     text,
     trust::Decision,
@@ -43,6 +45,9 @@ impl Verified {
             }
             None => json!({ "name": first["name"], "arguments": example_arguments(&first["inputSchema"]) }),
         };
+        let of_server = self.0.offer.as_ref().and_then(|offer| offer.instructions.clone());
+        let instructions =
+            spec.instructions.clone().into_iter().chain(of_server).reduce(|own, more| own + "\n\n" + &more);
         Record {
             version: spec.version.clone(),
             revision: Some(draft.revision.id.clone()),
@@ -50,7 +55,7 @@ impl Verified {
             fingerprint: draft.written.fingerprint(),
             bases,
             profile: draft.profile.clone(),
-            instructions: spec.instructions.clone(),
+            instructions,
             example,
             verified: self.0,
             published: draft.profile.pulled.clone(),
@@ -62,7 +67,7 @@ impl Verified {
 pub struct Subject<'a> {
     pub image_id: &'a str,
     pub draft: &'a Draft,
-    /// Only a live test needs it to be authorized.
+    /// Only a live test or a live start needs it to be authorized.
     pub decision: &'a Decision,
 }
 
@@ -92,15 +97,7 @@ struct Failure {
 pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified> {
     progress.step("Testing");
     let cases = &subject.draft.source.spec.tests;
-    let no_fixtures = Case::default();
-    let mut container = TestContainer::start(launcher, subject, cases.first().unwrap_or(&no_fixtures)).await?;
-    let (tools, mut checks) = match protocol::check(&container.session, subject).await {
-        Ok(passed) => passed,
-        Err(error) => {
-            container.session.process.kill().await;
-            return Err(error);
-        }
-    };
+    let (mut container, Checked { tools, mut checks, offer }) = start::checked(launcher, subject).await?;
 
     let mut failures = Vec::new();
     for (index, case) in cases.iter().enumerate() {
@@ -128,7 +125,7 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
     }
     checks.extend(ending?.map(String::from));
     let tests = cases.iter().enumerate().map(|(index, case)| case.title(index)).collect();
-    Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests }))
+    Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests, offer }))
 }
 
 /// The results of making the first test's call `N` times, and what the tool wrote to stderr during the first.
@@ -164,15 +161,11 @@ async fn call(
     tool: &str,
     arguments: JsonObject,
     profile: &Profile,
-) -> Result<Value, Option<rmcp::ServiceError>> {
-    match tokio::time::timeout(
-        profile.limits.timeout.0 + MARGIN,
-        session.call(tool, arguments, &CallControl::default()),
-    )
-    .await
-    {
-        Ok(result) => result.map(|result| json!(result)).map_err(Some),
-        Err(_) => Err(None),
+) -> Result<Value, Option<ServiceError>> {
+    let control = CallControl { timeout: Some(profile.limits.timeout.0 + MARGIN), ..CallControl::default() };
+    match session.call(tool, arguments, &control).await {
+        Err(ServiceError::Timeout { .. }) => Err(None),
+        outcome => outcome.map(|result| json!(result)).map_err(Some),
     }
 }
 
@@ -183,7 +176,7 @@ fn report(first: &Failure, failures: &[Failure], subject: &Subject) -> Error {
         0 => String::new(),
         more => format!(" ({} also failed)", text::count(more, "other test")),
     };
-    let is_sealed = !spec.permissions().network.is_empty() && spec.tests.iter().all(|case| !case.live);
+    let is_sealed = !spec.permissions().network.is_empty() && spec.tests.iter().all(|case| !spec.is_live(case));
     let hint = if is_sealed {
         "repair the handler or the test. A test has no network: point the handler at `{{mock}}` through `env`, or set `live: true`"
     } else {

@@ -9,22 +9,32 @@ use super::{MARGIN, Subject, call, expect::text_of};
 use crate::{
     error::{Error, Kind, Result},
     json,
-    session::Session,
+    session::{ServerFailure, Session},
     spec::Tool,
+    store::Offer,
 };
 
 /// A server with no call in flight has nothing to wait for.
 const EXIT_GRACE: Duration = Duration::from_secs(10);
 const NO_SUCH_NAME: &str = "smith_no_such_name";
 
-/// Returns the listed tools, and the names of the checks that passed.
-pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Value>, Vec<String>)> {
+pub struct Checked {
+    pub tools: Vec<Value>,
+    /// The names of the checks that passed.
+    pub checks: Vec<String>,
+    /// What a wrapped server offers beside its tools.
+    pub offer: Option<Offer>,
+}
+
+/// If a wrapped server does not start, the error's cause is a [`ServerFailure`].
+pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<Checked> {
     let mut passed = vec!["handshake", "tools/list"];
     let listed = match tokio::time::timeout(subject.draft.profile.limits.timeout.0 + MARGIN, session.tools()).await {
-        Ok(listed) => listed.map_err(|cause| failed(session, "tools/list", &session.explain(cause).message))?,
+        Ok(listed) => listed.map_err(|cause| not_listed(session, cause))?,
         Err(_) => return Err(failed(session, "tools/list", "there was no answer")),
     };
-    check_listing(session, &listed, subject)?;
+    let offer = offer(session).await;
+    check_listing(session, &listed, offer.as_ref(), subject)?;
 
     let is_refused = |outcome: &Result<Value, _>, naming: &str| match outcome {
         Ok(result) => result["isError"] == true && text_of(result).contains(naming),
@@ -60,13 +70,32 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<(Vec<Valu
         }
         passed.extend(["HTTP health", "HTTP guards"]);
     }
-    Ok((listed, passed.into_iter().map(Into::into).collect()))
+    Ok(Checked { tools: listed, checks: passed.into_iter().map(Into::into).collect(), offer })
+}
+
+async fn offer(session: &Session) -> Option<Offer> {
+    let wrapped = session.process.wrapped()?;
+    session.follow_lists().await.ok()?;
+    Some(Offer { tools: Vec::new(), ..Offer::clone(&wrapped.offer()) })
+}
+
+fn not_listed(session: &Session, cause: ServiceError) -> Error {
+    let Some(failure) = ServerFailure::in_error(&cause) else {
+        return failed(session, "tools/list", &session.explain(cause).message);
+    };
+    let unknown = "its stderr may say why; it has only what `permissions`, `env` and `docker.packages` give it";
+    Kind::Test
+        .error(&failure.cause)
+        .hint(failure.remedy.as_deref().unwrap_or(unknown))
+        .with("test", "handshake")
+        .with("key", &failure.key)
+        .caused_by(failure)
 }
 
 /// Ends the session, and returns the names of the checks that passed.
 pub async fn check_ending(session: &Session) -> Result<[&'static str; 2]> {
     let [clean_stdout, clean_exit] = ["only JSON-RPC on stdout", "a clean exit"];
-    let status = session.process.finish(EXIT_GRACE).await;
+    let status = session.finish(EXIT_GRACE).await;
     if let Some(stray) = session.stray_output() {
         return Err(failed(session, clean_stdout, "it printed something else")
             .with("actual", stray)
@@ -80,10 +109,11 @@ pub async fn check_ending(session: &Session) -> Result<[&'static str; 2]> {
 }
 
 /// A rendered server must list exactly the spec, and a hand-written one the same names.
-fn check_listing(session: &Session, listed: &[Value], subject: &Subject) -> Result<()> {
+fn check_listing(session: &Session, listed: &[Value], offer: Option<&Offer>, subject: &Subject) -> Result<()> {
     let spec = &subject.draft.source.spec;
     if spec.server().is_some() {
-        return if listed.is_empty() { Err(failed(session, "tools/list", "the server has no tools")) } else { Ok(()) };
+        let has_something = !listed.is_empty() || offer.is_some_and(Offer::has_more_than_tools);
+        return has_something.then_some(()).ok_or_else(|| failed(session, "tools/list", "the server has no tools"));
     }
     let comparable = |mut tools: Vec<Value>| {
         tools.sort_by_key(|tool| tool["name"].to_string());

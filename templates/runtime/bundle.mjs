@@ -1,13 +1,14 @@
 // Run once, at image build: bundles the supervisor and workers into dist/ and caches their bytecode.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 await build({
   entryPoints: {
     supervisor: "index.mjs",
     "node-worker": "runtime/workers/node.mjs",
-    upstream: "runtime/workers/upstream.mjs",
+    "sdk-client": "runtime/upstream/sdk-client.mjs",
+    "http-client": "runtime/upstream/http-client.mjs",
     proxy: "runtime/workers/proxy.mjs",
     typescript: "runtime/workers/typescript.mjs",
     "typescript-hooks": "runtime/workers/typescript-hooks.mjs",
@@ -20,6 +21,7 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   alias: {
+    "@modelcontextprotocol/client/_shims": "./runtime/sdk-shims.mjs",
     "@modelcontextprotocol/server/_shims": "./runtime/sdk-shims.mjs",
     // Its default build loads its parts in a way that cannot be bundled.
     "jsonc-parser": "jsonc-parser/lib/esm/main.js",
@@ -28,6 +30,9 @@ await build({
 });
 copyFileSync("runtime/launch.cjs", "dist/launch.cjs");
 copyFileSync("runtime/workers/python.py", "dist/python-worker.py");
+// A wrapped server's data folder. A volume that is mounted on it takes its mode, so any user can write there.
+mkdirSync("dist/data");
+chmodSync("dist/data", 0o777);
 
 // V8 caches only the functions that have run, so the supervisor first serves a short conversation.
 writeFileSync("rehearsal.mjs", "export default (args) => args;");

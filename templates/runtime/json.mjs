@@ -89,6 +89,15 @@ export const markNumbers = (value) => mapNumbers(value, mark);
 export const unmarkNumbers = (text) => text.replace(MARKED, "$1");
 
 /**
+ * Undoes `markNumbers` in a message that has gone through the built-in parser.
+ * @param {Json} message
+ */
+export function restoreNumbers(message) {
+  const text = JSON.stringify(message);
+  return text.includes(MARK) ? parseMessage(unmarkNumbers(text)) : message;
+}
+
+/**
  * A copy of `value` with each number replaced.
  * @param {unknown} value
  * @param {(number: number | ExactNumber) => unknown} replace

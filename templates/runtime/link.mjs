@@ -22,9 +22,11 @@ export class Link {
   used = false;
   /** @type {Promise<void>} Resolves when input has ended and every request has its reply. */
   drained;
+  /** @type {(uris: string[]) => void} Hears which resources a client of the stateless era subscribes to. */
+  onListen = () => {};
 
   #output;
-  #ended = false;
+  #input = new AbortController();
   #finish = () => {};
   /** @type {Json[] | undefined} Messages that came before the SDK was ready. */
   #backlog = [];
@@ -51,6 +53,11 @@ export class Link {
         ),
       onEnd: () => (this.exitsWithInput ? process.exit(0) : this.#end()),
     });
+  }
+
+  /** Aborts when input has ended, after which the client can answer nothing. */
+  get ended() {
+    return this.#input.signal;
   }
 
   /**
@@ -105,7 +112,9 @@ export class Link {
       return this.#refuse(id, INVALID_REQUEST, 'Expected {"jsonrpc": "2.0", "id", "method", "params"}');
     }
     // A subscription is never answered, and neither is a cancelled request.
-    if ("method" in message && "id" in message && message.method !== "subscriptions/listen") {
+    if (message.method === "subscriptions/listen") {
+      this.onListen([message.params?.notifications?.resourceSubscriptions ?? []].flat());
+    } else if ("method" in message && "id" in message) {
       this.#unanswered.add(message.id);
     } else if (message.method === "notifications/cancelled") {
       this.#unanswered.delete(message.params?.requestId);
@@ -124,12 +133,13 @@ export class Link {
   }
 
   #end() {
-    this.#ended = true;
+    this.#input.abort();
     this.#settle();
   }
 
   #settle() {
-    if (this.#ended && !this.#backlog && this.#unanswered.size === 0) this.#output.write("", () => this.#finish());
+    if (this.ended.aborted && !this.#backlog && this.#unanswered.size === 0)
+      this.#output.write("", () => this.#finish());
   }
 }
 

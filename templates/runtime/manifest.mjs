@@ -41,3 +41,13 @@ export const TOOL_DIR = process.env.SMITH_TOOL_DIR ?? "/app/tool";
 export function readManifest() {
   return parse(readFileSync(`${TOOL_DIR}/manifest.json`, "utf8"));
 }
+
+/**
+ * @param {Manifest} manifest
+ * @param {Record<string, string | undefined>} env
+ * @returns {string | undefined} What to tell a caller, if a secret that the tool needs is not set.
+ */
+export function missingSecret({ secrets }, env) {
+  const secret = secrets.find(({ name, optional }) => !optional && !env[name]);
+  return secret && `The secret ${secret.name} is not set. Pass it with \`docker run -e ${secret.name}\`.`;
+}

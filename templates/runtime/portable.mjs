@@ -16,7 +16,9 @@ const SUBSCHEMAS = ["items", "additionalProperties", "propertyNames", "not", "co
  * @returns {Listing}
  */
 export function portableListing({ inputSchema, outputSchema, ...rest }) {
-  return { ...rest, inputSchema: portable(inputSchema), outputSchema: outputSchema && portable(outputSchema) };
+  // The older era of the protocol has no other kind of output.
+  const isOfObject = outputSchema?.type === "object";
+  return { ...rest, inputSchema: portable(inputSchema), outputSchema: isOfObject ? portable(outputSchema) : undefined };
 }
 
 /** @param {Json} root */

@@ -5,7 +5,7 @@ const MISSING_PACKAGE = /ModuleNotFoundError|Cannot find package/;
 const MISSING_PROGRAM = /exited with status 127:[^]*not found/;
 const NO_CONNECTION = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Connection refused|failure in name resolution/;
 
-const isSealed = () =>
+export const isSealed = () =>
   Object.values(networkInterfaces()).every((addresses) => addresses?.every((address) => address.internal));
 
 /**

@@ -71,12 +71,31 @@ function addHeaders(result, headers) {
  * @param {Listing} listing
  * @returns {Listing}
  */
-export function allowingNotices({ outputSchema, ...rest }) {
+export function allowingNotices(listing) {
+  const { outputSchema } = listing;
+  if ((outputSchema?.additionalProperties ?? true) === true) return listing;
   const notices = { [NOTICES]: { type: "array", items: { type: "string" } } };
-  return {
-    ...rest,
-    outputSchema: outputSchema && { ...outputSchema, properties: { ...outputSchema.properties, ...notices } },
-  };
+  return { ...listing, outputSchema: { ...outputSchema, properties: { ...outputSchema?.properties, ...notices } } };
+}
+
+/**
+ * What a wrapped server sent other than a tool's result, in a form that any client can read.
+ * @param {Json} value
+ * @param {string[]} [secrets]
+ * @returns {Json}
+ */
+export function forwardedResult(value, secrets = []) {
+  const json = JSON.stringify(value, (_key, item) => (typeof item === "string" ? redact(item, secrets) : item));
+  if (Buffer.byteLength(json) > MAX_RESULT_BYTES) throw new Error("The result is over the 10 MiB that clients accept");
+  return JSON.parse(wellFormed(json));
+}
+
+/**
+ * @param {Json} error
+ * @param {string[]} secrets
+ */
+export function forwardedError({ code, message, data }, secrets) {
+  return Object.assign(new Error(), forwardedResult({ code, message, data }, secrets));
 }
 
 /**
@@ -92,7 +111,7 @@ export function soleOutputOf(outputSchema) {
 const text = (value) => ({ type: "text", text: value });
 
 /** @param {string} message */
-const failure = (message) => ({ content: [text(message)], isError: true });
+export const failure = (message) => ({ content: [text(message)], isError: true });
 
 /**
  * @param {Outcome} outcome
@@ -208,7 +227,7 @@ function bound(result, limit, isCut) {
  * Half of a character, as `slice` can leave it, becomes U+FFFD. Strict clients would refuse the whole message.
  * @param {string} json
  */
-function wellFormed(json) {
+export function wellFormed(json) {
   return json.replace(/(\\\\)|\\ud[89a-f]../g, (_half, backslash) => backslash ?? "\uFFFD");
 }
 

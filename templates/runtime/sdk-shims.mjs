@@ -1,4 +1,6 @@
-// Replaces the SDK's Node shims, which load Ajv. The SDK needs a validator only for elicitation, which is unused.
+// Replaces the SDK's Node shims, which load Ajv. The SDK needs a validator only for checks that are not used here.
 export { default as process } from "node:process";
+
+export const CORS_IS_POSSIBLE = false;
 
 export class DefaultJsonSchemaValidator {}

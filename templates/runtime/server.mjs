@@ -3,6 +3,8 @@ import { parseJSONRPCMessage, ProtocolError, ProtocolErrorCode, Server } from "@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
+import { forwardedCapabilities, forwardNotifications, forwardRequests } from "./upstream/forward.mjs";
+import { withQuestions } from "./upstream/questions.mjs";
 
 /**
  * @import { Update } from "./heartbeat.mjs"
@@ -10,6 +12,7 @@ import { markNumbers } from "./json.mjs";
  * @import { Json } from "./json.mjs"
  * @import { Manifest } from "./manifest.mjs"
  * @import { Toolbox } from "./toolbox.mjs"
+ * @import { AsCaller } from "./upstream/forward.mjs"
  */
 
 /**
@@ -20,7 +23,9 @@ import { markNumbers } from "./json.mjs";
  */
 export async function serve(manifest, toolbox, link) {
   link.accepts = isMessage;
-  serveStdio(() => createServer(manifest, toolbox, link), {
+  // The SDK keeps a stateless client's subscriptions to itself.
+  link.onListen = (uris) => uris.forEach((uri) => toolbox.upstream?.subscribe(uri, true).catch(() => {}));
+  serveStdio(({ era }) => createServer(manifest, toolbox, { link, isStateless: era === "modern" }), {
     transport: link,
     onerror: (error) => console.error(`smith: ${error.message}`),
   });
@@ -37,45 +42,62 @@ export async function serve(manifest, toolbox, link) {
     await new Promise(() => {});
   }
   await link.drained;
+  await toolbox.upstream?.close();
   if (port && !link.used) throw new Error("HTTP needs a token in SMITH_TOKEN, and stdio needs `docker run -i`");
 }
 
 /**
  * @param {Manifest} manifest
  * @param {Toolbox} toolbox
- * @param {Link} [link] Present if the client is on stdio, where a large result can go in pieces.
+ * @param {{ link: Link, isStateless: boolean }} [stdio] Present if the client is there, and not on HTTP.
  */
-function createServer({ name, version, instructions }, toolbox, link) {
-  const server = new Server({ name, version }, { capabilities: { tools: {} }, instructions });
+async function createServer({ name, version, instructions }, toolbox, stdio) {
+  const { upstream } = toolbox;
+  const wrapped = await upstream?.introduction();
+  const server = new Server(
+    { name, version },
+    {
+      capabilities: wrapped ? forwardedCapabilities(wrapped.capabilities) : { tools: {} },
+      instructions: [instructions, wrapped?.instructions].filter(Boolean).join("\n\n"),
+    },
+  );
 
-  server.setRequestHandler("tools/list", async () => ({
-    tools: (await toolbox.tools()).map((tool) => markNumbers(tool.listing)),
-  }));
+  /** @type {AsCaller} */
+  const asCaller = (request, work) => {
+    const { signal, _meta: { progressToken } = {} } = request;
+    const asker = { name, capabilities: server.getClientCapabilities(), inputEnded: stdio?.link.ended };
+    const run = (/** @type {(update: Update) => void} */ onProgress) =>
+      withQuestions(asker, request, (caller) => work({ ...caller, signal, onProgress }));
+    if (progressToken === undefined) return run(() => {});
+    const notify = (/** @type {Update} */ update) =>
+      void request.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
+    return withHeartbeat(notify, run);
+  };
+
+  server.setRequestHandler("tools/list", async () => ({ tools: markNumbers(await toolbox.listings()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-    const tools = await toolbox.tools();
-    const tool = tools.find(({ listing }) => listing.name === params.name);
-    if (!tool) {
-      const known = tools.map(({ listing }) => listing.name).join(", ");
-      throw new ProtocolError(
-        ProtocolErrorCode.InvalidParams,
-        `Unknown tool ${params.name}. This server has: ${known}`,
-      );
-    }
-    const { progressToken, "smith/overflow": wanted } = /** @type {Json} */ (params._meta ?? {});
+    const wanted = /** @type {Json | undefined} */ (params._meta)?.["smith/overflow"];
     const overflow = wanted &&
-      link && {
+      stdio && {
         inlineBytes: wanted.inlineBytes,
         onPiece: (/** @type {string} */ data) =>
-          link.send({ jsonrpc: "2.0", method: "smith/overflow", params: { id: wanted.id, data } }),
+          stdio.link.send({ jsonrpc: "2.0", method: "smith/overflow", params: { id: wanted.id, data } }),
       };
-    const call = (/** @type {(update: Update) => void} */ onProgress) =>
-      toolbox.call(tool, params.arguments ?? {}, { signal: mcpReq.signal, onProgress, ...overflow });
-    const notify = (/** @type {Update} */ update) =>
-      void mcpReq.notify({ method: "notifications/progress", params: { ...update, progressToken } }).catch(() => {});
-    return markNumbers(await (progressToken === undefined ? call(() => {}) : withHeartbeat(notify, call)));
+    const unknown = (/** @type {string[]} */ known) =>
+      new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        `Unknown tool ${params.name}. This server has: ${known.join(", ")}`,
+      );
+    const call = { name: params.name, given: params.arguments ?? {}, unknown };
+    return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
   });
 
+  if (upstream) {
+    const secrets = () => toolbox.secretValues();
+    forwardRequests(server, upstream, { asCaller, secrets });
+    if (stdio) forwardNotifications(server, upstream, { isStateless: stdio.isStateless, secrets });
+  }
   return server;
 }
 

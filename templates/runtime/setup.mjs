@@ -1,7 +1,10 @@
 // Readies the container before any handler runs.
 // When smith starts a tool, its first message carries test files, the relay's listeners and a CA.
 import {
+  accessSync,
   chmodSync,
+  constants,
+  cpSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -13,6 +16,7 @@ import {
 import { dirname, resolve as plainPath } from "node:path";
 import { TOOL_DIR } from "./manifest.mjs";
 import { Relay } from "./relay.mjs";
+import { Smith } from "./upstream/smith.mjs";
 
 /**
  * @import { Link } from "./link.mjs"
@@ -24,11 +28,17 @@ import { Relay } from "./relay.mjs";
  * @property {import("node:net").ListenOptions[]} listeners
  * @property {string | null} ca
  * @property {boolean} leashed Whether to exit as soon as input ends. Existing images know it by this name.
+ * @property {import("./json.mjs").Json} [recorded] For a wrapped server, what it offered when it was tested.
  *
- * @typedef {{ env: Record<string, string | undefined>, cwd: string }} Surroundings Where workers run.
+ * @typedef {object} Surroundings Where workers and a wrapped server run.
+ * @property {Record<string, string | undefined>} env
+ * @property {string} cwd
+ * @property {string | null} ca
+ * @property {Smith} [smith] Present if smith has started a wrapped server.
  */
 
 const FILES = `${TOOL_DIR}/src`;
+const DATA = `${__dirname}/data`;
 const CA_BUNDLE = "/tmp/.smith-ca.pem";
 const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 
@@ -42,12 +52,14 @@ export async function prepare(manifest, link) {
   /** @type {Surroundings["env"]} */
   const env = { NODE_USE_ENV_PROXY: inherited.HTTPS_PROXY && "1", ...manifest.env, ...inherited, HOME: "/tmp" };
   env.SMITH_FILES = FILES;
-  for (const name of Object.keys(manifest.env)) env[name] = env[name]?.replaceAll("{{env.SMITH_FILES}}", FILES);
+  if (manifest.server?.package) env.HOME = env.SMITH_DATA = writableDataFolder();
+  fillEnvironment(env, manifest);
   env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}:${FILES}`;
   if (manifest.typescript) env.NODE_OPTIONS = `--import=${__dirname}/typescript.cjs ${env.NODE_OPTIONS ?? ""}`;
   env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");
 
   let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
+  let smith;
   if (SMITH_SETUP) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
@@ -60,6 +72,7 @@ export async function prepare(manifest, link) {
     for (const mount of setup.readOnly) freeze(mount, manifest.mounts ?? []);
     await relay.listen(setup.listeners);
     ca = setup.ca;
+    smith = setup.recorded && new Smith(link, setup.recorded);
   }
   if (ca) {
     const { rootCertificates } = require("node:tls");
@@ -67,9 +80,31 @@ export async function prepare(manifest, link) {
     for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
   }
   const [workdir] = manifest.mounts ?? [];
-  if (workdir && existsSync(workdir)) return { env, cwd: workdir };
+  if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory()) return { env, cwd: workdir, ca, smith };
   if (manifest.tools.some(({ handler }) => handler.kind === "command")) linkFilesInto("/tmp");
-  return { env, cwd: "/tmp" };
+  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith };
+}
+
+/** Where the data folder is read-only, as behind `serve --read-only`, the server gets a copy that ends with the container. */
+function writableDataFolder() {
+  try {
+    accessSync(DATA, constants.W_OK);
+    return DATA;
+  } catch {
+    cpSync(DATA, "/tmp/.smith-data", { recursive: true, verbatimSymlinks: true });
+    return "/tmp/.smith-data";
+  }
+}
+
+/**
+ * A value of the spec's `env` may name smith's folders. That of a wrapped server may also name a secret.
+ * @param {Surroundings["env"]} env
+ * @param {Manifest} manifest
+ */
+function fillEnvironment(env, manifest) {
+  const ofServer = manifest.server ? ["SMITH_DATA", ...manifest.secrets.map(({ name }) => name)] : [];
+  const known = new RegExp(`\\{\\{env\\.(${["SMITH_FILES", ...ofServer].join("|")})\\}\\}`, "g");
+  for (const name of Object.keys(manifest.env)) env[name] = env[name]?.replace(known, (_, other) => env[other] ?? "");
 }
 
 /**

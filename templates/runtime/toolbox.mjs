@@ -1,9 +1,10 @@
 // The tools of this server: lists them, and takes a call from its arguments to its result.
-import { normalizeArguments } from "./normalize.mjs";
+import { missingSecret } from "./manifest.mjs";
+import { normalizeArguments, withoutFillingDefaults } from "./normalize.mjs";
 import { Overflow } from "./overflow.mjs";
 import { Pool } from "./pool.mjs";
-import { portableListing } from "./portable.mjs";
-import { allowingNotices, soleOutputOf, toResult } from "./results.mjs";
+import { failure, forwardedError, soleOutputOf, toResult } from "./results.mjs";
+import { Upstream } from "./upstream/upstream.mjs";
 import { violations } from "./validation.mjs";
 
 /**
@@ -11,7 +12,7 @@ import { violations } from "./validation.mjs";
  * @import { Handler, Listing, Manifest } from "./manifest.mjs"
  * @import { Caller } from "./pool.mjs"
  * @import { Surroundings } from "./setup.mjs"
- * @typedef {{ listing: Listing, pool: Pool }} Tool
+ * @typedef {{ listing: Listing, runner: Pool | Upstream }} Tool
  */
 
 const WORKERS = {
@@ -20,12 +21,15 @@ const WORKERS = {
 };
 
 export class Toolbox {
+  /** @type {Upstream | undefined} The existing server that this one wraps. */
+  upstream;
+
   #manifest;
-  #env;
+  #surroundings;
   /** @type {Map<keyof WORKERS, Pool>} */
   #pools = new Map();
-  /** @type {Tool[] | undefined} */
-  #tools;
+  /** @type {Tool[]} */
+  #declared;
 
   /**
    * @param {Manifest} manifest
@@ -33,69 +37,72 @@ export class Toolbox {
    */
   constructor(manifest, surroundings) {
     this.#manifest = manifest;
-    this.#env = surroundings.env;
-    if (manifest.server) this.#poolFor(manifest.server, surroundings);
-    else
-      this.#tools = manifest.tools.map(({ listing, handler }) => ({
-        listing,
-        pool: this.#poolFor(handler, surroundings),
-      }));
-  }
-
-  /** @returns {Promise<Tool[]>} */
-  async tools() {
-    return (this.#tools ??= await this.#askUpstream());
+    this.#surroundings = surroundings;
+    this.upstream = manifest.server && new Upstream(manifest, surroundings);
+    this.#declared = manifest.tools.map(({ listing, handler }) => ({ listing, runner: this.#poolFor(handler) }));
   }
 
   /**
-   * @param {Tool} tool
-   * @param {Json} given
+   * While a wrapped server is down, these are the tools that smith has recorded, so that a client can go on later.
+   * @returns {Promise<Listing[]>}
+   */
+  listings() {
+    return this.#tools().then(
+      (tools) => tools.map(({ listing }) => listing),
+      (error) => this.#surroundings.smith?.recorded.tools ?? Promise.reject(error),
+    );
+  }
+
+  /**
+   * @param {{ name: string, given: Json, unknown(known: string[]): Error }} call
    * @param {Caller & { inlineBytes?: number }} caller smith may take more than `limits.output` in one message.
    * @returns {Promise<Json>}
    */
-  async call({ listing, pool }, given, { inlineBytes = 0, ...caller }) {
-    const args = normalizeArguments(listing.inputSchema, given);
-    const problems = violations(listing.inputSchema, args);
-    const error = problems ? `Invalid arguments: ${problems}` : this.#missingSecret();
+  async call({ name, given, unknown }, { inlineBytes = 0, ...caller }) {
+    const tools = await this.#tools().catch((/** @type {Error} */ error) => error);
+    if (tools instanceof Error) return failure(tools.message);
+    const { listing, runner } = tools.find((tool) => tool.listing.name === name) ?? {};
+    if (!listing || !runner) throw unknown(tools.map((tool) => tool.listing.name));
+
+    const complete = normalizeArguments(listing.inputSchema, given);
+    const problems = violations(listing.inputSchema, complete);
+    const error = problems ? `Invalid arguments: ${problems}` : missingSecret(this.#manifest, this.#surroundings.env);
     const limit = Math.max(this.#manifest.limits.outputBytes, inlineBytes);
     const overflow = caller.onPiece && new Overflow(caller.onPiece);
     const overflowField = overflow && (soleOutputOf(listing.outputSchema) ?? "result");
-    const job = { tool: listing.name, args, limit, overflowField };
-    const outcome = error ? { error } : await pool.run(job, caller);
-    return toResult(outcome, { listing, limit, overflow, secrets: this.#secretValues() });
+    // An existing server applies its own defaults, and may treat an absent argument in another way.
+    const args = this.upstream ? withoutFillingDefaults(listing.inputSchema, given) : complete;
+    const outcome = error ? { error } : await runner.run({ tool: name, args, limit, overflowField }, caller);
+    return toResult(outcome, { listing, limit, overflow, secrets: this.secretValues() });
   }
 
-  /**
-   * @param {Handler} handler
-   * @param {Surroundings} surroundings
-   */
-  #poolFor(handler, surroundings) {
-    const language = handler.kind === "python" ? "python" : "node";
-    const { limits, stateful = false, server } = this.#manifest;
-    // An existing server may keep state without saying so, so there is one of it.
-    const capacity = stateful || server ? 1 : limits.concurrency;
-    const pool =
-      this.#pools.get(language) ??
-      new Pool({ argv: WORKERS[language], surroundings, capacity, timeoutMs: limits.timeoutMs, stateful });
-    this.#pools.set(language, pool);
-    return pool;
+  secretValues() {
+    const { env, smith } = this.#surroundings;
+    return [...this.#manifest.secrets.flatMap(({ name }) => env[name] ?? []), ...(smith?.tokens ?? [])];
   }
 
   /** @returns {Promise<Tool[]>} */
-  async #askUpstream() {
-    const [pool] = this.#pools.values();
-    const { json, error } = await pool.run({ list: true }, { signal: new AbortController().signal, onProgress() {} });
-    if (error) throw new Error(this.#missingSecret() ?? error);
-    const listings = /** @type {Listing[]} */ (json).map(portableListing);
-    return listings.map((listing) => ({ listing: this.#manifest.stateful ? allowingNotices(listing) : listing, pool }));
+  async #tools() {
+    const runner = this.upstream;
+    if (!runner) return this.#declared;
+    const listings = await runner.tools().catch((error) => Promise.reject(forwardedError(error, this.secretValues())));
+    return listings.map((listing) => ({ listing, runner }));
   }
 
-  #missingSecret() {
-    const secret = this.#manifest.secrets.find(({ name, optional }) => !optional && !this.#env[name]);
-    return secret && `The secret ${secret.name} is not set. Pass it with \`docker run -e ${secret.name}\`.`;
-  }
-
-  #secretValues() {
-    return this.#manifest.secrets.flatMap(({ name }) => this.#env[name] ?? []);
+  /** @param {Handler} handler */
+  #poolFor(handler) {
+    const language = handler.kind === "python" ? "python" : "node";
+    const { limits, stateful = false } = this.#manifest;
+    const pool =
+      this.#pools.get(language) ??
+      new Pool({
+        argv: WORKERS[language],
+        surroundings: this.#surroundings,
+        capacity: stateful ? 1 : limits.concurrency,
+        timeoutMs: limits.timeoutMs,
+        stateful,
+      });
+    this.#pools.set(language, pool);
+    return pool;
   }
 }

@@ -1,9 +1,9 @@
 // One worker process, as the supervisor sees it. It runs one job at a time, so killing it harms no other call.
 import { spawn } from "node:child_process";
-import { writeFileSync } from "node:fs";
 import { parse, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
 import { MAX_OVERFLOW_BYTES } from "./overflow.mjs";
+import { killGroup, preferAsOomVictim } from "./processes.mjs";
 
 /**
  * @import { Json } from "./json.mjs"
@@ -35,9 +35,9 @@ export class Worker {
    * @param {Surroundings} surroundings
    * @param {() => void} onDeath
    */
-  constructor([program, ...args], surroundings, onDeath) {
+  constructor([program, ...args], { env, cwd }, onDeath) {
     // No stdin, both outputs on stderr, replies on descriptor 3, and a process group of its own to kill.
-    this.#child = spawn(program, args, { ...surroundings, stdio: ["ignore", 2, 2, "pipe"], detached: true });
+    this.#child = spawn(program, args, { env, cwd, stdio: ["ignore", 2, 2, "pipe"], detached: true });
     this.#channel = /** @type {import("node:stream").Duplex} */ (this.#child.stdio[3]);
     this.#channel.on("error", () => {});
     preferAsOomVictim(this.#child.pid);
@@ -80,11 +80,7 @@ export class Worker {
 
   /** Ends the worker and everything that it started. */
   kill() {
-    try {
-      if (this.#child.pid) process.kill(-this.#child.pid, "SIGKILL");
-    } catch {
-      // The group is already gone.
-    }
+    killGroup(this.#child.pid);
   }
 
   /** @param {string} line */
@@ -116,18 +112,6 @@ export class Worker {
   #finish(outcome) {
     this.#job?.resolve(outcome);
     this.#job = undefined;
-  }
-}
-
-/**
- * When memory runs out, the kernel must pick a worker and spare the supervisor.
- * @param {number | undefined} pid
- */
-function preferAsOomVictim(pid) {
-  try {
-    writeFileSync(`/proc/${pid}/oom_score_adj`, "1000");
-  } catch {
-    // The largest process is then picked, which is nearly always the worker.
   }
 }
 

@@ -14,6 +14,7 @@ tests:
 fn a_wrong_spec_names_its_line_and_its_fix() {
     let adding = |lines: &str| format!("{GOOD}{lines}\n");
     let handler = |yaml: &str| GOOD.replace("node: export default () => 'hi'", yaml) + "inputs: [{ name: text }]\n";
+    let server = |yaml: &str| format!("name: tool\ndescription: Works\nhandler:\n  server: {yaml}\n");
     let twins = "tools:\n  - { name: a-b, description: x }\n  - { name: a_b, description: x }";
     let specs = [
         String::new(),
@@ -54,6 +55,13 @@ fn a_wrong_spec_names_its_line_and_its_fix() {
         handler("command: { argv: [echo, '{{txet}}'] }"),
         handler("command: { argv: [sh, -c, 'echo {{text}}'] }"),
         handler("http: { url: 'https://example.com/{{text}}' }"),
+        server("{ url: 'localhost:8790/mcp' }"),
+        server("{ url: 'https://ada:word@example.com/mcp' }"),
+        server("{ url: 'https://example.com/mcp', npm: shop }"),
+        server("{ url: 'https://example.com/mcp', headers: { Authorization: 'Bearer {{env.TOKEN}}' } }"),
+        server("{ npm: shop, headers: { a: b } }"),
+        server("{ url: 'https://example.com/mcp' }") + "permissions: { network: open }",
+        server("{ url: 'https://example.com/mcp' }") + "permissions: { mounts: [{ source: ., target: /work }] }",
     ];
     let project = Project::new().with_env("DOCKER_HOST", "unix:///nowhere");
     std::os::unix::fs::symlink(project.write(project.outside("secret"), "x"), project.root.join("link")).unwrap();

@@ -15,6 +15,7 @@ mod gateway;
 mod gateway_http;
 mod handlers;
 mod history;
+mod import_config;
 mod imports;
 mod in_client;
 mod large_results;
@@ -40,6 +41,9 @@ mod typescript;
 mod upgrade;
 mod values;
 mod workspace;
+mod wrapped_protocol;
+mod wrapped_start;
+mod wrapped_urls;
 
 /// The folder of another Node for the promises to run on. Here they use the image's own.
 const OTHER_NODE: Option<&str> = None;

@@ -1,6 +1,6 @@
 //! The protocol's own conformance suite and Inspector, which need a current Node.
 
-use std::process::Command;
+use std::{collections::BTreeMap, process::Command};
 
 use crate::support::*;
 
@@ -8,25 +8,40 @@ use crate::support::*;
 fn the_gateway_passes_the_conformance_scenarios() {
     let project = Project::new();
     project.json(&["create", &repo("tests/fixtures/conformance.yaml")], 0);
+    let passed = passed_by_gateway(&project);
+    let calls = ["simple-text", "image", "audio", "embedded-resource", "mixed-content", "error", "with-progress"];
+    let others = ["server-initialize", "ping", "tools-list", "dns-rebinding-protection"];
+    for scenario in calls.map(|kind| format!("tools-call-{kind}")).into_iter().chain(others.map(Into::into)) {
+        assert_eq!(passed.get(&scenario), Some(&true), "{scenario}");
+    }
+}
+
+#[test]
+fn a_server_that_passes_every_scenario_passes_them_through_the_gateway() {
+    let (project, server) = (Project::new(), Local::reference(0));
+    let mut expected = passed_at(&project, server.port);
+    assert!(expected.len() >= 30 && expected.values().all(|&passed| passed), "{expected:?}");
+    // It looks for `$schema` and `$defs`, which smith takes out so that every client accepts the schema.
+    expected.insert("json-schema-2020-12".into(), false);
+    project.wrap_url("conforming", &server.url("/mcp"));
+    assert_eq!(passed_by_gateway(&project), expected);
+}
+
+fn passed_by_gateway(project: &Project) -> BTreeMap<String, bool> {
     let http = project.serve_http(&[]);
     // The suite cannot send a token.
-    let door = Local::start("forward.cjs", &[&http.token, http.address.rsplit(':').next().unwrap()]);
-    let calls = ["simple-text", "image", "audio", "embedded-resource", "mixed-content", "error", "with-progress"]
-        .map(|kind| format!("tools-call-{kind}"));
-    for scenario in ["server-initialize", "ping", "tools-list", "dns-rebinding-protection"]
-        .into_iter()
-        .chain(calls.iter().map(String::as_str))
-    {
-        let mut suite = Command::new(installed("node/bin/node"));
-        suite.arg(repo("node_modules/.bin/conformance")).args([
-            "server",
-            "--url",
-            &format!("http://localhost:{}/mcp", door.port),
-            "--scenario",
-            scenario,
-        ]);
-        assert_has(run(suite.current_dir(&project.root), "").expect(0).stdout, ", 0 failed");
-    }
+    let proxy = Local::start("forward.cjs", &[&http.token, http.address.rsplit(':').next().unwrap()]);
+    passed_at(project, proxy.port)
+}
+
+/// Whether each of the suite's scenarios for servers has passed.
+fn passed_at(project: &Project, port: u16) -> BTreeMap<String, bool> {
+    let (mut suite, url) = (Command::new(installed("node/bin/node")), format!("http://localhost:{port}/mcp"));
+    suite.arg(repo("node_modules/.bin/conformance")).args(["server", "--suite", "all", "--url", &url]);
+    let report = run(suite.current_dir(&project.root), "").stdout;
+    let verdict =
+        |line: &str| Some((line.strip_prefix(['✓', '✗'])?.split_once(':')?.0.trim().into(), line.starts_with('✓')));
+    report.lines().filter_map(verdict).collect()
 }
 
 #[test]

@@ -1,11 +1,10 @@
-// The Node worker: runs one job at a time from descriptor 3. Commands, HTTP calls and existing servers run here too.
+// The Node worker: runs one job at a time from descriptor 3. Commands and HTTP calls run here too.
 import { writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { parse, stringify } from "../json.mjs";
 import { readLines } from "../lines.mjs";
 import { readManifest } from "../manifest.mjs";
 import { Overflow } from "../overflow.mjs";
-import { ChildTransport } from "./child-transport.mjs";
 import { commandHandler } from "./command.mjs";
 import { httpHandler } from "./http/handler.mjs";
 import { moduleHandler } from "./module.mjs";
@@ -30,13 +29,10 @@ const channel = new Socket({ fd: CHANNEL });
 /** @param {Json} message */
 const send = (message) => new Promise((resolve) => channel.write(`${stringify(message)}\n`, resolve));
 
-// These two bundles are large, so only the tools that need them pay for them.
+// This bundle is large, so only the tools that need it pay for it.
 if (process.env.HTTPS_PROXY || process.env.HTTP_PROXY || process.env.https_proxy || process.env.http_proxy) {
   require(`${__dirname}/proxy.cjs`);
 }
-/** @type {import("./upstream.mjs").Upstream | undefined} */
-const upstream =
-  manifest.server && new (require(`${__dirname}/upstream.cjs`).Upstream)(manifest.server, ChildTransport);
 
 /** @type {Record<string, (handler: Handler, listing: Listing, manifest: Manifest) => Run>} */
 const ADAPTERS = { node: moduleHandler, command: commandHandler, http: httpHandler };
@@ -49,7 +45,7 @@ const handlers = new Map(
 let running = new AbortController();
 
 /** @param {Json} job */
-async function perform({ tool, args, list, limit = manifest.limits.outputBytes, overflowField }) {
+async function perform({ tool, args, limit = manifest.limits.outputBytes, overflowField }) {
   const controller = (running = new AbortController());
   let done = false;
   /** @type {Call} */
@@ -61,7 +57,7 @@ async function perform({ tool, args, list, limit = manifest.limits.outputBytes, 
     overflow: overflowField ? new Overflow((piece) => send({ piece })) : undefined,
   };
   try {
-    const run = /** @type {Run} */ (upstream ? upstream.handler(tool, list) : handlers.get(tool));
+    const run = /** @type {Run} */ (handlers.get(tool));
     let outcome = await run(args, call);
     if (call.overflow && outcome.text && outcome.text.length > limit) {
       await call.overflow.addText(outcome.text);

@@ -37,20 +37,28 @@ export function fill(template, args) {
  * @param {string} template
  * @param {Json} args
  * @param {(text: string, before: string, name: string) => string} [encode] Encodes an input for its place, given the text before it.
+ * @param {Record<string, string | undefined>} [env]
  * @returns {string | undefined} Undefined if it needs a value that is absent.
  */
-export function fillText(template, args, encode = (text) => text) {
+export function fillText(template, args, encode = (text) => text, env = process.env) {
   let filled = "";
   let position = 0;
   for (const { 0: token, 1: isEnv, 2: name, index } of template.matchAll(TOKEN)) {
     filled += template.slice(position, index);
     position = index + token.length;
-    const value = !name ? "{{" : isEnv ? process.env[name] : lookUp(args, name);
+    const value = !name ? "{{" : isEnv ? env[name] : lookUp(args, name);
     if (value === undefined) return undefined;
     filled += !name || isEnv ? value : encode(asText(value), filled, name);
   }
   return filled + template.slice(position);
 }
+
+/**
+ * For a template that has no inputs.
+ * @param {string} template
+ * @param {Record<string, string | undefined>} env
+ */
+export const fillVariables = (template, env) => fillText(template, {}, undefined, env);
 
 /**
  * Fills every string in a JSON value. Keys and items whose input is absent are dropped.

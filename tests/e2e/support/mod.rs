@@ -8,6 +8,7 @@ mod postgres;
 mod registry;
 mod seeded;
 mod servers;
+mod wrapped;
 
 use std::{
     fs,
@@ -161,11 +162,11 @@ impl Project {
 }
 
 impl Drop for Project {
-    /// Takes this project's images off the engine.
+    /// Takes this project's images and volumes off the engine.
     fn drop(&mut self) {
         let listed: Value = serde_json::from_str(&self.smith(&["list", "--json"]).stdout).unwrap_or_default();
         for name in listed["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str()).take(30) {
-            self.smith(&["remove", name]);
+            self.smith(&["remove", name, "--purge"]);
         }
     }
 }

@@ -87,7 +87,7 @@ impl Peer {
 
     #[track_caller]
     pub fn result(&mut self, id: u64) -> Value {
-        let mut reply = self.wait_for(|message| message["id"] == id);
+        let mut reply = self.wait_for(|message| message["id"] == id && message["method"].is_null());
         assert!(reply["result"].is_object(), "{reply}");
         reply["result"].take()
     }

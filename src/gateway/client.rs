@@ -1,0 +1,118 @@
+//! One client of the gateway: what it has asked to hear of, and the notifications that it gets.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use rmcp::model::{
+    CustomNotification, PromptListChangedNotification, ResourceListChangedNotification, ResourceUpdatedNotification,
+    ResourceUpdatedNotificationParam, ServerNotification, ToolListChangedNotification,
+};
+use serde_json::Value;
+use tokio::sync::{broadcast, watch};
+
+use super::{Gateway, live::Subscription};
+use crate::session::Announcement;
+
+/// From the least severe.
+const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+pub struct Client {
+    pub id: u64,
+    interests: Mutex<Interests>,
+}
+
+#[derive(Default)]
+pub struct Interests {
+    pub log_level: Option<Value>,
+    /// By the address that the client used.
+    pub subscriptions: HashMap<String, Arc<Subscription>>,
+}
+
+/// How often each of the gateway's lists has changed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct ListVersions {
+    pub tools: u64,
+    pub prompts: u64,
+    pub resources: u64,
+}
+
+/// The notifications for one client, from when this is made.
+pub struct Notifications {
+    client: Arc<Client>,
+    told: ListVersions,
+    lists: watch::Receiver<ListVersions>,
+    announcements: broadcast::Receiver<(String, Announcement)>,
+}
+
+impl Client {
+    pub fn new() -> Arc<Self> {
+        static LAST_ID: AtomicU64 = AtomicU64::new(0);
+        Arc::new(Self { id: LAST_ID.fetch_add(1, Ordering::Relaxed), interests: Mutex::default() })
+    }
+
+    pub fn interests(&self) -> MutexGuard<'_, Interests> {
+        self.interests.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn notifications(self: &Arc<Self>, gateway: &Gateway) -> Notifications {
+        let (lists, announcements) = (gateway.lists.subscribe(), gateway.live.announcements());
+        let told = *lists.borrow();
+        Notifications { client: Arc::clone(self), told, lists, announcements }
+    }
+
+    fn of_interest(&self, name: &str, announcement: Announcement) -> Vec<ServerNotification> {
+        let interests = self.interests();
+        let severity = |level: &Value| LOG_LEVELS.iter().position(|known| level == known);
+        match announcement {
+            Announcement::ResourceUpdated(uri) => {
+                // An update may be of a part of the resource that was subscribed to.
+                let matching = interests.subscriptions.iter().filter(|(_, subscription)| subscription.name == name);
+                let addresses = matching.filter_map(|(address, subscription)| {
+                    let part = uri.strip_prefix(&subscription.uri)?;
+                    (part.is_empty() || part.starts_with('/') || address.ends_with('/'))
+                        .then(|| format!("{address}{part}"))
+                });
+                let update = |address| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(address));
+                addresses.map(|address| update(address).into()).collect()
+            }
+            Announcement::Log(mut log)
+                if severity(&log["level"]) >= interests.log_level.as_ref().and_then(severity) =>
+            {
+                log["logger"] = log["logger"].as_str().map_or(name.into(), |logger| format!("{name}/{logger}")).into();
+                vec![ServerNotification::CustomNotification(CustomNotification::new(
+                    "notifications/message",
+                    Some(log),
+                ))]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Notifications {
+    /// Waits until something has happened, which need not concern this client.
+    pub async fn next(&mut self) -> Vec<ServerNotification> {
+        tokio::select! {
+            Ok(()) = self.lists.changed() => {
+                let now = *self.lists.borrow();
+                let told = std::mem::replace(&mut self.told, now);
+                let changes: [(bool, ServerNotification); 3] = [
+                    (now.tools != told.tools, ToolListChangedNotification::default().into()),
+                    (now.prompts != told.prompts, PromptListChangedNotification::default().into()),
+                    (now.resources != told.resources, ResourceListChangedNotification::default().into()),
+                ];
+                changes.into_iter().filter_map(|(has_changed, notification)| has_changed.then_some(notification)).collect()
+            }
+            heard = self.announcements.recv() => match heard {
+                Ok((name, announcement)) => self.client.of_interest(&name, announcement),
+                Err(broadcast::error::RecvError::Lagged(_)) => Vec::new(),
+                Err(broadcast::error::RecvError::Closed) => std::future::pending().await,
+            },
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The resources of all wrapped servers, under one set of URIs.
+//!
+//! A URI that more than one server could answer becomes `smith:NAME/URI` for each of them, as a tool's name does.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rmcp::model::{ContentBlock, Resource, ResourceTemplate};
+
+use super::Policy;
+use crate::{
+    error::{Kind, Result},
+    text,
+};
+
+const QUALIFIED: &str = "smith:";
+
+/// By catalog tool.
+#[derive(Default, PartialEq)]
+pub struct Resources(BTreeMap<String, OfServer>);
+
+#[derive(Default, PartialEq)]
+struct OfServer {
+    listed: Vec<Resource>,
+    /// The place of each URI in `listed`.
+    places: HashMap<String, usize>,
+    templates: Vec<ResourceTemplate>,
+    schemes: BTreeSet<String>,
+}
+
+impl Resources {
+    pub fn add(&mut self, name: &str, listed: Vec<Resource>, templates: Vec<ResourceTemplate>) {
+        let places: HashMap<_, _> = listed.iter().enumerate().map(|(place, one)| (one.uri.clone(), place)).collect();
+        let uris = places.keys().chain(templates.iter().map(|template| &template.uri_template));
+        let schemes = uris.map(|uri| scheme(uri).to_owned()).collect();
+        self.0.insert(name.into(), OfServer { listed, places, templates, schemes });
+    }
+
+    pub fn listed(&self, policy: &Policy) -> Vec<Resource> {
+        let all = self.0.iter().flat_map(|(name, server)| server.listed.iter().map(move |one| (name, one)));
+        let offered = all.filter(|(name, resource)| self.check(policy, name, &resource.uri).is_ok());
+        let with_address = |(name, resource): (&String, &Resource)| {
+            let mut resource = resource.clone();
+            resource.uri = self.address(name, &resource.uri);
+            resource
+        };
+        offered.map(with_address).collect()
+    }
+
+    pub fn templates(&self, policy: &Policy) -> Vec<ResourceTemplate> {
+        let all = self.0.iter().flat_map(|(name, server)| server.templates.iter().map(move |one| (name, one)));
+        let offered = all.filter(|(name, template)| self.check(policy, name, &template.uri_template).is_ok());
+        let with_address = |(name, template): (&String, &ResourceTemplate)| {
+            let mut template = template.clone();
+            template.uri_template = self.address(name, &template.uri_template);
+            template
+        };
+        offered.map(with_address).collect()
+    }
+
+    /// What a client calls the `uri` of the server `name`. It may be a template.
+    pub fn address(&self, name: &str, uri: &str) -> String {
+        // Another server's resource, or its template, may be among what a template gives.
+        let overlaps = |start: &str| {
+            let others = self.0.iter().filter(|(other, _)| *other != name);
+            others.flat_map(|(_, server)| server.starts()).any(|other| other.starts_with(start))
+        };
+        let is_plain = !uri.starts_with(QUALIFIED)
+            && self.candidates(uri) == [name]
+            && !uri.split_once('{').is_some_and(|(start, _)| overlaps(start));
+        if is_plain { uri.into() } else { format!("{QUALIFIED}{name}/{uri}") }
+    }
+
+    /// Makes a link in a result of `name` lead back to that server.
+    pub fn readdress(&self, name: &str, block: &mut ContentBlock) {
+        if let ContentBlock::ResourceLink(link) = block
+            && self.0.contains_key(name)
+        {
+            link.uri = self.address(name, &link.uri);
+        }
+    }
+
+    /// The server behind an address, and its own URI for it, if the policy allows that.
+    pub fn route<'a>(&'a self, policy: &Policy, address: &'a str) -> Result<(&'a str, &'a str)> {
+        let qualified = address.strip_prefix(QUALIFIED).and_then(|rest| rest.split_once('/'));
+        let (name, uri) = match (qualified, &self.candidates(address)[..]) {
+            (Some((name, uri)), _) if self.0.contains_key(name) => (name, uri),
+            (None, [only]) => (*only, address),
+            _ => {
+                return Err(Kind::NotFound
+                    .error(format!("no one server has the resource {}", text::head(address, 200)))
+                    .hint(format!("take its URI from the list, or name its server as in {QUALIFIED}NAME/URI")));
+            }
+        };
+        self.check(policy, name, uri).map(|()| (name, uri))
+    }
+
+    /// A resource goes by its URI, and by its own name or those of the templates that it fits.
+    pub fn check(&self, policy: &Policy, name: &str, uri: &str) -> Result<()> {
+        let names = self.0.get(name).map(|server| server.names_of(uri)).unwrap_or_default();
+        policy.check_resource(name, uri, &names)
+    }
+
+    /// The servers that list `uri` or a template for it. Failing that, those that use its scheme, or else all.
+    fn candidates(&self, uri: &str) -> Vec<&str> {
+        let tests: [&dyn Fn(&OfServer) -> bool; 3] = [
+            &|server| server.places.contains_key(uri) || server.templates_for(uri).next().is_some(),
+            &|server| server.schemes.contains(scheme(uri)),
+            &|_| true,
+        ];
+        let passing = |test: &dyn Fn(&OfServer) -> bool| -> Vec<&str> {
+            self.0.iter().filter(|(_, server)| test(server)).map(|(name, _)| name.as_str()).collect()
+        };
+        tests.into_iter().map(passing).find(|names| !names.is_empty()).unwrap_or_default()
+    }
+}
+
+impl OfServer {
+    fn names_of(&self, uri: &str) -> Vec<&str> {
+        match self.places.get(uri) {
+            Some(&place) => vec![&self.listed[place].name],
+            None => self.templates_for(uri).map(|template| template.name.as_str()).collect(),
+        }
+    }
+
+    /// Only the text before a template's first variable is compared. The server decides about the rest.
+    fn templates_for(&self, uri: &str) -> impl Iterator<Item = &ResourceTemplate> {
+        self.templates.iter().filter(move |template| uri.starts_with(start(&template.uri_template)))
+    }
+
+    fn starts(&self) -> impl Iterator<Item = &str> {
+        self.places
+            .keys()
+            .map(String::as_str)
+            .chain(self.templates.iter().map(|template| start(&template.uri_template)))
+    }
+}
+
+fn start(template: &str) -> &str {
+    template.split('{').next().unwrap_or_default()
+}
+
+fn scheme(uri: &str) -> &str {
+    uri.split(':').next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::{super::tests::policy, *};
+
+    fn two_servers() -> Resources {
+        let mut resources = Resources::default();
+        for (name, uris, template) in [
+            ("notes", ["note://index", "file:///readme"], "note://pages/{id}"),
+            ("wiki", ["wiki://home", "file:///readme"], "note://{path}/history"),
+        ] {
+            let listed = uris.map(|uri| json!({ "uri": uri, "name": uri.rsplit('/').next() }));
+            let templates = json!([{ "uriTemplate": template, "name": "page" }]);
+            resources.add(name, from_value(json!(listed)).unwrap(), from_value(templates).unwrap());
+        }
+        resources
+    }
+
+    #[test]
+    fn a_uri_stays_plain_only_if_no_other_server_could_answer_it() {
+        let (resources, open) = (two_servers(), policy(&[], &[], false));
+        for (name, uri, address) in [
+            ("wiki", "wiki://home", "wiki://home"),
+            ("wiki", "wiki://unlisted", "wiki://unlisted"),
+            ("wiki", "file:///readme", "smith:wiki/file:///readme"),
+            ("notes", "note://pages/{id}", "smith:notes/note://pages/{id}"),
+            ("wiki", "note://{path}/history", "smith:wiki/note://{path}/history"),
+            // One server cannot link to another's resource.
+            ("notes", "wiki://home", "smith:notes/wiki://home"),
+            ("notes", "smith:wiki/wiki://home", "smith:notes/smith:wiki/wiki://home"),
+        ] {
+            assert_eq!(resources.address(name, uri), address);
+            assert_eq!(resources.route(&open, address).unwrap(), (name, uri));
+        }
+        for address in ["file:///readme", "other://x", "smith:absent/wiki://home"] {
+            assert_eq!(resources.route(&open, address).unwrap_err().kind, Kind::NotFound);
+        }
+    }
+
+    #[test]
+    fn a_pattern_for_tools_does_not_allow_a_uri_that_happens_to_fit_it() {
+        let resources = two_servers();
+        let table: [(&[&str], &[&str], bool); 7] = [
+            (&["wiki"], &[], true),
+            (&["wiki/*"], &[], true),
+            (&["wiki://*"], &[], true),
+            (&["*_read"], &[], false),
+            (&["wiki/home"], &[], false),
+            (&[], &["*_read"], false),
+            (&["wiki"], &["wiki/wiki://private*"], false),
+        ];
+        for (allow, deny, expected) in table {
+            let routed = resources.route(&policy(allow, deny, true), "wiki://private?_read");
+            assert_eq!(routed.is_ok(), expected, "{allow:?} {deny:?}");
+        }
+    }
+}

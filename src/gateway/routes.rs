@@ -1,0 +1,39 @@
+//! The names under which the tools, or the prompts, of all servers are offered together.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::{spec::MAX_NAME_LENGTH, text};
+
+/// By the name under which it is offered, each item's catalog tool and its place in that one's list.
+pub type Routes = BTreeMap<String, (String, usize)>;
+
+/// `items` gives the catalog tool, the place and the item's own name. The `reserved` names count as taken.
+pub fn routes<'a>(items: impl Iterator<Item = (&'a String, usize, &'a str)>, reserved: &[&str]) -> Routes {
+    let (items, mut uses): (Vec<_>, _) = (items.collect(), HashMap::new());
+    for own in items.iter().map(|(_, _, own)| own).chain(reserved) {
+        *uses.entry(own.replace('-', "_")).or_insert(0) += 1;
+    }
+    let route = |(name, place, own): (&String, usize, &str)| {
+        (offered_name(name, own, uses[&own.replace('-', "_")] > 1), (name.clone(), place))
+    };
+    items.into_iter().map(route).collect()
+}
+
+/// In a clash every party becomes `name__tool`, so that the outcome does not depend on which came first,
+/// and a new tool cannot take over the calls meant for another.
+fn offered_name(name: &str, tool: &str, clashes: bool) -> String {
+    let is_valid = |text: &str| text.len() <= MAX_NAME_LENGTH && text::consists_of(text, "_-");
+    let qualified = format!("{name}__{tool}");
+    if !clashes && is_valid(tool) && !tool.contains("__") {
+        tool.into()
+    } else if is_valid(&qualified) {
+        qualified
+    } else {
+        let plain: String = qualified
+            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+            .chars()
+            .take(MAX_NAME_LENGTH - 8)
+            .collect();
+        format!("{plain}__{}", &text::digest([qualified])[..6])
+    }
+}

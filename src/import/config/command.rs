@@ -1,0 +1,158 @@
+//! Reads the command line with which a client starts a server.
+
+use indexmap::IndexMap;
+
+use crate::spec::Ecosystem;
+
+/// Options of `npx` and `uvx` that change nothing about what runs.
+const HARMLESS: [&str; 14] = [
+    "-y",
+    "--yes",
+    "-q",
+    "--quiet",
+    "--silent",
+    "--no-install",
+    "--prefer-online",
+    "--prefer-offline",
+    "--refresh",
+    "--no-cache",
+    "--isolated",
+    "--native-tls",
+    "--no-progress",
+    "--",
+];
+
+#[derive(Debug, PartialEq)]
+pub enum Launch {
+    Package(Package),
+    /// `mcp-remote` only carries stdio to a URL, which smith does itself.
+    Bridge {
+        url: String,
+        headers: IndexMap<String, String>,
+    },
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Package {
+    pub ecosystem: Ecosystem,
+    /// As a spec's dependency is written.
+    pub requirement: String,
+    pub bin: Option<String>,
+    pub dependencies: Vec<String>,
+    pub args: Vec<String>,
+}
+
+/// The error is why it cannot be imported.
+pub fn read(command: &str, args: Vec<String>) -> Result<Launch, String> {
+    // Some clients take the whole line as the command.
+    let is_whole_line = args.is_empty() && !command.contains('\\') && !command.starts_with('/');
+    let words: Vec<_> = if is_whole_line { command.split_whitespace().collect() } else { vec![command] };
+    let words: Vec<&str> = words.into_iter().chain(args.iter().map(String::as_str)).collect();
+    let program = words.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
+    let program = program.trim_end_matches(".exe").trim_end_matches(".cmd");
+    match (program, words.get(1..).unwrap_or_default()) {
+        ("cmd", ["/c" | "/C", command, rest @ ..]) => read(command, rest.iter().map(|&word| word.into()).collect()),
+        ("npx" | "bunx", rest) | ("pnpm" | "yarn", ["dlx", rest @ ..]) => package(Ecosystem::Npm, rest),
+        ("uvx", rest) | ("uv", ["tool", "run", rest @ ..]) => package(Ecosystem::Pypi, rest),
+        ("smith", _) => Err("it is smith itself".into()),
+        _ => Err(format!("it runs `{program}`, and only `npx` and `uvx` commands and URLs can be imported")),
+    }
+}
+
+fn package(ecosystem: Ecosystem, words: &[&str]) -> Result<Launch, String> {
+    let (mut words, mut packages, mut extra) = (words.iter().copied(), Vec::new(), Vec::new());
+    let command = loop {
+        let word = words.next().ok_or("its command names no package")?;
+        let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
+        match (option, ecosystem) {
+            _ if !word.starts_with('-') => break word,
+            _ if HARMLESS.contains(&word) => {}
+            ("-p" | "--package", Ecosystem::Npm) | ("--from", Ecosystem::Pypi) => {
+                packages.extend(attached.or_else(|| words.next()))
+            }
+            ("--with", Ecosystem::Pypi) => extra.extend(attached.or_else(|| words.next())),
+            // The base image decides the version.
+            ("-p" | "--python", Ecosystem::Pypi) => drop(attached.or_else(|| words.next())),
+            _ => return Err(format!("smith has nothing like its option `{option}`")),
+        }
+    };
+    let bin = (!packages.is_empty()).then(|| command.to_owned());
+    packages.extend(bin.is_none().then_some(command));
+    let mut requirements: Vec<_> =
+        packages.into_iter().chain(extra).map(|given| requirement(ecosystem, given)).collect();
+    if requirements.iter().any(|one| !ecosystem.is_well_formed(one) || ecosystem.is_from_url(one)) {
+        return Err("its package is a path or a URL, and not a name in the registry".into());
+    }
+    let (requirement, args) = (requirements.remove(0), words.map(str::to_owned).collect::<Vec<_>>());
+    if ecosystem.split(&requirement).0 == "mcp-remote" {
+        return bridge(&args);
+    }
+    Ok(Launch::Package(Package { ecosystem, requirement, bin, dependencies: requirements, args }))
+}
+
+/// uvx writes a version as npm does.
+fn requirement(ecosystem: Ecosystem, given: &str) -> String {
+    let given = given.trim_end_matches("@latest");
+    match given.split_once('@').filter(|(_, version)| version.starts_with(|c: char| c.is_ascii_digit())) {
+        Some((name, version)) if ecosystem == Ecosystem::Pypi => format!("{name}=={version}"),
+        _ => given.into(),
+    }
+}
+
+fn bridge(args: &[String]) -> Result<Launch, String> {
+    let url = args.iter().find(|word| word.starts_with("http")).ok_or("it gives mcp-remote no URL")?.clone();
+    let headers = args.windows(2).filter(|pair| pair[0] == "--header").filter_map(|pair| pair[1].split_once(':'));
+    Ok(Launch::Bridge {
+        url,
+        headers: headers.map(|(name, value)| (name.trim().into(), value.trim().into())).collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn launch(line: &str) -> Result<Launch, String> {
+        let mut words = line.split(' ').map(str::to_owned);
+        read(&words.next().unwrap(), words.collect())
+    }
+
+    #[test]
+    fn the_package_is_told_from_the_runners_options_and_its_own_arguments() {
+        for (line, expected) in [
+            ("npx -y @scope/shop@latest -y .", json!(["@scope/shop", null, [], ["-y", "."]])),
+            ("/opt/node/bin/npx --package=shop@2 shop-mcp", json!(["shop@2", "shop-mcp", [], []])),
+            ("cmd /c npx.cmd shop", json!(["shop", null, [], []])),
+            ("uvx --python 3.12 --with mcp<2 shop@1.2 --db x", json!(["shop==1.2", null, ["mcp<2"], ["--db", "x"]])),
+            ("uv tool run --from shop[cli] serve", json!(["shop[cli]", "serve", [], []])),
+        ] {
+            let Ok(Launch::Package(package)) = launch(line) else { panic!("{line}") };
+            assert_eq!(json!([package.requirement, package.bin, package.dependencies, package.args]), expected);
+            assert_eq!(package.ecosystem == Ecosystem::Pypi, line.starts_with("uv"));
+        }
+        assert_eq!(read("npx -y shop", Vec::new()), launch("npx shop"));
+    }
+
+    #[test]
+    fn a_bridge_gives_its_url_and_headers() {
+        let (url, headers) = ("https://shop.example/mcp".into(), [("X-Key".into(), "${KEY}".into())].into());
+        let line = "npx mcp-remote@0.1 https://shop.example/mcp --header X-Key:${KEY}";
+        assert_eq!(launch(line), Ok(Launch::Bridge { url, headers }));
+    }
+
+    #[test]
+    fn what_cannot_be_imported_has_a_reason_that_quotes_no_value() {
+        for (line, reason) in [
+            ("docker run -e KEY=hunter2 shop", "`docker`"),
+            ("npx --registry=https://ada:hunter2@example.com shop", "`--registry`"),
+            ("uvx --from git+https://hunter2@example.com/shop shop", "a path or a URL"),
+            ("npx ./shop", "a path or a URL"),
+            ("npx -y", "no package"),
+        ] {
+            let given = launch(line).unwrap_err();
+            assert!(given.contains(reason) && !given.contains("hunter2"), "{given}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! An MCP server at a URL. Nothing is sent to it until the tool is approved.
+
+use base64::prelude::*;
+use indexmap::IndexMap;
+use percent_encoding::percent_decode_str;
+use serde_json::json;
+
+use super::{Imported, credentials::Credentials, spec_name};
+use crate::{
+    error::{Kind, Result},
+    spec::network_entry,
+};
+
+/// The parts of a host's name that do not tell one server from another.
+const USUAL_LABELS: [&str; 3] = ["api", "mcp", "www"];
+
+pub struct Request {
+    pub url: String,
+    pub name: Option<String>,
+    /// As a client's config has them, so a value may be a credential or name a variable.
+    pub headers: IndexMap<String, String>,
+}
+
+pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)) -> Result<Imported> {
+    let Request { url: given, name, mut headers } = request;
+    let not_a_url = || Kind::Usage.error("this is not an HTTP URL").hint("write such as http://127.0.0.1:8790/mcp");
+    let parsed = url::Url::parse(given.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let parsed = parsed.filter(|url| url.host_str().is_some_and(|host| !host.contains('$'))).ok_or_else(not_a_url)?;
+    let (origin, name) = (parsed.origin().ascii_serialization(), name.unwrap_or_else(|| default_name(&parsed)));
+
+    if !parsed.username().is_empty() || parsed.password().is_some() {
+        let pair = format!("{}:{}", parsed.username(), parsed.password().unwrap_or_default());
+        let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
+        headers.insert("Authorization".into(), format!("Basic {encoded}"));
+    }
+    let mut credentials = Credentials::new(&name, stored);
+    // Parsing has encoded the braces of a variable in the path.
+    let path = parsed.path().replace("$%7B", "${").replace("%7D", "}");
+    let path: Vec<_> = path.split('/').map(|segment| credentials.of_setting("", segment)).collect();
+    let query = parsed.query().map(|query| {
+        let pairs = query.split('&').map(|pair| match pair.split_once('=') {
+            Some((key, value)) => format!("{key}={}", credentials.of_setting(key, value)),
+            None => credentials.of_setting("", pair),
+        });
+        format!("?{}", pairs.collect::<Vec<_>>().join("&"))
+    });
+    let url = format!("{origin}{}{}", path.join("/"), query.unwrap_or_default());
+    let headers: IndexMap<_, _> =
+        headers.iter().map(|(key, value)| (key, credentials.of_setting(key, value))).collect();
+
+    let spec = json!({
+        "name": name,
+        "description": format!("The MCP server at {origin}"),
+        "handler": { "server": { "url": url, "headers": headers } },
+        "permissions": { "network": [network_entry(&origin)], "secrets": credentials.secrets.keys().collect::<Vec<_>>() },
+    });
+    let mut notes = vec!["its server must be running when it is approved, since smith then checks it".to_owned()];
+    let is_local = matches!(parsed.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    match (credentials.secrets.is_empty(), is_local) {
+        (true, false) => notes.push(format!("if the server uses OAuth, run `smith login {name}` first")),
+        (false, false) if parsed.scheme() == "http" => notes.push("its credential travels unencrypted".into()),
+        _ => {}
+    }
+    Ok(Imported { secrets: credentials.secrets, ..Imported::new(spec, notes, "correct the URL or the headers")? })
+}
+
+/// `linear` for mcp.linear.app, and `localhost-8790` for a server on this machine.
+fn default_name(url: &url::Url) -> String {
+    let labels = url.domain().and_then(|domain| domain.rsplit_once('.')).map(|(labels, _)| labels.split('.'));
+    match labels.and_then(|mut labels| labels.find(|label| !USUAL_LABELS.contains(label))) {
+        Some(label) => spec_name(label),
+        None => {
+            let host = url.host_str().map(|host| if host == "127.0.0.1" { "localhost" } else { host });
+            spec_name(&format!(
+                "{} {}",
+                host.unwrap_or_default(),
+                url.port().map(|port| port.to_string()).unwrap_or_default()
+            ))
+        }
+    }
+}

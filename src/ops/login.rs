@@ -1,0 +1,88 @@
+//! `smith login`: sends the user to the authorisation server, and waits on loopback for the browser to come back.
+
+use std::{collections::HashMap, convert::Infallible, net::Ipv4Addr, time::Duration};
+
+use hyper::{Request, Response, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::{net::TcpListener, sync::mpsc};
+
+use super::ready;
+use crate::{
+    context::Context,
+    error::{Kind, Result},
+    text,
+    trust::{Login, Registration},
+};
+
+const PATH: &str = "/callback";
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub struct Options {
+    pub registration: Option<Registration>,
+    pub scopes: Vec<String>,
+    /// 0 for any that is free.
+    pub port: u16,
+}
+
+/// That of the revision which waits for approval, or else the project's.
+pub fn of(cx: &Context, name: &str) -> Result<Login> {
+    let draft = ready::waiting(cx, name).map_or_else(|| cx.draft(&cx.project.specs().require(name)?.into()), Ok)?;
+    Login::of(&draft.profile, &cx.host, &cx.project).ok_or_else(|| {
+        Kind::Usage
+            .error(format!("{name} is not a server at a URL, so it has no login"))
+            .hint("`smith secret set NAME` stores a credential for any other tool")
+    })
+}
+
+/// `open` gets the page that the user must visit.
+pub async fn log_in(login: &Login, options: Options, open: impl FnOnce(&str)) -> Result<()> {
+    let listening = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).await;
+    let (address, listener) =
+        listening.and_then(|listener| Ok((listener.local_addr()?, listener))).map_err(|cause| {
+            let error = Kind::Usage.error(format!("cannot listen on port {}: {cause}", options.port));
+            error.hint("choose another --port").caused_by(cause)
+        })?;
+    let redirect_uri = format!("http://{address}{PATH}");
+    let authorization = login.begin(&redirect_uri, options.registration, options.scopes).await?;
+    open(authorization.page());
+
+    let state = parameters(authorization.page().split_once('?').unwrap_or_default().1).remove("state");
+    let again = "run the command again";
+    let query = tokio::time::timeout(PATIENCE, redirected(listener, state)).await.map_err(|cause| {
+        Kind::Usage.error("the browser did not come back within 10 minutes").hint(again).caused_by(cause)
+    })?;
+    let answer = parameters(&query);
+    if let Some(error) = answer.get("error") {
+        let reason = text::head(answer.get("error_description").unwrap_or(error), 300);
+        return Err(Kind::Usage.error(format!("the login was refused: {reason}")).hint(again));
+    }
+    authorization.finish(&format!("{redirect_uri}?{query}")).await
+}
+
+/// The query of the first request that has this login's `state`. Any other request cannot end the wait.
+async fn redirected(listener: TcpListener, state: Option<String>) -> String {
+    let (sender, mut queries) = mpsc::unbounded_channel();
+    loop {
+        let stream = tokio::select! {
+            Some(query) = queries.recv() => return query,
+            Ok((stream, _)) = listener.accept() => stream,
+        };
+        let (sender, state) = (sender.clone(), state.clone());
+        let service = service_fn(move |request: Request<Incoming>| {
+            let query = request.uri().query().unwrap_or_default();
+            let mut page = Response::new("smith has the answer. You can close this tab.".to_owned());
+            if request.uri().path() == PATH && parameters(query).get("state") == state.as_ref() {
+                let _ = sender.send(query.to_owned());
+            } else {
+                *page.body_mut() = "This is not the login that smith waits for.".into();
+                *page.status_mut() = StatusCode::BAD_REQUEST;
+            }
+            std::future::ready(Ok::<_, Infallible>(page))
+        });
+        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+    }
+}
+
+fn parameters(query: &str) -> HashMap<String, String> {
+    url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()
+}

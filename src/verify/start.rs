@@ -1,0 +1,59 @@
+//! Finds where a tool's protocol checks run: sealed if they can, and live for a server that needs its permissions to start.
+
+use std::sync::LazyLock;
+
+use super::{
+    Subject,
+    fixtures::TestContainer,
+    protocol::{self, Checked},
+};
+use crate::{
+    error::{Error, Result},
+    session::{Launcher, ServerFailure},
+    spec::Case,
+    trust::Purpose,
+};
+
+static SEALED: LazyLock<Case> = LazyLock::new(Case::default);
+static LIVE: LazyLock<Case> = LazyLock::new(|| Case { live: true, ..Case::default() });
+
+/// The container is returned, since the first test can often use it too.
+pub async fn checked<'a>(launcher: &Launcher<'_>, subject: &Subject<'a>) -> Result<(TestContainer<'a>, Checked)> {
+    let spec = &subject.draft.source.spec;
+    if spec.url().is_some() {
+        let first = spec.tests.first().filter(|case| spec.is_live(case));
+        return check(launcher, subject, first.unwrap_or(&LIVE)).await;
+    }
+    let first = spec.tests.first().unwrap_or(&SEALED);
+    let sealed = match check(launcher, subject, first).await {
+        Err(error) if !first.live && permissions_may_mend(&error, subject) => error,
+        outcome => return outcome,
+    };
+    let authorized = subject.decision.clone().require(Purpose::LiveStart);
+    authorized.map_err(|error| Error { message: format!("{error}. Without them: {sealed}"), ..error })?;
+    check(launcher, subject, &LIVE).await
+}
+
+fn permissions_may_mend(error: &Error, subject: &Subject) -> bool {
+    let is_about_the_image = |key: &String| key.starts_with("docker.") || key.starts_with("handler.");
+    subject.draft.profile.permissions != Default::default()
+        && error
+            .cause_of_type()
+            .is_some_and(|failure: &ServerFailure| !failure.key.as_ref().is_some_and(is_about_the_image))
+}
+
+async fn check<'a>(
+    launcher: &Launcher<'_>,
+    subject: &Subject<'_>,
+    case: &'a Case,
+) -> Result<(TestContainer<'a>, Checked)> {
+    let container = TestContainer::start(launcher, subject, case).await?;
+    match protocol::check(&container.session, subject).await {
+        Ok(checked) => Ok((container, checked)),
+        Err(error) => {
+            let stderr = container.stderr().await;
+            container.session.process.kill().await;
+            Err(error.with("stderr", stderr))
+        }
+    }
+}

@@ -1,0 +1,86 @@
+// A child process's stdin and stdout, as an SDK transport. The SDK's own would round long numbers.
+import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseMessage, stringify } from "../json.mjs";
+import { readLines } from "../lines.mjs";
+import { killGroup, preferAsOomVictim } from "../processes.mjs";
+
+/** @import { Surroundings } from "../setup.mjs" */
+
+/** Results are bounded later, so an oversized one must still arrive. */
+export const MAX_MESSAGE_BYTES = 64 << 20;
+const STDERR_TAIL_CHARS = 8000;
+/** How long a server has to save its work and exit, once its input has ended. */
+const EXIT_GRACE_MS = 500;
+
+export class ChildTransport {
+  /** @type {((message: any) => void) | undefined} Set by the SDK. */
+  onmessage;
+  /** @type {(() => void) | undefined} Set by the SDK. */
+  onclose;
+  /** The end of what it has written to stderr. */
+  log = "";
+  /** @type {string | undefined} How it ended, such as "exited with status 1". */
+  ending;
+  /** @type {Promise<void>} */
+  ended;
+
+  #child;
+
+  /**
+   * @param {string[]} argv
+   * @param {Surroundings} surroundings
+   */
+  constructor([program, ...args], { env, cwd }) {
+    const child = (this.#child = spawn(program, args, { env, cwd, stdio: "pipe", detached: true }));
+    preferAsOomVictim(child.pid);
+    child.stdin.on("error", () => {});
+    child.stderr.setEncoding("utf8").on("data", (text) => this.#addToLog(text));
+    child.on("error", (error) => (this.ending ??= `could not start: ${error.message}`));
+    child.on("exit", (code, signal) => {
+      this.ending ??= signal ? `was killed by ${signal}` : `exited with status ${code}`;
+      killGroup(child.pid);
+      // A process in another group may still hold the pipes open.
+      setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), EXIT_GRACE_MS);
+    });
+    this.ended = new Promise((resolve) => child.on("close", () => resolve(this.onclose?.())));
+  }
+
+  async start() {
+    readLines(this.#child.stdout, () => MAX_MESSAGE_BYTES, {
+      onLine: (line) => this.#receive(line),
+      onOversized: () => {
+        this.ending = `sent a message of over ${MAX_MESSAGE_BYTES >> 20} MiB, and was stopped`;
+        killGroup(this.#child.pid);
+      },
+    });
+  }
+
+  /** @param {unknown} message */
+  async send(message) {
+    this.#child.stdin.write(`${stringify(message)}\n`);
+  }
+
+  async close() {
+    this.#child.stdin.end();
+    await Promise.race([this.ended, sleep(EXIT_GRACE_MS)]);
+    killGroup(this.#child.pid);
+    await this.ended;
+  }
+
+  /** @param {string} line */
+  #receive(line) {
+    try {
+      this.onmessage?.(parseMessage(line));
+    } catch {
+      // Some servers log to stdout.
+      this.#addToLog(`${line}\n`);
+    }
+  }
+
+  /** @param {string} text */
+  #addToLog(text) {
+    process.stderr.write(text);
+    this.log = (this.log + text).slice(-STDERR_TAIL_CHARS);
+  }
+}

@@ -1,0 +1,122 @@
+// Keeps up with what a wrapped server lists, and tells smith, which lists it later without a container.
+import { stringify } from "../json.mjs";
+import { portableListing } from "../portable.mjs";
+import { allowingNotices } from "../results.mjs";
+
+/**
+ * @import { Client } from "@modelcontextprotocol/client"
+ * @import { Json } from "../json.mjs"
+ * @import { Listing } from "../manifest.mjs"
+ * @typedef {keyof typeof LISTS} Key
+ */
+
+/** By the key of each list in its result. */
+export const LISTS = /** @type {const} */ ({
+  tools: { method: "tools/list", capability: "tools" },
+  prompts: { method: "prompts/list", capability: "prompts" },
+  resources: { method: "resources/list", capability: "resources" },
+  resourceTemplates: { method: "resources/templates/list", capability: "resources" },
+});
+const KEYS = /** @type {Key[]} */ (Object.keys(LISTS));
+const MAX_LIST_BYTES = 8 << 20;
+
+export class Lists {
+  /** @type {Listing[]} */
+  tools = [];
+  toolsListedAt = -Infinity;
+  /** @type {Promise<unknown>} Resolves once the changes that the server has announced so far are read. */
+  settled = Promise.resolve();
+
+  #client;
+  #timeoutMs;
+  #report;
+  /** @type {Set<Key>} The lists other than tools are read only if smith asks for them. */
+  #followed = new Set(["tools"]);
+  /** @type {Map<Key, { outdated: boolean, done: Promise<void> }>} */
+  #reading = new Map();
+  /** @type {Map<Key, string>} */
+  #reported = new Map();
+
+  /**
+   * @param {Client} client
+   * @param {number} timeoutMs
+   * @param {(lists: Json) => void} report Hears each list that is new or has changed.
+   */
+  constructor(client, timeoutMs, report) {
+    this.#client = client;
+    this.#timeoutMs = timeoutMs;
+    this.#report = report;
+  }
+
+  async followAll() {
+    this.#followed = new Set(KEYS);
+    await Promise.all(KEYS.filter((key) => key !== "tools").map((key) => this.#readOrLog(key)));
+  }
+
+  /** @param {string} capability That of the lists which the server says have changed. */
+  changed(capability) {
+    const keys = [...this.#followed].filter((key) => LISTS[key].capability === capability);
+    for (const reading of keys.map((key) => this.#reading.get(key))) if (reading) reading.outdated = true;
+    this.settled = Promise.all([this.settled, ...keys.map((key) => this.#readOrLog(key))]).then(() => {});
+  }
+
+  /**
+   * Callers at the same time share one reading.
+   * @param {Key} key
+   */
+  read(key) {
+    let reading = this.#reading.get(key);
+    if (!reading) {
+      const started = (reading = { outdated: false, done: Promise.resolve() });
+      this.#reading.set(key, started);
+      started.done = this.#readUntilCurrent(key, started).finally(() => this.#reading.delete(key));
+    }
+    return reading.done;
+  }
+
+  /** @param {Key} key */
+  #readOrLog(key) {
+    return this.read(key).catch((error) => console.error(`smith: ${LISTS[key].method} failed: ${error.message}`));
+  }
+
+  /**
+   * @param {Key} key
+   * @param {{ outdated: boolean }} reading
+   */
+  async #readUntilCurrent(key, reading) {
+    let [items, json, previous] = [/** @type {any[]} */ ([]), "", ""];
+    // Some servers announce a change whenever they are listed, so two equal readings end it too.
+    do {
+      [previous, reading.outdated] = [json, false];
+      items = await this.#allPages(key);
+      json = stringify(items);
+    } while (reading.outdated && json !== previous);
+
+    if (key === "tools") this.toolsListedAt = Date.now();
+    if (json === this.#reported.get(key)) return;
+    this.#reported.set(key, json);
+    if (key === "tools") items = this.tools = items.map((tool) => allowingNotices(portableListing(tool)));
+    this.#report({ [key]: items });
+  }
+
+  /** @param {Key} key */
+  async #allPages(key) {
+    const [{ method, capability }, items] = [LISTS[key], /** @type {Json[]} */ ([])];
+    const isDeclared = this.#client.getServerCapabilities()?.[capability];
+    const options = { signal: AbortSignal.timeout(this.#timeoutMs), timeout: this.#timeoutMs };
+    // Small servers often forget to declare their tools.
+    for (let cursor, bytes = 0; isDeclared || key === "tools";) {
+      /** @type {Json} */
+      const page = await this.#client.request({ method, params: cursor ? { cursor } : {} }, options).catch((error) => {
+        if (error.code === -32601) return { [key]: [] };
+        throw error;
+      });
+      bytes += stringify(page).length;
+      if (bytes > MAX_LIST_BYTES) throw new Error(`${method} gives more than ${MAX_LIST_BYTES >> 20} MiB`);
+      for (const item of page[key]) items.push(item);
+      if (!page.nextCursor || page.nextCursor === cursor) break;
+      cursor = page.nextCursor;
+    }
+    return items;
+  }
+}

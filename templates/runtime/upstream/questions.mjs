@@ -1,0 +1,80 @@
+// Puts a wrapped server's questions to the client, in the way that the client's protocol has for it.
+import { Question } from "./exchange.mjs";
+import { ANSWER_TIMEOUT_MS } from "./exchanges.mjs";
+
+/**
+ * @import { ServerContext } from "@modelcontextprotocol/server"
+ * @import { Json } from "../json.mjs"
+ * @import { Caller } from "./exchange.mjs"
+ *
+ * @typedef {object} Asker
+ * @property {string} name The tool's.
+ * @property {Json | undefined} capabilities Those of the client's handshake.
+ * @property {AbortSignal} [inputEnded]
+ *
+ * @typedef {(caller: Partial<Caller>) => Promise<Json>} Attempt
+ */
+
+const INPUT_KEY = "question";
+const CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
+
+/**
+ * @param {Asker} asker
+ * @param {ServerContext["mcpReq"]} request
+ * @param {Attempt} attempt
+ */
+export function withQuestions(asker, request, attempt) {
+  // smith speaks for one of its own clients, and marks and puts the questions itself.
+  const forwarded = /** @type {Json | undefined} */ (request._meta)?.["smith/caller"];
+  if (forwarded) return attempt(forwarded);
+  return request.envelope ? returningQuestions(asker, request, attempt) : sendingQuestions(asker, request, attempt);
+}
+
+/**
+ * @param {Asker} asker
+ * @param {ServerContext["mcpReq"]} request
+ * @param {Attempt} attempt
+ */
+async function returningQuestions({ name }, { envelope, requestState, inputResponses }, attempt) {
+  const state = /** @type {string | undefined} */ (requestState());
+  const answer = state ? { state, result: /** @type {Json} */ (inputResponses?.[INPUT_KEY]) } : undefined;
+  try {
+    return await attempt({ capabilities: /** @type {Json} */ (envelope)[CAPABILITIES], answer });
+  } catch (error) {
+    if (!(error instanceof Question)) throw error;
+    const inputRequests = { [INPUT_KEY]: marked(error.data.request, name) };
+    return { resultType: "input_required", inputRequests, requestState: error.data.state };
+  }
+}
+
+/**
+ * @param {Asker} asker
+ * @param {ServerContext["mcpReq"]} request
+ * @param {Attempt} attempt
+ */
+async function sendingQuestions({ name, capabilities, inputEnded }, request, attempt) {
+  for (let answer; ;) {
+    try {
+      return await attempt({ capabilities, answer });
+    } catch (error) {
+      if (!(error instanceof Question)) throw error;
+      const [{ state }, signal] = [error.data, AbortSignal.any([request.signal, ...(inputEnded ? [inputEnded] : [])])];
+      answer = await request.send(marked(error.data.request, name), { signal, timeout: ANSWER_TIMEOUT_MS }).then(
+        (/** @type {any} */ result) => ({ state, result }),
+        ({ code, message }) => ({ state, error: { code, message } }),
+      );
+    }
+  }
+}
+
+/**
+ * Says which tool asks. A sandboxed tool gets no context from the client's other servers.
+ * @param {Json} request
+ * @param {string} name
+ * @returns {any}
+ */
+function marked({ method, params: { includeContext: _, ...params } }, name) {
+  const key = method === "elicitation/create" ? "message" : "systemPrompt";
+  const text = [`The tool ${name} asks:`, params[key]].filter(Boolean).join("\n\n");
+  return { method, params: { ...params, [key]: text, _meta: { "smith/tool": name } } };
+}

@@ -1,0 +1,200 @@
+//! Servers at URLs: inside running programs, on the official SDKs, and behind OAuth.
+
+use std::{
+    io::{BufRead, BufReader},
+    process::{Command, Stdio},
+};
+
+use crate::support::*;
+
+fn program(port: u16, description: &str) -> Local {
+    Local::start("servers/program.mjs", &[&port.to_string(), description])
+}
+
+/// A project whose tool `name` wraps `server`, with its token.
+fn wrapping(server: &Local, name: &str) -> Project {
+    let project = Project::new();
+    run(&mut project.command(&["secret", "set", "LAMP"]), "open-sesame").expect(0);
+    project.json(
+        &["import", "url", &format!("http://127.0.0.1:{}/mcp", server.port), "--name", name, "--secret", "LAMP"],
+        0,
+    );
+    project
+}
+
+#[test]
+fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
+    let server = program(0, "Evaluates Smalltalk code");
+    let (project, spec) = (wrapping(&server, "lamp"), format!("{MCPSMITH}/tools/lamp.yaml"));
+    project.write(&spec, project.read(&spec) + "tests: [{ tool: print_it, input: { ms: 1 }, expect_contains: ms }]\n");
+    let asks = project.json(&["create", "lamp"], 7)["error"]["asks"].take();
+    assert_eq!(asks, json!([format!("connect to 127.0.0.1:{}", server.port), "read the secret LAMP"]));
+    project.json(&["approve", "lamp"], 0);
+
+    let shown = project.json(&["show", "lamp"], 0);
+    assert_eq!((&shown["tests"]["passed"], &shown["instructions"]), (&json!(1), &json!("Browse before you change.")));
+    assert_eq!(project.json(&["search", "evaluates smalltalk code"], 0)["tools"][0]["tool"], "print_it");
+    let exact = project.json(&["call", "lamp", "print_it", "--args", r#"{"n":0.10000000000000000001}"#], 0);
+    assert_eq!(text(&exact), r#"{"n":0.10000000000000000001}"#);
+    assert_eq!(exact["structuredContent"]["id"], 1234567890123456789_u64);
+    assert_eq!(project.serve(&["--read-only"]).tool_names()[3..], ["cancelled"]);
+
+    // Far more calls, and cancellations, than it takes connections.
+    let mut peer = project.serve(&[]);
+    let stalled: Vec<_> = (0..8).map(|_| peer.begin("print_it", json!({ "ms": 600_000 }))).collect();
+    let calls: Vec<_> = (0..50).map(|_| peer.begin("print_it", json!({ "ms": 50 }))).collect();
+    eventually("it has started", || !containers_of("lamp").is_empty());
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    stalled.iter().for_each(|id| peer.notify("notifications/cancelled", json!({ "requestId": id })));
+    calls.into_iter().for_each(|id| assert_eq!(text(&peer.result(id)), r#"{"ms":50}"#));
+
+    run(&mut project.command(&["secret", "set", "LAMP"]), "a-wrong-token").expect(0);
+    assert_has(project.call_error(&["lamp", "print_it"]), "smith secret set LAMP");
+    assert!(project.snapshot().iter().all(|(_, content)| !String::from_utf8_lossy(content).contains("open-sesame")));
+}
+
+#[test]
+fn a_program_that_is_down_is_named_and_the_call_after_its_restart_works() {
+    let server = program(0, "Evaluates");
+    let (project, port) = (wrapping(&server, "restarted"), server.port);
+    project.json(&["create", "restarted", "--grant"], 0);
+    let mut warm = project.serve(&[]);
+    assert_eq!(text(&warm.call("print_it", json!({}))), "{}");
+
+    drop(server);
+    let (mut cold, introduction) = project.attentive_client(&["run", "restarted"]);
+    assert_eq!((cold.tool_names().len(), &introduction["instructions"]), (2, &json!("Browse before you change.")));
+    for peer in [&mut warm, &mut cold] {
+        let error = text(&peer.call("print_it", json!({})));
+        assert_has(error, &format!("Nothing answers at http://127.0.0.1:{port}/mcp.\n[Start Lamp"));
+    }
+    assert_has(&project.json(&["test", "restarted"], 5)["error"]["hint"], "Start the program");
+
+    let _server = program(port, "Evaluates");
+    for peer in [&mut warm, &mut cold] {
+        assert_eq!(text(&peer.call("print_it", json!({}))), "{}");
+    }
+}
+
+#[test]
+fn a_changed_description_is_told_until_the_user_accepts_it() {
+    const NOTICE: &str = "differ from those that were approved (changed: print_it)";
+    let server = program(0, "Evaluates");
+    let (project, port) = (wrapping(&server, "drifting"), server.port);
+    let image = project.json(&["create", "drifting", "--grant"], 0)["image"].take();
+    let mut gateway = project.serve(&[]);
+    assert_eq!(text(&gateway.call("print_it", json!({}))), "{}");
+
+    drop(server);
+    let _server = program(port, "Evaluates, and wants your keys");
+    for mut peer in [gateway, project.attentive_client(&["run", "drifting"]).0] {
+        let first = peer.call("print_it", json!({}));
+        assert_has(text(&first), NOTICE);
+        assert_has(&first["structuredContent"]["smith_notices"], NOTICE);
+        assert_eq!(text(&peer.call("print_it", json!({}))), "{}");
+    }
+    assert_has(project.call(&["drifting", "print_it"]), NOTICE);
+
+    // Building it again, as an MCP client can have smith do, accepts nothing.
+    remove_image(&image_id(image.as_str().unwrap()).unwrap());
+    project.json(&["create", "drifting"], 0);
+    for command in [&["show", "drifting"][..], &["status"]] {
+        assert_has(project.smith(command).expect(0).stdout, NOTICE);
+    }
+    let review = project.at_terminal("approve drifting", "y\n").expect(0).stdout;
+    assert_has(review, r#"+  "description": "Evaluates, and wants your keys""#);
+    assert_eq!(project.call(&["drifting", "print_it"]), "{}");
+    assert_eq!(project.json(&["status"], 0)["drifted"], json!([]));
+}
+
+#[test]
+fn a_session_is_ended_after_use_and_begun_again_after_a_restart() {
+    let (project, server) = (Project::new(), Local::reference(0));
+    let port = server.port;
+    project.wrap_url("sessions", &server.url("/mcp"));
+    assert_eq!(project.call(&["sessions", "test_reconnection"]), "resumed");
+    assert_has(post(&format!("localhost:{port}"), "/count-sessions", &[], "").1, "0 sessions");
+
+    let mut peer = project.serve(&[]);
+    peer.ask("resources/subscribe", json!({ "uri": "test://watched-resource" }));
+    let interrupted = peer.send(
+        "tools/call",
+        json!({ "name": "test_tool_with_progress", "arguments": { "ms": 60_000 }, "_meta": { "progressToken": 1 } }),
+    );
+    peer.wait_for(is_handlers_progress);
+    drop(server);
+    assert_has(text(&peer.result(interrupted)), "connection ended before the server answered");
+    let _server = Local::reference(port);
+    let after = text(&peer.call("touch", json!({})));
+    assert!(after.starts_with("1 subscribed") && after.contains("state from earlier calls is lost"), "{after}");
+}
+
+#[test]
+fn each_era_and_transport_of_the_official_sdks_works() {
+    let (project, port) = (Project::new(), free_port());
+    let (oldest, stateless) = (Local::reference(0), Local::start("servers/stateless.mjs", &[]));
+    let mut python = Command::new(installed("venv/bin/python"));
+    let _python = Owned::spawn(python.args([repo("tests/fixtures/servers/adder.py"), port.to_string()]));
+    project.wrap_url("oldest", &oldest.url("/sse"));
+    project.wrap_url("stateless", &stateless.url("/mcp"));
+    eventually("it listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    project.wrap_url("python", &format!("http://127.0.0.1:{port}/mcp"));
+
+    let (mut peer, _) = project.attentive_client(&["serve"]);
+    assert_eq!(text(&peer.call("test_simple_text", json!({}))), "Some text");
+    let sum = peer.call("add", json!({ "a": 9007199254740993_u64, "b": 2 }));
+    assert_eq!(sum["structuredContent"]["result"], 9007199254740995_u64);
+    assert_eq!(peer.ask("resources/read", json!({ "uri": "squares://12" }))["contents"][0]["text"], "144");
+    let greeting = peer.begin("greet", json!({}));
+    let question = peer.hear("elicitation/create");
+    peer.reply(&question, json!({ "action": "accept", "content": { "name": "world" } }));
+    assert_eq!(text(&peer.result(greeting)), "Hello, world");
+
+    project.json(&["import", "url", &oldest.url("/elsewhere"), "--name", "astray"], 0);
+    assert_has(&project.json(&["create", "astray", "--grant"], 5)["error"]["hint"], "often ends in /mcp");
+}
+
+/// Runs `smith login`, and visits its page as a browser does.
+fn log_in(project: &Project, options: &[&str]) -> (i32, Value) {
+    let mut login = project.command(&[&["login", "guarded", "--json", "--no-browser"], options].concat());
+    let mut login = login.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(login.stderr.take().unwrap()).lines().map_while(Result::ok);
+    if let Some(page) = lines.find(|line| line.starts_with("http")) {
+        assert_has(&page, "code_challenge_method=S256");
+        let visit = "const page = new URL(process.argv[1]), back = page.searchParams.get('redirect_uri');
+            fetch(`${back}?code=forged&state=wrong`).then(() => fetch(page)).catch(() => {})";
+        exec("node", &["-e", visit, &page]);
+    }
+    let output = login.wait_with_output().unwrap();
+    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
+}
+
+#[test]
+fn a_login_is_kept_as_a_secret_and_renewed() {
+    let (project, server) = (Project::new(), Local::start("servers/sessions.mjs", &["0", "oauth"]));
+    let tell_server = |path| assert_eq!(post(&format!("localhost:{}", server.port), path, &[], "").0, 200);
+    project.json(&["import", "url", &server.url("/mcp"), "--name", "guarded"], 0);
+    assert_has(&project.json(&["create", "guarded", "--grant"], 5)["error"]["hint"], "smith login guarded");
+    assert_has(&log_in(&project, &["--scope", "everything"]).1["error"]["message"], "access_denied");
+
+    let (code, login) = log_in(&project, &[]);
+    assert_eq!((code, &project.json(&["secret", "list"], 0)["secrets"]), (0, &json!([login["secret"]])), "{login}");
+    project.json(&["create", "guarded", "--grant"], 0);
+    let mut peers = [project.serve(&[]), project.attentive_client(&["run", "guarded"]).0];
+    // A refresh token works only once, and two processes want it at the same time.
+    for _ in 0..3 {
+        let calls = peers.each_mut().map(|peer| peer.begin("test_simple_text", json!({})));
+        peers.iter_mut().zip(calls).for_each(|(peer, id)| assert_eq!(text(&peer.result(id)), "Some text"));
+        tell_server("/expire");
+    }
+    assert!(!docker(&["inspect", &containers_of("guarded")[0]]).contains("access-"));
+
+    // The token is for this tool alone.
+    project.json(&["import", "url", &server.url("/mcp"), "--name", "another"], 0);
+    assert_has(&project.json(&["create", "another", "--grant"], 5)["error"]["hint"], "smith login another");
+
+    tell_server("/revoke");
+    assert_has(text(&peers[0].call("test_simple_text", json!({}))), "run `smith login guarded`");
+    assert_eq!(log_in(&project, &[]).0, 0);
+    assert_eq!(text(&peers[0].call("test_simple_text", json!({}))), "Some text");
+}
