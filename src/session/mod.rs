@@ -181,7 +181,9 @@ impl Session {
                     if is_wrapped {
                         deadline.set(new_deadline());
                     }
-                    let _ = control.progress.as_ref().map(|listener| listener.send(update));
+                    if let Some(listener) = &control.progress {
+                        let _ = listener.send(update);
+                    }
                 }
                 reply = &mut sent.rx => return reply.map_err(|_| ServiceError::TransportClosed)?,
                 Some(()) = &mut deadline => {

@@ -12,6 +12,8 @@ import { programOf, pythonVersionOf, variablesReadBy } from "./installed.mjs";
  * @import { Connect, Source } from "./upstream.mjs"
  */
 
+/** What Python and Node print before a nested error. */
+const DECORATION = /^[\s|]*(<ref \*\d+>|\[cause\]:)?/;
 /** The lines of stderr that best say why a server has ended, from the most telling. */
 const TELLING_LINES = [/^[\w.]*(Error|Exception)\b/, /^(error|fatal)\b/i, /./];
 
@@ -94,8 +96,7 @@ export class PackageServer {
    * @param {boolean} isStart
    */
   #failure(what, log, isStart) {
-    // Python indents a group of exceptions with bars, and Node marks an error that refers to itself.
-    const lines = log.split("\n").map((line) => line.replace(/^[\s|]+|^<ref \*\d+>/, "").trim());
+    const lines = log.split("\n").map((line) => line.replace(DECORATION, "").trim());
     const lastWords = TELLING_LINES.map((pattern) => lines.findLast((line) => pattern.test(line))).find(Boolean);
     const cause = lastWords ? `${what}: ${lastWords.slice(0, 500)}` : what;
     return new Failure(cause, this.#diagnose(`${what}\n${log}`, isStart));
