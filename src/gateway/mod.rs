@@ -24,6 +24,7 @@ mod snapshot;
 pub mod stdio;
 #[cfg(test)]
 mod tests;
+mod uri;
 
 use std::{
     sync::{Arc, Mutex, PoisonError},

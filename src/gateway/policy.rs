@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use rmcp::model::Tool;
 
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
+
+pub const LEFT_OUT: &str = "this gateway's allow and deny lists leave it out";
 
 pub struct Policy {
     /// Lists every tool, however many there are.
@@ -22,38 +24,30 @@ pub struct Policy {
 
 impl Policy {
     pub fn check(&self, name: &str, tool: &str, only_reads: bool) -> Result<()> {
-        self.check_part(name, tool, only_reads, |pattern, _| covers(pattern, name, tool))
-    }
-
-    /// A resource also goes by its `own_names`. A client chooses the URI freely, so a pattern that was meant for
-    /// a tool's name must not allow it: only one with a scheme does, or one for all of the server.
-    pub fn check_resource(&self, name: &str, uri: &str, own_names: &[&str]) -> Result<()> {
-        self.check_part(name, uri, true, |pattern, is_allowing| {
-            let by_uri = (!is_allowing || pattern.contains(':')).then_some(uri);
-            own_names.iter().copied().chain(by_uri).chain([""]).any(|own| covers(pattern, name, own))
-        })
-    }
-
-    /// `is_covered` takes a pattern, and whether it is from the allow list.
-    fn check_part(
-        &self,
-        name: &str,
-        part: &str,
-        only_reads: bool,
-        is_covered: impl Fn(&str, bool) -> bool,
-    ) -> Result<()> {
-        let is_denied = self.deny.iter().any(|pattern| is_covered(pattern, false));
-        let is_allowed = self.allow.is_empty() || self.allow.iter().any(|pattern| is_covered(pattern, true));
-        let reason = if is_denied || !is_allowed {
-            "this gateway's allow and deny lists leave it out"
+        if self.denies(name, tool) || !self.allows(name, tool) {
+            Err(refusal(name, tool, LEFT_OUT))
         } else if self.read_only && !only_reads {
-            "this gateway is read-only, and it is not annotated with readOnlyHint"
+            Err(refusal(name, tool, "this gateway is read-only, and it is not annotated with readOnlyHint"))
         } else {
-            return Ok(());
-        };
-        Err(Kind::Usage
-            .error(format!("{name}/{part} is refused: {reason}"))
-            .hint("only the user can change that, in the options of `smith serve`"))
+            Ok(())
+        }
+    }
+
+    pub fn denies(&self, name: &str, part: &str) -> bool {
+        self.deny.iter().any(|pattern| covers(pattern, name, part))
+    }
+
+    pub fn allows(&self, name: &str, part: &str) -> bool {
+        self.allow.is_empty() || self.allow.iter().any(|pattern| covers(pattern, name, part))
+    }
+
+    pub fn allows_all_of(&self, name: &str) -> bool {
+        self.allows(name, "")
+    }
+
+    /// A client chooses a URI freely, so a pattern that was meant for a tool's name must not allow it.
+    pub fn allows_uri(&self, name: &str, uri: &str) -> bool {
+        self.allow.iter().any(|pattern| pattern.contains(':') && covers(pattern, name, uri))
     }
 
     pub fn offers(&self, name: &str, tool: &Tool) -> bool {
@@ -76,6 +70,12 @@ impl Policy {
         }
         self.check(name, tools.first().map_or(name, |tool| &tool.name), false)
     }
+}
+
+pub fn refusal(name: &str, part: &str, reason: &str) -> Error {
+    Kind::Usage
+        .error(format!("{name}/{part} is refused: {reason}"))
+        .hint("only the user can change that, in the options of `smith serve`")
 }
 
 pub fn only_reads(tool: &Tool) -> bool {

@@ -6,7 +6,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rmcp::model::{ContentBlock, Resource, ResourceTemplate};
 
-use super::Policy;
+use super::{
+    Policy,
+    policy::{LEFT_OUT, refusal},
+    uri::{fits, has_dot_segment, may_fit, normalized, scheme, start},
+};
 use crate::{
     error::{Kind, Result},
     text,
@@ -94,10 +98,22 @@ impl Resources {
         self.check(policy, name, uri).map(|()| (name, uri))
     }
 
-    /// A resource goes by its URI, and by its own name or those of the templates that it fits.
+    /// A resource is denied by anything that it may be, and allowed only by what it certainly is.
     pub fn check(&self, policy: &Policy, name: &str, uri: &str) -> Result<()> {
-        let names = self.0.get(name).map(|server| server.names_of(uri)).unwrap_or_default();
-        policy.check_resource(name, uri, &names)
+        if policy.allow.is_empty() && policy.deny.is_empty() {
+            return Ok(());
+        }
+        let (unknown, normal) = (OfServer::default(), normalized(uri));
+        let server = self.0.get(name).unwrap_or(&unknown);
+        let is_denied = [uri, &normal]
+            .into_iter()
+            .chain(server.possible_names_of(uri, &normal))
+            .any(|own| policy.denies(name, own));
+        let names = server.names_of(uri);
+        let is_allowed_by_name = !names.is_empty() && names.iter().all(|own| policy.allows(name, own));
+        let is_allowed = policy.allows_all_of(name)
+            || (!has_dot_segment(uri) && (is_allowed_by_name || policy.allows_uri(name, uri)));
+        if is_allowed && !is_denied { Ok(()) } else { Err(refusal(name, uri, LEFT_OUT)) }
     }
 
     /// The servers that list `uri` or a template for it. Failing that, those that use its scheme, or else all.
@@ -115,11 +131,30 @@ impl Resources {
 }
 
 impl OfServer {
+    /// The name of the resource or template that `uri` is, or else those of the templates that it fits.
     fn names_of(&self, uri: &str) -> Vec<&str> {
-        match self.places.get(uri) {
-            Some(&place) => vec![&self.listed[place].name],
-            None => self.templates_for(uri).map(|template| template.name.as_str()).collect(),
+        if let Some(name) = self.listed_name(uri) {
+            return vec![name];
         }
+        let fitting = self.templates.iter().filter(|template| fits(&template.uri_template, uri));
+        fitting.map(|template| template.name.as_str()).collect()
+    }
+
+    /// The names of all that the server might take `uri` for. `normal` is its normalized form.
+    fn possible_names_of(&self, uri: &str, normal: &str) -> Vec<&str> {
+        if let Some(name) = self.listed_name(uri) {
+            return vec![name];
+        }
+        let listed = self.listed.iter().filter(|resource| normalized(&resource.uri) == normal);
+        let is_possible =
+            |template: &&ResourceTemplate| [uri, normal].iter().any(|uri| may_fit(&template.uri_template, uri));
+        let templates = self.templates.iter().filter(is_possible).map(|template| template.name.as_str());
+        listed.map(|resource| resource.name.as_str()).chain(templates).collect()
+    }
+
+    fn listed_name(&self, uri: &str) -> Option<&str> {
+        let template = || self.templates.iter().find(|template| template.uri_template == uri);
+        Some(self.places.get(uri).map(|&place| &self.listed[place].name).or_else(|| Some(&template()?.name))?)
     }
 
     /// Only the text before a template's first variable is compared. The server decides about the rest.
@@ -133,14 +168,6 @@ impl OfServer {
             .map(String::as_str)
             .chain(self.templates.iter().map(|template| start(&template.uri_template)))
     }
-}
-
-fn start(template: &str) -> &str {
-    template.split('{').next().unwrap_or_default()
-}
-
-fn scheme(uri: &str) -> &str {
-    uri.split(':').next().unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -180,6 +207,32 @@ mod tests {
         }
         for address in ["file:///readme", "other://x", "smith:absent/wiki://home"] {
             assert_eq!(resources.route(&open, address).unwrap_err().kind, Kind::NotFound);
+        }
+    }
+
+    #[test]
+    fn the_policy_holds_for_other_spellings_and_tells_templates_apart() {
+        let mut resources = Resources::default();
+        let listed = json!([{ "uri": "hr://files/secret", "name": "secret" }]);
+        let templates = [("profile", "hr://{id}/profile"), ("pay", "hr://{id}/pay"), ("boss", "hr://boss/{part}")];
+        let templates = templates.map(|(name, template)| json!({ "name": name, "uriTemplate": template }));
+        resources.add("hr", from_value(listed).unwrap(), from_value(json!(templates)).unwrap());
+        let passes = |allow: &[&str], deny: &[&str], uri| resources.route(&policy(allow, deny, false), uri).is_ok();
+
+        for uri in ["HR://files/secret", "hr://files/a/../secret", "hr://files/%73ecret", "hr://files/secret/?a#b"] {
+            assert!(!passes(&[], &["hr/secret"], uri) && !passes(&[], &["hr://files/secret"], uri), "{uri}");
+        }
+        assert!(passes(&["hr://files/public/*"], &[], "hr://files/public/a..b"));
+        for uri in ["hr://files/public/../secret", "hr://files/public/%2E%2e%2Fsecret", r"hr://files/public/..\secret"]
+        {
+            assert!(!passes(&["hr://files/public/*"], &[], uri), "{uri}");
+        }
+        for (allow, deny) in [(&["profile"][..], &[][..]), (&[], &["pay", "boss"])] {
+            assert!(passes(allow, deny, "hr://7/profile"));
+            for uri in ["hr://7/pay", "hr://7/pay?/profile", "hr://boss/profile"] {
+                assert!(!passes(allow, deny, uri), "{uri}");
+            }
+            assert_eq!(json!(resources.templates(&policy(allow, deny, false))), json!([templates[0]]));
         }
     }
 
