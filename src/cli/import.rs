@@ -135,7 +135,7 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
                 secret.iter().map(|secret| ("Authorization".into(), format!("Bearer ${{{secret}}}"))).collect();
             let secrets = Secrets::load(&cx.host)?;
             let stored = |secret: &str| secrets.value(&cx.host, secret).map(Into::into);
-            url::import(url::Request { url, name: name.clone(), headers }, &stored)?
+            url::import(url::Request { url, name: name.clone(), headers, ..Default::default() }, &stored)?
         }
         Origin::Config { .. } if name.is_some() => {
             return Err(Kind::Usage.error("a config names its servers itself").hint("leave out --name"));

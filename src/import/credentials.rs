@@ -26,6 +26,8 @@ const WORD_ENDINGS: [&str; 6] = ["key", "passphrase", "passwd", "password", "sec
 /// A setting whose name ends so says something about a credential, and is none.
 const ABOUT: [&str; 10] = ["dir", "endpoint", "file", "header", "method", "mode", "path", "type", "uri", "url"];
 
+const SCHEMES: [&str; 3] = ["basic", "bearer", "token"];
+
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("it is part of the binary")
 }
@@ -33,14 +35,16 @@ fn regex(pattern: &str) -> Regex {
 /// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${input:id}`, or `$NAME` as the last word.
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\$\{(?:env:|input:)?([\w-]+)(?::-([^}]*))?\}|(?:^|\B)\$([A-Z_][A-Z\d_]*)$"));
-/// A well-known kind of token, a private key, a password in a URL, or a UUID.
+/// A well-known kind of token, a bearer token, a private key, a password in a URL, or a UUID.
 static KNOWN_FORM: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|ntn_|AKIA|AIza|eyJ)[\w-]{8,}|PRIVATE KEY|://[^/@\s]*:[^\s]+@|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b",
+        r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|ntn_|AKIA|AIza|eyJ)[\w-]{8,}|\bBearer [\w<]|PRIVATE KEY|://[^/@\s]*:[^\s]+@|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b",
     )
 });
 /// The name in `name=value`, `Name: value` or `"name": "value"`.
 static PAIR: LazyLock<Regex> = LazyLock::new(|| regex(r#"([A-Za-z][\w-]*)"?\s*[:=]\s*"?([^\s"&;,/][^"&;,]*)"#));
+/// The words that only introduce a value.
+static NAMING: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"(?i)[\w-]+"?\s*[:=]|\b({}) "#, SCHEMES.join("|"))));
 /// What a README puts where the credential goes.
 static STAND_IN: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)^(<.*>|(your|insert|replace)[-_ ].*|.*[-_ ]here|x+|\*+|\.+|)$"));
@@ -67,38 +71,52 @@ impl<'a> Credentials<'a> {
 
     /// Likewise for an option, a header or a part of a URL, which goes by `label`.
     pub fn of_setting(&mut self, label: &str, value: &str) -> String {
-        let scheme =
-            value.split_once(' ').filter(|(scheme, _)| ["bearer", "basic", "token"].contains(&&*scheme.to_lowercase()));
         let own = if label.is_empty() || label.eq_ignore_ascii_case("authorization") { "token" } else { label };
         let name = format!("{}_{}", self.prefix, own.to_shouty_snake_case());
-        match scheme {
+        match scheme_of(value) {
             Some((scheme, token)) => format!("{scheme} {}", self.template("token", token.trim(), name)),
             None => self.template(label, value, name),
         }
     }
 
-    fn template(&mut self, label: &str, value: &str, name: String) -> String {
-        let literal = REFERENCE.replace_all(value, "");
-        let has_references = literal != value;
-        if holds_credential(&literal) || (!has_references && is_credential(label, value)) {
-            return self.secret(name, Some(value).filter(|_| !has_references));
-        }
-        let escaped = value.replace("{{", r"\{{");
-        let filled = REFERENCE.replace_all(&escaped, |found: &Captures| {
-            let referenced = found.get(1).or(found.get(3)).map_or("", |name| name.as_str());
-            match found.get(2).map(|default| default.as_str()) {
-                Some(default)
-                    if !holds_credential(default) && !names_credential(referenced) && !names_credential(label) =>
-                {
-                    default.to_owned()
+    /// Fills in each reference that has a value in `variables` or a default, unless that is a credential.
+    pub fn resolve(&mut self, text: &str, variables: &IndexMap<String, String>) -> String {
+        let resolved = REFERENCE.replace_all(text, |found: &Captures| {
+            let name = referenced(found);
+            match variables.get(name).map(String::as_str).or(found.get(2).map(|default| default.as_str())) {
+                None => found[0].to_owned(),
+                // These have parts, which are looked at one by one later.
+                Some(value) if REFERENCE.is_match(value) || scheme_of(value).is_some() || value.starts_with("http") => {
+                    value.into()
                 }
-                default => self.secret(referenced.into(), default),
+                Some(value) if is_credential(name, value) || holds_credential(value) => {
+                    format!("${{{}}}", self.secret(name.into(), Some(value)))
+                }
+                Some(value) => value.into(),
             }
         });
-        filled.into_owned()
+        resolved.into_owned()
     }
 
-    /// Returns its placeholder.
+    fn template(&mut self, label: &str, value: &str, name: String) -> String {
+        let value = &self.resolve(value, &IndexMap::new());
+        let literal = REFERENCE.replace_all(value, "");
+        let has_references = literal != *value;
+        let is_secret = if has_references {
+            names_credential(label) && NAMING.replace_all(&literal, "").contains(char::is_alphanumeric)
+        } else {
+            is_credential(label, value)
+        };
+        if is_secret || holds_credential(&literal) {
+            return placeholder(&self.secret(name, Some(value.as_str()).filter(|_| !has_references)));
+        }
+        let escaped = value.replace("{{", r"\{{");
+        REFERENCE
+            .replace_all(&escaped, |found: &Captures| placeholder(&self.secret(referenced(found).into(), None)))
+            .into()
+    }
+
+    /// Returns the name that it gets.
     fn secret(&mut self, wanted: String, value: Option<&str>) -> String {
         let value = value.filter(|value| !STAND_IN.is_match(value)).map(str::to_owned);
         let wanted = if is_variable_name(&wanted) { wanted } else { variable(&wanted) };
@@ -111,8 +129,21 @@ impl<'a> Credentials<'a> {
         let name = if is_taken(&wanted) { text::free_name(&prefixed, is_taken) } else { wanted };
         let known = self.secrets.entry(name.clone()).or_default();
         *known = value.or(known.take());
-        format!("{{{{env.{name}}}}}")
+        name
     }
+}
+
+pub fn placeholder(variable: &str) -> String {
+    format!("{{{{env.{variable}}}}}")
+}
+
+fn referenced<'t>(reference: &Captures<'t>) -> &'t str {
+    reference.get(1).or(reference.get(3)).map_or("", |name| name.as_str())
+}
+
+/// The two parts of an `Authorization` header's value.
+fn scheme_of(value: &str) -> Option<(&str, &str)> {
+    value.split_once(' ').filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_lowercase()))
 }
 
 fn variable(name: &str) -> String {
@@ -127,7 +158,8 @@ fn names_credential(label: &str) -> bool {
 }
 
 fn is_credential(label: &str, value: &str) -> bool {
-    names_credential(label) && !["true", "false", "none", "0", "1"].contains(&&*value.to_lowercase())
+    let value = value.trim().to_lowercase();
+    names_credential(label) && !["true", "false", "none", "0", "1"].iter().chain(&SCHEMES).any(|word| *word == value)
 }
 
 /// Whether a value looks like a credential, or has one in it, whatever its own name.

@@ -25,6 +25,7 @@ fn a_credential_is_known_by_its_name_or_by_its_form() {
         ("SETTING", "123e4567-e89b-12d3-a456-426614174000"),
         ("DATABASE_URL", "postgres://ada:hunter2@db/shop"),
         ("CONNECTION", "Server=db;Password=hunter2"),
+        ("AUTH_HEADER", "Bearer hunter2"),
         ("HEADERS", r#"{"Authorization": "Bearer abc"}"#),
     ] {
         assert_eq!(variable(name, value), (format!("{{{{env.{name}}}}}"), json!({ name: value })));
@@ -53,6 +54,9 @@ fn a_reference_or_a_stand_in_becomes_a_secret_with_no_value() {
         ("${OTHER}", "{{env.OTHER}}", "OTHER"),
         ("${env:OTHER}", "{{env.OTHER}}", "OTHER"),
         ("Bearer $OTHER", "Bearer {{env.OTHER}}", "OTHER"),
+        ("Authorization: Bearer ${OTHER}", "Authorization: Bearer {{env.OTHER}}", "OTHER"),
+        ("session=${OTHER}", "session={{env.OTHER}}", "OTHER"),
+        ("a=${OTHER}; session=hunter2", "{{env.TOKEN}}", "TOKEN"),
         ("${input:shop-key}", "{{env.SHOP_KEY}}", "SHOP_KEY"),
         ("<YOUR_TOKEN>", "{{env.TOKEN}}", "TOKEN"),
         ("your-token-here", "{{env.TOKEN}}", "TOKEN"),
@@ -72,7 +76,7 @@ fn a_stored_secret_is_never_replaced() {
 }
 
 fn import(url: &str) -> crate::error::Result<super::Imported> {
-    url::import(url::Request { url: url.into(), name: None, headers: Default::default() }, &none_stored)
+    url::import(url::Request { url: url.into(), ..Default::default() }, &none_stored)
 }
 
 #[test]

@@ -14,26 +14,35 @@ use crate::{
 /// The parts of a host's name that do not tell one server from another.
 const USUAL_LABELS: [&str; 3] = ["api", "mcp", "www"];
 
+#[derive(Default)]
 pub struct Request {
     pub url: String,
     pub name: Option<String>,
     /// As a client's config has them, so a value may be a credential or name a variable.
     pub headers: IndexMap<String, String>,
+    /// The values of variables that the URL and the headers may name.
+    pub variables: IndexMap<String, String>,
 }
 
 pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)) -> Result<Imported> {
-    let Request { url: given, name, mut headers } = request;
+    let Request { url: given, name, mut headers, variables } = request;
+    let given = given.trim();
     let not_a_url = || Kind::Usage.error("this is not an HTTP URL").hint("write such as http://127.0.0.1:8790/mcp");
-    let parsed = url::Url::parse(given.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let parsed = parsed.filter(|url| url.host_str().is_some_and(|host| !host.contains('$'))).ok_or_else(not_a_url)?;
-    let (origin, name) = (parsed.origin().ascii_serialization(), name.unwrap_or_else(|| default_name(&parsed)));
+    let name = name.or_else(|| Some(default_name(&url::Url::parse(given).ok()?))).ok_or_else(not_a_url)?;
+    let mut credentials = Credentials::new(&name, stored);
+    headers.values_mut().for_each(|value| *value = credentials.resolve(value, &variables));
+    let parsed = url::Url::parse(&credentials.resolve(given, &variables)).ok();
+    let parsed = parsed.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(not_a_url)?;
+    if parsed.authority().contains("$%7B") || parsed.host_str().is_some_and(|host| host.contains('$')) {
+        return Err(Kind::Usage.error("the URL's host or user is a variable").hint("write it out"));
+    }
+    let origin = parsed.origin().ascii_serialization();
 
     if !parsed.username().is_empty() || parsed.password().is_some() {
         let pair = format!("{}:{}", parsed.username(), parsed.password().unwrap_or_default());
         let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
         headers.insert("Authorization".into(), format!("Basic {encoded}"));
     }
-    let mut credentials = Credentials::new(&name, stored);
     // Parsing has encoded the braces of a variable in the path.
     let path = parsed.path().replace("$%7B", "${").replace("%7D", "}");
     let path: Vec<_> = path.split('/').map(|segment| credentials.of_setting("", segment)).collect();

@@ -76,6 +76,27 @@ fn each_clients_layout_gives_the_same_spec() {
 }
 
 #[test]
+fn a_credential_stays_a_secret_when_it_comes_through_a_variable() {
+    let project = Project::new();
+    let bridge =
+        ["mcp-remote", "${BASE:-https://shop.example}/${API_TOKEN}/${AREA}", "--header", "X-Mine:${AUTH_HEADER}"];
+    let env = json!({ "API_TOKEN": "hunter2-a", "AUTH_HEADER": "Bearer hunter2-b", "AREA": "eu" });
+    let zeds = json!({ "path": "npx", "args": ["cross-env@7", "${HOME}/absent.db"], "env": { "FILE": "${workspaceFolder}/a/b.json" } });
+    let servers =
+        json!({ "shop": { "command": "npx", "args": bridge, "env": env }, "zed": { "command": zeds, "env": null } });
+    project.write("mcp.json", json!({ "mcpServers": servers }).to_string());
+    assert_eq!(project.json(&["import", "config", "mcp.json"], 0)["left"], json!([]));
+
+    let (url, headers) =
+        ("https://shop.example/{{env.API_TOKEN}}/eu", json!({ "X-Mine": "Bearer {{env.SHOP_X_MINE}}" }));
+    assert_eq!(spec(&project, "shop")["handler"]["server"], json!({ "url": url, "headers": headers }));
+    assert_eq!(project.json(&["secret", "list"], 0)["secrets"], json!(["API_TOKEN", "SHOP_X_MINE"]));
+    let zed = spec(&project, "zed");
+    assert_eq!(zed["handler"]["server"]["args"], json!(["{{env.SMITH_DATA}}/absent.db"]));
+    assert_eq!((&zed["env"], &zed["permissions"]), (&json!({ "FILE": "{{env.SMITH_DATA}}/b.json" }), &Value::Null));
+}
+
+#[test]
 fn a_file_that_is_no_config_is_refused_without_being_quoted() {
     let project = Project::new();
     for (file, content, problem) in [

@@ -100,7 +100,11 @@ fn requirement(ecosystem: Ecosystem, given: &str) -> String {
 }
 
 fn bridge(args: &[String]) -> Result<Launch, String> {
-    let url = args.iter().find(|word| word.starts_with("http")).ok_or("it gives mcp-remote no URL")?.clone();
+    let url = args
+        .iter()
+        .find(|word| word.starts_with("http") || word.starts_with("${"))
+        .ok_or("it gives mcp-remote no URL")?
+        .clone();
     let headers = args.windows(2).filter(|pair| pair[0] == "--header").filter_map(|pair| pair[1].split_once(':'));
     Ok(Launch::Bridge {
         url,

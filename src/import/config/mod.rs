@@ -11,10 +11,13 @@ use indexmap::IndexMap;
 use paths::Mounts;
 use read::Entry;
 pub use read::servers;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Imported, credentials::Credentials, package, spec_name, url};
+use super::{
+    Imported,
+    credentials::{Credentials, placeholder},
+    package, spec_name, url,
+};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
@@ -24,6 +27,7 @@ use crate::{
     trust::Secrets,
 };
 
+const DATA: &str = "{{env.SMITH_DATA}}";
 /// These describe the machine that the client runs on. A container has its own.
 const MACHINES_VARIABLES: [&str; 4] = ["HOME", "NODE_PATH", "PATH", "PYTHONPATH"];
 /// Keys that need no counterpart in a spec.
@@ -31,8 +35,7 @@ const WITHOUT_EFFECT: [&str; 5] = ["type", "transport", "description", "name", "
 
 /// The spec for the server that the config has as `given` under `name`.
 pub async fn import(name: &str, given: &Value, cx: &Context, progress: &Progress) -> Result<Imported> {
-    // serde's own message would quote the value.
-    let entry = Entry::deserialize(given).map_err(|_| left_out("its entry is not laid out as clients do"))?;
+    let entry = Entry::read(given).ok_or_else(|| left_out("its entry is not laid out as clients do"))?;
     let (name, secrets) = (spec_name(name), Secrets::load(&cx.host)?);
     let stored = |secret: &str| secrets.value(&cx.host, secret).map(Into::into);
     let launch = match (&entry.url, &entry.command) {
@@ -43,12 +46,7 @@ pub async fn import(name: &str, given: &Value, cx: &Context, progress: &Progress
     };
     let mut imported = match launch {
         Launch::Bridge { url, headers } => {
-            let env = entry.env();
-            let fill = |text: &str| {
-                env.iter().fold(text.to_owned(), |text, (name, value)| text.replace(&format!("${{{name}}}"), value))
-            };
-            let headers = headers.into_iter().map(|(header, value)| (header, fill(&value))).collect();
-            url::import(url::Request { url: fill(&url), name: Some(name), headers }, &stored)?
+            url::import(url::Request { url, name: Some(name), headers, variables: entry.env() }, &stored)?
         }
         Launch::Package(package) => {
             let mut settings = Settings::new(&name, &cx.host, &cx.project.root, &stored);
@@ -125,10 +123,7 @@ impl<'a> Settings<'a> {
 
     fn argument(&mut self, option: &str, value: &str) -> String {
         let option = option.trim_start_matches('-');
-        self.mounts.target_of(value).unwrap_or_else(|| {
-            let converted = self.credentials.of_setting(option, value);
-            self.note_if_missing(converted)
-        })
+        self.convert(value, |credentials| credentials.of_setting(option, value))
     }
 
     fn env(&mut self, given: IndexMap<String, String>) -> IndexMap<String, String> {
@@ -138,13 +133,10 @@ impl<'a> Settings<'a> {
                 self.notes.push(format!("its variable {name} is left out"));
                 continue;
             }
-            let converted = self.mounts.target_of(&value).unwrap_or_else(|| {
-                let converted = self.credentials.of_variable(&name, &value);
-                self.note_if_missing(converted)
-            });
+            let converted = self.convert(&value, |credentials| credentials.of_variable(&name, &value));
             if !self.credentials.secrets.contains_key(&name) {
                 env.insert(name, converted);
-            } else if converted != format!("{{{{env.{name}}}}}") {
+            } else if converted != placeholder(&name) {
                 self.notes
                     .push(format!("the secret {name} must hold all of that variable's value, and not only a part"));
             }
@@ -152,10 +144,22 @@ impl<'a> Settings<'a> {
         env
     }
 
-    fn note_if_missing(&mut self, value: String) -> String {
-        if self.mounts.locate(&value).is_some() {
-            self.notes.push(format!("the path {value} is not mounted, so the server will not find it; its own files can go in {{{{env.SMITH_DATA}}}}"));
+    /// A setting's value as a spec writes it. `hide` puts secrets in the place of its credentials.
+    fn convert(&mut self, value: &str, hide: impl FnOnce(&mut Credentials) -> String) -> String {
+        if let Some(target) = self.mounts.target_of(value) {
+            return target;
         }
-        value
+        let Some(path) = self.mounts.locate(value) else { return hide(&mut self.credentials) };
+        // A path that begins with a slash may also be part of a URL, or a credential in base64.
+        if let Some(file) = path.file_name().filter(|_| value.starts_with(['$', '~'])) {
+            let moved = format!("{DATA}/{}", file.display());
+            self.notes.push(format!("{value} does not exist, so the spec has {moved} in its place"));
+            return moved;
+        }
+        let converted = hide(&mut self.credentials);
+        let note =
+            format!("the path {value} is not mounted, so the server will not find it; its own files can go in {DATA}");
+        self.notes.extend((converted == value).then_some(note));
+        converted
     }
 }

@@ -37,6 +37,19 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Gives no error, since serde's would quote the value.
+    pub fn read(given: &Value) -> Option<Self> {
+        let mut fields = given.as_object()?.clone();
+        // Zed has also nested these.
+        if let Some(Value::Object(nested)) = given.get("command") {
+            fields.extend(
+                nested.iter().map(|(key, value)| (if key == "path" { "command" } else { key }.into(), value.clone())),
+            );
+        }
+        fields.retain(|_, value| !value.is_null());
+        Self::deserialize(&Value::from(fields)).ok()
+    }
+
     pub fn is_disabled(&self) -> bool {
         self.disabled || self.enabled == Some(false)
     }
