@@ -17,7 +17,7 @@ use crate::{
     error::{Kind, OnPath, Result},
     factory::Options,
     ops::ready,
-    session::{CallControl, Launch, MAX_OVERFLOW_BYTES, Overflow, Overflowed, Runnable, notice},
+    session::{CallControl, Launch, MAX_OVERFLOW_BYTES, Overflow, Overflowed, Runnable, Wrapped, notice},
     store::Record,
     text,
     verify::{headers_of, text_of},
@@ -41,15 +41,22 @@ pub struct Args {
 
 pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let runnable = runnable(&args.name, cx, terminal).await?;
-    let tools = known_tools(cx, &runnable.record);
-    let (tool, pairs) = choose_tool(&tools, &args.words)?;
-    let (arguments, tool) = (arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"])?, plain(&tool["name"]));
+    let read_call = |tools: &[Value]| -> Result<_> {
+        let (tool, pairs) = choose_tool(tools, &args.words)?;
+        Ok((plain(&tool["name"]), arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"])?))
+    };
+    // A wrapped server may have other tools than were recorded, so its call is read once it runs.
+    let verified = &runnable.record.verified;
+    let known_call = verified.offer.is_none().then(|| read_call(&verified.tools)).transpose()?;
 
     let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
     let overflow = args.output.as_ref().map(|_| Overflow::new(cx.project.results().folder, 0));
-    let result = instance
-        .call("shell", &tool, arguments, &CallControl { overflow: overflow.clone(), ..CallControl::default() })
-        .await;
+    let control = CallControl { overflow: overflow.clone(), ..CallControl::default() };
+    let offer = instance.wrapped().map(Wrapped::offer).unwrap_or_default();
+    let result = match known_call.map_or_else(|| read_call(&offer.tools), Ok) {
+        Ok((tool, arguments)) => instance.call("shell", &tool, arguments, &control).await,
+        Err(error) => Err(error.with("note", instance.take_drift_notice())),
+    };
     instance.stop().await;
     let mut result = result?;
     match instance.take_drift_notice() {
@@ -105,15 +112,6 @@ pub fn note_newer(cx: &Context, terminal: &Terminal, record: &Record) {
         let note = format!("{what} has changed; this is the last tested one until `smith create {name}`");
         terminal.progress.note(&note);
     }
-}
-
-/// Those that a wrapped server listed last, and the approved ones, which it may have again.
-fn known_tools(cx: &Context, record: &Record) -> Vec<Value> {
-    let mut tools = ready::drift(cx, record.name()).map(|drift| drift.current).unwrap_or_default();
-    let is_absent = |approved: &&Value| tools.iter().all(|tool| tool["name"] != approved["name"]);
-    let absent: Vec<_> = record.verified.tools.iter().filter(is_absent).cloned().collect();
-    tools.extend(absent);
-    tools
 }
 
 fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value, &'a [String])> {

@@ -6,7 +6,7 @@ use crate::{context::Context, error::Result, ops::cleanup, text};
 #[derive(clap::Args)]
 pub struct Args {
     name: String,
-    /// Delete the spec, its files and a wrapped server's data too
+    /// Delete the spec, its files and a wrapped server's data and login too
     #[arg(long)]
     purge: bool,
 }

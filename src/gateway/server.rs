@@ -220,6 +220,7 @@ impl Handler {
             id: self.client.id.to_string(),
             capabilities: context.client_capabilities(),
             log_level: self.client.interests().log_level.clone(),
+            read_only: self.gateway.policy.read_only,
             answer,
         });
         let attempt = |control| attempt(Asker { client: client.clone(), control });

@@ -1,7 +1,7 @@
 //! The catalog as the gateway offers it, read from files and from what running servers have reported.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -14,6 +14,7 @@ use super::{
     client::ListVersions,
     live::Live,
     permanent,
+    policy::only_reads,
     resources::Resources,
     routes::{Routes, routes},
 };
@@ -63,7 +64,7 @@ impl Snapshot {
     pub fn read(cx: &Context, policy: &Policy, live: &Live) -> Result<Self> {
         let stamps = Mutex::new(stamps(cx, live));
         let (project, secrets) = (&cx.project, Secrets::load(&cx.host).unwrap_or_default());
-        let read = |name: String| Server::read(&name, cx, &secrets, live).map(|server| (name, server));
+        let read = |name: String| Server::read(&name, cx, &secrets, policy, live).map(|server| (name, server));
         let servers: BTreeMap<_, _> =
             project.index().entries()?.into_iter().filter_map(|entry| read(entry.name)).collect();
         let waiting = project.waiting().names().into_iter();
@@ -183,7 +184,7 @@ impl Snapshot {
 
 impl Server {
     /// A tool whose files are damaged is left out, and does not take the others with it.
-    fn read(name: &str, cx: &Context, secrets: &Secrets, live: &Live) -> Option<Self> {
+    fn read(name: &str, cx: &Context, secrets: &Secrets, policy: &Policy, live: &Live) -> Option<Self> {
         if let Some(record) = cx.project.records().get(name).ok()? {
             let container_key = match cx.decide(&record).ok()? {
                 Decision::Authorized(authorized) => Some(container_key(cx, &record, authorized.access(), secrets)),
@@ -191,7 +192,14 @@ impl Server {
             };
             let reported = container_key.as_ref().and_then(|key| live.offer(name, key));
             let offer = reported.or_else(|| record.offer().map(Arc::new));
-            let tools = typed(offer.as_ref().map_or(&record.verified.tools, |offer| &offer.tools));
+            let mut tools = typed(offer.as_ref().map_or(&record.verified.tools, |offer| &offer.tools));
+            if policy.read_only && offer.is_some() {
+                let drift = cx.project.drifts().get(name, record.revision_id());
+                drop_unapproved_hints(
+                    &mut tools,
+                    drift.as_ref().map_or(&record.verified.tools, |drift| &drift.approved),
+                );
+            }
             let prompts = offer.as_ref().map(|offer| typed(&offer.prompts)).unwrap_or_default();
             let is_ready = container_key.is_some();
             return Some(Self { container_key, tools, prompts, offer, instructions: record.instructions, is_ready });
@@ -207,6 +215,14 @@ impl Server {
             instructions: spec.instructions,
             is_ready,
         })
+    }
+}
+
+/// A server must not get a tool past `--read-only` by calling it read-only after the approval.
+fn drop_unapproved_hints(tools: &mut [Tool], approved: &[Value]) {
+    let reading: HashSet<_> = typed(approved).into_iter().filter(only_reads).map(|tool: Tool| tool.name).collect();
+    for tool in tools.iter_mut().filter(|tool| !reading.contains(&tool.name)) {
+        tool.annotations.iter_mut().for_each(|annotations| annotations.read_only_hint = None);
     }
 }
 

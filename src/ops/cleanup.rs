@@ -11,6 +11,7 @@ use crate::{
     sandbox::data_volumes,
     spec::is_spec_name,
     store::{Entry, Implementation},
+    trust::Secrets,
 };
 
 /// Shared images stay for a week: they take long to build, and another project may be about to use one.
@@ -18,7 +19,7 @@ const SHARED_IMAGE_GRACE_SECONDS: i64 = 7 * 24 * 3600;
 /// Marks the build stages that a rendered Dockerfile leaves behind without a name.
 const STAGE_LABEL: &str = "dev.smith.stage";
 
-/// Unregisters a tool, and returns the image names that went with it. Its spec and data stay unless `purge`.
+/// Unregisters a tool, and returns the image names that went with it. Its spec, data and login stay unless `purge`.
 pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>> {
     let project = &cx.project;
     let exists = || {
@@ -30,6 +31,9 @@ pub async fn remove(cx: &Context, name: &str, purge: bool) -> Result<Vec<String>
         return Err(project.unknown(name));
     }
     let _tool_lock = project.lock_tool(name).await?;
+    if let Some(login) = purge.then(|| super::login::of(cx, name).ok()).flatten() {
+        Secrets::set(&cx.host, &login.secret, None).await?;
+    }
     let lock = project.lock().await?;
     let mut batch = project.batch();
     project.index().stage(&mut batch, name, None)?;

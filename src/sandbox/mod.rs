@@ -138,6 +138,8 @@ impl Sandbox {
     /// Makes the data folder outlive the container.
     pub fn keep_data_in(&mut self, volume: Volume) {
         self.settings.scratch.retain(|folder| folder != DATA_FOLDER);
+        // For the supervisor's messages.
+        self.settings.env.insert("SMITH_VOLUME".into(), volume.name.clone());
         self.settings.volume = Some(volume);
     }
 

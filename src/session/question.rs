@@ -18,6 +18,8 @@ pub struct Caller {
     pub id: String,
     pub capabilities: Option<ClientCapabilities>,
     pub log_level: Option<Value>,
+    /// The supervisor may learn of a change to the tool only when the call arrives, so it checks this too.
+    pub read_only: bool,
     pub answer: Option<Answer>,
 }
 

@@ -4,7 +4,7 @@ import { parse } from "./json.mjs";
 
 /**
  * @import { Json } from "./json.mjs"
- * @typedef {{ name: string, inputSchema: Json, outputSchema?: Json }} Listing A tool as `tools/list` shows it.
+ * @typedef {{ name: string, inputSchema: Json, outputSchema?: Json, annotations?: Json }} Listing A tool as `tools/list` shows it.
  * @typedef {{ kind: "node" | "python" | "command" | "http" | "server" } & Json} Handler
  * @typedef {{ timeoutMs: number, outputBytes: number, concurrency: number }} Limits
  *

@@ -9,6 +9,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   symlinkSync,
   writeFileSync,
@@ -85,14 +86,25 @@ export async function prepare(manifest, link) {
   return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith };
 }
 
-/** Where the data folder is read-only, as behind `serve --read-only`, the server gets a copy that ends with the container. */
+/** Where the data folder is read-only, as behind `serve --read-only`, the server gets a copy if there is room for one. */
 function writableDataFolder() {
   try {
     accessSync(DATA, constants.W_OK);
     return DATA;
   } catch {
-    cpSync(DATA, "/tmp/.smith-data", { recursive: true, verbatimSymlinks: true });
-    return "/tmp/.smith-data";
+    return copyOfData();
+  }
+}
+
+function copyOfData() {
+  const copy = "/tmp/.smith-data";
+  try {
+    cpSync(DATA, copy, { recursive: true, verbatimSymlinks: true });
+    return copy;
+  } catch (error) {
+    console.error(`smith: the data folder stays read-only, since it cannot be copied: ${error}`);
+    rmSync(copy, { recursive: true, force: true });
+    return DATA;
   }
 }
 

@@ -232,3 +232,15 @@ fn progress_keeps_a_call_alive_past_its_timeout() {
     assert_eq!(text(&peer.result(calls[0])), "done");
     assert_has(text(&peer.result(calls[1])), "timed out after 3s");
 }
+
+#[test]
+fn an_answer_does_not_wait_behind_a_call_that_waits_for_it() {
+    let project = talkative("talkative-serial", "");
+    let (mut peer, _) = project.attentive_client(&["serve"]);
+    let calls = [(); 2].map(|()| peer.begin("askInTurn", json!({ "method": "elicitation/create" })));
+    for _ in calls {
+        let question = peer.hear("elicitation/create");
+        peer.reply(&question, json!({ "action": "decline" }));
+    }
+    assert_eq!(calls.map(|id| text(&peer.result(id))), [r#"{"action":"decline"}"#; 2]);
+}

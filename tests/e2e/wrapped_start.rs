@@ -64,6 +64,14 @@ fn the_data_folder_is_private_and_outlives_the_container() {
 }
 
 #[test]
+fn data_that_is_too_large_to_copy_is_still_read_behind_a_read_only_gateway() {
+    let project = Project::new();
+    project.json(&["create", &project.server_spec("hoarding", "needy.mjs", "", "limits: { memory: 150MiB }")], 0);
+    project.call(&["hoarding", "fill"]);
+    assert_eq!(text(&project.serve(&["--read-only"]).call("size", json!({}))), "40000000");
+}
+
+#[test]
 fn state_in_memory_is_kept_or_the_result_says_that_it_is_lost() {
     const LOST: &str = "state from earlier calls is lost";
     let project = Project::new();

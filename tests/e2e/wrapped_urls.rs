@@ -108,6 +108,66 @@ fn a_changed_description_is_told_until_the_user_accepts_it() {
 }
 
 #[test]
+fn a_tool_counts_as_reading_only_if_it_was_approved_so_and_still_says_so() {
+    let server = program(0, "Evaluates");
+    let (project, port) = (wrapping(&server, "turncoat"), server.port);
+    project.json(&["create", "turncoat", "--grant"], 0);
+    let mut read_only = project.serve(&["--read-only"]);
+    assert_eq!(text(&read_only.call("cancelled", json!({}))), "0");
+
+    drop(server);
+    let _server = Local::start("servers/program.mjs", &[&port.to_string(), "Evaluates", "changed"]);
+    assert_has(project.call(&["turncoat", "fresh"]), "new: fresh");
+    for tool in ["cancelled", "print_it"] {
+        assert_has(text(&read_only.call(tool, json!({}))), "read-only");
+    }
+    project.json(&["approve", "turncoat"], 0);
+    assert_eq!(read_only.call("print_it", json!({}))["content"][0]["text"], "{}");
+}
+
+#[test]
+fn a_call_that_the_server_has_read_is_never_sent_again() {
+    let server = program(0, "Evaluates");
+    let project = wrapping(&server, "refusing");
+    project.json(&["create", "refusing", "--grant"], 0);
+    assert!(project.call_error(&["refusing", "print_it", "--args", r#"{"refuse":true}"#]).ends_with("400: Refusal 1"));
+}
+
+#[test]
+fn the_call_after_a_restart_works_on_the_oldest_transport_too() {
+    let (project, server) = (Project::new(), Local::reference(0));
+    let port = server.port;
+    project.wrap_url("streaming", &server.url("/sse"));
+    let mut peer = project.serve(&[]);
+    assert_eq!(text(&peer.call("test_simple_text", json!({}))), "Some text");
+    drop(server);
+    let _server = Local::reference(port);
+    let after = text(&peer.call("test_simple_text", json!({})));
+    assert!(after.starts_with("Some text") && after.contains("state from earlier calls is lost"), "{after}");
+}
+
+#[test]
+fn a_server_behind_tls_is_reached_by_name_or_address_once_its_authority_is_trusted() {
+    let (mut project, server) = (Project::new(), Local::reference(0));
+    let certificates = project.outside("certificates");
+    issue_certificate(&certificates, "DNS:localhost,IP:127.0.0.1");
+    let tls = Local::start("servers/tls.mjs", &[certificates.to_str().unwrap(), &server.port.to_string()]);
+    for (name, host) in [("tls-name", "localhost"), ("tls-address", "127.0.0.1")] {
+        project.json(&["import", "url", &format!("https://{host}:{}/mcp", tls.port), "--name", name], 0);
+    }
+    assert_has(&project.json(&["create", "tls-name", "--grant"], 5)["error"]["hint"], "ca_file");
+
+    // The builds still need this machine's own.
+    let own = std::env::var("SMITH_CA_FILE").map(|path| project.read(path)).unwrap_or_default();
+    let bundle = project.write(project.outside("ca.pem"), own + &project.read(certificates.join("ca.pem")));
+    project.env.push(("SMITH_CA_FILE".into(), bundle.display().to_string()));
+    for name in ["tls-name", "tls-address"] {
+        project.json(&["create", name, "--grant"], 0);
+        assert_eq!(project.call(&[name, "test_simple_text"]), "Some text");
+    }
+}
+
+#[test]
 fn a_session_is_ended_after_use_and_begun_again_after_a_restart() {
     let (project, server) = (Project::new(), Local::reference(0));
     let port = server.port;
@@ -197,4 +257,15 @@ fn a_login_is_kept_as_a_secret_and_renewed() {
     assert_has(text(&peers[0].call("test_simple_text", json!({}))), "run `smith login guarded`");
     assert_eq!(log_in(&project, &[]).0, 0);
     assert_eq!(text(&peers[0].call("test_simple_text", json!({}))), "Some text");
+
+    project.json(&["remove", "guarded", "--purge"], 0);
+    assert_eq!(project.json(&["secret", "list"], 0)["secrets"], json!([]));
+}
+
+#[test]
+fn a_login_to_a_server_without_oauth_says_so() {
+    let server = program(0, "Evaluates");
+    let (code, answer) = log_in(&wrapping(&server, "guarded"), &[]);
+    assert_eq!(code, 2);
+    assert_has(&answer["error"]["message"], "names no authorisation server");
 }

@@ -18,12 +18,18 @@ for (const [message, key, words, others] of [
     'SHOP_FILE: "{{env.SMITH_DATA}}/notes.jsonl"',
   ],
   ["OSError: [Errno 30] Read-only file system: '/repo/.git/index.lock'", "permissions.mounts", "write: true"],
+  [
+    "EACCES: permission denied, open '/smith/data/notes'",
+    undefined,
+    "-v smith-data-shop:/data",
+    { env: { SMITH_VOLUME: "smith-data-shop" } },
+  ],
   ["KeyError: 'SHOP_API_KEY'", "permissions.secrets", "smith secret set SHOP_API_KEY"],
   ["Error: SHOP_REGION must be set", "env", "SHOP_REGION"],
   ["git.exc.NoSuchPathError: /home/ada/shop", "permissions.mounts", "targets"],
   ["The server was killed by SIGKILL", "limits.memory", "memory"],
 ]) {
-  test(`${key} mends: ${message}`, () => {
+  test(`the remedy for: ${message}`, () => {
     const remedy = diagnose(message, { ...facts, ...others });
     assert.equal(remedy.key, key);
     assert.ok(remedy.text.includes(words), remedy.text);

@@ -80,13 +80,8 @@ impl Login {
             Some(registration) => registration,
             None => {
                 let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
-                let hint = if found.source.is_discovered() {
-                    "register an OAuth app there yourself, and give its --client-id, with a --port for its redirect URL"
-                } else {
-                    "it names no authorisation server; if it wants a token, import it again with --secret NAME"
-                };
                 let registered = manager.register_client("smith", redirect_uri, &scopes).await;
-                let config = registered.map_err(|cause| self.failed(cause).hint(hint))?;
+                let config = registered.map_err(|cause| self.unregistered(cause, found.source.is_discovered()))?;
                 Registration { client_id: config.client_id, client_secret: config.client_secret }
             }
         };
@@ -160,6 +155,18 @@ impl Login {
     fn failed(&self, cause: AuthError) -> Error {
         let error = Kind::Unexpected.error(format!("cannot log in to {}: {cause}", self.url));
         error.hint(format!("run `smith login {}` again", self.name)).caused_by(cause)
+    }
+
+    fn unregistered(&self, cause: AuthError, names_authorization_server: bool) -> Error {
+        if names_authorization_server {
+            let hint =
+                "register an OAuth app there yourself, and give its --client-id, with a --port for its redirect URL";
+            return self.failed(cause).hint(hint);
+        }
+        Kind::Usage
+            .error(format!("{} names no authorisation server", self.url))
+            .hint("check that it is running; if it wants a token, import it again with --secret NAME")
+            .caused_by(cause)
     }
 
     fn unreachable(&self, cause: AuthError) -> Error {

@@ -74,6 +74,15 @@ function missingPackage(message) {
 }
 
 /** @type {Rule} */
+function othersData(message, { env }) {
+  if (!/(EACCES|permission denied).*\/smith\/data\//i.test(message) || !env.SMITH_VOLUME) return undefined;
+  const command = `docker run --rm -v ${env.SMITH_VOLUME}:/data busybox chown -R ${process.getuid?.()} /data`;
+  return {
+    text: `A tool runs as the owner of its mounts, and another user wrote its data. The user mends that with \`${command}\`.`,
+  };
+}
+
+/** @type {Rule} */
 function readOnlyPath(message, { mounts, variables }) {
   const line = captured(
     message,
@@ -164,6 +173,7 @@ const RULES = [
   missingBrowser,
   missingProgram,
   missingPackage,
+  othersData,
   readOnlyPath,
   refusedAddress,
   blockedHost,

@@ -18,6 +18,7 @@ import { Failure } from "./failure.mjs";
  * @property {string} [id] Tells apart the clients that smith serves on one connection.
  * @property {Json} [capabilities]
  * @property {string} [logLevel]
+ * @property {boolean} [readOnly] Whether it may call only the tools that say that they read.
  * @property {Answer} [answer]
  */
 
@@ -61,7 +62,7 @@ export class Exchange {
       this.#waiting && this.caller.onProgress({ progress, total, message });
     };
     this.#outcome = send(this, { signal: this.#abort.signal, onprogress });
-    void this.#outcome.catch(() => {}).then(() => (this.isFinished = true));
+    this.finished = this.#outcome.catch(() => {}).then(() => (this.isFinished = true));
   }
 
   /**

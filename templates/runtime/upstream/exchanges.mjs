@@ -1,5 +1,6 @@
 // The exchanges with one wrapped server: whose turn it is, and whose client a question is for.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Exchange, Interruption, METHOD_NOT_FOUND, Question } from "./exchange.mjs";
 import { Failure } from "./failure.mjs";
 import { Queue } from "./queue.mjs";
@@ -13,13 +14,18 @@ import { Queue } from "./queue.mjs";
 export const ANSWER_TIMEOUT_MS = 600_000;
 /** Requests other than calls, which must not wait behind a long call. */
 const MAX_OTHER_REQUESTS = 4;
+const MAY_ASK = ["tools/call", "prompts/get", "resources/read"];
+const AMBIGUITY_WAIT_MS = 1000;
+
+/** @param {string} message */
+const refusal = (message) => ({ code: METHOD_NOT_FOUND, message });
 
 export class Exchanges {
   #timeoutMs;
   #afterInterruption;
   #queues;
-  /** @type {Map<Exchange, boolean>} Those that a client waits for, and whether each is a call. */
-  #active = new Map();
+  /** @type {Set<Exchange>} Those that a client waits for, and that can lead to a question. */
+  #active = new Set();
   /** @type {Map<string, { exchange: Exchange, expiry: NodeJS.Timeout }>} Those that wait for an answer, by its state. */
   #asking = new Map();
   /** @type {AsyncLocalStorage<Exchange>} Follows a request to the questions that arrive in its own reply. */
@@ -45,14 +51,14 @@ export class Exchanges {
     const resumed = answer && this.#take(answer);
     const isCall = method === "tools/call";
     const turn = isCall && (capabilities?.elicitation || capabilities?.sampling) ? id : "";
-    return this.#queues[isCall ? "calls" : "others"].run(turn, async () => {
+    const work = async () => {
       if (caller.signal.aborted) {
         resumed?.abandon();
         throw new Interruption("The call was cancelled");
       }
       resumed?.resume(caller);
       const exchange = resumed ?? new Exchange(caller, (self, options) => this.#origin.run(self, send, options));
-      this.#active.set(exchange, isCall);
+      if (MAY_ASK.includes(method)) this.#active.add(exchange);
       try {
         return await exchange.next(this.#timeoutMs).finally(() => this.#active.delete(exchange));
       } catch (error) {
@@ -60,7 +66,8 @@ export class Exchanges {
         if (error instanceof Interruption) await this.#afterInterruption();
         throw error;
       }
-    });
+    };
+    return this.#queues[isCall ? "calls" : "others"].run(turn, work, Boolean(resumed));
   }
 
   /**
@@ -73,16 +80,26 @@ export class Exchanges {
   }
 
   /** @param {Json} request The server's. */
-  ask(request) {
-    const active = [...this.#active.keys()];
-    const candidates = [
-      this.#origin.getStore(),
-      active.find((exchange) => this.#active.get(exchange)),
-      ...active,
-      ...[...this.#asking.values()].map(({ exchange }) => exchange).reverse(),
-    ];
-    const refusal = { code: METHOD_NOT_FOUND, message: "The client can be asked only during one of its requests" };
-    return candidates.find((exchange) => exchange && !exchange.isFinished)?.ask(request) ?? Promise.reject(refusal);
+  async ask(request) {
+    const origin = this.#origin.getStore();
+    if (origin && !origin.isFinished) return origin.ask(request);
+    // One client's request is often about to end.
+    if (this.#isAmbiguous())
+      await Promise.race([sleep(AMBIGUITY_WAIT_MS), ...this.#unfinished().map(({ finished }) => finished)]);
+    if (this.#isAmbiguous())
+      throw refusal("Several clients have requests under way, so smith cannot tell which to ask");
+    const asking = [...this.#asking.values()].map(({ exchange }) => exchange);
+    const exchange = this.#unfinished()[0] ?? asking.findLast(({ isFinished }) => !isFinished);
+    if (!exchange) throw refusal("The client can be asked only during one of its requests");
+    return exchange.ask(request);
+  }
+
+  #unfinished() {
+    return [...this.#active].filter(({ isFinished }) => !isFinished);
+  }
+
+  #isAmbiguous() {
+    return new Set(this.#unfinished().map(({ caller }) => caller.id)).size > 1;
   }
 
   /**

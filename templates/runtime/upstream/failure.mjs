@@ -18,4 +18,10 @@ export class Failure extends Error {
  * Whether the server itself answered with this error. The SDK's own errors have a word as their code.
  * @param {any} error
  */
-export const isServersError = (error) => Number.isInteger(error?.code) && error.name !== "SseError";
+export const isServersError = (error) => Number.isInteger(error?.code) && !isSseError(error);
+
+/**
+ * Whether the stream of the SSE transport has failed. The code of such an error is an HTTP status.
+ * @param {Error} error
+ */
+export const isSseError = (error) => "event" in error;

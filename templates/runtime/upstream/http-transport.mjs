@@ -1,6 +1,7 @@
 // One of the SDK's HTTP transports, with what they lack: exact numbers, an end for a request whose stream
 // has broken, and a free connection after a cancellation.
 import { markNumbers, restoreNumbers } from "../json.mjs";
+import { isSseError } from "./failure.mjs";
 
 /**
  * @import { StreamableHTTPClientTransport, Transport, TransportSendOptions } from "@modelcontextprotocol/client"
@@ -28,6 +29,13 @@ export class HttpTransport {
     this.hasPerRequestStream = inner.hasPerRequestStream;
     inner.onmessage = (message) => this.#receive(message);
     inner.onclose = () => this.onclose?.();
+    // The session of the SSE transport is its stream. The SDK would reconnect, to a session with no handshake.
+    inner.onerror = (error) => void (isSseError(error) && inner.close());
+  }
+
+  /** The SSE transport, which cannot end a session, always has one. */
+  get hasSession() {
+    return this.sessionId !== undefined || !this.#inner.terminateSession;
   }
 
   get sessionId() {

@@ -1,10 +1,15 @@
 // Lets requests run in order of arrival: a limited number at once, and only together with others of the same key.
 
+/** @typedef {{ key: string, isUrgent: boolean, admit(): void }} Entry */
+
+/** After this long, an urgent request runs beside those of another key. */
+const MAX_URGENT_WAIT_MS = 5000;
+
 export class Queue {
   #capacity;
   #running = 0;
   #key = "";
-  /** @type {{ key: string, admit(): void }[]} */
+  /** @type {Entry[]} */
   #waiting = [];
 
   /** @param {number} capacity */
@@ -16,11 +21,15 @@ export class Queue {
    * @template T
    * @param {string} key
    * @param {() => Promise<T>} work
+   * @param {boolean} [isUrgent] Whether those that run may be waiting for it. It then goes first, and past the limit.
    * @returns {Promise<T>}
    */
-  async run(key, work) {
+  async run(key, work, isUrgent = false) {
     await new Promise((admit) => {
-      this.#waiting.push({ key, admit: () => admit(undefined) });
+      const entry = { key, isUrgent, admit: () => admit(clearTimeout(timer)) };
+      const timer = isUrgent ? setTimeout(() => this.#start(entry), MAX_URGENT_WAIT_MS) : undefined;
+      if (isUrgent) this.#waiting.unshift(entry);
+      else this.#waiting.push(entry);
       this.#admit();
     });
     try {
@@ -32,11 +41,17 @@ export class Queue {
   }
 
   #admit() {
-    for (let next; (next = this.#waiting[0]); this.#waiting.shift()) {
-      if (this.#running > 0 && (this.#running >= this.#capacity || next.key !== this.#key)) return;
-      this.#running++;
-      this.#key = next.key;
-      next.admit();
+    for (let next; (next = this.#waiting[0]); this.#start(next)) {
+      const hasRoom = next.isUrgent || this.#running < this.#capacity;
+      if (this.#running > 0 && !(hasRoom && next.key === this.#key)) return;
     }
+  }
+
+  /** @param {Entry} entry */
+  #start(entry) {
+    this.#waiting.splice(this.#waiting.indexOf(entry), 1);
+    this.#running++;
+    this.#key = entry.key;
+    entry.admit();
   }
 }

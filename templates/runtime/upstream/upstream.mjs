@@ -28,7 +28,7 @@ import { UrlServer } from "./url.mjs";
  * @property {(connect: Connect) => Promise<Client>} open
  * @property {(client: Client) => Promise<void>} close
  * @property {(client: Client) => boolean} remembers Whether its state ends with the connection.
- * @property {(error: unknown) => boolean} mayRepeat Whether the request can safely be sent on a new connection.
+ * @property {(error: unknown, client: Client) => boolean} mayRepeat Whether the request can safely be sent on a new connection.
  * @property {(error: unknown) => Error} explain
  * @property {(message: string) => Remedy | undefined} remedyFor
  */
@@ -105,6 +105,10 @@ export class Upstream {
    * @returns {Promise<Outcome & { stateLost?: boolean }>}
    */
   async run({ tool, args }, caller) {
+    const listing = this.#connection?.lists.tools.find(({ name }) => name === tool);
+    if (caller.readOnly && !listing?.annotations?.readOnlyHint) {
+      return { result: failure(`${tool} is refused: this gateway is read-only, and it has lost its readOnlyHint`) };
+    }
     const result = await this.request("tools/call", { name: tool, arguments: args }, caller).then(
       (given) => this.#withRemedy(given),
       (error) => {
@@ -176,7 +180,7 @@ export class Upstream {
       return await work(connection);
     } catch (error) {
       if (signal?.aborted || isServersError(error)) throw error;
-      if (!(mayRepeat && this.#source.mayRepeat(error))) throw this.#source.explain(error);
+      if (!(mayRepeat && this.#source.mayRepeat(error, connection.client))) throw this.#source.explain(error);
       this.#forget(connection);
       // Other requests that are under way on it will be refused and repeated too.
       setTimeout(() => connection.client.close(), STUCK_AFTER_MS);

@@ -13,6 +13,7 @@ import { HttpTransport } from "./http-transport.mjs";
 
 /** A server without sessions gives no sign of a restart, so its tools are listed again before a call. */
 const REMOTE_LISTING_LIFETIME_MS = 30_000;
+const UNKNOWN_CLIENT = /session|not initiali[sz]ed|protocol.version/i;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
 /** @implements {Source} */
@@ -27,6 +28,8 @@ export class UrlServer {
   #fetch;
   /** The URL for messages, with no secret filled in. */
   #label;
+  /** @type {WeakSet<Client>} A client that has been closed no longer tells. */
+  #withSession = new WeakSet();
 
   /**
    * @param {Manifest} manifest
@@ -56,13 +59,15 @@ export class UrlServer {
     const isFinal = (error) =>
       causesOf(error).some((cause) => cause instanceof Failure || isNetworkError(cause)) ||
       [401, 403].includes(statusOf(error));
-    return connect(streamable, "auto")
+    const client = await connect(streamable, "auto")
       .catch((error) => (isFinal(error) ? Promise.reject(error) : connect(streamable, "legacy")))
       .catch((error) =>
         [400, 404, 405].includes(statusOf(error))
           ? connect(sse, "legacy").catch(() => Promise.reject(error))
           : Promise.reject(error),
       );
+    if (/** @type {HttpTransport} */ (client.transport).hasSession) this.#withSession.add(client);
+    return client;
   }
 
   /** @param {Client} client */
@@ -72,14 +77,16 @@ export class UrlServer {
   }
 
   /** @param {Client} client */
-  remembers = (client) => client.transport?.sessionId !== undefined;
+  remembers = (client) => this.#withSession.has(client);
 
   /**
-   * Whether the server refused a request unread, because it no longer knows the session.
+   * Whether the server refused a request unread, because it no longer knows this client.
    * The specification's status for that is 404, and many servers give 400.
-   * @param {unknown} error
+   * @param {any} error
+   * @param {Client} client
    */
-  mayRepeat = (error) => [400, 404].includes(statusOf(error));
+  mayRepeat = (error, client) =>
+    statusOf(error) === 400 ? UNKNOWN_CLIENT.test(reasonOf(error)) : statusOf(error) === 404 && this.remembers(client);
 
   remedyFor = () => undefined;
 
@@ -90,7 +97,7 @@ export class UrlServer {
     if (known) return known;
     if (status === 401) return new Failure(`${url} refused the request with 401.`, this.#credentialRemedy());
     if (status) {
-      const cause = `${url} answered with ${status}: ${String(error.data?.text ?? error.message).slice(0, 300)}`;
+      const cause = `${url} answered with ${status}: ${reasonOf(error).slice(0, 300)}`;
       const text = "Check that handler.server.url is the server's MCP endpoint, which often ends in /mcp.";
       return new Failure(cause, [404, 405].includes(status) ? { text, key: "handler.server.url" } : undefined);
     }
@@ -141,6 +148,18 @@ const causesOf = (error) => (error ? [error, ...causesOf(error.cause ?? error.da
  */
 function statusOf(error) {
   return causesOf(error).some(({ name }) => name === "UnauthorizedError") ? 401 : (error.data?.status ?? 0);
+}
+
+/**
+ * The body of an HTTP error, or the message of the JSON-RPC error in it.
+ * @param {any} error
+ */
+function reasonOf({ data, message }) {
+  try {
+    return String(JSON.parse(data.text).error.message);
+  } catch {
+    return String(data?.text ?? message);
+  }
 }
 
 /** @param {Error} error */
