@@ -171,12 +171,17 @@ async fn import_config(file: &Path, force: bool, cx: &Context, terminal: &Termin
                 lines.push(format!("wrote {}\n{}", plain(&written["spec"]), bullets(notes_of(&written), 2)));
                 done.push(written);
             }
-            Err(error) => left.push(json!({ "name": name, "description": error.message })),
+            Err(error) => {
+                let description = [error.message].into_iter().chain(error.hint).collect::<Vec<_>>().join("; ");
+                left.push(json!({ "name": name, "description": description }));
+            }
         }
     }
     if done.is_empty() {
         let error = Kind::Usage.error(format!("no server of {} was imported", file.display()));
-        return Err(error.hint("--force replaces a spec that exists").with("left", left));
+        return Err(error
+            .hint("`smith new NAME --handler server` starts a spec to fill in by hand")
+            .with("left", left));
     }
     lines.extend((!left.is_empty()).then(|| format!("not imported:\n{}", bullets(left.iter().map(summary), 2))));
     lines.push(format!("{} is unchanged. Review each spec, then: smith create NAME", file.display()));

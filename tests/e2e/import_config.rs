@@ -72,7 +72,7 @@ fn each_clients_layout_gives_the_same_spec() {
         let headers = json!({ "Authorization": "Bearer {{env.SHOP_KEY}}" });
         assert_eq!(spec(&project, "shop")["handler"]["server"], json!({ "url": url, "headers": headers }), "{file}");
     }
-    assert_has(&project.json(&["import", "config", ".mcp.json"], 2)["error"]["hint"], "--force");
+    assert_has(&project.json(&["import", "config", ".mcp.json"], 2)["error"]["left"], "--force");
 }
 
 #[test]

@@ -46,7 +46,7 @@ impl Entry {
                 nested.iter().map(|(key, value)| (if key == "path" { "command" } else { key }.into(), value.clone())),
             );
         }
-        fields.retain(|_, value| !value.is_null());
+        fields.retain(|_, value| !value.is_null() && value != "");
         Self::deserialize(&Value::from(fields)).ok()
     }
 
