@@ -1,9 +1,4 @@
-//! `smith import script`, and the starter for a SQL query.
-
-use std::{
-    io::{BufRead, BufReader},
-    process::{Command, Stdio},
-};
+//! `smith import script`.
 
 use crate::support::*;
 
@@ -140,38 +135,4 @@ fn a_script_that_cannot_be_wrapped_says_why() {
     assert!(!marker.exists());
     assert_eq!(project.json(&["list"], 0)["tools"], json!([]));
     assert_eq!(docker(&["images", "-q", "smith-cache/draft/no-help"]), "");
-}
-
-#[test]
-fn the_sql_starter_queries_sqlite_in_every_mode_and_postgres() {
-    const ORDERS: &str = "CREATE TABLE orders (id int, customer text, total int); INSERT INTO orders VALUES (1, 'Ada', 5), (2, 'Bo', 9);";
-    let project = Project::new();
-    project.json(&["new", "orders", "--handler", "sql"], 0);
-    project.json(&["create", "orders", "--grant"], 0);
-    let check = || {
-        assert_eq!(project.call(&["orders", "customer=Ada"]), r#"{"rows":[{"id":1,"total":5}]}"#);
-        assert_eq!(project.call(&["orders", "customer=' OR ''='"]), r#"{"rows":[]}"#);
-    };
-
-    // It holds the database open until its stdin closes, so the rows are only in the log.
-    let writer = "import sqlite3, sys\nd = sqlite3.connect('shop.db')\nd.executescript(sys.argv[1])\nprint(flush=True)\nsys.stdin.read()\nd.close()";
-    let mut python = Command::new("python3");
-    python.args(["-c", writer, &format!("PRAGMA journal_mode = WAL; {ORDERS}")]).current_dir(&project.root);
-    let mut open = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    BufReader::new(open.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-    check();
-    std::fs::remove_file(project.root.join("shop.db-shm")).unwrap();
-    check();
-    open.wait().unwrap();
-    assert!(!project.root.join("shop.db-wal").exists());
-    check();
-
-    let (postgres, path) = (Postgres::start(ORDERS), format!("{MCPSMITH}/tools/orders.yaml"));
-    let url = format!("DATABASE: 'postgresql://postgres@localhost:{}/postgres'", postgres.port);
-    let spec = project.read(&path).replace("DATABASE: shop.db", &url);
-    project.write(&path, spec.replace("\npermissions:", "\n#").replace("# permissions:", "permissions:"));
-    run(&mut project.command(&["secret", "set", "PGPASSWORD"]), Postgres::PASSWORD).expect(0);
-    project.json(&["create", "orders", "--grant"], 0);
-    std::fs::remove_file(project.root.join("shop.db")).unwrap();
-    check();
 }

@@ -23,30 +23,6 @@ fn with_no_clear_match_there_are_near_misses_and_a_starter() {
     assert!(project.snapshot().is_empty());
 }
 
-#[test]
-fn a_long_catalog_is_read_anew_after_an_edit_or_a_damaged_cache() {
-    let project = Project::new();
-    let others: String =
-        (0..2000).map(|index| format!("  - {{ name: t{index}, description: Does its job }}\n")).collect();
-    let write = |animal| {
-        project.write(
-            format!("{MCPSMITH}/catalog.yaml"),
-            format!("tools:\n{others}  - {{ name: zoo, description: {animal} }}"),
-        )
-    };
-    let found = |animal| project.json(&["search", animal], 0)["tools"].as_array().unwrap().len();
-    write("zebra");
-    assert_eq!([found("zebra"), found("zebra")], [1, 1]);
-    write("okapi");
-    assert_eq!([found("zebra"), found("okapi")], [0, 1]);
-
-    let state = std::fs::read_dir(project.outside("state/smith/projects")).unwrap().next().unwrap().unwrap().path();
-    let cache = state.join("catalog-cache.json");
-    assert!(cache.exists());
-    std::fs::write(cache, "{").unwrap();
-    assert_eq!(found("okapi"), 1);
-}
-
 fn find(peer: &mut Peer, arguments: Value) -> Value {
     let mut result = peer.call("smith_find", arguments);
     assert_ne!(result["isError"], true, "{result}");

@@ -1,9 +1,4 @@
-//! Servers at URLs: inside running programs, on the official SDKs, and behind OAuth.
-
-use std::{
-    io::{BufRead, BufReader},
-    process::{Command, Stdio},
-};
+//! Servers at URLs, such as those inside running programs.
 
 use crate::support::*;
 
@@ -134,40 +129,6 @@ fn a_call_that_the_server_has_read_is_never_sent_again() {
 }
 
 #[test]
-fn the_call_after_a_restart_works_on_the_oldest_transport_too() {
-    let (project, server) = (Project::new(), Local::reference(0));
-    let port = server.port;
-    project.wrap_url("streaming", &server.url("/sse"));
-    let mut peer = project.serve(&[]);
-    assert_eq!(text(&peer.call("test_simple_text", json!({}))), "Some text");
-    drop(server);
-    let _server = Local::reference(port);
-    let after = text(&peer.call("test_simple_text", json!({})));
-    assert!(after.starts_with("Some text") && after.contains("state from earlier calls is lost"), "{after}");
-}
-
-#[test]
-fn a_server_behind_tls_is_reached_by_name_or_address_once_its_authority_is_trusted() {
-    let (mut project, server) = (Project::new(), Local::reference(0));
-    let certificates = project.outside("certificates");
-    issue_certificate(&certificates, "DNS:localhost,IP:127.0.0.1");
-    let tls = Local::start("servers/tls.mjs", &[certificates.to_str().unwrap(), &server.port.to_string()]);
-    for (name, host) in [("tls-name", "localhost"), ("tls-address", "127.0.0.1")] {
-        project.json(&["import", "url", &format!("https://{host}:{}/mcp", tls.port), "--name", name], 0);
-    }
-    assert_has(&project.json(&["create", "tls-name", "--grant"], 5)["error"]["hint"], "ca_file");
-
-    // The builds still need this machine's own.
-    let own = std::env::var("SMITH_CA_FILE").map(|path| project.read(path)).unwrap_or_default();
-    let bundle = project.write(project.outside("ca.pem"), own + &project.read(certificates.join("ca.pem")));
-    project.env.push(("SMITH_CA_FILE".into(), bundle.display().to_string()));
-    for name in ["tls-name", "tls-address"] {
-        project.json(&["create", name, "--grant"], 0);
-        assert_eq!(project.call(&[name, "test_simple_text"]), "Some text");
-    }
-}
-
-#[test]
 fn a_session_is_ended_after_use_and_begun_again_after_a_restart() {
     let (project, server) = (Project::new(), Local::reference(0));
     let port = server.port;
@@ -187,85 +148,4 @@ fn a_session_is_ended_after_use_and_begun_again_after_a_restart() {
     let _server = Local::reference(port);
     let after = text(&peer.call("touch", json!({})));
     assert!(after.starts_with("1 subscribed") && after.contains("state from earlier calls is lost"), "{after}");
-}
-
-#[test]
-fn each_era_and_transport_of_the_official_sdks_works() {
-    let (project, port) = (Project::new(), free_port());
-    let (oldest, stateless) = (Local::reference(0), Local::start("servers/stateless.mjs", &[]));
-    let mut python = Command::new(installed("venv/bin/python"));
-    let _python = Owned::spawn(python.args([repo("tests/fixtures/servers/adder.py"), port.to_string()]));
-    project.wrap_url("oldest", &oldest.url("/sse"));
-    project.wrap_url("stateless", &stateless.url("/mcp"));
-    eventually("it listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
-    project.wrap_url("python", &format!("http://127.0.0.1:{port}/mcp"));
-
-    let (mut peer, _) = project.attentive_client(&["serve"]);
-    assert_eq!(text(&peer.call("test_simple_text", json!({}))), "Some text");
-    let sum = peer.call("add", json!({ "a": 9007199254740993_u64, "b": 2 }));
-    assert_eq!(sum["structuredContent"]["result"], 9007199254740995_u64);
-    assert_eq!(peer.ask("resources/read", json!({ "uri": "squares://12" }))["contents"][0]["text"], "144");
-    let greeting = peer.begin("greet", json!({}));
-    let question = peer.hear("elicitation/create");
-    peer.reply(&question, json!({ "action": "accept", "content": { "name": "world" } }));
-    assert_eq!(text(&peer.result(greeting)), "Hello, world");
-
-    project.json(&["import", "url", &oldest.url("/elsewhere"), "--name", "astray"], 0);
-    assert_has(&project.json(&["create", "astray", "--grant"], 5)["error"]["hint"], "often ends in /mcp");
-}
-
-/// Runs `smith login`, and visits its page as a browser does.
-fn log_in(project: &Project, options: &[&str]) -> (i32, Value) {
-    let mut login = project.command(&[&["login", "guarded", "--json", "--no-browser"], options].concat());
-    let mut login = login.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(login.stderr.take().unwrap()).lines().map_while(Result::ok);
-    if let Some(page) = lines.find(|line| line.starts_with("http")) {
-        assert_has(&page, "code_challenge_method=S256");
-        let visit = "const page = new URL(process.argv[1]), back = page.searchParams.get('redirect_uri');
-            fetch(`${back}?code=forged&state=wrong`).then(() => fetch(page)).catch(() => {})";
-        exec("node", &["-e", visit, &page]);
-    }
-    let output = login.wait_with_output().unwrap();
-    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap())
-}
-
-#[test]
-fn a_login_is_kept_as_a_secret_and_renewed() {
-    let (project, server) = (Project::new(), Local::start("servers/sessions.mjs", &["0", "oauth"]));
-    let tell_server = |path| assert_eq!(post(&format!("localhost:{}", server.port), path, &[], "").0, 200);
-    project.json(&["import", "url", &server.url("/mcp"), "--name", "guarded"], 0);
-    assert_has(&project.json(&["create", "guarded", "--grant"], 5)["error"]["hint"], "smith login guarded");
-    assert_has(&log_in(&project, &["--scope", "everything"]).1["error"]["message"], "access_denied");
-
-    let (code, login) = log_in(&project, &[]);
-    assert_eq!((code, &project.json(&["secret", "list"], 0)["secrets"]), (0, &json!([login["secret"]])), "{login}");
-    project.json(&["create", "guarded", "--grant"], 0);
-    let mut peers = [project.serve(&[]), project.attentive_client(&["run", "guarded"]).0];
-    // A refresh token works only once, and two processes want it at the same time.
-    for _ in 0..3 {
-        let calls = peers.each_mut().map(|peer| peer.begin("test_simple_text", json!({})));
-        peers.iter_mut().zip(calls).for_each(|(peer, id)| assert_eq!(text(&peer.result(id)), "Some text"));
-        tell_server("/expire");
-    }
-    assert!(!docker(&["inspect", &containers_of("guarded")[0]]).contains("access-"));
-
-    // The token is for this tool alone.
-    project.json(&["import", "url", &server.url("/mcp"), "--name", "another"], 0);
-    assert_has(&project.json(&["create", "another", "--grant"], 5)["error"]["hint"], "smith login another");
-
-    tell_server("/revoke");
-    assert_has(text(&peers[0].call("test_simple_text", json!({}))), "run `smith login guarded`");
-    assert_eq!(log_in(&project, &[]).0, 0);
-    assert_eq!(text(&peers[0].call("test_simple_text", json!({}))), "Some text");
-
-    project.json(&["remove", "guarded", "--purge"], 0);
-    assert_eq!(project.json(&["secret", "list"], 0)["secrets"], json!([]));
-}
-
-#[test]
-fn a_login_to_a_server_without_oauth_says_so() {
-    let server = program(0, "Evaluates");
-    let (code, answer) = log_in(&wrapping(&server, "guarded"), &[]);
-    assert_eq!(code, 2);
-    assert_has(&answer["error"]["message"], "names no authorisation server");
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use crate::support::*;
+use crate::{postgres::Postgres, support::*};
 
 /// The key in AWS's manual.
 const EXAMPLE_KEY: &str = "AKIAIOSFODNN7EXAMPLE";

@@ -1,6 +1,6 @@
 //! Four everyday jobs, written from the spec reference alone.
 
-use crate::support::*;
+use crate::{postgres::Postgres, support::*};
 
 #[track_caller]
 fn create(project: &Project, job: &str) {

@@ -5,12 +5,15 @@
 mod support;
 
 mod builtins;
+mod concurrency;
 mod conformance;
 mod dependencies;
 mod editor;
 mod jobs;
 mod kubernetes;
 mod largest_result;
+mod official_clients;
+mod postgres;
 #[path = "../e2e/promises.rs"]
 mod promises;
 mod proxied_builds;
@@ -20,8 +23,10 @@ mod search;
 mod sigkill;
 mod smalltalk;
 mod soak;
+mod sql_starter;
 #[path = "../e2e/typescript.rs"]
 mod typescript;
+mod wrapped_transports;
 
 /// The promises and TypeScript run again here, on conda-forge's current Node.
 const OTHER_NODE: Option<&str> = Some("node");

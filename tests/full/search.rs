@@ -1,4 +1,4 @@
-//! Search among the operations of GitHub's API. The requests are model-written and model-labelled.
+//! Search in a long catalog, and among the operations of GitHub's API. The requests are model-written and model-labelled.
 
 use crate::support::*;
 
@@ -29,4 +29,28 @@ fn an_operation_of_a_large_api_is_found_and_shown_alone() {
     }
     println!("of 90: first {first}, among three {among_three}, found {found}; of 130: wrong {wrong}");
     assert!(among_three >= 40 && wrong <= 3);
+}
+
+#[test]
+fn a_long_catalog_is_read_anew_after_an_edit_or_a_damaged_cache() {
+    let project = Project::new();
+    let others: String =
+        (0..2000).map(|index| format!("  - {{ name: t{index}, description: Does its job }}\n")).collect();
+    let write = |animal| {
+        project.write(
+            format!("{MCPSMITH}/catalog.yaml"),
+            format!("tools:\n{others}  - {{ name: zoo, description: {animal} }}"),
+        )
+    };
+    let found = |animal| project.json(&["search", animal], 0)["tools"].as_array().unwrap().len();
+    write("zebra");
+    assert_eq!([found("zebra"), found("zebra")], [1, 1]);
+    write("okapi");
+    assert_eq!([found("zebra"), found("okapi")], [0, 1]);
+
+    let state = std::fs::read_dir(project.outside("state/smith/projects")).unwrap().next().unwrap().unwrap().path();
+    let cache = state.join("catalog-cache.json");
+    assert!(cache.exists());
+    std::fs::write(cache, "{").unwrap();
+    assert_eq!(found("okapi"), 1);
 }

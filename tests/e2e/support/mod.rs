@@ -4,7 +4,6 @@ mod company;
 mod gateway;
 mod git;
 mod peer;
-mod postgres;
 mod registry;
 mod seeded;
 mod servers;
@@ -21,7 +20,6 @@ use std::{
 pub use company::Company;
 pub use gateway::*;
 pub use peer::*;
-pub use postgres::Postgres;
 pub use registry::Registry;
 pub use seeded::Seeded;
 pub use serde_json::{Value, json};
