@@ -17,6 +17,10 @@ pub fn client_config(host: &Host) -> Result<ConfigBuilder<AgentScope>> {
     Ok(ureq::Agent::config_builder().tls_config(tls.build()))
 }
 
+pub fn is_loopback(host: &str) -> bool {
+    matches!(host, "localhost" | "127.0.0.1" | "[::1]")
+}
+
 fn trusted_roots(host: &Host) -> Result<RootCerts> {
     let system = rustls_native_certs::load_native_certs().certs;
     let (system, own) =

@@ -6,7 +6,10 @@ use heck::{ToShoutySnakeCase, ToSnakeCase};
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
-use crate::{spec::is_variable_name, text};
+use crate::{
+    spec::{is_variable_name, placeholder},
+    text,
+};
 
 const WORDS: [&str; 12] = [
     "auth",
@@ -108,11 +111,13 @@ impl<'a> Credentials<'a> {
             is_credential(label, value)
         };
         if is_secret || holds_credential(&literal) {
-            return placeholder(&self.secret(name, Some(value.as_str()).filter(|_| !has_references)));
+            return placeholder::of_variable(&self.secret(name, Some(value.as_str()).filter(|_| !has_references)));
         }
         let escaped = value.replace("{{", r"\{{");
         REFERENCE
-            .replace_all(&escaped, |found: &Captures| placeholder(&self.secret(referenced(found).into(), None)))
+            .replace_all(&escaped, |found: &Captures| {
+                placeholder::of_variable(&self.secret(referenced(found).into(), None))
+            })
             .into()
     }
 
@@ -131,10 +136,6 @@ impl<'a> Credentials<'a> {
         *known = value.or(known.take());
         name
     }
-}
-
-pub fn placeholder(variable: &str) -> String {
-    format!("{{{{env.{variable}}}}}")
 }
 
 fn referenced<'t>(reference: &Captures<'t>) -> &'t str {

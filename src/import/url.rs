@@ -9,6 +9,7 @@ use super::{Imported, credentials::Credentials, spec_name};
 use crate::{
     error::{Kind, Result},
     spec::network_entry,
+    web,
 };
 
 /// The parts of a host's name that do not tell one server from another.
@@ -64,7 +65,7 @@ pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)
         "permissions": { "network": [network_entry(&origin)], "secrets": credentials.secrets.keys().collect::<Vec<_>>() },
     });
     let mut notes = vec!["its server must be running when it is approved, since smith then checks it".to_owned()];
-    let is_local = matches!(parsed.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let is_local = parsed.host_str().is_some_and(web::is_loopback);
     match (credentials.secrets.is_empty(), is_local) {
         (true, false) => notes.push(format!("if the server uses OAuth, run `smith login {name}` first")),
         (false, false) if parsed.scheme() == "http" => notes.push("its credential travels unencrypted".into()),

@@ -131,7 +131,7 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
         prompts: listed(|offer| &offer.prompts),
         resources: listed(|offer| &offer.resources),
         resource_templates: listed(|offer| &offer.resource_templates),
-        drift: ready::drift(cx, name).and_then(|drift| drift.changes()),
+        drift: record.as_ref().and_then(|record| project.drifts().get(name, record.revision_id())?.changes()),
         name: name.into(),
         version: record.as_ref().map(|record| &record.version).or(spec.map(|spec| &spec.version)).cloned(),
         description: spec.map(|spec| spec.description.trim().into()),

@@ -31,3 +31,8 @@ pub fn fill<'v>(template: &str, value_of: impl Fn(&str) -> Option<&'v str>) -> S
     }
     filled + &template[position..]
 }
+
+/// The placeholder for an environment variable or a secret.
+pub fn of_variable(name: &str) -> String {
+    format!("{{{{env.{name}}}}}")
+}

@@ -13,17 +13,13 @@ use read::Entry;
 pub use read::servers;
 use serde_json::{Value, json};
 
-use super::{
-    Imported,
-    credentials::{Credentials, placeholder},
-    package, spec_name, url,
-};
+use super::{Imported, credentials::Credentials, package, spec_name, url};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
     host::Host,
     progress::Progress,
-    spec::is_variable_name,
+    spec::{is_variable_name, placeholder},
     trust::Secrets,
 };
 
@@ -136,7 +132,7 @@ impl<'a> Settings<'a> {
             let converted = self.convert(&value, |credentials| credentials.of_variable(&name, &value));
             if !self.credentials.secrets.contains_key(&name) {
                 env.insert(name, converted);
-            } else if converted != placeholder(&name) {
+            } else if converted != placeholder::of_variable(&name) {
                 self.notes
                     .push(format!("the secret {name} must hold all of that variable's value, and not only a part"));
             }

@@ -23,7 +23,7 @@ impl OAuthHttpClient for Client {
     ) -> OAuthHttpClientFuture<'_> {
         let agent = self.0.clone();
         let exchange = move || {
-            let is_loopback = matches!(request.uri().host(), Some("localhost" | "127.0.0.1" | "[::1]"));
+            let is_loopback = request.uri().host().is_some_and(web::is_loopback);
             let request = agent
                 .configure_request(request)
                 .max_redirects(if redirect_policy == OAuthHttpRedirectPolicy::Follow { MAX_REDIRECTS } else { 0 })

@@ -11,7 +11,7 @@ import { allowingNotices } from "../results.mjs";
  */
 
 /** By the key of each list in its result. */
-export const LISTS = /** @type {const} */ ({
+const LISTS = /** @type {const} */ ({
   tools: { method: "tools/list", capability: "tools" },
   prompts: { method: "prompts/list", capability: "prompts" },
   resources: { method: "resources/list", capability: "resources" },

@@ -14,7 +14,7 @@ use super::{
     operation::Operation,
     schema::Converter,
 };
-use crate::spec::Method;
+use crate::spec::{Method, placeholder};
 
 pub struct Request<'a> {
     operation: &'a Operation<'a>,
@@ -73,7 +73,7 @@ impl<'a> Request<'a> {
     pub fn into_tool(mut self, name: &str, server: &str) -> (Value, Value) {
         let Operation { method, .. } = self.operation;
         self.handler["url"] =
-            format!("{{{{env.{server}}}}}{}", self.handler["url"].as_str().unwrap_or_default()).into();
+            (placeholder::of_variable(server) + self.handler["url"].as_str().unwrap_or_default()).into();
         let is_safe = matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS" | "QUERY");
         let tool = json!({
             "name": name,
@@ -95,7 +95,7 @@ impl<'a> Request<'a> {
     }
 
     fn authorize(&mut self, Credential { secret, scheme, .. }: &Credential) {
-        let (placeholder, (place, name)) = (format!("{{{{env.{secret}}}}}"), scheme.parameter());
+        let (placeholder, (place, name)) = (placeholder::of_variable(secret), scheme.parameter());
         match scheme {
             Scheme::Basic => {
                 self.handler["basic_auth"] = placeholder.into();
@@ -136,7 +136,7 @@ impl<'a> Request<'a> {
         self.notes
             .push(format!("the parameter `{name}` is taken to be the credential {secret}, so it is not an input"));
         if required {
-            self.put(place, name, format!("{{{{env.{secret}}}}}"), Some(TEST_VALUE.into()));
+            self.put(place, name, placeholder::of_variable(secret), Some(TEST_VALUE.into()));
         }
         true
     }
