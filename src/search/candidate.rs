@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 
 use super::{
     catalog::{Operation, Tool},
-    sentence::Sentence,
+    sentence::{Sentence, without_mcp_server},
     vectors::Passage,
     vocabulary::{Term, Vocabulary},
 };
@@ -73,10 +73,11 @@ impl Group {
 impl Candidate {
     fn new(title: &str, description: &str, capabilities: &[String], tags: &[String], words: &mut Vocabulary) -> Self {
         let (description, tags) = (shortened(description), tags.join(", "));
-        let prose = [&*description, &capabilities.join(". "), &tags].join(" ").trim().to_owned();
-        let lead = format!("{title}: {}", first_sentence(&description));
+        let (title, purpose) = (&*without_mcp_server(title), without_mcp_server(&description));
+        let prose = [&*purpose, &capabilities.join(". "), &tags].join(" ").trim().to_owned();
+        let lead = format!("{title}: {}", first_sentence(&purpose));
 
-        let texts = [title, &description, &tags].into_iter().chain(capabilities.iter().map(String::as_str));
+        let texts = [title, &purpose, &tags].into_iter().chain(capabilities.iter().map(String::as_str));
         let sentences: Vec<_> = texts.map(|text| Sentence::read(text, words)).collect();
         let mut terms: Vec<_> = sentences.iter().flat_map(|sentence| &sentence.terms).copied().collect();
         terms.sort();

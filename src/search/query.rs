@@ -2,7 +2,7 @@
 
 use super::{
     candidate::{Candidate, Group},
-    sentence::Sentence,
+    sentence::{Sentence, without_mcp_server},
     vectors::Vectors,
     vocabulary::{Role, Term, Vocabulary},
 };
@@ -42,6 +42,7 @@ pub struct Meaning {
 
 impl<'a> Query<'a> {
     pub fn read(text: &str, groups: &[Group], semantics: Option<Semantics<'a>>) -> Result<Self> {
+        let text = &without_mcp_server(text);
         let sentence = Sentence::read(text, &mut Vocabulary::default());
         let mut terms = sentence.terms.clone();
         terms.sort();

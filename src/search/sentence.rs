@@ -1,10 +1,23 @@
 //! As much grammar as a search needs: the leading verbs, their object, and which way a conversion goes.
 
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+
 use super::vocabulary::{Role, Term, Vocabulary, plain, words};
 use crate::text;
 
 /// A longer text is cut, which bounds the work.
 const MAX_CHARS: usize = 1500;
+
+static MCP_SERVER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(?:mcp|model context protocol(?: \(mcp\))?)[ -]servers?\b").expect("it is part of the binary")
+});
+
+/// Every tool is an MCP server, so two texts that say so are no more alike for it.
+pub fn without_mcp_server(text: &str) -> Cow<'_, str> {
+    MCP_SERVER.replace_all(text, "")
+}
 
 #[derive(Default)]
 pub struct Sentence {

@@ -26,7 +26,8 @@ impl Similar {
         search: impl FnOnce(Request) -> F,
     ) -> Option<Self> {
         let is_known = builtin::names().any(|name| name == spec.name) || project.index().contains(&spec.name).ok()?;
-        if is_known || !project.index().path().exists() {
+        // An import describes a server at a URL by its address, and addresses look alike.
+        if is_known || spec.url().is_some() || !project.index().path().exists() {
             return None;
         }
         let found = search(Request { text: spec.description.clone(), max_new_texts: MAX_NEW_TEXTS }).await.ok()?;

@@ -83,6 +83,24 @@ fn a_projects_own_tool_is_found_by_its_description_alone() {
 }
 
 #[test]
+fn being_an_mcp_server_is_no_likeness() {
+    let requests = [
+        "MCP server for keeping memories in a knowledge graph",
+        "A Model Context Protocol (MCP) server that books flights",
+        "I need a weather mcp-server",
+    ];
+    for description in ["The MCP server at http://127.0.0.1:7811", "A Model Context Protocol server to dim lamps"] {
+        for catalog in METHODS.map(|method| Catalog::new(vec![tool("lamp", description)], method)) {
+            for request in requests {
+                assert!(Similar::among(catalog.search(request)).is_none(), "{description}: {request}");
+            }
+            let hit = catalog.search("the lamp MCP server").remove(0);
+            assert_eq!((&*hit.name, &*hit.description), ("lamp", description));
+        }
+    }
+}
+
+#[test]
 fn creating_a_built_in_tool_changes_no_score() {
     let some = with_built_in(Vec::new()).unwrap().into_iter().step_by(2).collect();
     let [before, after] = [Vec::new(), some].map(|own| Catalog::new(own, SearchMethod::Hybrid));

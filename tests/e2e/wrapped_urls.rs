@@ -149,3 +149,10 @@ fn a_session_is_ended_after_use_and_begun_again_after_a_restart() {
     let after = text(&peer.call("touch", json!({})));
     assert!(after.starts_with("1 subscribed") && after.contains("state from earlier calls is lost"), "{after}");
 }
+
+#[test]
+fn two_servers_are_not_alike_for_their_addresses() {
+    let (project, servers) = (Project::new(), [Local::reference(0), Local::reference(0)]);
+    project.wrap_url("first-address", &servers[0].url("/mcp"));
+    assert_eq!(project.wrap_url("second-address", &servers[1].url("/mcp"))["similar"], Value::Null);
+}
