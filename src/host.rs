@@ -6,7 +6,7 @@ use std::{
 };
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     error::{Kind, OnPath, Result},
@@ -40,6 +40,7 @@ pub struct Config {
     pub pip_index_url: Option<String>,
     pub search: SearchMethod,
     pub model_dir: Option<String>,
+    pub secret_store: SecretStore,
     /// By tool, values that replace the `env` of its spec.
     pub env: HashMap<String, IndexMap<String, String>>,
     pub approve: Approve,
@@ -52,6 +53,16 @@ pub enum SearchMethod {
     #[default]
     Hybrid,
     Words,
+}
+
+/// Where a new secret is kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SecretStore {
+    /// Or the file, where there is no keychain.
+    #[default]
+    Keychain,
+    File,
 }
 
 /// Pre-approvals, which any tool may have without a grant of its own, and where the user may be asked for more.
@@ -160,14 +171,15 @@ impl Host {
             .or_else(|| var("NPM_CONFIG_REGISTRY").or_else(|| var("npm_config_registry")));
         config.pip_index_url = var("SMITH_PIP_INDEX_URL").or(config.pip_index_url).or_else(|| var("PIP_INDEX_URL"));
         config.model_dir = var("SMITH_MODEL_DIR").or(config.model_dir);
-        if let Some(method) = self.var("SMITH_SEARCH") {
-            config.search = serde_json::from_value(method.into()).map_err(|cause| {
-                Kind::Usage
-                    .error(format!("SMITH_SEARCH is {method:?}"))
-                    .hint("use `hybrid` or `words`")
-                    .caused_by(cause)
-            })?;
-        }
+        config.search = self.choice("SMITH_SEARCH", "`hybrid` or `words`")?.unwrap_or(config.search);
+        config.secret_store = self.choice("SMITH_SECRET_STORE", "`keychain` or `file`")?.unwrap_or(config.secret_store);
         Ok(config)
+    }
+
+    fn choice<T: DeserializeOwned>(&self, variable: &str, choices: &str) -> Result<Option<T>> {
+        let Some(word) = self.var(variable) else { return Ok(None) };
+        serde_json::from_value(word.into()).map_err(|cause| {
+            Kind::Usage.error(format!("{variable} is {word:?}")).hint(format!("use {choices}")).caused_by(cause)
+        })
     }
 }

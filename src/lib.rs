@@ -20,6 +20,7 @@ mod json;
 mod ops;
 mod probe;
 mod progress;
+mod redact;
 mod render;
 mod revision;
 mod sandbox;

@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Kind, Result};
 
-/// Hiding a shorter value would only garble the text around it.
-const MIN_SECRET_LENGTH: usize = 4;
 /// An imported API may have a thousand operations.
 const MAX_SUGGESTED: usize = 50;
 
@@ -61,22 +58,6 @@ pub fn some_of<'a>(mut all: impl Iterator<Item = &'a str>, most: usize) -> Strin
         0 => named,
         more => format!("{named} and {more} more"),
     }
-}
-
-/// Hides each secret, also where it is encoded for a URL or for JSON.
-pub fn redact(text: &str, secrets: &[String]) -> String {
-    let mut text = text.to_owned();
-    for secret in secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_LENGTH) {
-        let in_query: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        let in_json = json!(secret).to_string();
-        let whole = [secret, &in_query, &in_query.replace('+', "%20"), &in_json[1..in_json.len() - 1]];
-        // Logs are redacted a line at a time, so each line of a key must be known too.
-        let lines = secret.lines().filter(|line| line.len() >= MIN_SECRET_LENGTH);
-        for form in whole.into_iter().chain(lines) {
-            text = text.replace(form, "[redacted]");
-        }
-    }
-    text
 }
 
 /// Writes each character that could hide or reorder what a person reads as `<U+202E>`. Tabs stay, and line breaks do not.

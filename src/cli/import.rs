@@ -10,7 +10,7 @@ use super::{
 use crate::{
     context::Context,
     error::{Kind, Result},
-    import::{Imported, config, openapi, package, script, url},
+    import::{self, Imported, config, openapi, package, script, url},
     spec::{Ecosystem, is_variable_name},
     trust::Secrets,
 };
@@ -96,11 +96,14 @@ struct Asks {
     /// A secret that it asks for
     #[arg(long = "secret", value_name = "NAME")]
     secrets: Vec<String>,
+    /// Let it read its secrets, which are otherwise bound to its HTTPS hosts
+    #[arg(long)]
+    no_bind: bool,
 }
 
-impl Asks {
-    fn permissions(self) -> Value {
-        json!({ "network": self.network, "mounts": self.mounts, "secrets": self.secrets })
+impl From<Asks> for import::Asks {
+    fn from(Asks { mounts, network, secrets, no_bind }: Asks) -> Self {
+        Self { network, mounts, secrets, binds_secrets: !no_bind }
     }
 }
 
@@ -115,7 +118,7 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
     name.as_deref().map_or(Ok(()), check_name)?;
     let from_registry = |ecosystem, Package { package, asks, args }| {
         package::import(
-            package::Request { ecosystem, package, name: name.clone(), args, permissions: asks.permissions() },
+            package::Request { ecosystem, package, name: name.clone(), args, asks: asks.into() },
             cx,
             &terminal.progress,
         )
@@ -134,7 +137,7 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
             let headers =
                 secret.iter().map(|secret| ("Authorization".into(), format!("Bearer ${{{secret}}}"))).collect();
             let secrets = Secrets::load(&cx.host)?;
-            let stored = |secret: &str| secrets.value(&cx.host, secret).map(Into::into);
+            let stored = |secret: &str| secrets.value_to_compare(&cx.host, secret);
             url::import(url::Request { url, name: name.clone(), headers, ..Default::default() }, &stored)?
         }
         Origin::Config { .. } if name.is_some() => {
@@ -142,8 +145,7 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
         }
         Origin::Config { file } => return import_config(&file, force, cx, terminal).await,
         Origin::Script { path, groups, extras, asks } => {
-            let request =
-                script::Request { file: path, name: name.clone(), groups, extras, permissions: asks.permissions() };
+            let request = script::Request { file: path, name: name.clone(), groups, extras, asks: asks.into() };
             script::import(request, cx, &terminal.progress).await?
         }
     };
@@ -195,9 +197,9 @@ async fn write(Imported { source, mut notes, secrets }: Imported, replaces: bool
     let stored = Secrets::load(&cx.host)?;
     for (secret, value) in secrets {
         if value.is_some() {
-            Secrets::set(&cx.host, &secret, value).await?;
+            notes.extend(Secrets::set(&cx.host, &secret, value).await?.notes);
             notes.push(format!("a credential is stored as the secret {secret}"));
-        } else if stored.value(&cx.host, &secret).is_none() {
+        } else if stored.version(&cx.host, &secret).is_none() {
             notes.push(format!("it needs the secret {secret}: run `smith secret set {secret}`"));
         }
     }

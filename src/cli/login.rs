@@ -36,8 +36,8 @@ pub struct Args {
 
 pub async fn run(args: Args, cx: &Context) -> Result<Report> {
     let (name, login) = (&args.name, login::of(cx, &args.name)?);
-    let wanted = args.client_secret.into_iter().map(|name| Secret { name, optional: false });
-    let client_secret = Secrets::resolve(&cx.host, wanted)?.pop().map(|(_, value)| value);
+    let wanted = args.client_secret.iter().map(|name| Secret::required(name));
+    let client_secret = Secrets::resolve(&cx.host, wanted).await?.pop().map(|(_, value)| value);
     let registration = args.client_id.map(|client_id| Registration { client_id, client_secret });
 
     let usual = io::stderr().is_terminal().then_some(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });

@@ -10,9 +10,9 @@ use tokio::{
 use super::{Report, output::say};
 use crate::{
     error::{Kind, Result},
-    host::Host,
+    host::{Host, SecretStore},
     spec::is_variable_name,
-    trust::Secrets,
+    trust::{Change, Secrets},
 };
 
 /// What a shell reports for a program that Ctrl-C has ended.
@@ -56,21 +56,30 @@ pub async fn run(args: Args, host: &Host) -> Result<Report> {
             let value = value.ok_or_else(|| {
                 Kind::Usage.error("the value is empty or is not text").hint("type it at the prompt, or pipe it in")
             })?;
-            Secrets::set(host, &name, Some(value)).await?;
-            Ok(Report::new(json!({ "name": name }), format!("stored {name}")))
+            let store = change(host, &name, Some(value)).await?.store;
+            let place = match store {
+                SecretStore::Keychain => "the system's keychain".into(),
+                SecretStore::File => Secrets::path(host).display().to_string(),
+            };
+            Ok(Report::new(json!({ "name": name, "store": store }), format!("stored {name} in {place}")))
         }
         Action::List => {
             let secrets = Secrets::load(host)?;
-            let names: Vec<_> = secrets.names().collect();
-            Ok(Report::new(json!({ "secrets": names }), names.join("\n")))
+            Ok(Report::new(json!({ "secrets": secrets.names() }), secrets.names().join("\n")))
         }
-        Action::Remove { name } if Secrets::set(host, &name, None).await? => {
+        Action::Remove { name } if change(host, &name, None).await?.had_value => {
             Ok(Report::new(json!({ "name": name }), format!("removed {name}")))
         }
         Action::Remove { name } => {
             Err(Kind::NotFound.error(format!("there is no secret {name}")).hint("`smith secret list` shows the names"))
         }
     }
+}
+
+async fn change(host: &Host, name: &str, value: Option<String>) -> Result<Change> {
+    let change = Secrets::set(host, name, value).await?;
+    change.notes.iter().for_each(|note| say(&format!("note: {note}")));
+    Ok(change)
 }
 
 /// `None` if the prompt is interrupted.

@@ -16,19 +16,21 @@ use crate::{
 };
 
 /// These clients start a server with almost no environment, and smith must still find the same engine, grants and model.
-const CARRIED_VARIABLES: [&str; 19] = [
+const CARRIED_VARIABLES: [&str; 21] = [
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
     "DOCKER_CONFIG",
     "DOCKER_TLS_VERIFY",
     "DOCKER_CERT_PATH",
     "TMPDIR",
+    "DBUS_SESSION_BUS_ADDRESS",
     "XDG_RUNTIME_DIR",
     "XDG_STATE_HOME",
     "XDG_CONFIG_HOME",
     "SMITH_BUILD_NETWORK",
     "SMITH_CA_FILE",
     "SMITH_SEARCH",
+    "SMITH_SECRET_STORE",
     "SMITH_MODEL_DIR",
     "XDG_CACHE_HOME",
     "HF_HOME",

@@ -19,8 +19,9 @@ use crate::{
     files::{self, Lock},
     host::Host,
     progress::Progress,
+    redact::Redactor,
     task::off_thread,
-    text, web,
+    web,
 };
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 10;
@@ -79,7 +80,7 @@ impl Hub {
         let failed = |reason: &dyn ToString| {
             let passwords = Vec::from_iter(url::Url::parse(&url).ok().and_then(|url| url.password().map(Into::into)));
             let message = format!("cannot download {url}: {}", reason.to_string());
-            Kind::Unexpected.error(text::redact(&message, &passwords)).hint(WITHOUT_THE_HUB)
+            Kind::Unexpected.error(Redactor::new(&passwords).redact(&message)).hint(WITHOUT_THE_HUB)
         };
         let mut request = self.agent.get(&url);
         if let Some(token) = &self.token {

@@ -10,6 +10,7 @@ use crate::{
     error::{Error, Kind, Result},
     files::{Tree, is_program},
     progress::Progress,
+    redact::Redactor,
     text,
 };
 
@@ -77,10 +78,8 @@ impl Engine {
         };
         let body = bollard::body_full(archive(context.iter().chain(&settings.files))?.into());
         let mut events = self.docker.build_image(options, None, Some(body));
-        let (mut log, mut id) = (String::new(), None);
-        let with_log = |error: Error, log: &str| {
-            error.with("log", text::redact(text::tail(log, LOG_TAIL_LINES), &settings.passwords))
-        };
+        let (mut log, mut id, passwords) = (String::new(), None, Redactor::new(&settings.passwords));
+        let with_log = |error: Error, log: &str| error.with("log", passwords.redact(text::tail(log, LOG_TAIL_LINES)));
         while let Some(event) = events.next().await {
             let hint = "the log shows the failing step; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
             let event = event.map_err(|cause| with_log(self.refusal("build the image", cause, hint), &log))?;
@@ -89,7 +88,7 @@ impl Engine {
                 output
                     .lines()
                     .filter(|line| !line.trim().is_empty())
-                    .for_each(|line| progress.detail(&text::redact(line, &settings.passwords)));
+                    .for_each(|line| progress.detail(&passwords.redact(line)));
                 log += &output;
             }
             id = event.aux.and_then(|aux| aux.id).or(id);

@@ -220,8 +220,8 @@ impl Engine {
             ..Default::default()
         });
         // The relay listens on the ports that it stands in for, 443 among them.
-        let low_ports =
-            (settings.network == "none").then(|| [("net.ipv4.ip_unprivileged_port_start".into(), "0".into())].into());
+        let is_relayed = ["none", "bridge"].contains(&settings.network.as_str());
+        let low_ports = is_relayed.then(|| [("net.ipv4.ip_unprivileged_port_start".into(), "0".into())].into());
 
         let host_config = HostConfig {
             auto_remove: Some(true),

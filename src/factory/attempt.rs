@@ -69,7 +69,7 @@ impl<'a> Attempt<'a> {
     /// Returns the decision that its tests run under, the IDs of its bases, and the image's.
     pub async fn build(&mut self) -> Result<(Decision, BTreeMap<String, String>, String)> {
         self.lock_dependencies().await?;
-        let decision = self.decide_before_building()?;
+        let decision = self.decide_before_building().await?;
         self.has_built = true;
         let bases = image::pull_bases(self.cx, &self.draft, self.progress).await?;
         let image_id = image::build(self.cx, &self.draft, &bases, self.progress).await?;
@@ -89,7 +89,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// A revision that is not approved may still be built and tested, as long as all of that stays sealed.
-    fn decide_before_building(&self) -> Result<Decision> {
+    async fn decide_before_building(&self) -> Result<Decision> {
         let access = &self.draft.revision.access;
         if !access.outside.is_empty() {
             self.require(Purpose::Build)?;
@@ -102,7 +102,7 @@ impl<'a> Attempt<'a> {
         if is_at_a_url || self.draft.has_live_tests() {
             self.require(if is_at_a_url { Purpose::LiveStart } else { Purpose::LiveTests })?;
             // A live test would miss a secret only after the build.
-            Secrets::resolve(&self.cx.host, self.draft.profile.secrets())?;
+            Secrets::resolve(&self.cx.host, self.draft.profile.secrets()).await?;
         }
         self.decide()
     }

@@ -10,6 +10,7 @@ use crate::{
     files::Tree,
     json,
     progress::Progress,
+    redact::Redactor,
     render::Requirements,
     revision::{Draft, LockFile},
     sandbox::{Settings, TOOL_USER},
@@ -111,7 +112,7 @@ pub async fn resolve(
     Err(Kind::Build
         .error("the dependencies cannot be resolved")
         .hint(hint)
-        .with("log", text::redact(text::tail(&finished.stderr, 30), &build.passwords)))
+        .with("log", Redactor::new(&build.passwords).redact(text::tail(&finished.stderr, 30))))
 }
 
 /// The project may have locked a package from another index, where the same name and version are other code.

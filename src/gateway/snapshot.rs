@@ -237,7 +237,7 @@ pub fn declared(spec: &Spec) -> Vec<Tool> {
 
 /// A container holds its image, its permissions and the values of its own secrets, so a change to any needs a new one.
 pub fn container_key(cx: &Context, record: &Record, access: &Access, secrets: &Secrets) -> String {
-    let values: Vec<_> = access.secrets.iter().map(|name| secrets.value(&cx.host, name)).collect();
+    let values: Vec<_> = access.secrets.iter().map(|name| secrets.version(&cx.host, name)).collect();
     text::digest([json!([record.hash, record.verified.image_id, access, values]).to_string()])
 }
 

@@ -1,5 +1,6 @@
 //! Writes specs for what already exists: an API's description, an MCP server, a client's config, or a script.
 
+mod asks;
 pub mod config;
 mod credentials;
 pub mod openapi;
@@ -9,6 +10,7 @@ pub mod script;
 mod tests;
 pub mod url;
 
+pub use asks::Asks;
 use indexmap::IndexMap;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Imported, spec_name, summary};
+use super::{Asks, Imported, spec_name, summary};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
@@ -20,12 +20,11 @@ pub struct Request {
     pub package: String,
     pub name: Option<String>,
     pub args: Vec<String>,
-    /// As a spec writes them.
-    pub permissions: Value,
+    pub asks: Asks,
 }
 
 pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Result<Imported> {
-    let Request { ecosystem, package, name, args, permissions } = request;
+    let Request { ecosystem, package, name, args, asks } = request;
     if !ecosystem.is_well_formed(&package) || ecosystem.is_from_url(&package) {
         return Err(Kind::Usage
             .error(format!("`{package}` is not a package in the registry"))
@@ -33,9 +32,11 @@ pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Resu
     }
     let mut spec = spec(name.as_deref(), ecosystem, &package, &args);
     pin(&mut spec, ecosystem, &package, cx, progress).await?;
+    let (permissions, mut notes) = asks.permissions();
     spec["permissions"] = permissions;
     let note = "it has no tests, so it will be registered as protocol-only; it gets no network, files or secrets beyond `permissions`";
-    Imported::new(spec, vec![note.into()], "correct the options")
+    notes.insert(0, note.into());
+    Imported::new(spec, notes, "correct the options")
 }
 
 pub(super) fn spec(name: Option<&str>, ecosystem: Ecosystem, requirement: &str, args: &[String]) -> Value {

@@ -105,3 +105,43 @@ fn no_credential_of_a_url_reaches_the_spec() {
     assert_eq!(values, ["9f86d081884c7d659a2f", "abc", "YWRhOnBAc3M="]);
     assert!(values.iter().all(|value| !imported.source.document.text.contains(value)));
 }
+
+fn secrets_of(permissions: impl serde::Serialize) -> Vec<Value> {
+    let secrets = json!(permissions)["secrets"].as_array().unwrap().clone();
+    secrets.iter().map(|secret| json!([secret["hosts"], secret["query"]])).collect()
+}
+
+#[test]
+fn a_credential_of_a_url_is_bound_where_the_relay_can_put_it() {
+    let unbound = json!([null, null]);
+    for (url, expected) in [
+        ("https://ada:word@shop.example/mcp", json!([["shop.example:443"], null])),
+        ("https://shop.example/mcp?api_key=abc", json!([["shop.example:443"], ["api_key"]])),
+        ("http://ada:word@10.0.0.5:81/mcp", json!([["http://server:81"], null])),
+        ("http://ada:word@127.0.0.1:81/mcp", json!([["127.0.0.1:81"], null])),
+        ("https://shop.example/mcp?api_key=a%2Bc", unbound.clone()),
+        ("https://shop.example/9f86d081884c7d659a2f/mcp", unbound),
+    ] {
+        assert_eq!(secrets_of(import(url).unwrap().source.spec.permissions()), [expected], "{url}");
+    }
+}
+
+#[test]
+fn the_secret_of_a_program_is_bound_if_it_reaches_only_web_servers() {
+    for (network, secret, binds_secrets, is_bound) in [
+        (&["api.test", "cdn.test:443"][..], "TOKEN", true, true),
+        (&["api.test"], "TOKEN", false, false),
+        (&["api.test"], "WEBHOOK_URL", true, false),
+        (&["api.test", "localhost:5432"], "PGPASSWORD", true, false),
+        (&["open"], "TOKEN", true, false),
+        (&[], "TOKEN", true, false),
+    ] {
+        let hosts = network.iter().map(|&host| host.into()).collect();
+        let asks = super::Asks { network: hosts, mounts: Vec::new(), secrets: vec![secret.into()], binds_secrets };
+        assert_eq!(
+            secrets_of(asks.permissions().0),
+            [json!([is_bound.then_some(network), null])],
+            "{network:?} {secret}"
+        );
+    }
+}

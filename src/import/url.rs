@@ -3,12 +3,12 @@
 use base64::prelude::*;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Imported, credentials::Credentials, spec_name};
 use crate::{
     error::{Kind, Result},
-    spec::network_entry,
+    spec::{Route, network_entry, placeholder},
     web,
 };
 
@@ -58,13 +58,20 @@ pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)
     let headers: IndexMap<_, _> =
         headers.iter().map(|(key, value)| (key, credentials.of_setting(key, value))).collect();
 
+    let mut notes = vec!["its server must be running when it is approved, since smith then checks it".to_owned()];
+    let secrets = credentials.secrets.iter().map(|(secret, value)| {
+        bound(secret, value.as_deref(), &url, &parsed).unwrap_or_else(|| {
+            notes.push(format!("{secret} is not bound to the host, since smith cannot put it into that part of a URL"));
+            json!(secret)
+        })
+    });
+    let secrets: Vec<_> = secrets.collect();
     let spec = json!({
         "name": name,
         "description": format!("The MCP server at {origin}"),
         "handler": { "server": { "url": url, "headers": headers } },
-        "permissions": { "network": [network_entry(&origin)], "secrets": credentials.secrets.keys().collect::<Vec<_>>() },
+        "permissions": { "network": [network_entry(&origin)], "secrets": secrets },
     });
-    let mut notes = vec!["its server must be running when it is approved, since smith then checks it".to_owned()];
     let is_local = parsed.host_str().is_some_and(web::is_loopback);
     match (credentials.secrets.is_empty(), is_local) {
         (true, false) => notes.push(format!("if the server uses OAuth, run `smith login {name}` first")),
@@ -72,6 +79,23 @@ pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)
         _ => {}
     }
     Ok(Imported { secrets: credentials.secrets, ..Imported::new(spec, notes, "correct the URL or the headers")? })
+}
+
+/// The entry of `permissions.secrets` that binds a secret to the server. `template` is its URL as the spec has it.
+/// `None` if the secret is in the URL, and is not the plain value of a query parameter.
+fn bound(secret: &str, value: Option<&str>, template: &str, server: &url::Url) -> Option<Value> {
+    let holds_it = |text: &str| text.contains(&placeholder::of_variable(secret));
+    let (path, query) = template.split_once('?').unwrap_or((template, ""));
+    let keys = query.split('&').filter(|pair| holds_it(pair)).map(|pair| Some(pair.split_once('=')?.0));
+    let keys = keys.collect::<Option<Vec<_>>>().filter(|_| !holds_it(path))?;
+    // The relay escapes what it puts into a query, and this value is escaped already.
+    if !keys.is_empty() && value.is_some_and(|value| value.contains(['%', '+'])) {
+        return None;
+    }
+    let route = Route::try_from(network_entry(template)?).ok()?;
+    let scheme = if server.scheme() == "http" && !route.is_loopback() { "http://" } else { "" };
+    let host = format!("{scheme}{}:{}", route.name, server.port_or_known_default()?);
+    Some(json!({ "name": secret, "hosts": [host], "query": keys }))
 }
 
 /// `linear` for mcp.linear.app, and `localhost-8790` for a server on this machine.

@@ -47,7 +47,7 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
             .push("The project's files that it names are not shown: smith reads them only once it is approved.".into());
     }
     let secrets = Secrets::load(&cx.host)?;
-    for name in revision.access.secrets.iter().filter(|name| secrets.value(&cx.host, name).is_none()) {
+    for name in revision.access.secrets.iter().filter(|name| secrets.version(&cx.host, name).is_none()) {
         facts.push(format!("The secret {name} is not set: `smith secret set {name}` stores it."));
     }
 

@@ -65,7 +65,9 @@ pub fn revision(cx: &Context, record: &Record, id: Option<&str>) -> Result<Revis
     }
     // The definition may come from git, so even a tool with an open network asks before it joins another than smith's own.
     let network = definition(cx)?.network().to_owned();
-    if revision.access.network != Network::Open || network != DEFAULT_NETWORK {
+    // No smith stays to relay its requests, so it gets the values of its bound secrets, and must ask to see them.
+    let had_bindings = !std::mem::take(&mut revision.access.bindings).is_empty();
+    if revision.access.network != Network::Open || network != DEFAULT_NETWORK || had_bindings {
         revision.access.docker_network = Some(network);
     }
     Ok(revision)

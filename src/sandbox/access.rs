@@ -1,10 +1,10 @@
 //! What a tool asks for, resolved on this machine. This is what the user sees and what a grant binds.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::spec::Route;
+use crate::spec::{Binding, BoundHost, Route};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -12,6 +12,9 @@ pub struct Access {
     pub network: Network,
     pub mounts: Vec<Mount>,
     pub secrets: Vec<String>,
+    /// Those of `secrets` that it can use and not see.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub bindings: BTreeMap<String, Binding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sockets: Vec<Socket>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,12 +81,15 @@ impl Access {
 
     /// The part that `allowed` covers, and the rest.
     pub fn split(&self, allowed: &Self) -> (Self, Self) {
-        let Self { network, mounts, secrets, sockets, gpus, outside, image, docker_network, project_files } = self;
+        let Self { network, mounts, secrets, bindings, sockets, gpus, outside, image, docker_network, project_files } =
+            self;
         let (mut covered, mut rest) = (Self::default(), Self::default());
         (covered.network, rest.network) = network.split(&allowed.network);
         (covered.mounts, rest.mounts) =
             mounts.iter().cloned().partition(|mount| allowed.mounts.iter().any(|allowed| allowed.covers(mount)));
-        (covered.secrets, rest.secrets) = secrets.iter().cloned().partition(|name| allowed.secrets.contains(name));
+        (covered.secrets, rest.secrets) = secrets.iter().cloned().partition(|name| allowed.covers_secret(name, self));
+        (covered.bindings, rest.bindings) =
+            bindings.clone().into_iter().partition(|(name, _)| covered.secrets.contains(name));
         (covered.sockets, rest.sockets) = sockets.iter().cloned().partition(|one| allowed.sockets.contains(one));
         (covered.outside, rest.outside) = outside.iter().cloned().partition(|what| allowed.outside.contains(what));
         (covered.project_files, rest.project_files) = project_files.iter().cloned().partition(|file| {
@@ -100,12 +106,24 @@ impl Access {
         (covered, rest)
     }
 
+    fn covers_secret(&self, name: &String, asked: &Self) -> bool {
+        self.secrets.contains(name)
+            && match (self.bindings.get(name), asked.bindings.get(name)) {
+                (None, None) => true,
+                (Some(_), None) => false,
+                (Some(allowed), Some(binding)) => allowed.covers(binding),
+                // Using is less than seeing. But an open network has no list that its hosts were allowed on.
+                (None, Some(_)) => asked.network != Network::Open,
+            }
+    }
+
     /// The part that may be allowed to every tool at once. The rest is only ever granted to one tool.
     pub fn for_any_tool(&self) -> Self {
         let Self {
             network,
             mounts,
             secrets,
+            bindings,
             sockets: _,
             gpus: _,
             outside: _,
@@ -113,18 +131,19 @@ impl Access {
             docker_network: _,
             project_files,
         } = self.clone();
-        Self { network, mounts, secrets, project_files, ..Self::default() }
+        Self { network, mounts, secrets, bindings, project_files, ..Self::default() }
     }
 
     /// One plain sentence for each thing that is asked for.
     pub fn describe(&self) -> Vec<String> {
-        let Self { network, mounts, secrets, sockets, gpus, outside, image, docker_network, project_files } = self;
+        let Self { network, mounts, secrets, bindings, sockets, gpus, outside, image, docker_network, project_files } =
+            self;
         let mut sentences = Vec::from_iter(network.describe());
         sentences.extend(mounts.iter().map(Mount::describe));
         sentences.extend(
             project_files.iter().map(|file| format!("read {} into the tool", file.root.join(&file.path).display())),
         );
-        sentences.extend(secrets.iter().map(|name| format!("read the secret {name}")));
+        sentences.extend(secrets.iter().map(|name| describe_secret(name, bindings.get(name))));
         sentences.extend(sockets.iter().map(Socket::describe));
         sentences.extend(gpus.iter().map(|gpus| format!("use GPUs ({gpus})")));
         sentences.extend(outside.iter().map(|what| format!("run code from {what} outside the sandbox")));
@@ -136,6 +155,16 @@ impl Access {
         );
         sentences
     }
+}
+
+fn describe_secret(name: &str, binding: Option<&Binding>) -> String {
+    let Some(Binding { hosts, query }) = binding else { return format!("read the secret {name}") };
+    let describe = |BoundHost { route, unencrypted }: &BoundHost| {
+        format!("{route}{}", if *unencrypted { " (unencrypted)" } else { "" })
+    };
+    let hosts = hosts.iter().map(describe).collect::<Vec<_>>().join(", ");
+    let query = if query.is_empty() { String::new() } else { format!(", also in the query as {}", query.join(" or ")) };
+    format!("use the secret {name} without seeing it, in requests to {hosts}{query}")
 }
 
 impl Network {

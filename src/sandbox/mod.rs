@@ -15,7 +15,12 @@ pub use run_line::run_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;
 
-use crate::{error::Result, files::Tree, host::Host, spec::Limits};
+use crate::{
+    error::Result,
+    files::Tree,
+    host::Host,
+    spec::{Binding, Limits, Route},
+};
 
 /// The user that rendered images run as.
 pub const TOOL_USER: (u32, u32) = (1000, 1000);
@@ -66,8 +71,17 @@ pub enum Destination {
     Host(String, u16),
     /// The first of these sockets that answers.
     Socket(Vec<PathBuf>),
-    /// A server inside smith, for tests.
-    Fixture(Arc<dyn Fn(DuplexStream) + Send + Sync>),
+    /// A server inside smith: a test's fixture, or what puts secrets into requests.
+    Local(Arc<dyn Fn(DuplexStream) + Send + Sync>),
+}
+
+/// A secret whose value stays in smith. The container has the stand-in.
+#[derive(Clone)]
+pub struct BoundSecret {
+    pub name: String,
+    pub value: String,
+    pub stand_in: String,
+    pub binding: Binding,
 }
 
 /// Everything that a tool is started with.
@@ -83,6 +97,7 @@ pub struct Sandbox {
     pub ca: Option<String>,
     /// Values to keep out of logs.
     pub secrets: Vec<String>,
+    pub bound_secrets: Vec<BoundSecret>,
     /// Whether the image runs smith's supervisor, without which forwards, files and the CA have no effect.
     pub supervised: bool,
 }
@@ -108,6 +123,7 @@ impl Sandbox {
             read_only: Vec::new(),
             ca: None,
             secrets: Vec::new(),
+            bound_secrets: Vec::new(),
             supervised: profile.supervised,
         }
     }
@@ -122,14 +138,14 @@ impl Sandbox {
         match (&access.docker_network, &access.network) {
             (Some(name), _) => self.open_network(name, host),
             (None, Network::None) => return Ok(()),
-            (None, Network::Open) => self.open_network("bridge", host),
-            (None, Network::Hosts(routes)) => {
-                for (route, port) in
-                    routes.iter().flat_map(|route| route.ports().into_iter().map(move |port| (route, port)))
-                {
-                    self.add_forward(&route.name, port, Destination::Host(route.host.clone(), port));
+            (None, Network::Open) => {
+                self.open_network("bridge", host);
+                for bound in access.bindings.values().flat_map(|binding| &binding.hosts) {
+                    self.add_route(&bound.route);
+                    self.bypass_proxy(&bound.route.name);
                 }
             }
+            (None, Network::Hosts(routes)) => routes.iter().for_each(|route| self.add_route(route)),
         }
         self.ca = host.ca()?;
         Ok(())
@@ -164,6 +180,20 @@ impl Sandbox {
             self.settings.scratch.push(folder);
         }
         self.forwards.push((Listener::Unix { path: path.into() }, destination));
+    }
+
+    fn add_route(&mut self, route: &Route) {
+        for port in route.ports() {
+            self.add_forward(&route.name, port, Destination::Host(route.host.clone(), port));
+        }
+    }
+
+    /// Sends the host's requests through the relay, which then uses the proxy itself.
+    fn bypass_proxy(&mut self, name: &str) {
+        for variable in ["NO_PROXY", "no_proxy"] {
+            let hosts = self.settings.env.entry(variable.into()).or_default();
+            hosts.extend([if hosts.is_empty() { "" } else { "," }, name]);
+        }
     }
 
     fn open_network(&mut self, name: &str, host: &Host) {

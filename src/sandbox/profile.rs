@@ -52,8 +52,8 @@ impl Profile {
 
     /// That of the server which it wraps, with everything but secrets filled in.
     pub fn url(&self, host: &Host) -> Option<String> {
-        let (Some(ServerKind::Url(url)), env) = (&self.server, self.environment(host)) else { return None };
-        Some(placeholder::fill(url, |name| env.get(name.strip_prefix("env.")?).map(String::as_str)))
+        let Some(ServerKind::Url(url)) = &self.server else { return None };
+        Some(placeholder::fill_variables(url, &self.environment(host)))
     }
 
     /// The volume that holds a wrapped package's data folder.
@@ -73,12 +73,14 @@ impl Profile {
     }
 
     pub fn access(&self, host: &Host, project_root: &Path) -> Result<Access> {
-        let asked = &self.permissions;
-        let routes = asked.routes(&self.environment(host)).map_err(|problem| {
+        let (asked, env) = (&self.permissions, self.environment(host));
+        let wrong_setting = |problem| {
             Kind::Usage
                 .error(format!("{}: {problem}", self.name))
                 .hint(format!("correct `env` in {}/config.yaml", host.config_dir.display()))
-        })?;
+        };
+        let (routes, bindings) =
+            (asked.routes(&env).map_err(wrong_setting)?, asked.bindings(&env).map_err(wrong_setting)?);
         let mounts = asked.mounts.iter().map(|mount| Mount {
             source: real_path(&host.locate(project_root, &mount.source)),
             target: mount.target.trim_end_matches('/').into(),
@@ -101,6 +103,7 @@ impl Profile {
             },
             mounts: mounts.collect(),
             secrets: self.secrets().map(|secret| secret.name).collect(),
+            bindings,
             sockets: sockets.collect(),
             gpus: asked.gpus.clone(),
             outside: self.outside.clone(),

@@ -52,7 +52,7 @@ impl Dialer {
                 }
                 Err(io::Error::other(format!("nothing listens on any of {paths:?}")))
             }
-            Destination::Fixture(serve) => {
+            Destination::Local(serve) => {
                 let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
                 serve(theirs);
                 Ok(Box::new(ours))

@@ -21,7 +21,6 @@ use crate::{
     error::{Kind, Result},
     sandbox::{Profile, Sandbox},
     store::{Journal, Record},
-    text,
     timer::Timer,
     trust::{Authorized, Login},
 };
@@ -144,7 +143,7 @@ impl Instance {
 
         let outcome = outcome.map_err(|cause| self.session.explain(cause));
         let error = outcome.as_ref().map_or_else(|error| Some(error.message.clone()), error_in);
-        call.end(error.map(|error| text::redact(&error, process.secrets())), control.cancel.is_cancelled());
+        call.end(error.map(|error| process.redactor().redact(&error)), control.cancel.is_cancelled());
         outcome
     }
 

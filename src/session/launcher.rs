@@ -10,8 +10,10 @@ use crate::{
     engine::{Engine, PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
     host::Host,
-    sandbox::{Mount, Profile, Sandbox, Volume, user_for},
+    sandbox::{BoundSecret, Mount, Profile, Sandbox, Volume, user_for},
+    spec::Binding,
     store::Project,
+    text,
     trust::{Authorized, Secrets},
 };
 
@@ -52,9 +54,15 @@ impl Launcher<'_> {
         let mut sandbox = self.sealed(image, profile);
         sandbox.settings.env.extend(profile.environment(self.host));
         sandbox.open(&access, self.host, &self.project.root)?;
-        for (name, value) in Secrets::resolve(self.host, profile.secrets())? {
+        for (name, value) in Secrets::resolve(self.host, profile.secrets()).await? {
             sandbox.secrets.push(value.clone());
-            sandbox.settings.env.insert(name, value);
+            let Some(binding) = access.bindings.get(&name) else {
+                sandbox.settings.env.insert(name, value);
+                continue;
+            };
+            let secret = bind(name, value, binding, profile)?;
+            sandbox.settings.env.insert(secret.name.clone(), secret.stand_in.clone());
+            sandbox.bound_secrets.push(secret);
         }
         if access.mounts.is_empty() && access.gpus.is_none() {
             return Ok(sandbox);
@@ -83,6 +91,22 @@ impl Launcher<'_> {
         }
         Ok(sandbox)
     }
+}
+
+fn bind(name: String, value: String, binding: &Binding, profile: &Profile) -> Result<BoundSecret> {
+    if !profile.supervised {
+        return Err(Kind::Usage
+            .error(format!("{} is hand-written, so smith cannot bind {name} to hosts for it", profile.name))
+            .hint("remove the secret's `hosts`"));
+    }
+    if value.contains(char::is_control) {
+        return Err(Kind::Usage
+            .error(format!("the secret {name} holds a line break or another control character, which no header can"))
+            .hint(format!("store it again with `smith secret set {name}`, or remove its `hosts`")));
+    }
+    // It has only characters that no encoding of a URL or a cookie changes.
+    let stand_in = format!("smith_stand_in_{}", &text::random_token()?[..32]);
+    Ok(BoundSecret { name, value, stand_in, binding: binding.clone() })
 }
 
 /// Makes each missing folder that a tool may write and that lies directly in the project, with the project's owner.

@@ -3,6 +3,7 @@
 mod dial;
 mod http;
 mod instance;
+mod intercept;
 mod launcher;
 pub mod notice;
 mod overflow;
@@ -167,7 +168,7 @@ impl Session {
         let mut deadline = std::pin::pin!(new_deadline());
         let mut options = PeerRequestOptions::no_options();
         options.meta =
-            control.overflow.as_ref().and_then(|overflow| self.overflows.add(overflow, self.process.secrets()));
+            control.overflow.as_ref().and_then(|overflow| self.overflows.add(overflow, self.process.redactor()));
         if let Some(caller) = control.caller.as_ref().filter(|_| is_wrapped) {
             options.meta.get_or_insert_default().insert("smith/caller".into(), json!(caller));
         }

@@ -19,7 +19,8 @@ use serde_json::json;
 
 use crate::{
     error::{OnPath, Result},
-    files, text,
+    files,
+    redact::Redactor,
 };
 
 pub const MAX_OVERFLOW_BYTES: u64 = 256 << 20;
@@ -35,7 +36,7 @@ pub struct Overflow {
     folder: PathBuf,
     /// It has no name, so nothing is left of it however smith ends.
     file: Mutex<Option<Result<File>>>,
-    secrets: Mutex<Vec<String>>,
+    redactor: Mutex<Redactor>,
 }
 
 /// What came in pieces.
@@ -83,7 +84,7 @@ impl Overflow {
     pub fn new(folder: PathBuf, inline_bytes: u64) -> Arc<Self> {
         static LAST_ID: AtomicU64 = AtomicU64::new(0);
         let id = LAST_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, inline_bytes, folder, file: Mutex::default(), secrets: Mutex::default() })
+        Arc::new(Self { id, inline_bytes, folder, file: Mutex::default(), redactor: Mutex::default() })
     }
 
     /// Takes what the pieces were from the call's `result`. `None` if that is whole as it is.
@@ -95,15 +96,16 @@ impl Overflow {
         else {
             return Ok(None);
         };
-        let (file, secrets, mut at) = (Arc::new(file?), self.secrets.lock().unwrap_or_else(PoisonError::into_inner), 0);
+        let (file, redactor, mut at) =
+            (Arc::new(file?), self.redactor.lock().unwrap_or_else(PoisonError::into_inner), 0);
         let parts = parts.into_iter().map(|PartSummary { bytes, mime_type: mime }| {
             let mut content = ReadFrom { file: Arc::clone(&file), at }.take(bytes);
             at = at.saturating_add(bytes);
             // A command's output is sent before the supervisor knows that it is part of an error.
-            if result.is_error == Some(true) && mime.is_none() && !secrets.is_empty() {
+            if result.is_error == Some(true) && mime.is_none() && !redactor.is_empty() {
                 let mut all = Vec::new();
                 content.read_to_end(&mut all).on("read a file in", &self.folder)?;
-                return Ok(Part::text(text::redact(&String::from_utf8_lossy(&all), &secrets)));
+                return Ok(Part::text(redactor.redact(&String::from_utf8_lossy(&all))));
             }
             Ok(Part { mime, content: Box::new(content) })
         });
@@ -136,8 +138,8 @@ impl Part {
 
 impl Receivers {
     /// Returns the `_meta` that asks the supervisor for pieces.
-    pub fn add(&self, overflow: &Arc<Overflow>, secrets: &[String]) -> Option<RequestMetaObject> {
-        secrets.clone_into(&mut overflow.secrets.lock().unwrap_or_else(PoisonError::into_inner));
+    pub fn add(&self, overflow: &Arc<Overflow>, redactor: &Redactor) -> Option<RequestMetaObject> {
+        redactor.clone_into(&mut overflow.redactor.lock().unwrap_or_else(PoisonError::into_inner));
         let mut receivers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         receivers.retain(|_, receiver| receiver.strong_count() > 0);
         receivers.insert(overflow.id, Arc::downgrade(overflow));

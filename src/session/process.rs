@@ -14,10 +14,11 @@ use futures::{
 use serde_json::{Map, json};
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
-use super::{Launcher, Wrapped, dial::Dialer, relay::Relay};
+use super::{Launcher, Wrapped, dial::Dialer, intercept::Interceptor, relay::Relay};
 use crate::{
     engine::{Container, Engine, Output},
     error::Result,
+    redact::Redactor,
     sandbox::Sandbox,
     text,
 };
@@ -73,10 +74,13 @@ impl Process {
     /// closes, without finishing its calls: that is how it learns that smith has died.
     pub async fn start(
         launcher: &Launcher<'_>,
-        sandbox: Sandbox,
+        mut sandbox: Sandbox,
         exits_with_input: bool,
         Hooks { on_stderr, wrapped }: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
+        let stderr =
+            Arc::new(Stderr { tail: Mutex::default(), redactor: Redactor::new(&sandbox.secrets), listener: on_stderr });
+        Interceptor::install(&mut sandbox, launcher.host, &stderr)?;
         let Container { id, mut stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
         let (sender, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
         tokio::spawn(async move {
@@ -106,7 +110,6 @@ impl Process {
             input.send(json!({ "jsonrpc": "2.0", "method": "smith/setup", "params": setup }).to_string());
         }
 
-        let stderr = Arc::new(Stderr { tail: Mutex::default(), secrets: sandbox.secrets, listener: on_stderr });
         let relay = Relay::new(input.clone(), destinations, Dialer::new(launcher.host), Arc::clone(&stderr));
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
         tokio::spawn(read(output, lines, Arc::clone(&relay), wrapped.clone(), Arc::clone(&stderr), input.clone()));
@@ -152,8 +155,8 @@ impl Process {
         self.wrapped.as_deref()
     }
 
-    pub fn secrets(&self) -> &[String] {
-        &self.stderr.secrets
+    pub fn redactor(&self) -> &Redactor {
+        &self.stderr.redactor
     }
 }
 
@@ -165,13 +168,13 @@ impl Drop for Process {
 
 pub(super) struct Stderr {
     tail: Mutex<String>,
-    secrets: Vec<String>,
+    redactor: Redactor,
     listener: Option<OnStderr>,
 }
 
 impl Stderr {
     pub fn add(&self, line: &str) {
-        let line = text::redact(line, &self.secrets);
+        let line = self.redactor.redact(line);
         if let Ok(mut tail) = self.tail.lock() {
             *tail = format!("{}\n{}", text::tail(&tail, STDERR_TAIL_LINES), text::head(&line, STDERR_TAIL_WIDTH))
                 .trim_start()

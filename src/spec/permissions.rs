@@ -1,12 +1,15 @@
 //! What a spec asks for. `sandbox` resolves it on a machine, and `trust` decides.
 
-use std::{fmt, net::IpAddr, path::Path};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{is_variable_name, placeholder};
+use super::{Binding, BoundHost, Route, Secret};
 use crate::{
     text,
     yaml::{Fault, List, Or},
@@ -52,88 +55,6 @@ pub struct Socket {
     pub purpose: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Secret {
-    pub name: String,
-    /// The tool also runs without it.
-    #[serde(default)]
-    pub optional: bool,
-}
-
-/// One entry of a network allowlist: `[name=]host[:port]`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Route {
-    /// What the tool calls the host.
-    pub name: String,
-    /// What smith dials.
-    pub host: String,
-    port: Option<u16>,
-}
-
-impl Route {
-    pub fn ports(&self) -> Vec<u16> {
-        self.port.map_or_else(|| vec![80, 443], |port| vec![port])
-    }
-
-    pub fn describe(&self) -> String {
-        format!("{self}{}", if self.port.is_none() { " (ports 80 and 443)" } else { "" })
-    }
-
-    pub fn covers(&self, other: &Self) -> bool {
-        self.host == other.host && other.ports().iter().all(|port| self.ports().contains(port))
-    }
-}
-
-impl TryFrom<String> for Route {
-    type Error = String;
-
-    fn try_from(entry: String) -> Result<Self, String> {
-        let entry = entry.to_lowercase();
-        let (alias, address) =
-            entry.split_once('=').map_or((None, entry.as_str()), |(alias, address)| (Some(alias), address));
-        let (host, port) = address
-            .rsplit_once(':')
-            .filter(|_| !address.ends_with(']'))
-            .map_or((address, None), |(host, port)| (host, Some(port)));
-        let host = host.trim_start_matches('[').trim_end_matches(']');
-        let name = alias.unwrap_or(host);
-        let is_name =
-            |name: &str| name.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(name, ".-_");
-        if name.parse().is_ok_and(|ip: IpAddr| !(ip.is_loopback() && ip.is_ipv4())) {
-            return Err(format!(
-                "`{entry}` is an address, and a tool reaches hosts by name: write `myhost={entry}` and connect to `myhost`"
-            ));
-        }
-        if entry.contains('/') || !is_name(name) || !(is_name(host) || host.parse::<IpAddr>().is_ok()) {
-            return Err(format!(
-                "`{entry}` is not a host: write `api.example.com` or `localhost:5432`, with no scheme, path or wildcard"
-            ));
-        }
-        let port = port.map(|port| {
-            port.parse().ok().filter(|port| *port > 0).ok_or(format!("`{port}` is not a port from 1 to 65535"))
-        });
-        Ok(Self { name: name.into(), host: host.into(), port: port.transpose()? })
-    }
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.name != self.host {
-            write!(f, "{}=", self.name)?;
-        }
-        if self.host.contains(':') { write!(f, "[{}]", self.host) } else { f.write_str(&self.host) }?;
-        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
-    }
-}
-
-impl From<Route> for String {
-    fn from(route: Route) -> Self {
-        route.to_string()
-    }
-}
-
 impl Permissions {
     pub fn open_network() -> Self {
         Self { network: List(vec!["open".into()]), ..Self::default() }
@@ -141,7 +62,7 @@ impl Permissions {
 
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
         self.secrets.iter().map(|secret| match secret {
-            Or::Short(name) => Secret { name: name.clone(), optional: false },
+            Or::Short(name) => Secret::required(name),
             Or::Long(secret) => secret.clone(),
         })
     }
@@ -160,31 +81,36 @@ impl Permissions {
         matches!(&*self.network, [only] if only.eq_ignore_ascii_case(keyword))
     }
 
-    /// The allowlist, with `{{env.NAME}}` filled from `env`.
+    /// The allowlist, with `{{env.NAME}}` filled from `env`. A host that a secret is bound to is on it too.
     pub fn routes(&self, env: &IndexMap<String, String>) -> Result<Vec<Route>, String> {
+        let mut routes = self.listed_routes(env)?;
+        for BoundHost { route, .. } in self.bindings(env)?.into_values().flat_map(|binding| binding.hosts) {
+            if !routes.iter().any(|listed| listed.name == route.name && listed.covers(&route)) {
+                routes.push(route);
+            }
+        }
+        Ok(routes)
+    }
+
+    /// By name, where each secret that has `hosts` may be sent.
+    pub fn bindings(&self, env: &IndexMap<String, String>) -> Result<BTreeMap<String, Binding>, String> {
+        let listed = self.listed_routes(env)?;
+        let bound = self.secrets().filter(|secret| secret.hosts.is_some());
+        bound.map(|secret| secret.binding(&listed, env).map(|binding| (secret.name, binding))).collect()
+    }
+
+    fn listed_routes(&self, env: &IndexMap<String, String>) -> Result<Vec<Route>, String> {
         if self.has_open_network() || self.network_is("none") {
             return Ok(Vec::new());
         }
-        let routes = self.network.iter().map(|entry| match entry.to_lowercase().trim_end_matches('.') {
-            "open" | "none" | "true" | "false" | "yes" | "no" | "all" | "any" => {
-                Err(format!("`{entry}` is not a host: write `none`, `open`, or a list of hosts only"))
-            }
-            _ => {
-                let filled = placeholder::fill(entry, |name| env.get(name.strip_prefix("env.")?).map(String::as_str));
-                // A variable often holds a whole URL, which stands for its host and port.
-                let origin = |url: url::Url| Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?));
-                Route::try_from(
-                    url::Url::parse(&filled).ok().filter(|_| filled != *entry).and_then(origin).unwrap_or(filled),
-                )
-            }
-        });
-        routes.collect()
+        self.network.iter().map(|entry| Route::read(entry, env)).collect()
     }
 
     pub(super) fn validate(&self, env: &IndexMap<String, String>) -> Result<(), Fault> {
         let network = |message: String| {
             Fault::at("permissions.network", message, "the choices are `none`, `open`, or a list of host[:port]")
         };
+        self.validate_secrets(&self.listed_routes(env).map_err(network)?, env)?;
         if self.routes(env).map_err(network)?.len() > MAX_HOSTS {
             return Err(network(format!("there are more than {MAX_HOSTS} hosts")));
         }
@@ -216,23 +142,6 @@ impl Permissions {
                 return Err(Fault::at(format!("permissions.sockets.{index}"), "this socket cannot be placed", hint));
             }
         }
-        for (index, Secret { name, .. }) in self.secrets().enumerate() {
-            let at = format!("permissions.secrets.{index}");
-            if !is_variable_name(&name) {
-                return Err(Fault::at(
-                    at,
-                    "this is not a name for a secret",
-                    "list only its name, such as API_TOKEN; SMITH_* is reserved",
-                ));
-            }
-            if env.contains_key(&name) {
-                return Err(Fault::at(
-                    at,
-                    format!("`{name}` is in `env` too, which is stored in the image"),
-                    "remove it from `env`",
-                ));
-            }
-        }
         match self.gpus.as_deref() {
             Some(gpus) if gpus != "all" && !gpus.parse().is_ok_and(|count: u16| count > 0) => Err(Fault::at(
                 "permissions.gpus",
@@ -241,6 +150,21 @@ impl Permissions {
             )),
             _ => Ok(()),
         }
+    }
+
+    fn validate_secrets(&self, listed: &[Route], env: &IndexMap<String, String>) -> Result<(), Fault> {
+        let mut earlier = HashMap::new();
+        for (index, secret) in self.secrets().enumerate() {
+            let (at, is_bound) = (format!("permissions.secrets.{index}"), secret.hosts.is_some());
+            secret.validate(&at, listed, env)?;
+            if is_bound && self.network_is("none") {
+                return Err(Fault::at(at, "it is bound to hosts, and the network is `none`", "remove `network`"));
+            }
+            if earlier.insert(secret.name, is_bound).is_some_and(|was_bound| was_bound || is_bound) {
+                return Err(Fault::at(at, "this secret is listed twice", "list it once, with all of its hosts"));
+            }
+        }
+        Ok(())
     }
 }
 

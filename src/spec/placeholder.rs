@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
 use crate::text;
 
 fn find(template: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
@@ -30,6 +32,11 @@ pub fn fill<'v>(template: &str, value_of: impl Fn(&str) -> Option<&'v str>) -> S
         position = range.end;
     }
     filled + &template[position..]
+}
+
+/// Replaces each `{{env.NAME}}` that `env` has.
+pub fn fill_variables(template: &str, env: &IndexMap<String, String>) -> String {
+    fill(template, |name| env.get(name.strip_prefix("env.")?).map(String::as_str))
 }
 
 /// The placeholder for an environment variable or a secret.

@@ -97,7 +97,7 @@ impl Server {
 }
 
 fn validate_url(at: &str, template: &str, spec: &Spec) -> Result<(), Fault> {
-    let filled = placeholder::fill(template, |name| spec.env.get(name.strip_prefix("env.")?).map(String::as_str));
+    let filled = placeholder::fill_variables(template, &spec.env);
     let url = Url::parse(&filled).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let Some(url) = url.filter(|url| url.host_str().is_some_and(|host| !host.contains('{'))) else {
         let hint = "write such as http://127.0.0.1:8790/mcp; its host may come from `env`, and not from a secret";

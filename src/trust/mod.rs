@@ -2,6 +2,7 @@
 
 mod decide;
 mod grants;
+mod keychain;
 mod login;
 mod secrets;
 #[cfg(test)]
@@ -10,4 +11,4 @@ mod tests;
 pub use decide::{Allowed, Ask, Authorized, Consent, Decision, Grant, Purpose, Scope, decide};
 pub use grants::Grants;
 pub use login::{Login, Registration};
-pub use secrets::Secrets;
+pub use secrets::{Change, Secrets};

@@ -1,53 +1,100 @@
-//! Secrets by name, in one file that only the user can read.
+//! Secrets by name. A file that only the user can read lists them, and holds the values that are not in the keychain.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::keychain::Item;
 use crate::{
     error::{Kind, Result},
     files::{self, Lock},
-    host::Host,
+    host::{Host, SecretStore},
     spec::Secret,
+    task::off_thread,
 };
+
+/// Version 2 has `keychain`.
+const FORMAT: u32 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Secrets {
     secrets: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    keychain: BTreeMap<String, Item>,
+}
+
+/// What came of storing or removing a value.
+pub struct Change {
+    pub had_value: bool,
+    pub store: SecretStore,
+    /// What the keychain has refused.
+    pub notes: Vec<String>,
 }
 
 impl Secrets {
     pub fn load(host: &Host) -> Result<Self> {
-        Ok(files::load(&Self::path(host))?.unwrap_or_default())
+        Ok(files::load_up_to(FORMAT, &Self::path(host))?.unwrap_or_default())
     }
 
-    /// Stores a value, or removes it with `None`. Tells whether there was one before.
-    pub async fn set(host: &Host, name: &str, value: Option<String>) -> Result<bool> {
+    /// Stores a value, or removes it with `None`. The old one stays until the file no longer names it.
+    pub async fn set(host: &Host, name: &str, value: Option<String>) -> Result<Change> {
         let _lock = Lock::exclusive(&host.state_dir.join("locks/secrets")).await?;
-        let mut store = Self::load(host)?;
-        let previous = match value {
-            Some(value) => store.secrets.insert(name.into(), value),
-            None => store.secrets.remove(name),
-        };
-        files::write_private(&Self::path(host), files::stored(&store)).map(|()| previous.is_some())
+        let (host, name) = (host.clone(), name.to_owned());
+        off_thread(move || Self::load(&host)?.replace(&host, name, value)).await
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.secrets.keys().map(String::as_str)
+    fn replace(mut self, host: &Host, name: String, value: Option<String>) -> Result<Change> {
+        let (old_value, old_item) = (self.secrets.remove(&name), self.keychain.remove(&name));
+        let (mut store, mut notes) = (SecretStore::File, Vec::new());
+        if let Some(value) = value {
+            let wants_keychain = host.config.secret_store == SecretStore::Keychain;
+            let item = if wants_keychain { Item::create(&name, &value) } else { Ok(None) };
+            match item.inspect_err(|error| notes.push(error.message.clone())) {
+                Ok(Some(item)) => {
+                    self.keychain.insert(name, item);
+                    store = SecretStore::Keychain;
+                }
+                Ok(None) | Err(_) => drop(self.secrets.insert(name, value)),
+            }
+        }
+        let format = if self.keychain.is_empty() { 1 } else { FORMAT };
+        files::write_private(&Self::path(host), files::stored_as(format, &self))?;
+        notes.extend(old_item.as_ref().and_then(|item| item.delete().err()).map(|error| error.message));
+        Ok(Change { had_value: old_value.is_some() || old_item.is_some(), store, notes })
     }
 
-    /// From the environment, else from the store.
-    pub fn value<'a>(&'a self, host: &'a Host, name: &str) -> Option<&'a str> {
-        host.var(name).or(self.secrets.get(name).map(String::as_str))
+    pub fn names(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.secrets.keys().chain(self.keychain.keys()).map(String::as_str).collect();
+        names.sort_unstable();
+        names
+    }
+
+    /// Text that changes whenever the value does, for which the keychain is not asked. `None` if there is no value.
+    pub fn version<'a>(&'a self, host: &'a Host, name: &str) -> Option<&'a str> {
+        self.plain_value(host, name).or(self.keychain.get(name).map(Item::account))
+    }
+
+    /// From the environment, else from the store. The keychain may ask the user first, so it is read on another thread.
+    pub async fn value(&self, host: &Host, name: &str) -> Result<Option<String>> {
+        match (self.plain_value(host, name), self.keychain.get(name).cloned()) {
+            (None, Some(item)) => off_thread(move || item.read()).await,
+            (value, _) => Ok(value.map(Into::into)),
+        }
+    }
+
+    /// For an import, which must not replace a value. One that cannot be read is given as different from any other.
+    pub fn value_to_compare(&self, host: &Host, name: &str) -> Option<String> {
+        let in_keychain = || self.keychain.get(name)?.read().unwrap_or(Some(String::new()));
+        self.plain_value(host, name).map(Into::into).or_else(in_keychain)
     }
 
     /// The names and values of `wanted`. A missing one is an error, unless it is optional.
-    pub fn resolve(host: &Host, wanted: impl Iterator<Item = Secret>) -> Result<Vec<(String, String)>> {
+    pub async fn resolve(host: &Host, wanted: impl Iterator<Item = Secret>) -> Result<Vec<(String, String)>> {
         let store = Self::load(host)?;
         let mut found = Vec::new();
-        for Secret { name, optional } in wanted {
-            match store.value(host, &name) {
-                Some(value) => found.push((name, value.to_owned())),
+        for Secret { name, optional, .. } in wanted {
+            match store.value(host, &name).await? {
+                Some(value) => found.push((name, value)),
                 None if optional => {}
                 None => {
                     let error = Kind::MissingSecret.error(format!("the secret {name} is not set"));
@@ -62,5 +109,9 @@ impl Secrets {
 
     pub fn path(host: &Host) -> PathBuf {
         host.state_dir.join("secrets.json")
+    }
+
+    fn plain_value<'a>(&'a self, host: &'a Host, name: &str) -> Option<&'a str> {
+        host.var(name).or(self.secrets.get(name).map(String::as_str))
     }
 }

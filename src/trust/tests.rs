@@ -66,7 +66,24 @@ fn each_scope_reaches_as_far_as_its_name_says() {
 #[test]
 fn a_grant_covers_what_asks_for_no_more() {
     let hosts = |hosts: &[&str]| json!({ "network": hosts });
+    let bound = |route: &str, unencrypted: bool, query: &[&str]| {
+        let binding = json!({ "hosts": [{ "route": route, "unencrypted": unencrypted }], "query": query });
+        json!({ "secrets": ["A"], "bindings": { "A": binding } })
+    };
+    let open = |mut access: Value| {
+        access["network"] = "open".into();
+        access
+    };
+    let (sees, uses) = (json!({ "secrets": ["A"] }), bound("a.test", false, &[]));
     let table = [
+        (sees.clone(), uses.clone(), true),
+        (uses.clone(), sees.clone(), false),
+        (bound("a.test", true, &["key"]), bound("a.test:443", false, &[]), true),
+        (uses.clone(), bound("b.test", false, &[]), false),
+        (uses.clone(), bound("b.test=a.test", false, &[]), false),
+        (uses.clone(), bound("a.test", true, &[]), false),
+        (uses, bound("a.test", false, &["title"]), false),
+        (open(sees), open(bound("localhost:5432", false, &[])), false),
         (mount("/p", false), mount("/p/docs", false), true),
         (mount("/p", true), mount("/p", false), true),
         (mount("/p", false), mount("/p", true), false),

@@ -121,6 +121,6 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) 
                 connection.write_all(reply.as_bytes()).await
             });
         };
-        sandbox.add_socket(&target, Destination::Fixture(Arc::new(answer)));
+        sandbox.add_socket(&target, Destination::Local(Arc::new(answer)));
     }
 }

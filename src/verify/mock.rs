@@ -52,7 +52,7 @@ impl Mock {
 
     pub fn destination(&self) -> Destination {
         let mock = self.clone();
-        Destination::Fixture(Arc::new(move |connection| {
+        Destination::Local(Arc::new(move |connection| {
             let mock = mock.clone();
             let service = service_fn(move |request| mock.clone().answer(request));
             tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(connection), service));

@@ -111,7 +111,7 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
         let outcome = call(&container.session, tool, input, &subject.draft.profile).await;
         if let Some(mut mismatch) = container.mock.judge(case, expect::judge(case, &outcome)) {
             mismatch.actual =
-                serde_json::from_str(&text::redact(&mismatch.actual.to_string(), container.session.process.secrets()))
+                serde_json::from_str(&container.session.process.redactor().redact(&mismatch.actual.to_string()))
                     .unwrap_or_default();
             let line = subject.draft.source.document.line_of(&format!("tests.{index}"));
             let stderr = new_lines(&container.stderr().await, &mismatch.actual, &failures);

@@ -1,6 +1,7 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
 import { isObject, mapValues, parse, stringify } from "./json.mjs";
 import { normalizeResult } from "./normalize.mjs";
+import { redact } from "./redact.mjs";
 import { withRemedy } from "./remedies.mjs";
 import { violations } from "./validation.mjs";
 
@@ -12,8 +13,6 @@ import { violations } from "./validation.mjs";
 
 /** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
 const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
-/** Hiding a shorter value would only garble the text around it. */
-const MIN_SECRET_LENGTH = 4;
 const STATE_LOST = "The tool restarted, and the state from earlier calls is lost.";
 /** Some clients show the model only `structuredContent` when there is one, so a notice goes there too. */
 const NOTICES = "smith_notices";
@@ -138,22 +137,6 @@ function shape(outcome, outputSchema) {
   const problems = outputSchema && violations(outputSchema, structuredContent);
   if (problems) return failure(`The result does not match \`outputs\`: ${problems}`);
   return structuredContent ? { content, structuredContent } : { content };
-}
-
-/**
- * @param {string} message
- * @param {string[]} secrets
- */
-function redact(message, secrets) {
-  const forms = secrets
-    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
-    .flatMap((secret) => [
-      secret,
-      encodeURIComponent(secret),
-      String(new URLSearchParams({ "": secret })).slice(1),
-      JSON.stringify(secret).slice(1, -1),
-    ]);
-  return forms.reduce((rest, form) => rest.replaceAll(form, "[redacted]"), message);
 }
 
 /**

@@ -11,7 +11,7 @@ handler:
 env: { API: "https://api.example.com" }
 permissions:
   network: [api.example.com]
-  secrets: [API_TOKEN]
+  secrets: [{ name: API_TOKEN, hosts: [api.example.com] }] # smith adds the value, and the tool never sees it
 
 tests:
   - name: reads an item

@@ -11,7 +11,10 @@ handler:
     };
 
 # docker: { dependencies: [yaml@2] }
-# permissions: { network: [api.example.com], mounts: [{ source: ., target: /workspace }], secrets: [API_TOKEN] }
+# permissions:
+#   network: [api.example.com]
+#   secrets: [{ name: API_TOKEN, hosts: [api.example.com] }]
+#   mounts: [{ source: ., target: /workspace }]
 
 tests:
   - name: counts words

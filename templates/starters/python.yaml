@@ -10,7 +10,10 @@ handler:
         return {"words": len(args["text"].split())}
 
 # docker: { dependencies: [pyyaml] }
-# permissions: { network: [api.example.com], mounts: [{ source: ., target: /workspace }], secrets: [API_TOKEN] }
+# permissions:
+#   network: [api.example.com]
+#   secrets: [{ name: API_TOKEN, hosts: [api.example.com] }]
+#   mounts: [{ source: ., target: /workspace }]
 
 tests:
   - name: counts words

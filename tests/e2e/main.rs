@@ -4,6 +4,7 @@ mod support;
 
 mod approval;
 mod bad_input;
+mod bound_secrets;
 mod build_cache;
 mod cleanup;
 mod commands;
@@ -17,6 +18,7 @@ mod history;
 mod import_config;
 mod imports;
 mod in_client;
+mod keychain;
 mod large_results;
 mod layout;
 mod limits;

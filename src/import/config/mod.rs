@@ -13,7 +13,7 @@ use read::Entry;
 pub use read::servers;
 use serde_json::{Value, json};
 
-use super::{Imported, credentials::Credentials, package, spec_name, url};
+use super::{Imported, asks, credentials::Credentials, package, spec_name, url};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
@@ -33,7 +33,7 @@ const WITHOUT_EFFECT: [&str; 5] = ["type", "transport", "description", "name", "
 pub async fn import(name: &str, given: &Value, cx: &Context, progress: &Progress) -> Result<Imported> {
     let entry = Entry::read(given).ok_or_else(|| left_out("its entry is not laid out as clients do"))?;
     let (name, secrets) = (spec_name(name), Secrets::load(&cx.host)?);
-    let stored = |secret: &str| secrets.value(&cx.host, secret).map(Into::into);
+    let stored = |secret: &str| secrets.value_to_compare(&cx.host, secret);
     let launch = match (&entry.url, &entry.command) {
         _ if entry.is_disabled() => return Err(left_out("it is disabled")),
         (Some(url), _) => Launch::Bridge { url: url.clone(), headers: entry.headers() },
@@ -98,6 +98,7 @@ impl<'a> Settings<'a> {
         self.notes.extend((!mounts.is_empty()).then(|| read_only.into()));
         self.notes.push("it has no network: list the hosts that it needs in `permissions.network`".into());
         let secrets: Vec<_> = self.credentials.secrets.keys().collect();
+        self.notes.extend(secrets.iter().map(|name| asks::unbound_note(name)));
         let mut spec = package::spec(Some(self.name), package.ecosystem, &package.requirement, &args);
         spec["handler"]["server"]["bin"] = json!(package.bin);
         spec["env"] = json!(env);

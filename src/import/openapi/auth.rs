@@ -5,14 +5,18 @@ use std::{
     str::FromStr,
 };
 
-use serde_json::Value;
+use indexmap::IndexSet;
+use serde_json::{Value, json};
 
 use super::{
     document::{Resolved, items},
     operation::Operation,
     slug,
 };
-use crate::{spec::is_variable_name, text};
+use crate::{
+    spec::{is_variable_name, placeholder},
+    text,
+};
 
 /// What each secret is in the generated tests.
 pub const TEST_VALUE: &str = "test-secret";
@@ -41,6 +45,32 @@ pub struct Credential {
 pub struct SecretNames {
     spec_name: String,
     given: HashMap<(String, Scheme), String>,
+}
+
+/// Where the tools send one secret.
+#[derive(Default)]
+pub struct SecretUse {
+    /// How many tools cannot do without it.
+    needed_by: usize,
+    hosts: IndexSet<String>,
+    query: Option<String>,
+}
+
+impl SecretUse {
+    /// `server` is the variable that holds the URL which a tool sends `credential` to.
+    pub fn add(&mut self, credential: &Credential, server: &str) {
+        self.needed_by += usize::from(!credential.optional);
+        self.hosts.insert(placeholder::of_variable(server));
+        if let Scheme::Query(key) = &credential.scheme {
+            self.query = Some(key.clone());
+        }
+    }
+
+    /// Its entry in `permissions.secrets`. One that only some tools need must not hold up the others.
+    pub fn declare(&self, name: &str, tools: usize) -> Value {
+        let optional = (self.needed_by < tools).then_some(true);
+        json!({ "name": name, "optional": optional, "hosts": self.hosts, "query": self.query })
+    }
 }
 
 impl SecretNames {

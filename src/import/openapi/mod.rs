@@ -17,7 +17,7 @@ mod style;
 use std::{collections::HashSet, path::Path};
 
 pub use auth::Scheme;
-use auth::SecretNames;
+use auth::{SecretNames, SecretUse};
 use document::Api;
 use indexmap::IndexMap;
 use notes::Notes;
@@ -62,8 +62,7 @@ struct Importer<'a> {
     tests: Vec<Value>,
     /// With `-` as `_`, since clients cannot tell those apart.
     tool_names: HashSet<String>,
-    /// For each secret, how many tools cannot do without it.
-    secrets: IndexMap<String, usize>,
+    secrets: IndexMap<String, SecretUse>,
     secret_names: SecretNames,
     notes: Notes,
 }
@@ -136,7 +135,7 @@ impl Importer<'_> {
         self.tools.push(tool);
         self.tests.push(test);
         for credential in credentials {
-            *self.secrets.entry(credential.secret).or_default() += usize::from(!credential.optional);
+            self.secrets.entry(credential.secret.clone()).or_default().add(&credential, &server);
         }
         notes.into_iter().chain(of_request).for_each(|note| self.notes.add_for(&name, note));
         Ok(bytes)
@@ -167,11 +166,7 @@ impl Importer<'_> {
             notes.add("no credential is sent; if the API needs one, import again with --auth");
         }
         secrets.keys().for_each(|secret| notes.add(format!("store its credentials with `smith secret set {secret}`")));
-        // A secret that only some operations need must not hold up the others.
-        let declare = |(secret, needed_by): (String, usize)| {
-            if needed_by >= tools.len() { json!(secret) } else { json!({ "name": secret, "optional": true }) }
-        };
-        let secrets: Vec<_> = secrets.into_iter().map(declare).collect();
+        let secrets: Vec<_> = secrets.iter().map(|(name, used)| used.declare(name, tools.len())).collect();
 
         let spec = json!({
             "name": name,

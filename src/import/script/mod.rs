@@ -14,7 +14,7 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Imported, spec_name};
+use super::{Asks, Imported, spec_name};
 use crate::{
     context::Context,
     error::{Kind, Result},
@@ -34,8 +34,7 @@ pub struct Request {
     /// Of its manifest.
     pub groups: Vec<String>,
     pub extras: Vec<String>,
-    /// As a spec writes them.
-    pub permissions: Value,
+    pub asks: Asks,
 }
 
 struct Script {
@@ -103,7 +102,8 @@ impl Script {
         let code: Vec<_> = files.iter().filter_map(|file| read_text(repository, file)).collect();
         let code = code.join("\n");
         let finds_itself = Regex::new(OWN_LOCATION).is_ok_and(|pattern| pattern.is_match(&code));
-        let mount = Permissions::deserialize(&request.permissions).ok().and_then(|asked| asked.project_target());
+        let (permissions, about_secrets) = request.asks.permissions();
+        let mount = Permissions::deserialize(&permissions).ok().and_then(|asked| asked.project_target());
         let note = match (&mount, finds_itself) {
             (None, true) => Some(
                 "it finds files from its own path, and will find none of the project's without --mount .:/workspace",
@@ -146,10 +146,10 @@ impl Script {
             "include": Value::from_iter(files.iter().map(|path| json!({ "project": path }))),
             "env": { "PYTHONPATH": search_path },
             "docker": docker,
-            "permissions": request.permissions,
+            "permissions": permissions,
             "tests": [{ "name": "answers --help", "input": { "args": ["--help"] }, "expect_exit_code": 0 }],
         });
-        Ok((spec, Vec::from_iter(note.map(Into::into))))
+        Ok((spec, note.map(Into::into).into_iter().chain(about_secrets).collect()))
     }
 
     /// After `--`, the caller's arguments may be options.

@@ -95,13 +95,13 @@ impl Login {
     /// An access token, renewed if it is due or is the one that the server has `rejected`. `None` without a login.
     pub async fn token(&self, rejected: Option<&str>) -> Result<Option<String>> {
         let is_usable = |stored: &Stored| !stored.is_due() && stored.access_token().as_deref() != rejected;
-        match self.load()? {
+        match self.load().await? {
             Some(stored) if !is_usable(&stored) => {}
             stored => return Ok(stored.and_then(|stored| stored.access_token())),
         }
         // A refresh token may work only once, so another process must not use it at the same time.
         let _lock = Lock::exclusive(&self.host.state_dir.join("locks").join(&self.secret)).await?;
-        match self.load()? {
+        match self.load().await? {
             Some(stored) if !is_usable(&stored) => Ok(self.renew(stored).await?.access_token()),
             stored => Ok(stored.and_then(|stored| stored.access_token())),
         }
@@ -140,10 +140,9 @@ impl Login {
     }
 
     /// A value that cannot be read counts as no login, which `smith login` then replaces.
-    fn load(&self) -> Result<Option<Stored>> {
-        Ok(Secrets::load(&self.host)?
-            .value(&self.host, &self.secret)
-            .and_then(|value| serde_json::from_str(value).ok()))
+    async fn load(&self) -> Result<Option<Stored>> {
+        let value = Secrets::load(&self.host)?.value(&self.host, &self.secret).await?;
+        Ok(value.and_then(|value| serde_json::from_str(&value).ok()))
     }
 
     async fn save(&self, store: &InMemoryCredentialStore, client_secret: Option<String>) -> Result<Stored> {

@@ -3,6 +3,7 @@
 mod company;
 mod gateway;
 mod git;
+mod guarded;
 mod peer;
 mod registry;
 mod seeded;
@@ -19,6 +20,7 @@ use std::{
 
 pub use company::Company;
 pub use gateway::*;
+pub use guarded::*;
 pub use peer::*;
 pub use registry::Registry;
 pub use seeded::Seeded;
@@ -81,6 +83,8 @@ impl Project {
             .current_dir(&self.root)
             .env("XDG_STATE_HOME", self.home.path().join("state"))
             .env("XDG_CONFIG_HOME", self.home.path().join("config"))
+            // The keychain of whoever runs the tests is left alone.
+            .env("SMITH_SECRET_STORE", "file")
             // Without a model, and with no download of one, unless a test asks for it.
             .env("HF_HOME", self.home.path().join("huggingface"))
             .env("HF_HUB_OFFLINE", "1")

@@ -22,10 +22,7 @@ export function httpHandler(handler, listing, { mounts = [] }) {
     const place = `${url.origin}${url.pathname}`;
     if (reply.ok) return { ...(await readBody(reply, place, call)), headers };
 
-    // The supervisor redacts secrets, but cannot know them once they are in base64.
-    const login = request.headers.get("authorization")?.match(/^Basic (.+)/)?.[1];
-    const echoed = await readErrorBody(reply);
-    const body = login ? echoed.replaceAll(login, "[redacted]") : echoed;
+    const body = await readErrorBody(reply);
     return {
       error: `${request.method} ${place} answered ${reply.status} ${reply.statusText}${body && `:\n${body}`}`,
       headers,

@@ -1,0 +1,101 @@
+//! A host that a tool may reach.
+
+use std::{fmt, net::IpAddr};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::placeholder;
+use crate::text;
+
+/// Whoever lists one of these does not mean a host of that name.
+const KEYWORDS: [&str; 8] = ["open", "none", "true", "false", "yes", "no", "all", "any"];
+
+/// One entry of a network allowlist: `[name=]host[:port]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Route {
+    /// What the tool calls the host.
+    pub name: String,
+    /// What smith dials.
+    pub host: String,
+    pub(super) port: Option<u16>,
+}
+
+impl Route {
+    /// Reads an entry, with `{{env.NAME}}` filled from `env`.
+    pub(super) fn read(entry: &str, env: &IndexMap<String, String>) -> Result<Self, String> {
+        if KEYWORDS.contains(&entry.to_lowercase().trim_end_matches('.')) {
+            return Err(format!("`{entry}` is not a host: write `none`, `open`, or a list of hosts only"));
+        }
+        let filled = placeholder::fill_variables(entry, env);
+        // A variable often holds a whole URL, which stands for its host and port.
+        let origin = |url: Url| Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?));
+        Self::try_from(Url::parse(&filled).ok().filter(|_| filled != entry).and_then(origin).unwrap_or(filled))
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+
+    pub fn ports(&self) -> Vec<u16> {
+        self.port.map_or_else(|| vec![80, 443], |port| vec![port])
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{self}{}", if self.port.is_none() { " (ports 80 and 443)" } else { "" })
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        self.host == other.host && other.ports().iter().all(|port| self.ports().contains(port))
+    }
+}
+
+impl TryFrom<String> for Route {
+    type Error = String;
+
+    fn try_from(entry: String) -> Result<Self, String> {
+        let entry = entry.to_lowercase();
+        let (alias, address) =
+            entry.split_once('=').map_or((None, entry.as_str()), |(alias, address)| (Some(alias), address));
+        let (host, port) = address
+            .rsplit_once(':')
+            .filter(|_| !address.ends_with(']'))
+            .map_or((address, None), |(host, port)| (host, Some(port)));
+        let host = host.trim_start_matches('[').trim_end_matches(']');
+        let name = alias.unwrap_or(host);
+        let is_name =
+            |name: &str| name.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(name, ".-_");
+        if name.parse().is_ok_and(|ip: IpAddr| !(ip.is_loopback() && ip.is_ipv4())) {
+            return Err(format!(
+                "`{entry}` is an address, and a tool reaches hosts by name: write `myhost={entry}` and connect to `myhost`"
+            ));
+        }
+        if entry.contains('/') || !is_name(name) || !(is_name(host) || host.parse::<IpAddr>().is_ok()) {
+            return Err(format!(
+                "`{entry}` is not a host: write `api.example.com` or `localhost:5432`, with no scheme, path or wildcard"
+            ));
+        }
+        let port = port.map(|port| {
+            port.parse().ok().filter(|port| *port > 0).ok_or(format!("`{port}` is not a port from 1 to 65535"))
+        });
+        Ok(Self { name: name.into(), host: host.into(), port: port.transpose()? })
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.name != self.host {
+            write!(f, "{}=", self.name)?;
+        }
+        if self.host.contains(':') { write!(f, "[{}]", self.host) } else { f.write_str(&self.host) }?;
+        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
+    }
+}
+
+impl From<Route> for String {
+    fn from(route: Route) -> Self {
+        route.to_string()
+    }
+}

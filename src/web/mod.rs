@@ -1,0 +1,27 @@
+//! The HTTP client for smith's own requests.
+
+mod tls;
+
+pub use tls::{crypto, tls_config};
+use ureq::{
+    config::ConfigBuilder,
+    tls::{Certificate, RootCerts, TlsConfig},
+    typestate::AgentScope,
+};
+
+use crate::{error::Result, host::Host};
+
+/// It uses the user's proxy, and trusts the system's certificates and those of `ca_file`.
+pub fn client_config(host: &Host) -> Result<ConfigBuilder<AgentScope>> {
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crypto()).root_certs(trusted_roots(host)?);
+    Ok(ureq::Agent::config_builder().tls_config(tls.build()))
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    matches!(host, "localhost" | "127.0.0.1" | "[::1]")
+}
+
+fn trusted_roots(host: &Host) -> Result<RootCerts> {
+    let roots = tls::system_roots().into_iter().chain(tls::certificates_in(&host.ca()?.unwrap_or_default()));
+    Ok(roots.map(|der| Certificate::from_der(&der).to_owned()).into())
+}
