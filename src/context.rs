@@ -7,7 +7,8 @@ use crate::{
     error::Result,
     host::Host,
     revision::{Draft, Revision, Submission},
-    session::Launcher,
+    sandbox::{Callee, Profile},
+    session::{Dispatch, Launcher},
     store::{Implementation, Project, Record},
     trust::{Decision, Grants},
 };
@@ -15,12 +16,14 @@ use crate::{
 pub struct Context {
     pub host: Host,
     pub project: Project,
+    /// Makes the calls of tools to other tools.
+    pub dispatch: Dispatch,
     engine: OnceCell<Engine>,
 }
 
 impl Context {
-    pub fn new(host: Host, project: Project) -> Self {
-        Self { host, project, engine: OnceCell::new() }
+    pub fn new(host: Host, project: Project, dispatch: Dispatch) -> Self {
+        Self { host, project, dispatch, engine: OnceCell::new() }
     }
 
     /// Connects at the first need, so that what needs no engine works without one.
@@ -29,7 +32,8 @@ impl Context {
     }
 
     pub async fn launcher(&self) -> Result<Launcher<'_>> {
-        Ok(Launcher { engine: self.engine().await?, host: &self.host, project: &self.project, read_only: false })
+        let Self { host, project, dispatch, .. } = self;
+        Ok(Launcher { engine: self.engine().await?, host, project, dispatch, read_only: false })
     }
 
     pub fn grants(&self) -> Grants<'_> {
@@ -37,7 +41,13 @@ impl Context {
     }
 
     /// Completes a submission from the project's files, and with the lock that was made for it, if there is one.
-    pub fn draft(&self, Submission { source, build }: &Submission) -> Result<Draft> {
+    pub fn draft(&self, submission: &Submission) -> Result<Draft> {
+        let mut draft = self.draft_without_callees(submission)?;
+        draft.revision.access.tools = self.callees_with_permissions(&draft.profile);
+        Ok(draft)
+    }
+
+    fn draft_without_callees(&self, Submission { source, build }: &Submission) -> Result<Draft> {
         let (project, name) = (&self.project, &source.spec.name);
         let implementation = Implementation::open(project, name)?;
         let build = build.clone().map_or_else(|| implementation.build_of(source), Ok)?;
@@ -52,7 +62,25 @@ impl Context {
     }
 
     pub fn revision_of(&self, record: &Record) -> Result<Revision> {
-        Revision::new(record.revision_id(), &record.profile, &self.host, &self.project.root)
+        let mut revision = Revision::new(record.revision_id(), &record.profile, &self.host, &self.project.root)?;
+        revision.access.tools = self.callees_with_permissions(&record.profile);
+        Ok(revision)
+    }
+
+    /// The tools that `caller` can reach, as they are registered or else as their specs say.
+    /// One that is missing or cannot be read is left out, which is safe: each call is checked against the grant.
+    pub fn callees(&self, caller: &Profile) -> Vec<Callee> {
+        Callee::all_of(caller, |name| {
+            let profile = match self.project.records().get(name).ok()? {
+                Some(record) => record.profile,
+                None => self.draft_without_callees(&self.project.specs().get(name).ok()??.into()).ok()?.profile,
+            };
+            Some((profile.access(&self.host, &self.project.root).ok()?, profile.permissions.tools.0))
+        })
+    }
+
+    fn callees_with_permissions(&self, caller: &Profile) -> Vec<Callee> {
+        self.callees(caller).into_iter().filter(|callee| !callee.access.is_empty()).collect()
     }
 
     /// Whether a registered tool may run now.

@@ -32,6 +32,8 @@ install_full_tools() (
   ln -sfn "$ENGINE_DIR/conda/node" "$TOOLS/node"
   [ -d "$TOOLS/inspector/node_modules" ] ||
     npm install --prefix "$TOOLS/inspector" --ignore-scripts --loglevel=error @modelcontextprotocol/inspector@2 >&2
+  [ -d "$TOOLS/claude-code/node_modules" ] ||
+    npm install --prefix "$TOOLS/claude-code" --loglevel=error @anthropic-ai/claude-code@2 >&2
   [ -d "$TOOLS/prism/node_modules" ] ||
     npm install --prefix "$TOOLS/prism" --ignore-scripts --loglevel=error @stoplight/prism-cli@5.16.0 @octokit/openapi@24.0.0 >&2
 )

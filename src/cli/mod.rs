@@ -42,6 +42,7 @@ use terminal::Terminal;
 use crate::{
     context::Context,
     error::{Kind, Result},
+    gateway::OnDemand,
     host::Host,
     ops::upgrade::upgrade,
     spec::Spec,
@@ -176,7 +177,14 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
 async fn dispatch(cli: Cli) -> Result<Report> {
     let host = Host::from_environment()?;
     let project = Project::find(&host, cli.project.as_deref())?;
-    let (cx, terminal) = (Context::new(host, project), Terminal::new(cli.json));
+    let gateway = OnDemand::new(&host, &project);
+    let report = run_command(cli, gateway.context()).await;
+    gateway.shut_down().await;
+    report
+}
+
+async fn run_command(cli: Cli, cx: Context) -> Result<Report> {
+    let terminal = Terminal::new(cli.json);
     upgrade(&cx).await;
     match cli.command {
         Command::New(args) => new::run(args, &cx).await,

@@ -16,7 +16,7 @@ use crate::{
     context::Context,
     error::{OnPath, Result},
     gateway::{
-        Gateway, MIN_ANSWER_BYTES, Policy,
+        DEFAULT_MAX_RUNNING, Gateway, MIN_ANSWER_BYTES, Policy,
         discovery::{Endpoint, announce},
         http::{self, Guard},
         stdio,
@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, value_delimiter = ',', value_name = "PATTERN")]
     deny: Vec<String>,
     /// How many containers may run at once
-    #[arg(long, default_value = "16", value_name = "N")]
+    #[arg(long, default_value_t = DEFAULT_MAX_RUNNING, value_name = "N")]
     max_running: NonZeroU16,
     /// Stop a container that has had no call for this long
     #[arg(long, default_value = "5m", value_name = "TIME", value_parser = |text: &str| Span::try_from(text.to_owned()))]
@@ -89,6 +89,8 @@ pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
     let listen_for = |kind| signal(kind).on("listen for", Path::new("signals"));
     let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);
     let gateway = Gateway::start(cx, policy)?;
+    gateway.cx.project.results().expire();
+    tokio::spawn(Arc::clone(&gateway).download_model());
     let serving = async {
         if args.http {
             return serve_http(

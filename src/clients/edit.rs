@@ -2,7 +2,7 @@
 
 use jsonc_parser::{
     ParseOptions,
-    cst::{CstInputValue, CstRootNode},
+    cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
 };
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table};
@@ -11,6 +11,49 @@ const NAME: &str = "smith";
 const CODEX_KEY: &str = "mcp_servers";
 
 pub fn json(config: &str, key: &str, entry: Option<&Value>) -> Result<String, String> {
+    edit_json(config, |root| {
+        let Some(entry) = entry else {
+            root.object_value()
+                .and_then(|top| top.object_value(key)?.get(NAME))
+                .into_iter()
+                .for_each(|old| old.remove());
+            return Ok(());
+        };
+        let servers = object_at(root, key)?;
+        match servers.get(NAME) {
+            Some(old) => old.set_value(to_cst(entry)),
+            None => drop(servers.append(NAME, to_cst(entry))),
+        }
+        Ok(())
+    })
+}
+
+/// Adds each rule to its list in `permissions`, unless it is there.
+pub fn with_rules(settings: &str, rules: &[(&str, String)]) -> Result<String, String> {
+    edit_json(settings, |root| {
+        let permissions = object_at(root, "permissions")?;
+        for (key, rule) in rules {
+            let list = permissions.array_value_or_create(key).ok_or(format!("`permissions.{key}` is not a list"))?;
+            if !list.elements().iter().any(|item| is_text(item, rule)) {
+                list.ensure_multiline();
+                list.append(rule.as_str().into());
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn without_rules(settings: &str, rules: &[(&str, String)]) -> Result<String, String> {
+    edit_json(settings, |root| {
+        for (key, rule) in rules {
+            let list = root.object_value().and_then(|top| top.object_value("permissions")?.array_value(key));
+            list.iter().flat_map(CstArray::elements).filter(|item| is_text(item, rule)).for_each(CstNode::remove);
+        }
+        Ok(())
+    })
+}
+
+fn edit_json(config: &str, change: impl FnOnce(&CstRootNode) -> Result<(), String>) -> Result<String, String> {
     let (mark, text) = config.split_at(if config.starts_with('\u{feff}') { 3 } else { 0 });
     let strict = ParseOptions {
         allow_loose_object_property_names: false,
@@ -19,24 +62,16 @@ pub fn json(config: &str, key: &str, entry: Option<&Value>) -> Result<String, St
         ..ParseOptions::default()
     };
     let root = CstRootNode::parse(text, &strict).map_err(|cause| cause.to_string())?;
-    match entry {
-        Some(entry) => {
-            let servers = root
-                .object_value_or_create()
-                .and_then(|top| top.object_value_or_create(key))
-                .ok_or(format!("`{key}` is not an object in an object"))?;
-            match servers.get(NAME) {
-                Some(old) => old.set_value(to_cst(entry)),
-                None => drop(servers.append(NAME, to_cst(entry))),
-            }
-        }
-        None => root
-            .object_value()
-            .and_then(|top| top.object_value(key)?.get(NAME))
-            .into_iter()
-            .for_each(|old| old.remove()),
-    }
-    Ok(format!("{mark}{root}"))
+    change(&root).map(|()| format!("{mark}{root}"))
+}
+
+fn object_at(root: &CstRootNode, key: &str) -> Result<CstObject, String> {
+    let found = root.object_value_or_create().and_then(|top| top.object_value_or_create(key));
+    found.ok_or(format!("`{key}` is not an object in an object"))
+}
+
+fn is_text(item: &CstNode, text: &str) -> bool {
+    item.as_string_lit().is_some_and(|literal| literal.decoded_value().is_ok_and(|value| value == text))
 }
 
 fn to_cst(value: &Value) -> CstInputValue {

@@ -1,18 +1,20 @@
 //! `smith connect`: puts the gateway into an MCP client's config, and takes it out again.
 
 mod edit;
+mod file;
+pub mod guard;
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use file::{Change, ClientFile};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    error::{Kind, OnPath, Result},
-    files::{self, Batch, Lock, real_path},
+    error::{OnPath, Result},
+    files::{self, Batch, Lock},
     host::Host,
     store::Project,
-    text,
 };
 
 /// These clients start a server with almost no environment, and smith must still find the same engine, grants and model.
@@ -59,13 +61,6 @@ pub struct Connection<'a> {
     pub client: Client,
     pub host: &'a Host,
     pub project: &'a Project,
-}
-
-/// What a config was before smith changed it, so that removing gives back the very same bytes.
-#[derive(Serialize, Deserialize)]
-struct Undo {
-    before: Option<String>,
-    after: String,
 }
 
 impl Connection<'_> {
@@ -116,70 +111,64 @@ impl Connection<'_> {
         })
     }
 
-    /// `config` with smith's entry set, or removed for `None`.
-    pub fn edited(&self, config: &str, entry: Option<&Value>) -> Result<String> {
-        let edited = match self.client {
-            Client::Codex => edit::toml(config, entry),
-            Client::Vscode => edit::json(config, "servers", entry),
-            _ => edit::json(config, "mcpServers", entry),
-        };
-        edited.map_err(|problem| self.unreadable(&problem))
+    /// A config that has only `entry`.
+    pub fn printed(&self, entry: &Value) -> Result<String> {
+        self.edited("", Some(entry)).map_err(|problem| file::unreadable(&self.path(), &problem))
     }
 
-    /// Sets the entry, or removes it for `None`. Returns the files that changed.
-    pub async fn apply(&self, entry: Option<&Value>) -> Result<Vec<PathBuf>> {
-        // A config that is a link into someone's dotfiles stays a link.
-        let path = real_path(&self.path());
-        let undo_path = self
-            .host
-            .state_dir
-            .join(format!("clients/{}.json", &text::digest([path.as_os_str().as_encoded_bytes()])[..16]));
+    /// Sets the entry, and with `guards` Claude Code's rules too. `None` removes both. Returns the files that changed.
+    pub async fn apply(&self, entry: Option<&Value>, guards: bool) -> Result<Vec<PathBuf>> {
         let _lock = Lock::exclusive(&self.host.state_dir.join("locks/clients")).await?;
-        let current =
-            files::read(&path)?.map(String::from_utf8).transpose().map_err(|_| self.unreadable("it is not UTF-8"))?;
-        let undo = files::load::<Undo>(&undo_path)?.filter(|undo| Some(&undo.after) == current.as_ref());
-
-        let mut batch = Batch::default();
-        let new = match (entry, undo) {
-            (None, Some(Undo { before, .. })) => before.map(|before| self.edited(&before, None)).transpose()?,
-            (None, None) => current.as_ref().map(|current| self.edited(current, None)).transpose()?,
-            (Some(_), undo) => {
-                let after = self.edited(current.as_deref().unwrap_or_default(), entry)?;
-                let undo = Undo { before: undo.map_or(current.clone(), |undo| undo.before), after };
-                batch.write_private(&undo_path, files::stored(&undo))?;
-                Some(undo.after)
-            }
-        };
-        if entry.is_none() {
-            batch.remove(undo_path);
+        let (mut batch, config) = (Batch::default(), ClientFile::read(&self.path(), self.host)?);
+        let edit = |config: &str| self.edited(config, entry);
+        let mut changes =
+            vec![if entry.is_some() { config.add(&mut batch, edit) } else { config.take_out(&mut batch, edit) }?];
+        if self.client == Client::ClaudeCode {
+            changes.extend(self.claude_files(entry.is_some())?);
+            changes.extend(self.claude_rules(&mut batch, entry.is_some(), guards)?);
         }
-
-        let mut changes = vec![(path, current, new)];
-        for (file, ours) in CLAUDE_FILES.into_iter().filter(|_| self.client == Client::ClaudeCode) {
-            let path = self.project.root.join(file);
-            let found = files::read(&path)?.map(|found| String::from_utf8_lossy(&found).into_owned());
-            // One that the user has edited is theirs. An earlier smith wrote the same without `smith_read`.
-            if found
-                .as_deref()
-                .is_none_or(|found| found == ours || found == ours.replace(" mcp__smith__smith_read,", ""))
-            {
-                changes.push((path, found, entry.map(|_| ours.into())));
-            }
-        }
-        changes.retain(|(_, old, new)| old != new);
-        for (path, _, new) in &changes {
+        changes.retain(|change| change.old != change.new);
+        for Change { path, new, .. } in &changes {
             match new {
                 Some(new) => batch.write(path, new)?,
                 None => batch.remove(path.clone()),
             }
         }
-        batch.commit().map(|()| changes.into_iter().map(|(path, ..)| path).collect())
+        batch.commit().map(|()| changes.into_iter().map(|change| change.path).collect())
     }
 
-    fn unreadable(&self, problem: &str) -> crate::error::Error {
-        let error = Kind::Usage.error(format!("{} cannot be edited: {problem}", self.path().display()));
-        error
-            .hint("it has not been changed; repair it, or paste in what --print gives")
-            .with("file", self.path().to_string_lossy())
+    /// `config` with smith's entry set, or removed for `None`.
+    fn edited(&self, config: &str, entry: Option<&Value>) -> Result<String, String> {
+        match self.client {
+            Client::Codex => edit::toml(config, entry),
+            Client::Vscode => edit::json(config, "servers", entry),
+            _ => edit::json(config, "mcpServers", entry),
+        }
+    }
+
+    fn claude_files(&self, connects: bool) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        for (file, ours) in CLAUDE_FILES {
+            let path = self.project.root.join(file);
+            let old = files::read(&path)?.map(|found| String::from_utf8_lossy(&found).into_owned());
+            // One that the user has edited is theirs. An earlier smith wrote the same without `smith_read`.
+            if old.as_deref().is_none_or(|old| old == ours || old == ours.replace(" mcp__smith__smith_read,", "")) {
+                changes.push(Change { path, old, new: connects.then(|| ours.into()) });
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Connecting again without the guard leaves it in place.
+    fn claude_rules(&self, batch: &mut Batch, connects: bool, guards: bool) -> Result<Option<Change>> {
+        let (rules, settings) =
+            (guard::rules(self.host), ClientFile::read(&self.project.root.join(guard::FILE), self.host));
+        if connects {
+            return guards.then(|| settings?.add(batch, |text| edit::with_rules(text, &rules))).transpose();
+        }
+        // A damaged file that has none of the rules is no reason to fail.
+        let has_rules = |text: &String| rules.iter().any(|(_, rule)| text.contains(rule));
+        let settings = settings.ok().filter(|settings| settings.content.as_ref().is_some_and(has_rules));
+        settings.map(|settings| settings.take_out(batch, |text| edit::without_rules(text, &rules))).transpose()
     }
 }

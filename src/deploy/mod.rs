@@ -100,6 +100,11 @@ impl Target<'_> {
                 .error(format!("{} uses a socket of your machine, which a cluster cannot reach", self.profile.name))
                 .hint("run it with `smith serve`"));
         }
+        if !permissions.tools.is_empty() {
+            return Err(Kind::Usage
+                .error(format!("{} calls other tools, which needs a running smith", self.profile.name))
+                .hint("run it with `smith serve`"));
+        }
         Ok(permissions.routes(&self.profile.env).unwrap_or_default())
     }
 
@@ -115,7 +120,9 @@ impl Target<'_> {
         let unprotected = writes.then(|| {
             "Wider than the sandbox: .git and other protected paths of a writable volume are writable.".into()
         });
-        [secret].into_iter().chain(gpus).chain(unprotected).collect()
+        let bound = self.profile.secrets().filter(|secret| secret.hosts.is_some());
+        let unbound = bound.map(|secret| format!("Wider than the sandbox: the tool can read {}.", secret.name));
+        [secret].into_iter().chain(gpus).chain(unprotected).chain(unbound).collect()
     }
 
     /// One for each mount, named after its target's last step.

@@ -10,6 +10,7 @@ mod guard;
 pub mod http;
 mod large;
 mod live;
+mod nested;
 mod page;
 mod permanent;
 mod policy;
@@ -34,7 +35,8 @@ use std::{
 use client::ListVersions;
 pub use large::MIN_ANSWER_BYTES;
 use live::Live;
-pub use policy::Policy;
+pub use nested::OnDemand;
+pub use policy::{DEFAULT_MAX_RUNNING, Policy};
 use pool::{Container, Lease, Pool};
 use rmcp::{
     ErrorData, ServiceError,
@@ -51,6 +53,7 @@ use crate::{
     progress::Progress,
     search::Searcher,
     session::{CallControl, Instance, Launch, Launcher, Overflow, Question, notice},
+    spec::ToolName,
     task::off_thread,
     text,
     trust::{Ask, Secrets},
@@ -62,7 +65,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 pub const ADVISED_RESULT_BYTES: usize = 40_000;
 /// The same as a tool's own limit.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
-const STATE_LOST: &str = "The tool restarted, and the state from earlier calls is lost.";
 const MEMORY_LOST: &str = "The tool restarted, and the state from earlier calls is lost, unless its server keeps that in files. With `stateful: true` in its spec it is not stopped when idle.";
 const TOO_LARGE_FOR_SCHEMA: &str = "The call succeeded. Its result is too large to give whole.";
 
@@ -101,21 +103,22 @@ struct Answer {
 }
 
 impl Gateway {
-    pub fn start(cx: Context, policy: Policy) -> Result<Arc<Self>> {
+    pub fn start(mut cx: Context, policy: Policy) -> Result<Arc<Self>> {
         let live = Live::new();
         let snapshot = Mutex::new(Arc::new(Snapshot::read(&cx, &policy, &live)?));
-        let gateway = Arc::new(Self {
-            pool: Pool::new(policy.max_running),
-            questions: elicit::OpenQuestions::default(),
-            searcher: Arc::new(Searcher::new(&cx.host, &cx.project).into()),
-            cx,
-            policy,
-            snapshot,
-            live,
-            lists: watch::Sender::default(),
+        let gateway = Arc::new_cyclic(|gateway| {
+            cx.dispatch = nested::dispatch_to(gateway.clone());
+            Self {
+                pool: Pool::new(policy.max_running),
+                questions: elicit::OpenQuestions::default(),
+                searcher: Arc::new(Searcher::new(&cx.host, &cx.project).into()),
+                cx,
+                policy,
+                snapshot,
+                live,
+                lists: watch::Sender::default(),
+            }
         });
-        gateway.cx.project.results().expire();
-        tokio::spawn(Arc::clone(&gateway).download_model());
         let watched = Arc::downgrade(&gateway);
         tokio::spawn(async move {
             loop {
@@ -156,12 +159,20 @@ impl Gateway {
         let journal_refusal = |name, tool: &str, error: &Error| {
             journal.begin_call(client, name, tool).end(Some(error.message.clone()), control.cancel.is_cancelled());
         };
-        let (name, tool) = self
+        // A client may also name an operation alone. A tool's grant is for the name in the catalog.
+        let is_operation = control.chain.is_none() && snapshot.server(name).is_none();
+        let (name, tool) =
+            snapshot.route(name).filter(|_| is_operation).map_or((name, tool), |(name, tool)| (name, Some(tool)));
+        let tool = self
             .choose(&snapshot, name, tool)
             .inspect_err(|error| journal_refusal(name, tool.unwrap_or_default(), error))?;
         let instance =
             self.instance(&snapshot, name, &control).await.inspect_err(|error| journal_refusal(name, &tool, error))?;
 
+        if let Some(chain) = &control.chain {
+            let callee = ToolName { name: name.into(), operation: Some(tool.clone()) };
+            chain.check_grant(callee, &instance.access).inspect_err(|error| journal_refusal(name, &tool, error))?;
+        }
         // A server that has just started may list the tool in a way that the policy refuses.
         if instance.wrapped().is_some() {
             let drift = || instance.take_drift_notice();
@@ -172,7 +183,7 @@ impl Gateway {
 
         let mut result = match instance.call(client, &tool, arguments, &control).await {
             Ok(result) => result,
-            Err(error) if error.cause_of_type::<Question>().is_some() => return Err(error),
+            Err(error) if error.cause_of_type::<Question>().is_some() || control.chain.is_some() => return Err(error),
             Err(error) => match refusal_in(&error) {
                 Some(refusal) => CallToolResult::error(vec![ContentBlock::text(&*refusal.message)]),
                 None => Answer::from(error).result,
@@ -184,9 +195,10 @@ impl Gateway {
         }
         // Nobody reads the result of a cancelled call, so the news waits for the next one.
         if !control.cancel.is_cancelled() {
-            let lost = if instance.wrapped().is_some() && !instance.is_stateful() { MEMORY_LOST } else { STATE_LOST };
+            let lost =
+                if instance.wrapped().is_some() && !instance.is_stateful() { MEMORY_LOST } else { notice::STATE_LOST };
             let notices = [instance.take_lost_state().then(|| lost.into()), instance.take_drift_notice()];
-            notices.iter().flatten().for_each(|text| notice::add(&mut result, text, notice::Form::Text));
+            notices.iter().flatten().for_each(|text| notice::add(&mut result, text, control.notice_form()));
         }
         if let Some(waiting) = snapshot.waiting(name) {
             notice::add(&mut result, &ready::waiting_notice(waiting), waiting_notice);
@@ -216,12 +228,8 @@ impl Gateway {
         off_thread(move || large::shorten(&results, result, overflowed, max_bytes)).await
     }
 
-    /// The catalog tool and operation that a call means, if the policy allows it.
-    fn choose<'a>(&self, snapshot: &'a Snapshot, name: &'a str, tool: Option<&str>) -> Result<(&'a str, String)> {
-        let (name, tool) = match snapshot.route(name).filter(|_| snapshot.server(name).is_none()) {
-            Some((name, listed)) => (name, Some(listed)),
-            None => (name, tool),
-        };
+    /// The operation of the catalog tool `name` that a call means, if the policy allows it.
+    fn choose(&self, snapshot: &Snapshot, name: &str, tool: Option<&str>) -> Result<String> {
         let unknown = || {
             Kind::NotFound
                 .error(format!("there is no tool `{}`", text::head(name, 80)))
@@ -232,12 +240,12 @@ impl Gateway {
         let listing = match (tool, &server.tools[..]) {
             (None, [only]) => Some(only),
             // An existing server that has not been built here has not told its tools yet.
-            (Some(tool), []) => return self.policy.check(name, tool, false).map(|()| (name, tool.into())),
+            (Some(tool), []) => return self.policy.check(name, tool, false).map(|()| tool.into()),
             (Some(tool), all) => all.iter().find(|listing| listing.name == tool),
             (None, _) => None,
         };
         let listing = listing.ok_or_else(|| unknown_operation(name, tool.unwrap_or_default(), names()))?;
-        self.policy.check(name, &listing.name, policy::only_reads(listing)).map(|()| (name, listing.name.to_string()))
+        self.policy.check(name, &listing.name, policy::only_reads(listing)).map(|()| listing.name.to_string())
     }
 
     async fn instance(&self, snapshot: &Snapshot, name: &str, control: &CallControl) -> Result<Lease<Instance>> {
@@ -276,6 +284,10 @@ impl Container for Instance {
 
     fn is_stateful(&self) -> bool {
         self.is_stateful()
+    }
+
+    fn is_calling_others(&self) -> bool {
+        self.is_calling_others()
     }
 
     fn remembers(&self) -> bool {

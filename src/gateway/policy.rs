@@ -1,11 +1,12 @@
 //! How the user has narrowed the gateway.
 
-use std::time::Duration;
+use std::{num::NonZeroU16, time::Duration};
 
 use rmcp::model::Tool;
 
 use crate::error::{Error, Kind, Result};
 
+pub const DEFAULT_MAX_RUNNING: NonZeroU16 = NonZeroU16::new(16).unwrap();
 pub const LEFT_OUT: &str = "this gateway's allow and deny lists leave it out";
 
 pub struct Policy {
@@ -20,6 +21,22 @@ pub struct Policy {
     pub idle: Duration,
     /// In bytes. Without it, each tool's `limits.output` counts.
     pub max_result: Option<usize>,
+}
+
+/// It narrows nothing.
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            list_all: false,
+            may_create: true,
+            read_only: false,
+            allow: Vec::new(),
+            deny: Vec::new(),
+            max_running: DEFAULT_MAX_RUNNING.get().into(),
+            idle: Duration::MAX,
+            max_result: None,
+        }
+    }
 }
 
 impl Policy {

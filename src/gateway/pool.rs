@@ -23,6 +23,8 @@ pub trait Container: Send + Sync + 'static {
     fn is_open(&self) -> bool;
     /// Whether it must never be stopped for being idle.
     fn is_stateful(&self) -> bool;
+    /// Whether it waits for another tool, which may need a container itself.
+    fn is_calling_others(&self) -> bool;
     /// Whether it may hold state that ends with it.
     fn remembers(&self) -> bool;
     fn stop(&self) -> impl Future<Output = ()> + Send;
@@ -142,14 +144,19 @@ impl<C: Container> Pool<C> {
     }
 
     fn stop_longest_idle(&self) -> Result<()> {
-        let (mut longest, mut stateful) = (None, 0);
+        let (mut longest, mut stateful, mut calling) = (None, 0, 0);
         self.each_slot(|name, slot| {
-            stateful += usize::from(slot.running.as_ref().is_some_and(|running| running.container.is_stateful()));
+            match slot.running.as_ref().map(|running| &running.container) {
+                Some(container) if container.is_calling_others() => calling += 1,
+                Some(container) if container.is_stateful() => stateful += 1,
+                _ => {}
+            }
             longest = longest.take().max(slot.running.as_ref().and_then(idle_for).map(|time| (time, name.to_owned())));
         });
-        if stateful == self.capacity {
+        if stateful + calling == self.capacity {
+            let why = if calling == 0 { "hold state" } else { "wait for other tools or hold state" };
             return Err(Kind::Usage
-                .error(format!("all {stateful} containers that may run at once hold state, so none can be stopped"))
+                .error(format!("all {} containers that may run at once {why}, so none can be stopped", self.capacity))
                 .hint("the user can raise `smith serve --max-running`"));
         }
         self.each_slot(|name, slot| {

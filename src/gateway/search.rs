@@ -49,7 +49,7 @@ impl Gateway {
     }
 
     /// A failure is only logged. Searches then advise `smith search --fetch-model`, which shows the cause.
-    pub(super) async fn download_model(self: Arc<Self>) {
+    pub async fn download_model(self: Arc<Self>) {
         let host = &self.cx.host;
         if host.config.search == SearchMethod::Words || host.config.model_dir.is_some() {
             return;

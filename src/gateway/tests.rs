@@ -25,16 +25,7 @@ use crate::{
 pub(super) fn policy(allow: &[&str], deny: &[&str], read_only: bool) -> Policy {
     let owned = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.into()).collect();
     let (allow, deny) = (owned(allow), owned(deny));
-    Policy {
-        list_all: false,
-        may_create: true,
-        read_only,
-        allow,
-        deny,
-        max_running: 1,
-        idle: Duration::MAX,
-        max_result: None,
-    }
+    Policy { read_only, allow, deny, ..Policy::default() }
 }
 
 #[test]
@@ -89,6 +80,10 @@ struct Fake {
 }
 
 impl Container for Fake {
+    fn is_calling_others(&self) -> bool {
+        self.name.starts_with("calling")
+    }
+
     fn is_open(&self) -> bool {
         self.is_open.load(Ordering::Relaxed)
     }
@@ -200,4 +195,12 @@ async fn retiring_spares_state_and_lets_a_call_finish() {
     drop(unwanted);
     assert_eq!(harness.events().await, ["stop unwanted"]);
     assert!(harness.pool.is_running("busy") && harness.pool.is_running("state"));
+}
+
+#[tokio::test]
+async fn a_call_is_refused_if_every_container_waits_for_another() {
+    let harness = Harness::new(2);
+    let _callers = (harness.get("calling-a", "1").await.unwrap(), harness.get("calling-b", "1").await.unwrap());
+    let refusal = harness.get("c", "1").await.err().unwrap();
+    assert!(refusal.message.contains("wait for other tools"), "{refusal}");
 }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Callee;
 use crate::spec::{Binding, BoundHost, Route};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +31,9 @@ pub struct Access {
     /// What smith must read to build it. Only a spec from an MCP client has to ask for that.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub project_files: Vec<ProjectFile>,
+    /// The tools that it can call and that have permissions. Others need no grant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Callee>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,8 +85,19 @@ impl Access {
 
     /// The part that `allowed` covers, and the rest.
     pub fn split(&self, allowed: &Self) -> (Self, Self) {
-        let Self { network, mounts, secrets, bindings, sockets, gpus, outside, image, docker_network, project_files } =
-            self;
+        let Self {
+            network,
+            mounts,
+            secrets,
+            bindings,
+            sockets,
+            gpus,
+            outside,
+            image,
+            docker_network,
+            project_files,
+            tools,
+        } = self;
         let (mut covered, mut rest) = (Self::default(), Self::default());
         (covered.network, rest.network) = network.split(&allowed.network);
         (covered.mounts, rest.mounts) =
@@ -97,6 +112,8 @@ impl Access {
             allowed.project_files.contains(file)
                 || allowed.mounts.iter().any(|mount| file.root.starts_with(&mount.source))
         });
+        (covered.tools, rest.tools) =
+            tools.iter().cloned().partition(|callee| allowed.tools.iter().any(|allowed| allowed.covers(callee)));
         let if_equal = |asked: &Option<String>, allowed| {
             if asked == allowed { (asked.clone(), None) } else { (None, asked.clone()) }
         };
@@ -130,14 +147,26 @@ impl Access {
             image: _,
             docker_network: _,
             project_files,
+            tools: _,
         } = self.clone();
         Self { network, mounts, secrets, bindings, project_files, ..Self::default() }
     }
 
     /// One plain sentence for each thing that is asked for.
     pub fn describe(&self) -> Vec<String> {
-        let Self { network, mounts, secrets, bindings, sockets, gpus, outside, image, docker_network, project_files } =
-            self;
+        let Self {
+            network,
+            mounts,
+            secrets,
+            bindings,
+            sockets,
+            gpus,
+            outside,
+            image,
+            docker_network,
+            project_files,
+            tools,
+        } = self;
         let mut sentences = Vec::from_iter(network.describe());
         sentences.extend(mounts.iter().map(Mount::describe));
         sentences.extend(
@@ -145,6 +174,7 @@ impl Access {
         );
         sentences.extend(secrets.iter().map(|name| describe_secret(name, bindings.get(name))));
         sentences.extend(sockets.iter().map(Socket::describe));
+        sentences.extend(tools.iter().map(Callee::describe));
         sentences.extend(gpus.iter().map(|gpus| format!("use GPUs ({gpus})")));
         sentences.extend(outside.iter().map(|what| format!("run code from {what} outside the sandbox")));
         sentences.extend(image.iter().map(|image| format!("run the pulled image {image}, which smith did not build")));

@@ -1,6 +1,7 @@
 //! Permissions and limits to container settings. Nothing here touches the engine.
 
 mod access;
+mod callees;
 mod mounts;
 mod profile;
 mod run_line;
@@ -8,8 +9,9 @@ mod run_line;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use access::{Access, Mount, Network, ProjectFile};
+pub use callees::Callee;
 use indexmap::IndexMap;
-pub use mounts::{Bind, user_for};
+pub use mounts::{Bind, protected_paths, user_for};
 pub use profile::{Profile, ServerKind, data_volumes};
 pub use run_line::run_line;
 use serde::Serialize;

@@ -1,6 +1,7 @@
 //! Mounts to binds, with what a tool must not change or see covered over.
 
 use std::{
+    collections::BTreeSet,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
@@ -42,14 +43,9 @@ pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<B
         }
         check_has_place(target, mounts)?;
         let inside = |path: &Path| Some(Path::new(target).join(path.strip_prefix(source).ok()?).display().to_string());
-        let near = [source.as_path(), project_root, &host.home]
-            .into_iter()
-            .flat_map(|base| PROTECTED.map(|name| base.join(name)));
         // Following a link is safe here, since only what lies inside the mount is bound.
-        let protected: Vec<_> = near
-            .chain(PROTECTED_AT_HOME.map(|name| host.home.join(name)))
-            .filter_map(|path| path.canonicalize().ok())
-            .collect();
+        let protected: Vec<_> =
+            protected_paths(source, host, project_root).iter().filter_map(|path| path.canonicalize().ok()).collect();
 
         let write = *write && !protected.iter().any(|path| source.starts_with(path) && !project_root.starts_with(path));
         binds.push(Bind { source: Some(source.clone()), target: target.clone(), write });
@@ -68,6 +64,13 @@ pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<B
         }
     }
     Ok(binds)
+}
+
+/// The protected paths that bear on a mount of `source`, whether or not they exist or lie inside it.
+pub fn protected_paths(source: &Path, host: &Host, project_root: &Path) -> BTreeSet<PathBuf> {
+    let home = real_path(&host.home);
+    let near = [source, project_root, &home].into_iter().flat_map(|base| PROTECTED.map(|name| base.join(name)));
+    near.chain(PROTECTED_AT_HOME.map(|name| home.join(name))).collect()
 }
 
 /// The engine cannot make the folder for a mount inside a read-only one.

@@ -72,6 +72,7 @@ impl Profile {
         self.permissions.secrets()
     }
 
+    /// What it asks for itself. What the tools that it calls can do is known only to the catalog.
     pub fn access(&self, host: &Host, project_root: &Path) -> Result<Access> {
         let (asked, env) = (&self.permissions, self.environment(host));
         let wrong_setting = |problem| {
@@ -110,6 +111,7 @@ impl Profile {
             image: self.pulled.clone(),
             docker_network: None,
             project_files: Vec::new(),
+            tools: Vec::new(),
         })
     }
 }

@@ -15,11 +15,12 @@ use rmcp::{
 use tokio::sync::mpsc;
 
 use super::{
-    CallControl, Hooks, Launcher, OnAnnouncement, OnStderr, Process, Question, Session, Wrapped, wrapped::Registered,
+    CallControl, Callees, Chain, Hooks, Launcher, OnAnnouncement, Process, Question, Session, Wrapped, notice,
+    wrapped::Registered,
 };
 use crate::{
     error::{Kind, Result},
-    sandbox::{Profile, Sandbox},
+    sandbox::{Access, Profile, Sandbox},
     store::{Journal, Record},
     timer::Timer,
     trust::{Authorized, Login},
@@ -38,15 +39,16 @@ pub struct Runnable {
 pub struct Launch<'a> {
     launcher: Launcher<'a>,
     profile: Profile,
+    access: Access,
     sandbox: Sandbox,
-    on_stderr: OnStderr,
-    wrapped: Option<Wrapped>,
+    hooks: Hooks,
 }
 
 /// A running tool.
 pub struct Instance {
     session: Session,
     profile: Profile,
+    pub access: Access,
     journal: Journal,
     calls_in_flight: AtomicU32,
 }
@@ -55,7 +57,7 @@ impl<'a> Launch<'a> {
     /// Each line of its stderr goes to the journal, and to `echo`.
     pub async fn prepare(launcher: Launcher<'a>, runnable: Runnable, echo: fn(&str)) -> Result<Self> {
         let sandbox = launcher.for_use(&runnable).await?;
-        let (Launcher { host, project, .. }, record) = (&launcher, runnable.record);
+        let (Launcher { host, project, dispatch, .. }, Runnable { record, authorized }) = (&launcher, runnable);
         let (journal, name) = (project.journal(), record.name().to_owned());
         let wrapped = record.offer().map(|offer| {
             let registered = Registered {
@@ -69,27 +71,31 @@ impl<'a> Launch<'a> {
             echo(line);
             journal.add_stderr(&name, line);
         });
-        Ok(Self { launcher, profile: record.profile, sandbox, on_stderr, wrapped })
+        let access = authorized.access().clone();
+        let callees =
+            Callees::of(&record.profile, &access, dispatch).map(|callees| callees.journaled_in(project.journal()));
+        let hooks = Hooks { on_stderr: Some(on_stderr), wrapped, callees };
+        Ok(Self { launcher, profile: record.profile, access, sandbox, hooks })
     }
 
     /// If it wraps a server, `listener` hears what that announces.
-    pub fn announcing_to(self, listener: OnAnnouncement) -> Self {
-        Self { wrapped: self.wrapped.map(|wrapped| wrapped.announcing_to(listener)), ..self }
+    pub fn announcing_to(mut self, listener: OnAnnouncement) -> Self {
+        self.hooks.wrapped = self.hooks.wrapped.map(|wrapped| wrapped.announcing_to(listener));
+        self
     }
 
     /// Starts it with smith as its client.
     pub async fn connect(self) -> Result<Instance> {
-        let hooks = Hooks { on_stderr: Some(self.on_stderr), wrapped: self.wrapped };
-        let session = Session::open(&self.launcher, self.sandbox, hooks).await?;
-        let journal = self.launcher.project.journal();
-        Ok(Instance { session, profile: self.profile, journal, calls_in_flight: AtomicU32::new(0) })
+        let Self { launcher, profile, access, sandbox, hooks } = self;
+        let (session, journal) = (Session::open(&launcher, sandbox, hooks).await?, launcher.project.journal());
+        Ok(Instance { session, profile, access, journal, calls_in_flight: AtomicU32::new(0) })
     }
 
     /// Starts it for another client, which gets the lines of its stdout.
-    pub async fn attach(self) -> Result<(Process, mpsc::Receiver<Vec<u8>>)> {
-        let needs_smith = !self.sandbox.forwards.is_empty();
-        let hooks = Hooks { on_stderr: Some(self.on_stderr), wrapped: self.wrapped };
-        Process::start(&self.launcher, self.sandbox, needs_smith, hooks).await
+    pub async fn attach(mut self) -> Result<(Process, mpsc::Receiver<Vec<u8>>)> {
+        self.hooks.callees = self.hooks.callees.map(|callees| callees.called_by("run"));
+        let needs_smith = !self.sandbox.forwards.is_empty() || self.hooks.callees.is_some();
+        Process::start(&self.launcher, self.sandbox, needs_smith, self.hooks).await
     }
 }
 
@@ -107,7 +113,11 @@ impl Instance {
             let first_text = result.content.first().and_then(ContentBlock::as_text);
             (result.is_error == Some(true)).then(|| first_text.map(|block| block.text.clone()).unwrap_or_default())
         };
-        self.journaled(client, tool, control, send, error_in).await
+        let mut result = self.journaled(client, tool, control, send, error_in).await?;
+        for blocked in self.session.process.services.watch.iter().flat_map(|watch| watch.take_notices()) {
+            notice::add(&mut result, &blocked, control.notice_form());
+        }
+        Ok(result)
     }
 
     /// Any other request, which fails as a call does. The journal has its method in place of a tool.
@@ -129,7 +139,11 @@ impl Instance {
         let (call, _timer) = (self.journal.begin_call(client, name, tool), Timer::start(format!("call {name}/{tool}")));
         let timeout = Some(self.profile.call_timeout(self.calls_in_flight.fetch_add(1, Ordering::Relaxed)));
         let overflow = control.overflow.clone().filter(|_| self.profile.supervised);
-        let outcome = send(CallControl { timeout, overflow, ..control.clone() }).await;
+        let chain = || control.chain.clone().unwrap_or_else(|| Chain::from_client(client));
+        let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain()));
+        let parent = parent_call.as_ref().map(|call| call.number);
+        let outcome = send(CallControl { timeout, overflow, parent, ..control.clone() }).await;
+        drop(parent_call);
         self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
         // A supervisor answers at its own timeout, so one that has not is stuck.
         if self.profile.supervised && matches!(outcome, Err(ServiceError::Timeout { .. })) {
@@ -169,6 +183,10 @@ impl Instance {
 
     pub fn is_stateful(&self) -> bool {
         self.profile.stateful
+    }
+
+    pub fn is_calling_others(&self) -> bool {
+        self.session.process.services.callees.as_ref().is_some_and(|callees| callees.is_calling())
     }
 
     pub async fn stop(&self) {

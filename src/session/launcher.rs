@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use super::Runnable;
+use super::{Dispatch, Runnable};
 use crate::{
     engine::{Engine, PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
@@ -21,6 +21,7 @@ pub struct Launcher<'a> {
     pub engine: &'a Engine,
     pub host: &'a Host,
     pub project: &'a Project,
+    pub dispatch: &'a Dispatch,
     /// Makes every mount read-only, whatever was granted.
     pub read_only: bool,
 }

@@ -1,5 +1,7 @@
 //! One running tool with its MCP client, for tests, `call` and the gateway alike.
 
+mod callees;
+mod chain;
 mod dial;
 mod http;
 mod instance;
@@ -8,6 +10,7 @@ mod launcher;
 pub mod notice;
 mod overflow;
 mod process;
+mod protected;
 mod question;
 mod relay;
 mod transport;
@@ -20,11 +23,13 @@ use std::{
     time::Duration,
 };
 
+pub use callees::{Callees, Dispatch, NestedCall};
+pub use chain::Chain;
 pub use http::{HttpTunnel, until_healthy};
 pub use instance::{Instance, Launch, Runnable};
 pub use launcher::Launcher;
 pub use overflow::{MAX_OVERFLOW_BYTES, Overflow, Overflowed, Part};
-pub use process::{Hooks, OnStderr, Process};
+pub use process::{Hooks, Process};
 pub use question::{Answer, Caller, Question, Request, ServerFailure};
 use rmcp::{
     RoleClient, ServiceError, ServiceExt,
@@ -72,6 +77,17 @@ pub struct CallControl {
     pub overflow: Option<Arc<Overflow>>,
     /// Without one, a wrapped server's questions are refused.
     pub caller: Option<Caller>,
+    /// Present if another tool makes the call.
+    pub chain: Option<Chain>,
+    /// The number by which the handler's own calls to other tools are known to come from this one.
+    pub parent: Option<u64>,
+}
+
+impl CallControl {
+    /// A handler takes the text of a result as data, so there a notice must stay apart from it.
+    pub fn notice_form(&self) -> notice::Form {
+        if self.chain.is_some() { notice::Form::Resource } else { notice::Form::Text }
+    }
 }
 
 /// The cause of an error in which the container started, and the server in it failed.
@@ -112,7 +128,7 @@ impl Session {
             stray: Arc::clone(&stray),
         };
         let tunnel = token
-            .map(|token| HttpTunnel::open(Arc::clone(&process.relay), &token))
+            .map(|token| HttpTunnel::open(Arc::clone(&process.services.relay), &token))
             .transpose()
             .on("listen in", Path::new("/tmp"))?;
         let refused = |cause| HandshakeFailure::Refused(Box::new(cause));
@@ -171,6 +187,9 @@ impl Session {
             control.overflow.as_ref().and_then(|overflow| self.overflows.add(overflow, self.process.redactor()));
         if let Some(caller) = control.caller.as_ref().filter(|_| is_wrapped) {
             options.meta.get_or_insert_default().insert("smith/caller".into(), json!(caller));
+        }
+        if let Some(parent) = control.parent {
+            options.meta.get_or_insert_default().insert("smith/parent".into(), parent.into());
         }
         let mut sent = self.client.send_cancellable_request(request, options).await?;
         loop {

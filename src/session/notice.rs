@@ -10,6 +10,13 @@ use serde_json::{Value, json};
 /// The supervisor uses the same key.
 const KEY: &str = "smith_notices";
 
+const URI: &str = "smith:notice";
+pub const STATE_LOST: &str = "The tool restarted, and the state from earlier calls is lost.";
+
+/// The supervisor's own notices, which it always adds as text.
+const OF_SUPERVISOR: [&str; 2] =
+    [STATE_LOST, "The handler did not await some of its calls to other tools, so they were cancelled."];
+
 /// How a notice appears among a result's content.
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -21,12 +28,29 @@ pub enum Form {
 pub fn add(result: &mut CallToolResult, notice: &str, form: Form) {
     result.content.push(match form {
         Form::Text => ContentBlock::text(format!("[{notice}]")),
-        Form::Resource => ContentBlock::resource(ResourceContents::text(notice, "smith:notice")),
+        Form::Resource => ContentBlock::resource(ResourceContents::text(notice, URI)),
     });
     if let Some(Value::Object(fields)) = &mut result.structured_content {
         let earlier = fields.get(KEY).and_then(Value::as_array).cloned().unwrap_or_default();
         fields.insert(KEY.into(), earlier.into_iter().chain([notice.into()]).collect());
     }
+}
+
+/// Leaves the tool's own result, for a program that takes it as data. Notices must have been added as resources.
+pub(super) fn take(result: &mut CallToolResult) -> Vec<String> {
+    if let Some(Value::Object(fields)) = &mut result.structured_content {
+        fields.shift_remove(KEY);
+    }
+    let notice_in = |block: &ContentBlock| match block.as_resource().map(|embedded| &embedded.resource) {
+        Some(ResourceContents::TextResourceContents { uri, text, .. }) if uri == URI => Some(text.clone()),
+        _ => {
+            let text = block.as_text()?.text.strip_prefix('[')?.strip_suffix(']')?;
+            OF_SUPERVISOR.contains(&text).then(|| text.into())
+        }
+    };
+    let notices = result.content.iter().filter_map(notice_in).collect();
+    result.content.retain(|block| notice_in(block).is_none());
+    notices
 }
 
 /// Clients check a result against its tool's output schema, which may forbid keys that it does not name.

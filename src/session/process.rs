@@ -14,7 +14,7 @@ use futures::{
 use serde_json::{Map, json};
 use tokio::{io::AsyncWriteExt, sync::mpsc};
 
-use super::{Launcher, Wrapped, dial::Dialer, intercept::Interceptor, relay::Relay};
+use super::{Callees, Launcher, Wrapped, dial::Dialer, intercept::Interceptor, protected::Watch, relay::Relay};
 use crate::{
     engine::{Container, Engine, Output},
     error::Result,
@@ -40,6 +40,7 @@ pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
 pub struct Hooks {
     pub on_stderr: Option<OnStderr>,
     pub wrapped: Option<Wrapped>,
+    pub callees: Option<Callees>,
 }
 
 /// The container's stdin.
@@ -64,9 +65,30 @@ pub struct Process {
     id: String,
     input: Input,
     exit: Shared<BoxFuture<'static, Option<i64>>>,
+    pub(super) services: Arc<Services>,
+}
+
+/// What smith does for a container. Its lines for these never reach its client.
+pub(super) struct Services {
+    pub relay: Arc<Relay>,
+    pub callees: Option<Arc<Callees>>,
+    pub watch: Option<Arc<Watch>>,
+    wrapped: Option<Wrapped>,
     stderr: Arc<Stderr>,
-    pub(super) relay: Arc<Relay>,
-    wrapped: Option<Arc<Wrapped>>,
+}
+
+impl Services {
+    /// Acts on a line if it is for one of them, and tells whether it was.
+    fn take(&self, line: &[u8], input: &Input) -> bool {
+        self.relay.take(line)
+            || self.wrapped.as_ref().is_some_and(|wrapped| wrapped.take(line, input))
+            || self.callees.as_ref().is_some_and(|callees| callees.take(line, input, &self.stderr))
+    }
+
+    fn close(&self) {
+        self.relay.close();
+        self.callees.iter().for_each(|callees| callees.cancel_all());
+    }
 }
 
 impl Process {
@@ -76,11 +98,12 @@ impl Process {
         launcher: &Launcher<'_>,
         mut sandbox: Sandbox,
         exits_with_input: bool,
-        Hooks { on_stderr, wrapped }: Hooks,
+        Hooks { on_stderr, wrapped, callees }: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
         let stderr =
             Arc::new(Stderr { tail: Mutex::default(), redactor: Redactor::new(&sandbox.secrets), listener: on_stderr });
         Interceptor::install(&mut sandbox, launcher.host, &stderr)?;
+        let watch = Watch::begin(launcher, &sandbox.settings.binds, &stderr).await?;
         let Container { id, mut stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
         let (sender, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
         tokio::spawn(async move {
@@ -91,7 +114,7 @@ impl Process {
             stdin.shutdown().await
         });
 
-        let (input, wrapped) = (Input(sender), wrapped.map(Arc::new));
+        let input = Input(sender);
         let (listeners, destinations): (Vec<_>, Vec<_>) = sandbox.forwards.into_iter().unzip();
         if sandbox.supervised {
             let files: Map<_, _> = sandbox
@@ -106,14 +129,16 @@ impl Process {
                 "ca": sandbox.ca,
                 "leashed": exits_with_input,
                 "recorded": wrapped.as_ref().map(|wrapped| wrapped.offer()),
+                "mayCall": callees.is_some(),
             });
             input.send(json!({ "jsonrpc": "2.0", "method": "smith/setup", "params": setup }).to_string());
         }
 
         let relay = Relay::new(input.clone(), destinations, Dialer::new(launcher.host), Arc::clone(&stderr));
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
-        tokio::spawn(read(output, lines, Arc::clone(&relay), wrapped.clone(), Arc::clone(&stderr), input.clone()));
-        Ok((Self { engine: launcher.engine.clone(), id, input, exit, stderr, relay, wrapped }, received))
+        let services = Arc::new(Services { relay, callees: callees.map(Arc::new), watch, wrapped, stderr });
+        tokio::spawn(read(output, lines, Arc::clone(&services), input.clone()));
+        Ok((Self { engine: launcher.engine.clone(), id, input, exit, services }, received))
     }
 
     pub fn input(&self) -> Input {
@@ -122,7 +147,8 @@ impl Process {
 
     /// Says that no more requests will come. stdin itself stays open if the supervisor may still need smith.
     pub fn end_input(&self) {
-        if self.relay.has_forwards() || self.wrapped.is_some() {
+        let Services { relay, callees, wrapped, .. } = &*self.services;
+        if relay.has_forwards() || wrapped.is_some() || callees.is_some() {
             self.input.send(r#"{"jsonrpc":"2.0","method":"smith/end"}"#);
         } else {
             self.input.close();
@@ -130,33 +156,42 @@ impl Process {
     }
 
     pub async fn exit_status(&self) -> Option<i64> {
-        self.exit.clone().await
+        let status = self.exit.clone().await;
+        self.check_mounts().await;
+        status
     }
 
     /// A container that takes longer than `grace` to exit is killed.
     pub async fn exit_within(&self, grace: Duration) -> Option<i64> {
-        let status = tokio::time::timeout(grace, self.exit_status()).await.ok().flatten();
-        if status.is_none() {
-            self.kill().await;
+        if let Ok(Some(_)) = tokio::time::timeout(grace, self.exit.clone()).await {
+            return self.exit_status().await;
         }
-        status
+        self.kill().await;
+        None
     }
 
     pub async fn kill(&self) {
         self.engine.remove(&self.id).await;
+        self.check_mounts().await;
+    }
+
+    async fn check_mounts(&self) {
+        if let Some(watch) = self.services.watch.clone() {
+            watch.check_all().await;
+        }
     }
 
     /// The last lines of stderr, redacted.
     pub fn stderr(&self) -> String {
-        self.stderr.tail.lock().map(|tail| text::tail(&tail, STDERR_TAIL_LINES).to_owned()).unwrap_or_default()
+        self.services.stderr.tail.lock().map(|tail| text::tail(&tail, STDERR_TAIL_LINES).to_owned()).unwrap_or_default()
     }
 
     pub fn wrapped(&self) -> Option<&Wrapped> {
-        self.wrapped.as_deref()
+        self.services.wrapped.as_ref()
     }
 
     pub fn redactor(&self) -> &Redactor {
-        &self.stderr.redactor
+        &self.services.stderr.redactor
     }
 }
 
@@ -187,19 +222,21 @@ impl Stderr {
 async fn read(
     mut output: BoxStream<'static, Output>,
     lines: mpsc::Sender<Vec<u8>>,
-    relay: Arc<Relay>,
-    wrapped: Option<Arc<Wrapped>>,
-    stderr: Arc<Stderr>,
+    services: Arc<Services>,
     input: Input,
 ) {
-    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let (mut out, mut err, stderr) = (Vec::new(), Vec::new(), &services.stderr);
     while let Some(frame) = output.next().await {
         match frame {
             Output::Stdout(bytes) => {
                 for line in complete_lines(&mut out, &bytes) {
-                    if !relay.take(&line) && !wrapped.as_ref().is_some_and(|wrapped| wrapped.take(&line, &input)) {
-                        let _ = lines.send(line).await;
+                    if services.take(&line, &input) {
+                        continue;
                     }
+                    if let Some(watch) = services.watch.as_ref().filter(|_| may_be_reply(&line)) {
+                        watch.before_reply().await;
+                    }
+                    let _ = lines.send(line).await;
                 }
                 if out.len() > MAX_LINE_BYTES {
                     stderr.add(&format!("smith: a line on stdout is over {} MiB", MAX_LINE_BYTES >> 20));
@@ -219,8 +256,13 @@ async fn read(
     if !out.is_empty() {
         let _ = lines.send(out).await;
     }
-    relay.close();
+    services.close();
     input.close();
+}
+
+/// A notification names its method first.
+fn may_be_reply(line: &[u8]) -> bool {
+    !line.starts_with(br#"{"jsonrpc":"2.0","method""#) && !line.starts_with(br#"{"method""#)
 }
 
 /// Splits as bytes, since a frame may end inside a character. What follows the last line break stays in `partial`.

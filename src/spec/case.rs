@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Field, Scalar, Spec, Tool, relative_path};
+use super::{CallReply, Field, Scalar, Spec, Tool, relative_path};
 use crate::{
     text,
     yaml::{Fault, List, Or},
@@ -40,6 +40,9 @@ pub struct Case {
     pub mock: IndexMap<String, MockRoute>,
     /// Stands in for the sockets: by target, the reply to any request.
     pub sockets: IndexMap<String, String>,
+    /// Stands in for the tools that the handler calls: by name, their replies.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub calls: IndexMap<String, List<CallReply>>,
     /// Stands in for secrets, and overrides `env`.
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub env: IndexMap<String, String>,
@@ -153,7 +156,9 @@ impl Case {
             let hint = "add expect, expect_contains, expect_content, expect_error or expect_exit_code";
             return Err(Fault::at(at, "the test expects nothing", hint));
         }
-        if self.live && !(self.files.is_empty() && self.mock.is_empty() && self.sockets.is_empty()) {
+        if self.live
+            && !(self.files.is_empty() && self.mock.is_empty() && self.sockets.is_empty() && self.calls.is_empty())
+        {
             return Err(Fault::at(
                 format!("{at}.live"),
                 "a live test uses the real permissions",
@@ -162,6 +167,7 @@ impl Case {
         }
         super::validate::environment(&format!("{at}.env"), &self.env)?;
         self.validate_input(at, called)?;
+        self.validate_calls(at, spec)?;
         self.validate_fixtures(at, spec)
     }
 

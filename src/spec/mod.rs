@@ -1,5 +1,6 @@
 //! YAML to a validated [`Spec`]. Nothing here touches the engine.
 
+mod callee;
 mod case;
 mod dependencies_from;
 mod dependency;
@@ -21,6 +22,7 @@ mod starter;
 mod tool;
 mod validate;
 
+pub use callee::{CallReply, ToolName};
 pub use case::{Case, Fixture, MockRoute};
 pub use dependencies_from::{Dependencies, DependenciesFrom, script_metadata};
 pub use dependency::{DEFAULT_BASES, Ecosystem, NODE_SLIM, is_image_name, is_official_base};

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, BoundHost, Route, Secret};
+use super::{Binding, BoundHost, Route, Secret, ToolName};
 use crate::{
     text,
     yaml::{Fault, List, Or},
@@ -32,6 +32,10 @@ pub struct Permissions {
     /// A count, or `all`.
     #[schemars(with = "Option<super::Scalar>")]
     pub gpus: Option<String>,
+    /// What the handler may call with `ctx.call`: `NAME` or `NAME/OPERATION`.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schemars(with = "List<String>")]
+    pub tools: List<ToolName>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

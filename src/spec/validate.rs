@@ -37,6 +37,7 @@ impl Spec {
         self.validate_image()?;
         environment("env", &self.env)?;
         self.permissions().validate(&self.env)?;
+        self.validate_callees()?;
         self.limits.validate()?;
 
         let tools = self.tools();

@@ -29,8 +29,13 @@ fn mount(source: &str, write: bool) -> Value {
     json!({ "mounts": [{ "source": source, "target": "/w", "write": write }] })
 }
 
-fn only_for_one_tool() -> [Value; 5] {
+fn calls(tool: &str, access: Value) -> Value {
+    json!({ "tools": [{ "tool": tool, "access": access }] })
+}
+
+fn only_for_one_tool() -> [Value; 6] {
     [
+        calls("b", mount("/p", false)),
         json!({ "sockets": [{ "source": ["/run/a"], "target": "/run/a/b", "purpose": null }] }),
         json!({ "gpus": "1" }),
         json!({ "outside": ["a hand-written Dockerfile"] }),
@@ -97,6 +102,9 @@ fn a_grant_covers_what_asks_for_no_more() {
         (json!({ "secrets": ["A", "B"] }), json!({ "secrets": ["B"] }), true),
         (json!({ "secrets": ["A"] }), json!({ "secrets": ["A", "B"] }), false),
         (json!({ "gpus": "1" }), json!({ "gpus": "all" }), false),
+        (calls("b/read", mount("/p", false)), calls("b", mount("/p", false)), false),
+        (calls("b", mount("/p", false)), calls("c", mount("/p", false)), false),
+        (calls("b", mount("/p", false)), calls("b", mount("/p", true)), false),
         (json!({ "image": "a@sha256:0" }), json!({ "image": "a@sha256:1" }), false),
         (json!({ "docker_network": "ours" }), json!({ "docker_network": "host" }), false),
     ];

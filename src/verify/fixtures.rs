@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{
-    Subject,
+    Mismatch, Subject,
+    calls::Calls,
     mock::{self, Mock},
 };
 use crate::{
     error::{Error, Kind, Result},
     sandbox::{Destination, Sandbox},
-    session::{HandshakeFailure, Hooks, Launcher, Session, Wrapped},
+    session::{Callees, HandshakeFailure, Hooks, Launcher, Session, Wrapped},
     spec::{Case, Fixture, placeholder, relative_path},
     text,
     trust::{Login, Purpose},
@@ -23,7 +24,8 @@ const STDERR_LAG: Duration = Duration::from_millis(30);
 
 pub struct TestContainer<'a> {
     pub session: Session,
-    pub mock: Mock,
+    mock: Mock,
+    calls: Calls,
     case: &'a Case,
 }
 
@@ -47,7 +49,15 @@ impl<'a> TestContainer<'a> {
             sandbox.settings.env.insert("SMITH_TOKEN".into(), text::random_token()?);
         }
         let login = Login::of(profile, launcher.host, launcher.project).filter(|_| is_live);
-        let hooks = Hooks { on_stderr: None, wrapped: profile.server.is_some().then(|| Wrapped::under_test(login)) };
+        let calls = Calls::default();
+        calls.serve(case);
+        let dispatch = if is_live { launcher.dispatch } else { &calls.dispatch() };
+        let hooks = Hooks {
+            on_stderr: None,
+            wrapped: profile.server.is_some().then(|| Wrapped::under_test(login)),
+            callees: Callees::of(profile, &subject.draft.revision.access, dispatch)
+                .map(|callees| callees.called_by("test")),
+        };
         let session = Session::open(launcher, sandbox, hooks).await;
         // A failed handshake is the tool's failure. A container that the engine cannot start is not.
         let session = session.map_err(|error| {
@@ -57,7 +67,7 @@ impl<'a> TestContainer<'a> {
                 error
             }
         })?;
-        Ok(Self { session, mock, case })
+        Ok(Self { session, mock, calls, case })
     }
 
     /// Readies this container for `next`, unless its fixtures need another.
@@ -69,12 +79,18 @@ impl<'a> TestContainer<'a> {
         let spec = &subject.draft.source.spec;
         let same = spec.is_live(last) == spec.is_live(next)
             && (&last.files, &last.env, &last.sockets) == (&next.files, &next.env, &next.sockets);
-        let fits = same && (last.mock == next.mock || !remembers);
+        let fits = same && ((&last.mock, &last.calls) == (&next.mock, &next.calls) || !remembers);
         if fits {
             self.case = next;
             self.mock.serve(next);
+            self.calls.serve(next);
         }
         fits
+    }
+
+    /// What a fixture has found wrong comes before what is wrong in the `result`, since it is the likely cause.
+    pub(super) fn judge(&self, result: Option<Mismatch>) -> Option<Mismatch> {
+        self.calls.unanswered().or(self.mock.judge(self.case, result))
     }
 
     pub async fn stderr(&self) -> String {

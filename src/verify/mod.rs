@@ -1,5 +1,6 @@
 //! Runs the protocol checks and the spec's tests against the real container.
 
+mod calls;
 mod expect;
 mod fixtures;
 mod mock;
@@ -109,7 +110,7 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
         let tool = case.tool.as_deref().or(tools.first().and_then(|tool| tool["name"].as_str())).unwrap_or_default();
         let input = with_mock_url(&case.input, mock::URL);
         let outcome = call(&container.session, tool, input, &subject.draft.profile).await;
-        if let Some(mut mismatch) = container.mock.judge(case, expect::judge(case, &outcome)) {
+        if let Some(mut mismatch) = container.judge(expect::judge(case, &outcome)) {
             mismatch.actual =
                 serde_json::from_str(&container.session.process.redactor().redact(&mismatch.actual.to_string()))
                     .unwrap_or_default();

@@ -14,12 +14,13 @@ import { violations } from "./validation.mjs";
 /** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
 const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
 const STATE_LOST = "The tool restarted, and the state from earlier calls is lost.";
+const CALLS_CANCELLED = "The handler did not await some of its calls to other tools, so they were cancelled.";
 /** Some clients show the model only `structuredContent` when there is one, so a notice goes there too. */
 const NOTICES = "smith_notices";
 const HEADERS = "smith_headers";
 
 /**
- * @param {Outcome & { stateLost?: boolean }} outcome
+ * @param {Outcome & { stateLost?: boolean, hasOpenCalls?: boolean }} outcome
  * @param {{ listing: Listing, limit: number, overflow?: Overflow, secrets: string[] }} context
  * @returns {Promise<Json>}
  */
@@ -43,12 +44,19 @@ export async function toResult(outcome, { listing, limit, overflow, secrets }) {
       result,
       mapValues(outcome.headers, (value) => redact(value, secrets)),
     );
-  if (outcome.stateLost) {
-    result.content.push(text(`[${STATE_LOST}]`));
-    if (isObject(result.structuredContent)) result.structuredContent[NOTICES] = [STATE_LOST];
-  }
+  if (outcome.stateLost) addNotice(result, STATE_LOST);
+  if (outcome.hasOpenCalls && !result.isError) addNotice(result, CALLS_CANCELLED);
   if (outcome.exitCode) result._meta = { ...result._meta, "smith/exitCode": outcome.exitCode };
   return result;
+}
+
+/**
+ * @param {Json} result
+ * @param {string} notice
+ */
+function addNotice({ content, structuredContent }, notice) {
+  content.push(text(`[${notice}]`));
+  if (isObject(structuredContent)) structuredContent[NOTICES] = [structuredContent[NOTICES] ?? [], notice].flat();
 }
 
 /**

@@ -77,7 +77,7 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
   server.setRequestHandler("tools/list", async () => ({ tools: markNumbers(await toolbox.listings()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-    const wanted = /** @type {Json | undefined} */ (params._meta)?.["smith/overflow"];
+    const { "smith/overflow": wanted, "smith/parent": parent } = /** @type {Json} */ (params._meta ?? {});
     const overflow = wanted &&
       stdio && {
         inlineBytes: wanted.inlineBytes,
@@ -89,7 +89,7 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
         ProtocolErrorCode.InvalidParams,
         `Unknown tool ${params.name}. This server has: ${known.join(", ")}`,
       );
-    const call = { name: params.name, given: params.arguments ?? {}, unknown };
+    const call = { name: params.name, given: params.arguments ?? {}, parent, unknown };
     return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
   });
 

@@ -15,6 +15,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, resolve as plainPath } from "node:path";
+import { Callees } from "./callees.mjs";
 import { TOOL_DIR } from "./manifest.mjs";
 import { Relay } from "./relay.mjs";
 import { Smith } from "./upstream/smith.mjs";
@@ -29,6 +30,7 @@ import { Smith } from "./upstream/smith.mjs";
  * @property {import("node:net").ListenOptions[]} listeners
  * @property {string | null} ca
  * @property {boolean} leashed Whether to exit as soon as input ends. Existing images know it by this name.
+ * @property {boolean} [mayCall] Whether smith takes its calls to other tools.
  * @property {import("./json.mjs").Json} [recorded] For a wrapped server, what it offered when it was tested.
  *
  * @typedef {object} Surroundings Where workers and a wrapped server run.
@@ -36,6 +38,7 @@ import { Smith } from "./upstream/smith.mjs";
  * @property {string} cwd
  * @property {string | null} ca
  * @property {Smith} [smith] Present if smith has started a wrapped server.
+ * @property {Callees} [callees] Present if handlers may call other tools.
  */
 
 const FILES = `${TOOL_DIR}/src`;
@@ -60,7 +63,8 @@ export async function prepare(manifest, link) {
   env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");
 
   let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
-  let smith;
+  /** @type {Pick<Surroundings, "smith" | "callees">} */
+  const ofSmith = {};
   if (SMITH_SETUP) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
@@ -73,7 +77,8 @@ export async function prepare(manifest, link) {
     for (const mount of setup.readOnly) freeze(mount, manifest.mounts ?? []);
     await relay.listen(setup.listeners);
     ca = setup.ca;
-    smith = setup.recorded && new Smith(link, setup.recorded);
+    if (setup.recorded) ofSmith.smith = new Smith(link, setup.recorded);
+    if (setup.mayCall) ofSmith.callees = new Callees(link);
   }
   if (ca) {
     const { rootCertificates } = require("node:tls");
@@ -81,9 +86,10 @@ export async function prepare(manifest, link) {
     for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
   }
   const [workdir] = manifest.mounts ?? [];
-  if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory()) return { env, cwd: workdir, ca, smith };
+  if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory())
+    return { env, cwd: workdir, ca, ...ofSmith };
   if (manifest.tools.some(({ handler }) => handler.kind === "command")) linkFilesInto("/tmp");
-  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith };
+  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, ...ofSmith };
 }
 
 /** Where the data folder is read-only, as behind `serve --read-only`, the server gets a copy if there is room for one. */

@@ -1,4 +1,5 @@
 // The tools of this server: lists them, and takes a call from its arguments to its result.
+import { JobCalls } from "./callees.mjs";
 import { missingSecret } from "./manifest.mjs";
 import { normalizeArguments, withoutFillingDefaults } from "./normalize.mjs";
 import { Overflow } from "./overflow.mjs";
@@ -54,11 +55,11 @@ export class Toolbox {
   }
 
   /**
-   * @param {{ name: string, given: Json, unknown(known: string[]): Error }} call
+   * @param {{ name: string, given: Json, parent?: number, unknown(known: string[]): Error }} call
    * @param {Caller & { inlineBytes?: number }} caller smith may take more than `limits.output` in one message.
    * @returns {Promise<Json>}
    */
-  async call({ name, given, unknown }, { inlineBytes = 0, ...caller }) {
+  async call({ name, given, parent, unknown }, { inlineBytes = 0, ...caller }) {
     const tools = await this.#tools().catch((/** @type {Error} */ error) => error);
     if (tools instanceof Error) return failure(tools.message);
     const { listing, runner } = tools.find((tool) => tool.listing.name === name) ?? {};
@@ -72,8 +73,11 @@ export class Toolbox {
     const overflowField = overflow && (soleOutputOf(listing.outputSchema) ?? "result");
     // An existing server applies its own defaults, and may treat an absent argument in another way.
     const args = this.upstream ? withoutFillingDefaults(listing.inputSchema, given) : complete;
-    const outcome = error ? { error } : await runner.run({ tool: name, args, limit, overflowField }, caller);
-    return toResult(outcome, { listing, limit, overflow, secrets: this.secretValues() });
+    const calls = new JobCalls(this.#surroundings.callees, parent);
+    const job = { tool: name, args, limit, overflowField };
+    const outcome = error ? { error } : await runner.run(job, { ...caller, calls });
+    const hasOpenCalls = calls.end();
+    return toResult({ ...outcome, hasOpenCalls }, { listing, limit, overflow, secrets: this.secretValues() });
   }
 
   secretValues() {

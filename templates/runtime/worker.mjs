@@ -13,6 +13,7 @@ import { killGroup, preferAsOomVictim } from "./processes.mjs";
  * @typedef {object} Listener Hears what a job sends before its outcome.
  * @property {(update: import("./heartbeat.mjs").Update) => void} onProgress
  * @property {(base64: string) => Promise<void>} [onPiece] Takes a result that is over the limit.
+ * @property {import("./callees.mjs").JobCalls} [calls] Takes its calls to other tools.
  */
 
 /** Holds the largest `limits.output` even when JSON escapes most of it. */
@@ -94,8 +95,16 @@ export class Worker {
     }
     if (message?.progress) this.#job?.onProgress(message.progress);
     else if (message?.piece) void this.#passOn(message.piece);
+    else if (message?.call) this.#call(message.call);
     else if (message?.fatal) this.#causeOfDeath = message.fatal;
     else if (message?.outcome) this.#finish(message.outcome);
+  }
+
+  /** @param {{ id: number, request: string }} call */
+  #call({ id, request }) {
+    this.#job?.calls?.add(String(request), (reply) =>
+      this.#channel.write(`${stringify({ reply: { id, ...reply } })}\n`),
+    );
   }
 
   /**

@@ -49,6 +49,13 @@ fn a_wrong_spec_names_its_line_and_its_fix() {
         adding("permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com/v1] }] }"),
         adding("permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com], query: true }] }"),
         adding("permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com] }, TOKEN] }"),
+        adding("permissions: { tools: ['github/*'] }"),
+        adding("permissions: { tools: [tool] }"),
+        handler("command: { argv: [date] }") + "permissions: { tools: [other] }",
+        GOOD.replace("- expect_contains", "- calls: { othre: { text: a } }\n    expect_contains")
+            + "permissions: { tools: [other] }",
+        GOOD.replace("- expect_contains", "- calls: { other: { input: {} } }\n    expect_contains")
+            + "permissions: { tools: [other] }",
         adding("include: [../secret]"),
         adding("include: [link]"),
         adding("dependencies: [yaml]"),

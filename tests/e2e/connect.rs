@@ -86,3 +86,35 @@ fn claude_code_gets_the_subagent_and_the_command_and_keeps_edits_to_them() {
     project.json(&["connect", "claude-code", "--remove"], 0);
     assert_eq!(project.snapshot(), [(project.root.join(".claude/agents/mcpsmith.md"), b"mine".to_vec())]);
 }
+
+#[test]
+fn the_guard_adds_its_rules_beside_the_users_and_takes_only_those_out() {
+    let (project, file) = (at_home(), ".claude/settings.local.json");
+    let rules = |list: &str| serde_json::from_str::<Value>(&project.read(file)).unwrap()["permissions"][list].take();
+    let printed = project.json(&["connect", "claude-code", "--guard", "--print"], 0)["guard"]["settings"].take();
+    project.json(&["connect", "claude-code", "--guard"], 0);
+    assert_eq!(json!({ "permissions": { "ask": rules("ask"), "deny": rules("deny") } }), printed);
+    assert_has(rules("deny"), &format!("Read(/{}/**)", project.outside("state/smith").display()));
+    project.json(&["connect", "claude-code", "--remove"], 0);
+    assert_eq!(project.snapshot(), []);
+
+    let original = r#"{"permissions": {"allow": ["Bash(ls)"], "deny": ["Read(.env)"]}}"#;
+    project.write(file, original);
+    project.json(&["connect", "claude-code", "--guard"], 0);
+    for again in [&["--guard"][..], &[]] {
+        assert_eq!(project.json(&[&["connect", "claude-code"], again].concat(), 0)["changed"], json!([]));
+    }
+    project.json(&["connect", "claude-code", "--guard", "--remove"], 0);
+    assert_eq!(project.read(file), original);
+
+    // Claude Code adds to this file whenever the user allows something for good.
+    project.json(&["connect", "claude-code", "--guard"], 0);
+    project.write(file, project.read(file).replace("Bash(ls)", "Bash(pwd)"));
+    project.json(&["connect", "claude-code", "--remove"], 0);
+    assert_eq!(["allow", "ask", "deny"].map(rules), [json!(["Bash(pwd)"]), json!([]), json!(["Read(.env)"])]);
+
+    project.write(file, r#"{ "permissions": { "ask": "Bash" } }"#);
+    assert_has(&project.json(&["connect", "claude-code", "--guard"], 2)["error"]["message"], "is not a list");
+    assert!(!project.root.join(".mcp.json").exists());
+    project.json(&["connect", "cursor", "--guard"], 2);
+}

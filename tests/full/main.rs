@@ -4,11 +4,13 @@
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+mod bound_clients;
 mod builtins;
 mod concurrency;
 mod conformance;
 mod dependencies;
 mod editor;
+mod guard;
 mod jobs;
 mod kubernetes;
 mod largest_result;

@@ -52,13 +52,16 @@ export function moduleHandler({ file, exports = ["default"] }, listing) {
   const loading = loadModule(`${TOOL_DIR}/${file}`);
   loading.catch(() => {});
 
-  return async (args, { signal, progress, ...call }) => {
+  return async (args, { signal, progress, calls, ...job }) => {
     const module = await loading;
     /** @type {string[]} */
     const names = exports;
     const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
-    return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), { ...helpers, signal, progress }), call);
+    const call = async (/** @type {string} */ name, given = {}) =>
+      mapNumbers(await calls.make(`{"name":${toJson(name)},"arguments":${toJson(given)}}`), toNative);
+    const ctx = { ...helpers, signal, progress, call };
+    return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), ctx), job);
   };
 }
 

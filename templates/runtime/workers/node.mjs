@@ -5,6 +5,7 @@ import { parse, stringify } from "../json.mjs";
 import { readLines } from "../lines.mjs";
 import { readManifest } from "../manifest.mjs";
 import { Overflow } from "../overflow.mjs";
+import { Calls } from "./calls.mjs";
 import { commandHandler } from "./command.mjs";
 import { httpHandler } from "./http/handler.mjs";
 import { moduleHandler } from "./module.mjs";
@@ -17,6 +18,7 @@ import { moduleHandler } from "./module.mjs";
  * @typedef {object} Call
  * @property {AbortSignal} signal
  * @property {(done: number, total?: number) => void} progress
+ * @property {Calls} calls Its calls to other tools.
  * @property {number} limit The bytes that an outcome may hold.
  * @property {Overflow} [overflow] Takes a result that is over the limit, if smith has asked for it.
  * @property {string} [overflowField] With `overflow`, the field of the result that takes JSON which is no object.
@@ -42,16 +44,20 @@ const handlers = new Map(
   ),
 );
 
-let running = new AbortController();
+/** @type {{ controller: AbortController, calls: Calls } | undefined} */
+let running;
 
 /** @param {Json} job */
 async function perform({ tool, args, limit = manifest.limits.outputBytes, overflowField }) {
-  const controller = (running = new AbortController());
+  const controller = new AbortController();
+  const calls = new Calls(send, controller.signal);
+  running = { controller, calls };
   let done = false;
   /** @type {Call} */
   const call = {
     signal: controller.signal,
     progress: (progress, total) => void (done || send({ progress: { progress, total } })),
+    calls,
     limit,
     overflowField,
     overflow: overflowField ? new Overflow((piece) => send({ piece })) : undefined,
@@ -70,6 +76,7 @@ async function perform({ tool, args, limit = manifest.limits.outputBytes, overfl
     void send({ outcome: { error: explain(error) } });
   }
   done = true;
+  calls.end();
 }
 
 /**
@@ -104,7 +111,8 @@ process.on("uncaughtException", (error) => {
 readLines(channel, () => Infinity, {
   onLine(line) {
     const job = parse(line);
-    if (job.cancel) running.abort();
+    if (job.cancel) running?.controller.abort();
+    else if (job.reply) running?.calls.settle(job.reply);
     else void perform(job);
   },
   onOversized() {},

@@ -6,6 +6,7 @@ It imports little, because every import here delays each tool's first result.
 from __future__ import annotations
 
 import importlib.util
+import itertools
 import json
 import os
 import queue
@@ -16,6 +17,7 @@ import threading
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
+    from concurrent.futures import Future
     from typing import Any
 
     Json = dict[str, Any]
@@ -127,11 +129,61 @@ class ExactJson:
         return to_json(value)
 
 
+class Calls:
+    """One job's calls to other tools, which wait for the supervisor's replies. Any thread may make one."""
+
+    ids = itertools.count(1)
+
+    def __init__(self) -> None:
+        self.awaited: dict[int, Future[Any]] = {}
+        self.has_ended = False
+        self.lock = threading.Lock()
+
+    def start(self, name: str, args: Json) -> Future[Any]:
+        from concurrent.futures import Future
+
+        request, future = to_json({"name": name, "arguments": args}), Future[object]()
+        future.set_running_or_notify_cancel()
+        with self.lock:
+            if self.has_ended:
+                raise InterruptedError("this ctx belongs to a call that has ended")
+            call_id = next(self.ids)
+            self.awaited[call_id] = future
+        send({"call": {"id": call_id, "request": request}})
+        return future
+
+    def settle(self, reply: Json) -> None:
+        with self.lock:
+            future = self.awaited.pop(reply["id"], None)
+        if future and "error" in reply:
+            future.set_exception(RuntimeError(reply["error"]))
+        elif future:
+            future.set_result(reply["value"])
+
+    def end(self) -> None:
+        with self.lock:
+            self.has_ended, left, self.awaited = True, self.awaited, {}
+        for future in left.values():
+            future.set_exception(InterruptedError("the call was cancelled"))
+
+
 class Context:
     json = ExactJson()
 
     def __init__(self) -> None:
         self.signal = Signal()
+        self.calls = Calls()
+
+    def call(self, name: str, args: Json | None = None) -> Any:
+        """In an async handler its result is awaited. In any other it waits itself."""
+        future, asyncio = self.calls.start(name, {} if args is None else args), sys.modules.get("asyncio")
+        if not asyncio or not asyncio._get_running_loop():
+            return future.result()
+
+        async def result() -> Any:
+            return await asyncio.wrap_future(future)
+
+        return result()
 
     def text(self, text: object) -> Block:
         return Block(type="text", text=str(text))
@@ -251,6 +303,9 @@ def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
         job = ctx.json.parse(line)
         if job.get("cancel"):
             ctx.signal.abort()
+            ctx.calls.end()
+        elif "reply" in job:
+            ctx.calls.settle(job["reply"])
         else:
             ctx = Context()
             jobs.put((job, ctx))
@@ -281,6 +336,7 @@ def main() -> None:
         except SystemExit as stop:
             # A normal exit would wait for the handler's threads, and for ours.
             os._exit(stop.code if isinstance(stop.code, int) else 1)
+        ctx.calls.end()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,95 @@
+// A handler's calls to other tools. smith makes them, and alone decides which are allowed.
+
+/**
+ * @import { Link } from "./link.mjs"
+ * @typedef {{ value?: unknown, error?: string }} Reply
+ */
+
+/** How many of one job's calls run at once. The rest wait here, so that a loop over many items cannot flood a tool. */
+const MAX_RUNNING = 8;
+/** Escaped once more, a request of this size still fits in a line to smith. */
+const MAX_REQUEST_BYTES = 8 << 20;
+const UNAVAILABLE =
+  "ctx.call needs the other tool in `permissions.tools`, and works only under `smith call`, `run` and `serve`";
+
+/** The container's line to smith. */
+export class Callees {
+  #link;
+  #lastId = 0;
+  /** @type {Map<number, (reply: Reply) => void>} */
+  #awaited = new Map();
+
+  /** @param {Link} link */
+  constructor(link) {
+    this.#link = link;
+    link.onControl("smith/call", ({ id, structuredContent: value, error }) => {
+      this.#awaited.get(id)?.({ value, error });
+      this.#awaited.delete(id);
+    });
+  }
+
+  /**
+   * @param {{ request: string, parent?: number }} call
+   * @param {(reply: Reply) => void} onReply
+   * @returns {() => void} Cancels it.
+   */
+  start(call, onReply) {
+    const id = ++this.#lastId;
+    const send = (/** @type {object} */ params) => this.#link.send({ jsonrpc: "2.0", method: "smith/call", params });
+    this.#awaited.set(id, onReply);
+    void send({ id, ...call });
+    return () => void (this.#awaited.delete(id) && send({ id }));
+  }
+}
+
+/** The calls of one job. */
+export class JobCalls {
+  #callees;
+  #parent;
+  #hasEnded = false;
+  /** @type {Set<{ request: string, onReply(reply: Reply): void }>} In the order of their arrival. */
+  #queued = new Set();
+  /** @type {Set<() => void>} What cancels each running call. */
+  #running = new Set();
+
+  /**
+   * @param {Callees | undefined} callees
+   * @param {number | undefined} parent smith's number for the job.
+   */
+  constructor(callees, parent) {
+    this.#callees = callees;
+    this.#parent = parent;
+  }
+
+  /**
+   * @param {string} request The name and the arguments, as JSON.
+   * @param {(reply: Reply) => void} onReply
+   */
+  add(request, onReply) {
+    if (!this.#callees) return onReply({ error: UNAVAILABLE });
+    if (Buffer.byteLength(request) > MAX_REQUEST_BYTES) {
+      return onReply({ error: `The arguments of ctx.call are over the limit of ${MAX_REQUEST_BYTES >> 20} MiB` });
+    }
+    this.#queued.add({ request, onReply });
+    this.#startNext();
+  }
+
+  /** Cancels the calls that have no reply yet, and tells whether there were any. */
+  end() {
+    this.#hasEnded = true;
+    for (const cancel of this.#running) cancel();
+    return this.#running.size > 0;
+  }
+
+  #startNext() {
+    if (!this.#callees || this.#hasEnded || this.#running.size >= MAX_RUNNING) return;
+    const [next] = this.#queued;
+    if (!this.#queued.delete(next)) return;
+    const cancel = this.#callees.start({ request: next.request, parent: this.#parent }, (reply) => {
+      this.#running.delete(cancel);
+      next.onReply(reply);
+      this.#startNext();
+    });
+    this.#running.add(cancel);
+  }
+}

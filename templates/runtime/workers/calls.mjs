@@ -1,0 +1,48 @@
+// The Node worker's end of `ctx.call`: one job's calls to other tools, which wait for the supervisor's replies.
+
+/** @import { Reply } from "../callees.mjs" */
+
+let lastId = 0;
+
+export class Calls {
+  #send;
+  #signal;
+  /** @type {Map<number, { resolve(value: unknown): void, reject(error: unknown): void }> | undefined} */
+  #awaited = new Map();
+
+  /**
+   * @param {(message: object) => unknown} send
+   * @param {AbortSignal} signal
+   */
+  constructor(send, signal) {
+    this.#send = send;
+    this.#signal = signal;
+    signal.addEventListener("abort", () => this.#awaited?.forEach(({ reject }) => reject(signal.reason)));
+  }
+
+  /**
+   * @param {string} request The name and the arguments, as JSON.
+   * @returns {Promise<unknown>}
+   */
+  make(request) {
+    return new Promise((resolve, reject) => {
+      this.#signal.throwIfAborted();
+      if (!this.#awaited) throw new Error("This ctx belongs to a call that has ended");
+      this.#awaited.set(++lastId, { resolve, reject });
+      this.#send({ call: { id: lastId, request } });
+    });
+  }
+
+  /** @param {Reply & { id: number }} reply */
+  settle({ id, value, error }) {
+    const call = this.#awaited?.get(id);
+    this.#awaited?.delete(id);
+    if (error === undefined) call?.resolve(value);
+    else call?.reject(new Error(error));
+  }
+
+  /** Those that are open never settle: nobody awaits them, so a rejection would end the worker. */
+  end() {
+    this.#awaited = undefined;
+  }
+}
