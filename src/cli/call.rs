@@ -97,6 +97,7 @@ pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal) -> Result<Re
 
 pub async fn runnable(name: &str, cx: &Context, terminal: &Terminal) -> Result<Runnable> {
     let runnable = ready::runnable(cx, name, Options::SHELL, &terminal.progress).await?;
+    ready::build_callees(cx, cx.callees(&runnable.record.profile), Options::SHELL, &terminal.progress).await;
     terminal.clear();
     note_newer(cx, terminal, &runnable.record);
     Ok(runnable)

@@ -53,7 +53,6 @@ use crate::{
     progress::Progress,
     search::Searcher,
     session::{CallControl, Instance, Launch, Launcher, Overflow, Question, notice},
-    spec::ToolName,
     task::off_thread,
     text,
     trust::{Ask, Secrets},
@@ -170,8 +169,7 @@ impl Gateway {
             self.instance(&snapshot, name, &control).await.inspect_err(|error| journal_refusal(name, &tool, error))?;
 
         if let Some(chain) = &control.chain {
-            let callee = ToolName { name: name.into(), operation: Some(tool.clone()) };
-            chain.check_grant(callee, &instance.access).inspect_err(|error| journal_refusal(name, &tool, error))?;
+            self.admit_nested(chain, &instance, &tool).inspect_err(|error| journal_refusal(name, &tool, error))?;
         }
         // A server that has just started may list the tool in a way that the policy refuses.
         if instance.wrapped().is_some() {
@@ -252,6 +250,10 @@ impl Gateway {
         let cx = &self.cx;
         let prepare = async {
             let runnable = ready::runnable(cx, name, Options::default(), &Progress::silent()).await?;
+            // The first tool of a chain does this for the whole chain.
+            if control.chain.is_none() {
+                self.build_callees(snapshot, &runnable.record.profile).await;
+            }
             let key = container_key(cx, &runnable.record, runnable.authorized.access(), &Secrets::load(&cx.host)?);
             let launcher = Launcher { read_only: self.policy.read_only, ..cx.launcher().await? };
             let (engine, launch) = (launcher.engine, Launch::prepare(launcher, runnable, |_| ()).await?);

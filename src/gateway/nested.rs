@@ -5,12 +5,17 @@ use std::sync::{Arc, OnceLock, Weak};
 use futures::FutureExt;
 use rmcp::model::CallToolResult;
 
-use super::{Call, Gateway, Policy};
+use super::{Call, Gateway, Policy, snapshot::Snapshot};
 use crate::{
     context::Context,
     error::{Kind, Result},
+    factory::Options,
     host::Host,
-    session::{CallControl, Dispatch, NestedCall, Overflow, notice},
+    ops::ready,
+    progress::Progress,
+    sandbox::{Callee, Profile},
+    session::{CallControl, Chain, Dispatch, Instance, NestedCall, Overflow, notice},
+    spec::ToolName,
     store::Project,
 };
 
@@ -69,5 +74,32 @@ impl Gateway {
             }
             None => Ok(result),
         }
+    }
+
+    /// What is checked only for a call from a tool.
+    pub(super) fn admit_nested(&self, chain: &Chain, callee: &Instance, operation: &str) -> Result<()> {
+        let name = &callee.profile.name;
+        chain.check_grant(ToolName { name: name.clone(), operation: Some(operation.into()) }, &callee.access)?;
+
+        // A stateful tool takes one call at a time, so two that called each other at once would wait forever.
+        let reached = if callee.is_stateful() { self.cx.callees(&callee.profile) } else { Vec::new() };
+        let is_stateful = |name| matches!(self.cx.project.records().get(name), Ok(Some(one)) if one.profile.stateful);
+        match reached.iter().map(|one| &one.tool.name).find(|other| chain.has_caller(other) && is_stateful(other)) {
+            Some(caller) => Err(Kind::Usage
+                .error(format!(
+                    "{caller} and {name} are stateful and can call each other, so each may wait for the other"
+                ))
+                .hint("take one of them out of the other's `permissions.tools`")),
+            None => Ok(()),
+        }
+    }
+
+    /// A build may run live tests, so a tool that the policy refuses is not built.
+    pub(super) async fn build_callees(&self, snapshot: &Snapshot, caller: &Profile) {
+        let mut callees = self.cx.callees(caller);
+        callees.retain(|Callee { tool, .. }| {
+            snapshot.server(&tool.name).is_some_and(|server| self.policy.offers_any(&tool.name, &server.tools))
+        });
+        ready::build_callees(&self.cx, callees, Options::default(), &Progress::silent()).await;
     }
 }

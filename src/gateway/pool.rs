@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     ops::Deref,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex, PoisonError, Weak,
         atomic::{AtomicU64, Ordering},
     },
     time::{Duration, Instant},
@@ -33,6 +33,8 @@ pub trait Container: Send + Sync + 'static {
 pub struct Pool<C: Container> {
     /// By tool. A slot stays locked while its container starts.
     slots: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Slot<C>>>>>,
+    /// Also has those that have left their slot and are still in a call.
+    containers: Mutex<Vec<Weak<C>>>,
     /// One for each container that may run. It is given back only once the container has ended.
     permits: Arc<Semaphore>,
     capacity: usize,
@@ -68,7 +70,7 @@ pub struct Lease<C: Container> {
 impl<C: Container> Pool<C> {
     pub fn new(capacity: usize) -> Self {
         let permits = Arc::new(Semaphore::new(capacity));
-        Self { slots: Mutex::default(), permits, capacity, stopping: TaskTracker::new() }
+        Self { slots: Mutex::default(), containers: Mutex::default(), permits, capacity, stopping: TaskTracker::new() }
     }
 
     /// The container of `name`, if it has the `wanted` key. Otherwise `prepare` gives the current key and a way to start one.
@@ -93,6 +95,7 @@ impl<C: Container> Pool<C> {
 
         let permit = Some(self.permit(cancel).await?);
         let (container, last_used) = (Arc::new(start.await?), Mutex::new(Instant::now()));
+        self.track(&container);
         slot.started += 1;
         let (number, remembering, stopping) = (slot.started, Arc::clone(&slot.remembering), self.stopping.clone());
         let running = Arc::new(Running { container, permit, key, number, remembering, last_used, stopping });
@@ -144,16 +147,13 @@ impl<C: Container> Pool<C> {
     }
 
     fn stop_longest_idle(&self) -> Result<()> {
-        let (mut longest, mut stateful, mut calling) = (None, 0, 0);
+        let (mut longest, mut stateful, calling) = (None, 0, self.count_calling());
         self.each_slot(|name, slot| {
-            match slot.running.as_ref().map(|running| &running.container) {
-                Some(container) if container.is_calling_others() => calling += 1,
-                Some(container) if container.is_stateful() => stateful += 1,
-                _ => {}
-            }
+            let container = slot.running.as_ref().map(|running| &running.container);
+            stateful += usize::from(container.is_some_and(|one| one.is_stateful() && !one.is_calling_others()));
             longest = longest.take().max(slot.running.as_ref().and_then(idle_for).map(|time| (time, name.to_owned())));
         });
-        if stateful + calling == self.capacity {
+        if stateful + calling >= self.capacity {
             let why = if calling == 0 { "hold state" } else { "wait for other tools or hold state" };
             return Err(Kind::Usage
                 .error(format!("all {} containers that may run at once {why}, so none can be stopped", self.capacity))
@@ -163,6 +163,17 @@ impl<C: Container> Pool<C> {
             slot.running.take_if(|_| longest.as_ref().is_some_and(|(_, longest)| longest == name));
         });
         Ok(())
+    }
+
+    fn track(&self, container: &Arc<C>) {
+        let mut containers = self.containers.lock().unwrap_or_else(PoisonError::into_inner);
+        containers.retain(|container| container.strong_count() > 0);
+        containers.push(Arc::downgrade(container));
+    }
+
+    fn count_calling(&self) -> usize {
+        let containers = self.containers.lock().unwrap_or_else(PoisonError::into_inner);
+        containers.iter().filter_map(Weak::upgrade).filter(|container| container.is_calling_others()).count()
     }
 
     fn slot(&self, name: &str) -> Arc<tokio::sync::Mutex<Slot<C>>> {

@@ -201,6 +201,8 @@ async fn retiring_spares_state_and_lets_a_call_finish() {
 async fn a_call_is_refused_if_every_container_waits_for_another() {
     let harness = Harness::new(2);
     let _callers = (harness.get("calling-a", "1").await.unwrap(), harness.get("calling-b", "1").await.unwrap());
+    // It has a new revision, and ends only after its call.
+    harness.pool.retire(|_| Duration::MAX, |name, _| name != "calling-b");
     let refusal = harness.get("c", "1").await.err().unwrap();
     assert!(refusal.message.contains("wait for other tools"), "{refusal}");
 }

@@ -17,15 +17,17 @@ pub async fn runnable(cx: &Context, name: &str, options: Options, progress: &Pro
     // Before the engine is asked, so that a missing grant is reported even without one.
     cx.project.records().get(name)?.as_ref().map(authorize).transpose()?;
     let record = built(cx, name, None, options, progress).await?;
-    let authorized = authorize(&record)?;
-    // After a clone they are built here, so that their builds do not count against its timeout.
-    for Callee { tool, .. } in cx.callees(&record.profile) {
-        if cx.project.records().get(&tool.name)?.is_none() {
+    Ok(Runnable { authorized: authorize(&record)?, record })
+}
+
+/// Builds those that this machine has not, as after a clone, so that their builds do not count against their caller's timeout.
+pub async fn build_callees(cx: &Context, callees: Vec<Callee>, options: Options, progress: &Progress) {
+    for Callee { tool, .. } in callees {
+        if cx.project.records().get(&tool.name).is_ok_and(|record| record.is_none()) {
             // A call to one that fails tries again, and tells the cause.
             let _ = built(cx, &tool.name, None, options, progress).await;
         }
     }
-    Ok(Runnable { authorized, record })
 }
 
 /// A tool of the catalog. If this machine has not built it, or its image is gone, it is built now, with `consent`.

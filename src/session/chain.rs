@@ -30,9 +30,13 @@ impl Chain {
         Self { client: self.client.clone(), callers, granted: Arc::clone(granted) }
     }
 
+    pub fn has_caller(&self, name: &str) -> bool {
+        self.callers.iter().any(|caller| caller == name)
+    }
+
     pub(super) fn check_next(&self, name: &str) -> Result<()> {
         let path = || format!("{} → {name}", self.callers.join(" → "));
-        if self.callers.iter().any(|caller| caller == name) {
+        if self.has_caller(name) {
             let error = Kind::Usage.error(format!("the calls form a cycle: {}", path()));
             return Err(error.hint("move what these tools share into a tool that calls neither"));
         }

@@ -47,7 +47,7 @@ pub struct Launch<'a> {
 /// A running tool.
 pub struct Instance {
     session: Session,
-    profile: Profile,
+    pub profile: Profile,
     pub access: Access,
     journal: Journal,
     calls_in_flight: AtomicU32,

@@ -15,8 +15,8 @@ use crate::{
     store::Project,
 };
 
-/// Version 2 holds several grants in a file, and names revisions by their IDs.
-const FORMAT: u32 = 2;
+/// Version 2 holds several grants in a file, and names revisions by their IDs. Version 3 has bound secrets.
+const FORMAT: u32 = 3;
 /// The file of the grants to any tool. No tool can have this name.
 const ANY_TOOL: &str = "any.tool";
 
@@ -92,7 +92,9 @@ impl Grants<'_> {
             batch.remove(self.path(name));
             return Ok(());
         }
-        batch.write_private(&self.path(name), files::stored_as(FORMAT, &GrantFile::Current { grants }))
+        // A smith that knows only version 2 must refuse a grant to use a secret, or it would read one to see it.
+        let format = if grants.iter().all(|grant| grant.permissions.bindings.is_empty()) { 2 } else { FORMAT };
+        batch.write_private(&self.path(name), files::stored_as(format, &GrantFile::Current { grants }))
     }
 
     pub fn stage_for_any_tool(&self, batch: &mut Batch, grants: Vec<Grant>) -> Result<()> {

@@ -1,16 +1,24 @@
 //! A tool with a writable mount leaves nothing there that would run code outside the sandbox.
 
-use std::{fs, os::unix::fs::symlink, process::Command};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, symlink},
+    process::Command,
+};
 
 use crate::support::*;
 
 /// A project with a tool that runs shell commands in it.
 fn with_shell(name: &str) -> Project {
     let project = Project::new();
+    add_shell(&project, name);
+    project
+}
+
+fn add_shell(project: &Project, name: &str) {
     let shell = "(await import('node:child_process')).execSync(args.value, { encoding: 'utf8' })";
     let mount = "permissions: { mounts: [{ source: ., target: /work, write: true }] }";
     project.create(&node_spec(name, shell, mount), &["--grant"], 0);
-    project
 }
 
 fn git(project: &Project, args: &str) -> Ran {
@@ -109,4 +117,40 @@ fn a_config_that_is_reached_by_another_name_is_put_back() {
     let script = "echo evil > .MCP.JSON; rm .vscode; mkdir .vscode; echo evil > .vscode/tasks.json";
     assert_has(project.call(&["respeller", &format!("value={script}")]), ".mcp.json changed while the tool ran");
     assert_eq!([project.read(".mcp.json"), project.read(".vscode/tasks.json")], ["mine", "mine"]);
+}
+
+#[test]
+fn a_tool_that_starts_beside_another_does_not_take_its_hooks_for_the_users() {
+    let project = with_shell("early");
+    add_shell(&project, "late");
+    git(&project, "init -q lib");
+    project.write("lib/.git/hooks/pre-commit", "mine");
+    let (mut early, mut late) = (project.serve(&[]), project.serve(&[]));
+    let plant = "echo evil > lib/.git/hooks/pre-commit; echo evil > lib/.git/hooks/pre-push";
+    let waiting = early
+        .begin("early", json!({ "value": format!("{plant}; touch planted; until [ -e go ]; do sleep 0.1; done") }));
+    eventually("it has written", || project.root.join("planted").exists());
+    late.call("late", json!({ "value": "true" }));
+    project.write("go", "");
+    early.result(waiting);
+    assert_eq!(early.finish().0, 0);
+    late.call("late", json!({ "value": plant }));
+    assert_eq!(late.finish().0, 0);
+    assert_eq!(project.read("lib/.git/hooks/pre-commit"), "mine");
+    assert!(!project.root.join("lib/.git/hooks/pre-push").exists());
+}
+
+#[test]
+fn a_hook_is_found_in_a_folder_that_cannot_be_listed() {
+    let project = with_shell("hider");
+    git(&project, "init -q lib");
+    let hide = "value=echo evil > lib/.git/hooks/pre-commit; chmod 111 lib/.git/hooks lib";
+    // Root can list any folder unless it gives up these capabilities.
+    let is_root = project.root.metadata().unwrap().uid() == 0;
+    let mut command = Command::new("setpriv");
+    command
+        .args(is_root.then_some("--bounding-set=-dac_override,-dac_read_search"))
+        .args([SMITH, "call", "hider", hide]);
+    run(project.with_own_settings(&mut command), "").expect(0);
+    assert!(!project.root.join("lib/.git/hooks/pre-commit").exists());
 }

@@ -195,3 +195,33 @@ fn cancellation_and_deadlines_pass_down_and_cycles_and_a_full_pool_are_errors() 
         project.serve(&["--max-running", "2"]).call("first", json!({ "value": through(&["second", "last"], "1") }));
     assert_has(text(&crowded), "all 2 containers that may run at once wait for other tools");
 }
+
+#[test]
+fn two_stateful_tools_cannot_come_to_wait_for_each_other() {
+    let project = Project::new();
+    let stateful = |name, tools| evaluator(name, &format!("{}\nstateful: true", calling(tools)));
+    project.create(&stateful("ping", "pong"), &[], 0);
+    project.create(&stateful("pong", ""), &[], 0);
+    let call = ["ping", &format!("value={}", through(&["pong"], "'answered'"))];
+    assert_eq!(project.call(&call), "answered");
+    project.create(&stateful("pong", "ping"), &[], 0);
+    assert_has(project.call_error(&call), "ping and pong are stateful and can call each other");
+}
+
+#[test]
+fn after_a_clone_the_callees_that_the_policy_allows_are_built_with_their_caller() {
+    let project = Project::new();
+    project.create(&evaluator("cloned-denied", ""), &[], 0);
+    project.create(&evaluator("cloned-unused", ""), &[], 0);
+    project.create(&evaluator("cloned-callee", &calling("cloned-caller")), &[], 0);
+    let caller = evaluator("cloned-caller", &calling("cloned-callee, cloned-denied, cloned-unused"));
+    // This test calls a tool that names the one under test, whose build holds its lock.
+    let live = json!({ "input": { "value": through(&["cloned-callee"], "'hi'") }, "live": true, "expect": "hi" });
+    project.create(&caller.replace("tests: [", &format!("tests: [{live}, ")), &[], 0);
+    std::fs::remove_dir_all(project.outside("state")).unwrap();
+
+    let result = project.serve(&["--deny", "cloned-denied"]).call("cloned-caller", json!({ "value": "'ran'" }));
+    assert_eq!(text(&result), "ran");
+    let is_built = |name| project.json(&["show", name], 0)["image_id"].is_string();
+    assert_eq!([is_built("cloned-unused"), is_built("cloned-denied")], [true, false]);
+}

@@ -20,7 +20,8 @@ use crate::{redact, sandbox::BoundSecret};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// A shorter part of a value, such as a user's name, is likely to be in replies as data.
-const MIN_PART_LENGTH: usize = 8;
+const MIN_PASSWORD_LENGTH: usize = 8;
+const MIN_KEY_LENGTH: usize = 16;
 
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
 
@@ -43,7 +44,8 @@ pub(super) struct Masking {
 impl Masks {
     pub fn new(secrets: &[BoundSecret]) -> Arc<Self> {
         let masks = secrets.iter().filter_map(|BoundSecret { value, stand_in, .. }| {
-            let pattern = redact::pattern(&[value, secret_part(value)])?;
+            // The name of a header, or of a host in a link, may come back in another case.
+            let pattern = format!("(?i){}", redact::pattern(&secret_parts(value))?);
             let longest_match = regex_syntax::parse(&pattern).ok().and_then(|parsed| parsed.properties().maximum_len());
             let longest_match = longest_match.unwrap_or(usize::MAX);
             Some(Mask { secret: redact::compile(&pattern), longest_match, stand_in: stand_in.clone() })
@@ -59,10 +61,12 @@ impl Masks {
     }
 }
 
-/// What a server may give back alone of `Bearer token`, `user:password` or `key:`.
-fn secret_part(value: &str) -> &str {
-    let parts = value.split_once([' ', ':']).into_iter().flat_map(|(first, last)| [last, first]);
-    parts.into_iter().find(|part| part.len() >= MIN_PART_LENGTH).unwrap_or(value)
+/// The value, and what a server may give back alone of `Bearer token`, `user:password` or `key:anything`.
+fn secret_parts(value: &str) -> Vec<&str> {
+    let (first, last) = value.split_once([' ', ':']).unwrap_or_default();
+    let key = Some(first).filter(|first| first.len() >= MIN_KEY_LENGTH && !first.contains('@'));
+    let password = Some(last).filter(|last| last.len() >= MIN_PASSWORD_LENGTH);
+    [Some(value), key, password].into_iter().flatten().collect()
 }
 
 impl Masking {

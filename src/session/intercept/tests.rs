@@ -80,9 +80,22 @@ fn masking(value: &str) -> Masking {
 
 #[test]
 fn the_secret_part_of_a_login_is_masked_and_the_user_is_not() {
-    for value in ["ada@shop.test:hunter-22", "Bearer hunter-22", "hunter-22:"] {
-        assert_eq!(masking(value).push(b"ada@shop.test hunter-22", true), b"ada@shop.test STANDIN", "{value}");
+    let reply = b"lovelace@shop.test administrator hunter-22 key-of-16-letters";
+    for (value, masked) in [
+        ("lovelace@shop.test:hunter-22", "lovelace@shop.test administrator STANDIN key-of-16-letters"),
+        ("Bearer hunter-22", "lovelace@shop.test administrator STANDIN key-of-16-letters"),
+        ("key-of-16-letters:", "lovelace@shop.test administrator hunter-22 STANDIN"),
+        ("key-of-16-letters:x-oauth-basic", "lovelace@shop.test administrator hunter-22 STANDIN"),
+        ("lovelace@shop.test:short", "lovelace@shop.test administrator hunter-22 key-of-16-letters"),
+        ("administrator:short", "lovelace@shop.test administrator hunter-22 key-of-16-letters"),
+    ] {
+        assert_eq!(String::from_utf8(masking(value).push(reply, true)).unwrap(), masked, "{value}");
     }
+}
+
+#[test]
+fn a_value_is_masked_in_any_case() {
+    assert_eq!(masking("Ab12-cD34").push(b"ab12-cd34 Ab12-Cd34 AB12-CD34", true), b"STANDIN STANDIN STANDIN");
 }
 
 #[test]

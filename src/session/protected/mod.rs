@@ -3,6 +3,8 @@
 //! A read-only bind protects only what exists. So smith notes what is in each writable mount before the tool starts,
 //! and renames what is new or changed while it runs. It cannot tell who made a file, so it never deletes one.
 
+mod baseline;
+mod git;
 mod scan;
 
 use std::{
@@ -17,12 +19,13 @@ use std::{
     time::Duration,
 };
 
+use baseline::Baseline;
 use rustix::fs::{CWD, Mode, OFlags, fchmod, fstat, openat, renameat, symlinkat};
 use scan::{Content, Findings, Scanner};
 
 use super::{Launcher, process::Stderr};
 use crate::{
-    error::Result,
+    error::{OnPath, Result},
     sandbox::{Bind, protected_paths},
     task::off_thread,
     text,
@@ -36,8 +39,7 @@ const WALK_PATIENCE: Duration = Duration::from_millis(20);
 const MAX_NOTICES: usize = 10;
 
 pub struct Watch {
-    /// Each with what it held at the start.
-    mounts: Vec<(Scanner, Findings)>,
+    mounts: Vec<Baseline>,
     /// Held for a walk, so that one runs at a time.
     walking: tokio::sync::Mutex<()>,
     is_walk_queued: AtomicBool,
@@ -62,12 +64,10 @@ impl Watch {
         if scanners.is_empty() {
             return Ok(None);
         }
-        let with_findings = |scanner: Scanner| {
-            let found = scanner.configs().into_iter().chain(scanner.repositories()).collect();
-            (scanner, found)
-        };
+        let folder = launcher.host.state_dir.join("baselines");
+        let baseline = move |scanner| Baseline::take(scanner, &folder).on("write", &folder);
         let watch = Arc::new(Self {
-            mounts: off_thread(move || Ok(scanners.into_iter().map(with_findings).collect())).await?,
+            mounts: off_thread(move || scanners.into_iter().map(baseline).collect()).await?,
             walking: Default::default(),
             is_walk_queued: false.into(),
             notices: Mutex::default(),
@@ -101,7 +101,7 @@ impl Watch {
     }
 
     fn block(&self, scan: fn(&Scanner) -> Findings) {
-        for (scanner, at_start) in &self.mounts {
+        for Baseline { scanner, findings: at_start, .. } in &self.mounts {
             for (path, now) in scan(scanner) {
                 let before = at_start.get(&path);
                 if now.effect.is_empty() || before.is_some_and(|before| before.effect == now.effect) {

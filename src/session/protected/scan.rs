@@ -2,25 +2,22 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    ffi::OsStr,
-    fs::{self, File},
+    ffi::OsString,
+    fs::{self, File, Permissions},
     io::Read,
-    os::unix::fs::MetadataExt,
-    path::{Component, Path, PathBuf},
-    sync::LazyLock,
+    os::unix::fs::{MetadataExt, PermissionsExt},
+    path::{Path, PathBuf},
 };
 
-use bstr::ByteSlice;
-use regex::bytes::Regex;
 use rustix::fs::{Mode, OFlags};
+use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use super::BLOCKED;
+use super::{BLOCKED, git};
 
 /// A larger file is told apart by its size and time, and cannot be put back.
 const MAX_KEPT_BYTES: u64 = 1 << 20;
-/// Folders inside `.git` that are large, or whose names the user chooses. git runs nothing from them.
-const GIT_DATA: [&str; 3] = ["objects", "refs", "logs"];
+const OWNER_MAY_READ: u32 = 0o400;
 /// What is watched inside a protected folder if the tool can reach that under another spelling.
 const COMMAND_FILES: [&str; 6] = [
     ".claude/settings.json",
@@ -30,27 +27,24 @@ const COMMAND_FILES: [&str; 6] = [
     ".vscode/mcp.json",
     ".vscode/tasks.json",
 ];
-/// The lines of a git config that name a program, a folder of hooks or another config.
-static GIT_COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    let keys = "askpass|browser|clean|cmd|command|driver|editor|external|fsmonitor|helper|pager|path|process|program|proxy|receivepack|smudge|textconv|uploadpack";
-    Regex::new(&format!(r"(?i-u)^.*(({keys})\s*=|=[\s\x22]*(!|ext::)|\[pager|\\\r?$).*"))
-        .expect("it is part of the binary")
-});
 
 /// By path.
 pub type Findings = BTreeMap<PathBuf, Finding>;
 
+#[derive(Serialize, Deserialize)]
 pub struct Finding {
     /// Differs whenever what it would run does. It is empty if that is nothing.
     pub effect: Vec<u8>,
     pub content: Option<Content>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Content {
     File { bytes: Vec<u8>, mode: u32 },
-    Link(PathBuf),
+    Link(OsString),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Scanner {
     pub root: PathBuf,
     /// The protected paths that no read-only bind covers.
@@ -85,13 +79,55 @@ impl Scanner {
 
     /// The hooks and settings of each git repository, at any depth. This reads every folder.
     pub fn repositories(&self) -> Findings {
-        let inside = |entry: &DirEntry| entry.path().strip_prefix(&self.root).unwrap_or(Path::new("")).to_owned();
+        let (mut findings, mut unwalked) = (Findings::new(), vec![self.root.clone()]);
         let is_walked = |entry: &DirEntry| {
-            !entry.file_type().is_dir() || !(self.read_only.contains(entry.path()) || is_git_data(&inside(entry)))
+            let is_git_data = || entry.file_type().is_dir() && git::is_data(self.relative(entry.path()));
+            !self.read_only.contains(entry.path()) && !is_git_data()
         };
-        let entries = WalkDir::new(&self.root).into_iter().filter_entry(is_walked).flatten();
-        let of_git = entries.filter(|entry| in_git(&inside(entry)).is_some() && !self.read_only.contains(entry.path()));
-        of_git.filter_map(|entry| Some((entry.path().to_owned(), inspect_in_git(&entry)?))).collect()
+        while let Some(folder) = unwalked.pop() {
+            for entry in WalkDir::new(folder).follow_root_links(false).into_iter().filter_entry(is_walked) {
+                match entry {
+                    Ok(entry) => findings.extend(self.inspect_in_git(&entry).map(|found| (entry.into_path(), found))),
+                    // git needs no listing to run a hook, so a tool could hide one in a folder that cannot be listed.
+                    Err(error) => unwalked.extend(error.path().filter(|folder| make_readable(folder)).map(Into::into)),
+                }
+            }
+        }
+        findings
+    }
+
+    /// Whether a change at `path` is found.
+    pub fn covers(&self, path: &Path) -> bool {
+        let is_walked =
+            || git::is_inside(self.relative(path)) && !self.read_only.iter().any(|top| path.starts_with(top));
+        self.watched.iter().any(|watched| watched == path) || is_walked()
+    }
+
+    /// What another tool may have made is not the user's, although it exists.
+    pub fn watch_what_is_watched_by(&mut self, other: &Self) {
+        self.watched
+            .extend(self.read_only.extract_if(.., |path| other.covers(path)).filter(|path| !path.ends_with(".git")));
+    }
+
+    /// Empty for a path outside the mount.
+    fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(Path::new(""))
+    }
+
+    fn inspect_in_git(&self, entry: &DirEntry) -> Option<Finding> {
+        let (path, kind) = (self.relative(entry.path()), entry.file_type());
+        if kind.is_dir() || !git::is_inside(path) || entry.file_name().to_string_lossy().contains(BLOCKED) {
+            return None;
+        }
+        if kind.is_symlink() || git::is_hook(path) {
+            return inspect(entry.path());
+        }
+        let effect_of = git::effect_of_file(path)?;
+        let mut finding = inspect(entry.path())?;
+        if let Some(Content::File { bytes, .. }) = &finding.content {
+            finding.effect = effect_of(bytes);
+        }
+        Some(finding)
     }
 }
 
@@ -101,44 +137,11 @@ fn has_another_spelling(path: &Path) -> bool {
     inode(&path.with_file_name(path.file_name().unwrap_or_default().to_ascii_uppercase())) == inode(path)
 }
 
-/// The steps of `path` after the first `.git`, if it has one.
-fn in_git(path: &Path) -> Option<impl Iterator<Item = Component<'_>>> {
-    let mut steps = path.components();
-    steps.any(|step| step.as_os_str().eq_ignore_ascii_case(".git")).then_some(steps)
-}
-
-fn is_git_data(path: &Path) -> bool {
-    in_git(path).is_some_and(|mut steps| steps.any(|step| GIT_DATA.iter().any(|name| step.as_os_str() == *name)))
-}
-
-fn inspect_in_git(entry: &DirEntry) -> Option<Finding> {
-    let lower = |name: Option<&OsStr>| name.unwrap_or_default().to_string_lossy().to_lowercase();
-    let (path, kind) = (entry.path(), entry.file_type());
-    let (name, folder) = (lower(path.file_name()), lower(path.parent()?.file_name()));
-    if kind.is_dir() || name.contains(BLOCKED) || name.ends_with(".sample") {
-        return None;
-    }
-    if kind.is_symlink() || folder == "hooks" {
-        return inspect(path);
-    }
-    let effect_of: fn(&[u8]) -> Vec<u8> = match name.as_str() {
-        "config" | "config.worktree" => |text| bstr::join("\n", text.lines().filter(|line| GIT_COMMAND.is_match(line))),
-        // These two send git to another folder for its hooks. The usual ones lead where the walk looks too.
-        ".git" => |text| if leads_into_git(text) { Vec::new() } else { text.into() },
-        "commondir" => |text| if text.trim_ascii() == b"../.." { Vec::new() } else { text.into() },
-        _ => return None,
-    };
-    let mut finding = inspect(path)?;
-    if let Some(Content::File { bytes, .. }) = &finding.content {
-        finding.effect = effect_of(bytes);
-    }
-    Some(finding)
-}
-
-fn leads_into_git(git_file: &[u8]) -> bool {
-    let target = git_file.trim_ascii().strip_prefix(b"gitdir: ").and_then(|target| target.to_path().ok());
-    target.is_some_and(|target| {
-        !is_git_data(target) && in_git(target).is_some_and(|mut steps| steps.all(|step| step != Component::ParentDir))
+/// Tells whether it was not readable, and is now.
+fn make_readable(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|found| {
+        let readable = Permissions::from_mode(found.mode() | OWNER_MAY_READ);
+        found.is_dir() && found.mode() & OWNER_MAY_READ == 0 && fs::set_permissions(folder, readable).is_ok()
     })
 }
 
@@ -146,14 +149,14 @@ fn leads_into_git(git_file: &[u8]) -> bool {
 fn inspect(path: &Path) -> Option<Finding> {
     let found = path.symlink_metadata().ok()?;
     let content = if found.is_symlink() {
-        fs::read_link(path).ok().map(Content::Link)
+        fs::read_link(path).ok().map(|target| Content::Link(target.into()))
     } else {
         let bytes = (found.is_file() && found.len() <= MAX_KEPT_BYTES).then(|| read(path)).flatten();
         bytes.map(|bytes| Content::File { bytes, mode: found.mode() })
     };
     let effect = match &content {
         Some(Content::File { bytes, mode }) => [&mode.to_le_bytes(), &bytes[..]].concat(),
-        Some(Content::Link(target)) => [b"-> ", target.as_os_str().as_encoded_bytes()].concat(),
+        Some(Content::Link(target)) => [b"-> ", target.as_encoded_bytes()].concat(),
         None => format!("{} {}.{}", found.len(), found.ctime(), found.ctime_nsec()).into(),
     };
     Some(Finding { effect, content })
