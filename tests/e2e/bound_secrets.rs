@@ -74,7 +74,7 @@ fn a_tool_uses_its_token_over_tls_and_fails_to_learn_it() {
         ("/redirected", "get(`${API}/redirect?to=${OTHER}/redirected?key=`, { 'x-key': TOKEN })"),
     ] {
         assert_eq!(attempt(request), "unknown caller");
-        let received = other.process.wait_for(|report| report["path"] == path);
+        let received = other.received(path);
         assert_has(&received, STAND_IN);
         assert_no_token(received);
     }

@@ -4,7 +4,7 @@ use crate::{promises::assert_portable, support::*};
 
 #[test]
 fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
-    let (project, api) = (
+    let (project, mut api) = (
         Project::new().with_env("AWKWARD_TOKEN", "my-token").with_env("AWKWARD_BASIC", "me:my-password"),
         Local::api(),
     );
@@ -37,7 +37,7 @@ fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
         json!({ "node_id": "AB-1", "fields": ["a", "b c"], "tag": [6, 7], "filter": { "kind": "b" } }),
     );
     assert_eq!(read["url"], "/v9/nodes/AB-1?fields=a,b+c&tag%5B%5D=6&tag%5B%5D=7&filter%5Bkind%5D=b");
-    assert_eq!(read["headers"]["authorization"], "Bearer my-token");
+    assert_eq!(api.received("/v9/nodes/AB-1")["headers"]["authorization"], "Bearer my-token");
 
     let node = json!({ "name": "long enough", "note": null, "children": [{ "children": [{ "note": "deep" }] }] });
     let mut arguments = node.clone();
@@ -49,10 +49,8 @@ fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
     assert_has(project.call_error(&["awkward", "nodes_replace", "node_id=AB-1"]), "`name` is required");
 
     let login = sent("log-in", json!({ "scope": "a&b" }));
-    assert_eq!(
-        (&login["body"], &login["headers"]["authorization"]),
-        (&json!("scope=a%26b"), &json!("Basic bWU6bXktcGFzc3dvcmQ="))
-    );
+    assert_eq!(login["body"], "scope=a%26b");
+    assert_eq!(api.received(login["url"].as_str().unwrap())["headers"]["authorization"], "Basic bWU6bXktcGFzc3dvcmQ=");
 }
 
 #[test]

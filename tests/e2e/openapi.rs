@@ -8,7 +8,7 @@ struct Imported {
     name: &'static str,
     notes: String,
     server: Peer,
-    _api: Local,
+    upstream: Local,
 }
 
 impl Imported {
@@ -19,7 +19,7 @@ impl Imported {
         let notes = project.json(&[&import, flags].concat(), 0)["notes"].to_string();
         project.json(&["create", name, "--grant"], 0);
         let server = Peer::spawn(&mut project.command(&["run", name]));
-        Self { project, name, notes, server, _api: api }
+        Self { project, name, notes, server, upstream: api }
     }
 
     #[track_caller]
@@ -52,12 +52,10 @@ fn swagger_is_sent_as_it_is_meant() {
     project.write("crate.tar", [0, 0xff, 0xfe, b'\n']);
     let mut api = Imported::new(project, "depot", &fixture("depot.yaml"), &["--auth", "header:X-Key"]);
 
-    let dropped = api.sent_from_shell(&["dropParcel", "id=1234567890123456789"]);
-    assert_eq!(
-        (&dropped["url"], &dropped["headers"]["x-key"]),
-        (&json!("/parcels/1234567890123456789"), &json!("my-key"))
-    );
-    let said = api.sent_from_shell(&["say", "stamp=1700000000.000100"]);
+    assert_eq!(api.sent_from_shell(&["dropParcel", "id=1234567890123456789"])["url"], "/parcels/1234567890123456789");
+    assert_eq!(api.upstream.received("/parcels/1234567890123456789")["headers"]["x-key"], "my-key");
+    api.sent_from_shell(&["say", "stamp=1700000000.000100"]);
+    let said = api.upstream.received("/say");
     assert_eq!(said["url"], "/say?token=my-login&stamp=1700000000.000100");
     assert_eq!(said["headers"]["authorization"], "Bearer my-login");
     assert_has(&api.notes, "`token` is taken to be the credential DEPOT_LOGIN, so it is not an input (in say)");
@@ -113,14 +111,15 @@ fn openapi_three_is_sent_as_it_is_meant() {
         assert_eq!(api.sent("find", arguments)["url"], format!("/plants?{query}"));
     }
     assert_eq!(api.sent("find", json!({ "row": "1; admin=1" }))["headers"]["cookie"], "row=1%3B%20admin=1");
+    api.sent("seeds", json!({ "kind": "pea" }));
+    let seeds = api.upstream.received("/seeds");
+    assert_eq!((&seeds["url"], &seeds["headers"]["authorization"]), (&json!("/seeds?kind=pea"), &json!("Token mine")));
     let order = json!({ "address": { "a": 1 }, "meta": { "b": 2 }, "tags": ["c", "d,e"] });
     assert_eq!(api.sent("order", order)["body"], "address=%7B%22a%22%3A1%7D&meta%5Bb%5D=2&tags=c,d%2Ce");
 
     let edited = api.sent("editBed", json!({ "label": null }));
-    assert_eq!(
-        [&edited["body"], &edited["headers"]["x-app"], &edited["headers"]["x-user"]],
-        [r#"{"label":null}"#, "the-app", "the-user"]
-    );
+    let headers = &api.upstream.received(edited["url"].as_str().unwrap())["headers"];
+    assert_eq!([&edited["body"], &headers["x-app"], &headers["x-user"]], [r#"{"label":null}"#, "the-app", "the-user"]);
     assert_eq!(
         api.sent("addBed", json!({ "body": { "kind": "pond", "depth": 2 } }))["body"],
         r#"{"kind":"pond","depth":2}"#
@@ -129,8 +128,6 @@ fn openapi_three_is_sent_as_it_is_meant() {
     let searched = api.sent("search", json!({ "words": "rose" }));
     assert_eq!((&searched["method"], &searched["body"]), (&json!("QUERY"), &json!(r#"{"words":"rose"}"#)));
     assert_eq!(api.sent("clone", json!({}))["method"], "COPY");
-    let seeds = api.sent("seeds", json!({ "kind": "pea" }));
-    assert_eq!((&seeds["url"], &seeds["headers"]["authorization"]), (&json!("/seeds?kind=pea"), &json!("Token mine")));
     for (tool, url, is_elsewhere) in [
         ("viaPath", "/by-path/shed", true),
         ("viaOperation", "/by-operation/shed", true),
@@ -208,8 +205,21 @@ fn every_style_gives_the_text_in_the_specifications_table() {
         let sent = api.sent(&id, json!({ "color": value }));
         let in_url = sent["url"].as_str().unwrap()[id.len() + 2..].trim_start_matches('?');
         assert_eq!(sent["headers"]["color"].as_str().unwrap_or(in_url), expected, "{id}");
-        assert_eq!(sent["headers"]["authorization"], "Basic bWU6bXktcGFzc3dvcmQ=");
     }
+    let received = api.upstream.received("/path_simple_false_string/blue");
+    assert_eq!(received["headers"]["authorization"], "Basic bWU6bXktcGFzc3dvcmQ=");
+}
+
+#[test]
+fn a_credential_that_a_form_must_hold_is_not_bound() {
+    let project = Project::new().with_env("CHAT_TOKEN", "my-token");
+    let token =
+        json!({ "name": "token", "in": "formData", "type": "string", "required": true, "description": "Auth token" });
+    let paths = json!({ "/say": { "post": { "operationId": "say", "parameters": [token] } } });
+    project.write("api.json", json!({ "swagger": "2.0", "paths": paths }).to_string());
+    let mut api = Imported::new(project, "chat", "api.json", &["--auth", "bearer"]);
+    assert_has(&api.notes, "CHAT_TOKEN is not bound");
+    assert_eq!(api.sent("say", json!({}))["body"], "token=my-token");
 }
 
 #[test]
@@ -217,10 +227,8 @@ fn references_are_followed_to_files_beside_the_document_and_no_further() {
     let project = Project::new().with_env("HARBOUR_TOKEN", "my-token");
     let mut api = Imported::new(project, "harbour", &fixture("split/api.yaml"), &["--auth", "bearer"]);
     let added = api.sent("addBoat", json!({ "name": "Tern", "length": 9 }));
-    assert_eq!(
-        (&added["body"], &added["headers"]["authorization"]),
-        (&json!(r#"{"name":"Tern","length":9}"#), &json!("Bearer my-token"))
-    );
+    assert_eq!(added["body"], r#"{"name":"Tern","length":9}"#);
+    assert_eq!(api.upstream.received("/boats")["headers"]["authorization"], "Bearer my-token");
     assert_has(api.refusal("addBoat", json!({ "length": 2 })), "`name` is required; `length`: 2 is less than 3");
     assert_eq!(api.sent("readBerth", json!({ "berth": "b1", "day": 2 }))["url"], "/berths/b1?day=2");
     for note in [

@@ -23,7 +23,9 @@ fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
     let (project, spec) = (wrapping(&server, "lamp"), format!("{MCPSMITH}/tools/lamp.yaml"));
     project.write(&spec, project.read(&spec) + "tests: [{ tool: print_it, input: { ms: 1 }, expect_contains: ms }]\n");
     let asks = project.json(&["create", "lamp"], 7)["error"]["asks"].take();
-    assert_eq!(asks, json!([format!("connect to 127.0.0.1:{}", server.port), "read the secret LAMP"]));
+    let host = format!("127.0.0.1:{}", server.port);
+    let using = format!("use the secret LAMP without seeing it, in requests to {host}");
+    assert_eq!(asks, json!([format!("connect to {host}"), using]));
     project.json(&["approve", "lamp"], 0);
 
     let shown = project.json(&["show", "lamp"], 0);

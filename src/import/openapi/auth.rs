@@ -53,22 +53,31 @@ pub struct SecretUse {
     /// How many tools cannot do without it.
     needed_by: usize,
     hosts: IndexSet<String>,
-    query: Option<String>,
+    query: IndexSet<String>,
+    /// smith never puts a value into a body, so such a secret cannot be bound.
+    pub is_in_body: bool,
 }
 
 impl SecretUse {
-    /// `server` is the variable that holds the URL which a tool sends `credential` to.
-    pub fn add(&mut self, credential: &Credential, server: &str) {
+    /// `handler` is the `http` handler that sends `credential`, and `server` the variable that holds the start of its URL.
+    pub fn add(&mut self, credential: &Credential, handler: &Value, server: &str) {
+        let secret = &placeholder::of_variable(&credential.secret);
+        let keys_in = |place| {
+            let fields = handler[place].as_object().into_iter().flatten();
+            fields.filter(move |(_, template)| *template == secret).map(|(key, _)| key.clone())
+        };
         self.needed_by += usize::from(!credential.optional);
         self.hosts.insert(placeholder::of_variable(server));
-        if let Scheme::Query(key) = &credential.scheme {
-            self.query = Some(key.clone());
-        }
+        self.query.extend(keys_in("query"));
+        self.is_in_body |= keys_in("body").next().is_some();
     }
 
     /// Its entry in `permissions.secrets`. One that only some tools need must not hold up the others.
     pub fn declare(&self, name: &str, tools: usize) -> Value {
         let optional = (self.needed_by < tools).then_some(true);
+        if self.is_in_body {
+            return json!({ "name": name, "optional": optional });
+        }
         json!({ "name": name, "optional": optional, "hosts": self.hosts, "query": self.query })
     }
 }

@@ -132,11 +132,12 @@ impl Importer<'_> {
         let (tool, test) = request.into_tool(&name, &server);
         let bytes = tool.to_string().len() + test.to_string().len();
 
+        for credential in credentials {
+            let used = self.secrets.entry(credential.secret.clone()).or_default();
+            used.add(&credential, &tool["handler"]["http"], &server);
+        }
         self.tools.push(tool);
         self.tests.push(test);
-        for credential in credentials {
-            self.secrets.entry(credential.secret.clone()).or_default().add(&credential, &server);
-        }
         notes.into_iter().chain(of_request).for_each(|note| self.notes.add_for(&name, note));
         Ok(bytes)
     }
@@ -165,7 +166,12 @@ impl Importer<'_> {
         if secrets.is_empty() {
             notes.add("no credential is sent; if the API needs one, import again with --auth");
         }
-        secrets.keys().for_each(|secret| notes.add(format!("store its credentials with `smith secret set {secret}`")));
+        for (secret, used) in &secrets {
+            notes.add(format!("store its credentials with `smith secret set {secret}`"));
+            if used.is_in_body {
+                notes.add(format!("{secret} is not bound to the API's hosts, since a form must hold its value"));
+            }
+        }
         let secrets: Vec<_> = secrets.iter().map(|(name, used)| used.declare(name, tools.len())).collect();
 
         let spec = json!({

@@ -49,6 +49,12 @@ impl Local {
     pub fn api() -> Self {
         Self::start("api.cjs", &["127.0.0.1"])
     }
+
+    /// The next request for `path`, as it arrived. An echo of it has a stand-in for each bound secret.
+    #[track_caller]
+    pub fn received(&mut self, path: &str) -> super::Value {
+        self.process.wait_for(|report| report["path"] == path)
+    }
 }
 
 pub fn free_port() -> u16 {
