@@ -97,11 +97,14 @@ pub fn describe_as(opening: &str, created: &Created) -> String {
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));
     created.digest.iter().for_each(|digest| text += &format!("  pulled   {digest}\n"));
-    if matches!(created.permissions.network, Network::Hosts(_)) {
-        let _ = writeln!(
-            text,
-            "  note     only `smith run {name}` enforces its allowlist and reaches this machine's localhost"
-        );
+    let has_allowlist = matches!(created.permissions.network, Network::Hosts(_));
+    let needs_smith = [
+        (has_allowlist, "enforces its allowlist and reaches this machine's localhost"),
+        (!created.permissions.bindings.is_empty(), "hides its bound secrets from it"),
+        (created.calls_tools, "lets it call other tools"),
+    ];
+    for (_, what) in needs_smith.iter().filter(|(applies, _)| *applies) {
+        let _ = writeln!(text, "  note     only `smith run {name}` {what}");
     }
     let asks = bullets(created.permissions.describe(), 2);
     let _ = match &created.approve {

@@ -100,11 +100,6 @@ impl Target<'_> {
                 .error(format!("{} uses a socket of your machine, which a cluster cannot reach", self.profile.name))
                 .hint("run it with `smith serve`"));
         }
-        if !permissions.tools.is_empty() {
-            return Err(Kind::Usage
-                .error(format!("{} calls other tools, which needs a running smith", self.profile.name))
-                .hint("run it with `smith serve`"));
-        }
         Ok(permissions.routes(&self.profile.env).unwrap_or_default())
     }
 

@@ -48,6 +48,9 @@ pub struct Created {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pending: bool,
     pub permissions: Access,
+    /// `permissions` lists only the tools that need a grant.
+    #[serde(skip)]
+    pub calls_tools: bool,
     pub run: String,
     pub tools: Vec<Value>,
     /// A whole JSON-RPC request.
@@ -113,6 +116,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, options: Options) -
         ask,
         pending,
         permissions: revision.access.clone(),
+        calls_tools: !record.profile.permissions.tools.is_empty(),
         run: run_line(&image, &revision.access, record.data_volume(project, &revision.access), &cx.host, &project.root),
         image,
         example: record.example_request(),

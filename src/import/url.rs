@@ -86,7 +86,10 @@ pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)
 fn bound(secret: &str, value: Option<&str>, template: &str, server: &url::Url) -> Option<Value> {
     let holds_it = |text: &str| text.contains(&placeholder::of_variable(secret));
     let (path, query) = template.split_once('?').unwrap_or((template, ""));
-    let keys = query.split('&').filter(|pair| holds_it(pair)).map(|pair| Some(pair.split_once('=')?.0));
+    let keys = query
+        .split('&')
+        .filter(|pair| holds_it(pair))
+        .map(|pair| percent_decode_str(pair.split_once('=')?.0).decode_utf8().ok());
     let keys = keys.collect::<Option<Vec<_>>>().filter(|_| !holds_it(path))?;
     // The relay escapes what it puts into a query, and this value is escaped already.
     if !keys.is_empty() && value.is_some_and(|value| value.contains(['%', '+'])) {

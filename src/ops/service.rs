@@ -58,13 +58,9 @@ pub fn revision(cx: &Context, record: &Record, id: Option<&str>) -> Result<Revis
     }
     record.http_port()?;
     let mut revision = cx.revision_of(record)?;
-    let relayed = [
-        (revision.access.sockets.len(), "uses a socket"),
-        (record.profile.permissions.tools.len(), "calls other tools"),
-    ];
-    if let Some((_, what)) = relayed.iter().find(|(count, _)| *count > 0) {
+    if !revision.access.sockets.is_empty() {
         return Err(Kind::Usage
-            .error(format!("{name} {what}, which needs a running smith"))
+            .error(format!("{name} uses a socket, which needs a running smith"))
             .hint("use `smith serve --http`"));
     }
     // The definition may come from git, so even a tool with an open network asks before it joins another than smith's own.

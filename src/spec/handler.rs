@@ -1,5 +1,6 @@
 //! What runs when a tool is called.
 
+use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -64,6 +65,16 @@ pub(super) struct Scope<'a> {
     spec: &'a Spec,
     pub inputs: &'a [Field],
     in_each: bool,
+    position: Position<'a>,
+}
+
+/// Where a template's text goes. smith puts the value of a bound secret into only some parts of a request.
+#[derive(Clone, Copy)]
+pub(super) enum Position<'a> {
+    PathOrBody,
+    /// The value of the parameter that has this name.
+    Query(&'a str),
+    Other,
 }
 
 impl Handler {
@@ -75,7 +86,7 @@ impl Handler {
     }
 
     pub(super) fn validate(&self, at: &str, spec: &Spec, inputs: &[Field]) -> Result<(), Fault> {
-        let scope = Scope { spec, inputs, in_each: false };
+        let scope = Scope { spec, inputs, in_each: false, position: Position::Other };
         match self {
             Self::Node(code) => validate_code(&format!("{at}.node"), code, &[".mjs", ".js", ".cjs", ".ts", ".mts"]),
             Self::Python(code) => validate_code(&format!("{at}.python"), code, &[".py"]),
@@ -166,6 +177,10 @@ fn validate_arguments(at: &str, entries: &[Or<String, Conditional>], scope: Scop
 }
 
 impl<'a> Scope<'a> {
+    pub fn within(self, position: Position<'a>) -> Self {
+        Self { position, ..self }
+    }
+
     pub fn input(self, at: &str, name: &str) -> Result<&'a Field, Fault> {
         let unknown = || {
             Fault::at(at, format!("`{name}` is not an input"), text::suggest(name, self.inputs.iter().map(Field::name)))
@@ -176,10 +191,11 @@ impl<'a> Scope<'a> {
     pub fn check(self, at: &str, template: &str) -> Result<(), Fault> {
         for name in placeholder::names(template) {
             if let Some(variable) = name.strip_prefix("env.") {
-                let is_secret = self.spec.permissions().secrets().any(|secret| secret.name == variable);
+                let secret = self.spec.permissions().secrets().find(|secret| secret.name == variable);
+                secret.iter().try_for_each(|secret| secret.validate_position(at, self.position))?;
                 let wraps_package = self.spec.server().is_some_and(|server| server.url.is_none());
                 let is_smiths = variable == "SMITH_FILES" || (variable == "SMITH_DATA" && wraps_package);
-                if !is_secret && !is_smiths && !self.spec.env.contains_key(variable) {
+                if secret.is_none() && !is_smiths && !self.spec.env.contains_key(variable) {
                     return Err(Fault::at(
                         at,
                         format!("`{variable}` is not declared"),
@@ -191,6 +207,16 @@ impl<'a> Scope<'a> {
             }
         }
         Ok(())
+    }
+
+    pub fn check_url(self, at: &str, template: &str) -> Result<(), Fault> {
+        let (path, query) = template.split_once('?').unwrap_or((template, ""));
+        self.within(Position::PathOrBody).check(at, path)?;
+        query.split('&').try_for_each(|pair| {
+            let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+            self.within(Position::PathOrBody).check(at, key)?;
+            self.within(Position::Query(&percent_decode_str(key).decode_utf8_lossy())).check(at, value)
+        })
     }
 
     pub fn check_json(self, at: &str, template: &Value) -> Result<(), Fault> {

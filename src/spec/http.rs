@@ -5,7 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Scalar, handler::Scope, placeholder};
+use super::{
+    Scalar,
+    handler::{Position, Scope},
+    placeholder,
+};
 use crate::{json::as_text, text, yaml::Fault};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -120,7 +124,7 @@ impl Http {
             let hint = "start it with https:// or with {{env.NAME}}; an input is encoded, so it cannot be a whole URL";
             return Err(Fault::at(url, "this is not an absolute URL", hint));
         }
-        scope.check(&url, &self.url)?;
+        scope.check_url(&url, &self.url)?;
         if let Some(input) = placeholder::inputs(&self.url)
             .filter_map(|name| scope.inputs.iter().find(|input| input.name() == name))
             .find(|input| !input.is_required() && input.default.is_none())
@@ -138,8 +142,12 @@ impl Http {
         self.headers.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.headers.{name}"), value))?;
         self.cookies.iter().try_for_each(|(name, value)| scope.check(&format!("{at}.cookies.{name}"), value))?;
         self.basic_auth.iter().try_for_each(|login| scope.check(&format!("{at}.basic_auth"), login))?;
-        self.query.iter().try_for_each(|(name, value)| scope.check_json(&format!("{at}.query.{name}"), value))?;
-        self.body.iter().try_for_each(|body| scope.check_json(&format!("{at}.body"), body))?;
+        for (name, value) in &self.query {
+            scope.within(Position::Query(name)).check_json(&format!("{at}.query.{name}"), value)?;
+        }
+        self.body
+            .iter()
+            .try_for_each(|body| scope.within(Position::PathOrBody).check_json(&format!("{at}.body"), body))?;
         for (&place, encodings) in &self.encoding {
             for (name, encoding) in encodings {
                 let at = format!("{at}.encoding.{}.{name}", as_text(&json!(place)));

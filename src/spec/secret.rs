@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Route, is_variable_name, placeholder};
+use super::{Route, handler::Position, is_variable_name, placeholder};
 use crate::yaml::{Fault, List};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -90,6 +90,21 @@ impl Secret {
             }
             None => Ok(()),
         }
+    }
+
+    /// A test's own value for a secret is not bound, so the test would pass while every real request held the stand-in.
+    pub(super) fn validate_position(&self, at: &str, position: Position) -> Result<(), Fault> {
+        let (place, hint): (String, String) = match position {
+            _ if self.hosts.is_none() => return Ok(()),
+            Position::PathOrBody => {
+                ("a path or a body".into(), "send it in a header, or remove its `hosts` to let the tool see it".into())
+            }
+            Position::Query(key) if !self.query.iter().any(|named| named == key) => {
+                (format!("the query parameter `{key}`"), format!("add `query: {key}` beside its `hosts`"))
+            }
+            Position::Query(_) | Position::Other => return Ok(()),
+        };
+        Err(Fault::at(at, format!("{} is bound, so smith does not put its value into {place}", self.name), hint))
     }
 }
 

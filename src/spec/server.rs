@@ -64,7 +64,7 @@ impl Server {
             }
             return self.args.iter().try_for_each(|argument| scope.check(&format!("{at}.args"), argument));
         };
-        scope.check(&format!("{at}.url"), url)?;
+        scope.check_url(&format!("{at}.url"), url)?;
         validate_url(&format!("{at}.url"), url, spec)?;
         for (name, value) in &self.headers {
             let at = format!("{at}.headers.{name}");

@@ -96,7 +96,12 @@ impl Record {
         json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": self.example })
     }
 
+    /// For running it as a service, with no smith beside it.
     pub fn http_port(&self) -> Result<u16> {
+        if !self.profile.permissions.tools.is_empty() {
+            let error = Kind::Usage.error(format!("{} calls other tools, which needs a running smith", self.name()));
+            return Err(error.hint("use `smith serve --http`"));
+        }
         let hint = format!("add `docker: {{ transport: http }}` to its spec, and run `smith create {}`", self.name());
         self.profile.http_port.ok_or_else(|| Kind::Usage.error(format!("{} serves only stdio", self.name())).hint(hint))
     }

@@ -9,6 +9,7 @@ handler:
 tests:
   - expect_contains: hi
 ";
+const BOUND: &str = "permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com], query: key }] }";
 
 #[test]
 fn a_wrong_spec_names_its_line_and_its_fix() {
@@ -49,6 +50,11 @@ fn a_wrong_spec_names_its_line_and_its_fix() {
         adding("permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com/v1] }] }"),
         adding("permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com], query: true }] }"),
         adding("permissions: { secrets: [{ name: TOKEN, hosts: [api.example.com] }, TOKEN] }"),
+        handler("http: { url: 'https://api.example.com/bot{{env.TOKEN}}/send' }") + BOUND,
+        handler("http: { url: 'https://api.example.com', query: { key: '{{env.TOKEN}}', t: '{{env.TOKEN}}' } }")
+            + BOUND,
+        handler("http: { method: POST, url: 'https://api.example.com', body: { key: '{{env.TOKEN}}' } }") + BOUND,
+        server("{ url: 'https://api.example.com/mcp?%6Bey={{env.TOKEN}}&t={{env.TOKEN}}' }") + BOUND,
         adding("permissions: { tools: ['github/*'] }"),
         adding("permissions: { tools: [tool] }"),
         handler("command: { argv: [date] }") + "permissions: { tools: [other] }",
