@@ -84,13 +84,8 @@ pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)
 /// The entry of `permissions.secrets` that binds a secret to the server. `template` is its URL as the spec has it.
 /// `None` if the secret is in the URL, and is not the plain value of a query parameter.
 fn bound(secret: &str, value: Option<&str>, template: &str, server: &url::Url) -> Option<Value> {
-    let holds_it = |text: &str| text.contains(&placeholder::of_variable(secret));
-    let (path, query) = template.split_once('?').unwrap_or((template, ""));
-    let keys = query
-        .split('&')
-        .filter(|pair| holds_it(pair))
-        .map(|pair| percent_decode_str(pair.split_once('=')?.0).decode_utf8().ok());
-    let keys = keys.collect::<Option<Vec<_>>>().filter(|_| !holds_it(path))?;
+    let parts = placeholder::url_parts(template).filter(|(_, part)| part.contains(&placeholder::of_variable(secret)));
+    let keys: Vec<_> = parts.map(|(key, _)| key).collect::<Option<_>>()?;
     // The relay escapes what it puts into a query, and this value is escaped already.
     if !keys.is_empty() && value.is_some_and(|value| value.contains(['%', '+'])) {
         return None;

@@ -1,6 +1,5 @@
 //! What runs when a tool is called.
 
-use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -210,12 +209,8 @@ impl<'a> Scope<'a> {
     }
 
     pub fn check_url(self, at: &str, template: &str) -> Result<(), Fault> {
-        let (path, query) = template.split_once('?').unwrap_or((template, ""));
-        self.within(Position::PathOrBody).check(at, path)?;
-        query.split('&').try_for_each(|pair| {
-            let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-            self.within(Position::PathOrBody).check(at, key)?;
-            self.within(Position::Query(&percent_decode_str(key).decode_utf8_lossy())).check(at, value)
+        placeholder::url_parts(template).try_for_each(|(key, part)| {
+            self.within(key.as_deref().map_or(Position::PathOrBody, Position::Query)).check(at, part)
         })
     }
 

@@ -1,8 +1,9 @@
 //! Finds `{{name}}` in text. The worker, which fills them at each call, has the same grammar.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use indexmap::IndexMap;
+use percent_encoding::percent_decode_str;
 
 use crate::text;
 
@@ -22,6 +23,16 @@ pub fn names(template: &str) -> impl Iterator<Item = &str> {
 
 pub fn inputs(template: &str) -> impl Iterator<Item = &str> {
     names(template).filter(|name| !name.starts_with("env."))
+}
+
+/// The parts of a URL's template. One that is the value of a query parameter comes with that parameter's name.
+pub fn url_parts(template: &str) -> impl Iterator<Item = (Option<Cow<'_, str>>, &str)> {
+    let (path, query) = template.split_once('?').unwrap_or((template, ""));
+    let parameters = query.split('&').flat_map(|pair| {
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        [(None, key), (Some(percent_decode_str(key).decode_utf8_lossy()), value)]
+    });
+    [(None, path)].into_iter().chain(parameters)
 }
 
 /// Replaces the placeholders that `value_of` knows, and leaves the others.
