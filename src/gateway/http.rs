@@ -149,10 +149,18 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
 impl Router {
     async fn answer(&self, request: Request<Incoming>) -> Reply {
         let (head, body) = request.into_parts();
-        match self.guard.check(&head) {
-            Err((StatusCode::UNAUTHORIZED, _)) if head.uri.path() == "/" => return refusal(page::sign_in()),
-            Err((status, reason)) => return refusal(reply(status, "text/plain", reason)),
-            Ok(()) => {}
+        let file = page::files::get(head.uri.path()).filter(|_| head.method == Method::GET);
+        match (self.guard.check(&head), file) {
+            (Ok(()), None) => {}
+            (Ok(()), Some(file)) => return file,
+            (Err((StatusCode::UNAUTHORIZED, _)), Some(mut file)) => {
+                // A browser shows the page whatever its status, and runs a script only with 200.
+                if head.uri.path() == "/" {
+                    *file.status_mut() = StatusCode::UNAUTHORIZED;
+                }
+                return refusal(file);
+            }
+            (Err((status, reason)), _) => return refusal(reply(status, "text/plain", reason)),
         }
         let too_large = || {
             refusal(reply(
@@ -168,11 +176,12 @@ impl Router {
             return too_large();
         };
 
-        match (&head.method, head.uri.path()) {
-            (_, "/mcp" | "/mcp/") => self.answer_mcp(head, body).await,
-            (&Method::GET, "/") => page::panel(),
-            (&Method::GET, "/api/state") => page::state(&self.gateway),
-            (&Method::POST, "/api/call") => page::call(&self.gateway, &body).await,
+        match (&head.method, &head.uri.path().split('/').skip(1).collect::<Vec<_>>()[..]) {
+            (_, ["mcp"] | ["mcp", ""]) => self.answer_mcp(head, body).await,
+            (&Method::GET, ["api", "state"]) => page::state(&self.gateway).await,
+            (&Method::GET, ["api", "review", name, revision]) => page::review(&self.gateway, name, revision).await,
+            (&Method::GET, ["api", "in-flight"]) => page::in_flight(&self.gateway),
+            (&Method::POST, ["api", "call"]) => page::call(&self.gateway, &body).await,
             _ => reply(StatusCode::NOT_FOUND, "text/plain", "MCP is at /mcp, and the page at /."),
         }
     }

@@ -55,8 +55,9 @@ use crate::{
     factory::Options,
     ops::ready,
     progress::Progress,
+    redact::Redactor,
     search::Searcher,
-    session::{CallControl, Instance, Launch, Launcher, Overflow, Question, Standby, notice},
+    session::{CallControl, Instance, Launch, Launcher, Overflow, Question, Standby, notice, while_in_flight},
     task::off_thread,
     text,
     trust::{Ask, Secrets},
@@ -171,8 +172,12 @@ impl Gateway {
         let tool = self
             .choose(&snapshot, name, tool)
             .inspect_err(|error| journal_refusal(name, tool.unwrap_or_default(), error))?;
+        // Starting the tool may take a build, and the call is in flight meanwhile.
+        let start = |_| Box::pin(self.instance(&snapshot, name, &control));
         let instance =
-            self.instance(&snapshot, name, &control).await.inspect_err(|error| journal_refusal(name, &tool, error))?;
+            while_in_flight(&mut journal.begin_call(client, name, &tool), &control, &Redactor::default(), start)
+                .await
+                .inspect_err(|error| journal_refusal(name, &tool, error))?;
 
         if let Some(chain) = &control.chain {
             self.admit_nested(chain, &instance, &tool).inspect_err(|error| journal_refusal(name, &tool, error))?;

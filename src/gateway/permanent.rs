@@ -15,9 +15,10 @@ use crate::{
     factory::{self, Created, Options, Status},
     files::Tree,
     progress::Progress,
+    redact::Redactor,
     revision::{Draft, Submission},
     search::{Similar, source_for},
-    session::{CallControl, Standby, notice},
+    session::{CallControl, Standby, notice, while_in_flight},
     spec::{Fixture, Folder, Source, relative_path},
     task::off_thread,
     yaml::{self, Or},
@@ -108,11 +109,16 @@ impl Gateway {
         self.policy.check_any(name, &declared(&submission.source.spec))?;
 
         let journal = self.cx.project.journal();
-        let call = journal.begin_call(client, name, "smith_create");
+        let mut call = journal.begin_call(client, name, "smith_create");
         let search = |request| Arc::clone(self).search(request, Progress::silent());
+        let build = async |control: CallControl| {
+            let progress = reporting_to(&control, Arc::clone(&notes));
+            control.unless_cancelled(Box::pin(self.create_and_start(&submission, &progress))).await
+        };
+        let no_secrets = Redactor::default();
         let (similar, created) = tokio::join!(
             Similar::to(&submission.source.spec, &self.cx.project, search),
-            control.unless_cancelled(self.create_and_start(&submission, &progress))
+            while_in_flight(&mut call, control, &no_secrets, build)
         );
         call.end(created.as_ref().err().map(ToString::to_string), control.cancel.is_cancelled());
 

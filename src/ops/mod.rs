@@ -14,3 +14,4 @@ pub mod sharing;
 pub mod show;
 pub mod sync;
 pub mod upgrade;
+pub mod waiting;

@@ -1,6 +1,8 @@
-//! What the user reads before approving. The terminal, `show --diff` and the MCP client all get this text.
+//! What the user reads before approving. The terminal, `show --diff`, the page and the MCP client all get this.
 
-use std::fmt::{self, Write};
+use std::fmt;
+
+use serde::Serialize;
 
 use super::ready;
 use crate::{
@@ -12,11 +14,22 @@ use crate::{
     trust::{Grant, Secrets},
 };
 
+/// Characters that could hide or reorder its text are escaped in every field.
+#[derive(Serialize)]
 pub struct Review {
-    /// The revision, and what it asks for.
-    pub asks: String,
+    pub asks: Asks,
     facts: Vec<String>,
+    /// A sentence that introduces the code, and then its lines.
     code: String,
+}
+
+/// What a revision asks for, as one sentence for each permission.
+#[derive(Serialize)]
+pub struct Asks {
+    label: String,
+    /// Those that the last approved revision had too.
+    old: Vec<String>,
+    new: Vec<String>,
 }
 
 /// The last revision of a tool that the user said yes to.
@@ -30,8 +43,19 @@ struct Baseline {
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.asks)?;
-        self.facts.iter().try_for_each(|fact| writeln!(f, "{}", visible(fact)))?;
+        self.facts.iter().try_for_each(|fact| writeln!(f, "{fact}"))?;
         write!(f, "\n{}", self.code.trim_end_matches('\n'))
+    }
+}
+
+impl fmt::Display for Asks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.old.is_empty() && self.new.is_empty() {
+            return write!(f, "{} asks for nothing.", self.label);
+        }
+        write!(f, "{} asks to:", self.label)?;
+        self.old.iter().try_for_each(|sentence| write!(f, "\n  - {sentence}"))?;
+        self.new.iter().try_for_each(|sentence| write!(f, "\n  - (new) {sentence}"))
     }
 }
 
@@ -54,7 +78,7 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
     let asks = asks(revision, &baseline.permissions);
     let Some(draft) = draft else {
         let code = "Its code cannot be shown: it has been replaced, and smith has no copy.".into();
-        return Ok(Review { asks, facts, code });
+        return Ok(Review { asks, facts: all_visible(&facts), code });
     };
     let code = Code::of(&draft);
     facts.extend(draft.note().map(|note| note + "."));
@@ -70,7 +94,7 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
             format!("Changes since the approved revision {}:\n{changes}", approved.revision.id)
         }
     };
-    Ok(Review { asks, facts, code: code + &drift(cx, revision).unwrap_or_default() })
+    Ok(Review { asks, facts: all_visible(&facts), code: code + &drift(cx, revision).unwrap_or_default() })
 }
 
 fn drift(cx: &Context, revision: &Revision) -> Option<String> {
@@ -79,18 +103,13 @@ fn drift(cx: &Context, revision: &Revision) -> Option<String> {
     Some(format!("\nThe server's tools differ from those that were approved:\n{changes}"))
 }
 
-fn asks(revision: &Revision, approved: &Access) -> String {
-    if revision.access.is_empty() {
-        return format!("{} asks for nothing.", revision.label());
-    }
+fn asks(revision: &Revision, approved: &Access) -> Asks {
     let (old, new) = revision.access.split(approved);
-    let mut text = format!("{} asks to:", revision.label());
-    for (mark, access) in [("", old), ("(new) ", new)] {
-        for sentence in access.describe() {
-            let _ = write!(text, "\n  - {mark}{}", visible(&sentence));
-        }
-    }
-    text
+    Asks { label: revision.label(), old: all_visible(&old.describe()), new: all_visible(&new.describe()) }
+}
+
+fn all_visible(sentences: &[String]) -> Vec<String> {
+    sentences.iter().map(|sentence| visible(sentence)).collect()
 }
 
 fn tests(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<String> {

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use super::{
     CallControl, Callees, Chain, Hooks, Launcher, OnAnnouncement, Process, Question, Session, Standby, Wrapped, notice,
-    wrapped::Registered,
+    while_in_flight, wrapped::Registered,
 };
 use crate::{
     error::{Kind, Result},
@@ -145,13 +145,15 @@ impl Instance {
         error_in: impl FnOnce(&T) -> Option<String>,
     ) -> Result<T> {
         let (name, process) = (&self.profile.name, &self.session.process);
-        let (call, _timer) = (self.journal.begin_call(client, name, tool), Timer::start(format!("call {name}/{tool}")));
+        let (mut call, _timer) =
+            (self.journal.begin_call(client, name, tool), Timer::start(format!("call {name}/{tool}")));
         let timeout = Some(self.profile.call_timeout(self.calls_in_flight.fetch_add(1, Ordering::Relaxed)));
         let overflow = control.overflow.clone().filter(|_| self.profile.supervised);
         let chain = || control.chain.clone().unwrap_or_else(|| Chain::from_client(client));
         let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain()));
         let parent = parent_call.as_ref().map(|call| call.number);
-        let outcome = send(CallControl { timeout, overflow, parent, ..control.clone() }).await;
+        let send = |control| send(CallControl { timeout, overflow, parent, ..control });
+        let outcome = while_in_flight(&mut call, control, process.redactor(), send).await;
         drop(parent_call);
         self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
         // A supervisor answers at its own timeout, so one that has not is stuck.

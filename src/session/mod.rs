@@ -4,6 +4,7 @@ mod callees;
 mod chain;
 mod dial;
 mod http;
+mod in_flight;
 mod instance;
 mod intercept;
 mod launcher;
@@ -29,6 +30,7 @@ use std::{
 pub use callees::{Callees, Dispatch, NestedCall};
 pub use chain::Chain;
 pub use http::{HttpTunnel, until_healthy};
+pub use in_flight::while_in_flight;
 pub use instance::{Instance, Launch, Runnable};
 pub use launcher::Launcher;
 pub use overflow::{MAX_OVERFLOW_BYTES, Overflow, Overflowed, Part};

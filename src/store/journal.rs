@@ -10,6 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use super::in_flight::{self, CallFile, CallInFlight, CallProgress};
 use crate::{files, text};
 
 /// At this size a file starts afresh, and the one before it is kept. Calls and stderr have a file each,
@@ -51,9 +52,19 @@ pub struct OpenCall<'a> {
     tool: &'a str,
     client: &'a str,
     started: Instant,
+    file: Option<CallFile>,
 }
 
 impl OpenCall<'_> {
+    /// Shows other processes that it is running. That lasts for some seconds, so a long call must repeat it.
+    pub fn list_in_flight(&mut self, progress: Option<CallProgress>) {
+        let [client, name, tool] =
+            [self.client, self.name, self.tool].map(|text| text::head(text, MAX_TEXT_CHARS).into());
+        let call = CallInFlight { client, name, tool, ms: self.started.elapsed().as_millis() as u64, progress };
+        self.file = self.file.take().or_else(|| CallFile::in_folder(&self.journal.in_flight_folder()));
+        self.file.iter().for_each(|file| file.write(&call));
+    }
+
     pub fn end(self, error: Option<String>, is_cancelled: bool) {
         let outcome = match error {
             _ if is_cancelled => Outcome::Cancelled,
@@ -67,7 +78,7 @@ impl OpenCall<'_> {
 
 impl Journal {
     pub fn begin_call<'a>(&'a self, client: &'a str, name: &'a str, tool: &'a str) -> OpenCall<'a> {
-        OpenCall { journal: self, name, tool, client, started: Instant::now() }
+        OpenCall { journal: self, name, tool, client, started: Instant::now(), file: None }
     }
 
     pub fn add_stderr(&self, name: &str, lines: &str) {
@@ -96,6 +107,14 @@ impl Journal {
 
     pub fn recent_calls(&self, count: usize) -> Vec<Line> {
         last_lines(&self.0, count, Line::is_call)
+    }
+
+    pub fn calls_in_flight(&self) -> Vec<CallInFlight> {
+        in_flight::calls_in(&self.in_flight_folder())
+    }
+
+    fn in_flight_folder(&self) -> PathBuf {
+        self.0.with_file_name("in-flight")
     }
 
     fn stderr_path(&self) -> PathBuf {

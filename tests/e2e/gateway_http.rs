@@ -1,9 +1,8 @@
-//! `smith serve --http`: who gets in, and the page.
+//! `smith serve --http`: who gets in.
 
 use std::{
     net::{TcpListener, TcpStream},
     os::unix::fs::PermissionsExt,
-    process::Command,
 };
 
 use crate::support::*;
@@ -33,7 +32,7 @@ fn only_a_local_request_with_the_token_gets_in() {
     // The body never comes, so an answer shows that it was not waited for.
     assert_eq!(post(&http.address, "/mcp", &[("content-length", "1000")], "").0, 401);
     assert_eq!(post(&http.address, &format!("/mcp?token={}", http.token), &[], &bare_call()).0, 401);
-    for path in ["/", "/api/state"] {
+    for path in ["/", "/api/state", "/api/in-flight", "/api/review/a/b", "/page/../api/state"] {
         assert_eq!(exchange(&http.address, &format!("GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n")).0, 401);
     }
 
@@ -81,35 +80,4 @@ fn the_token_the_port_and_a_client_outlast_a_restart() {
 
     let own = project.with_env("SMITH_TOKEN", "my-own");
     assert_eq!(own.serve_http(&[]).post(&[("authorization", "Bearer my-own")], &bare_call()).0, 200);
-}
-
-#[test]
-fn the_page_runs_and_cancels_a_tool_in_a_browser() {
-    let project = Project::new().with_env("KEY", "a-secret-value");
-    let spec = r#"
-name: greeter
-description: Greets <b>someone</b>
-inputs:
-  - { name: who, type: string, required: true, description: Whom to greet }
-  - { name: times, type: integer, default: 1 }
-  - { name: tone, enum: [warm, curt] }
-  - { name: wait, type: boolean, description: Never answer }
-permissions: { secrets: [KEY] }
-handler:
-  node: |
-    export default async (args, ctx) => {
-      ctx.log(`key ${process.env.KEY}`);
-      if (args.wait) await new Promise((resolve) => (ctx.signal.onabort = resolve));
-      return args;
-    };
-tests: [{ name: greets, input: { who: you }, expect: { who: you } }]
-"#;
-    project.create(spec, &["--grant"], 0);
-    project.create(&node_spec("waiting", "1", "permissions: { network: open }"), &[], 0);
-    let http = project.serve_http(&[]);
-    run(Command::new("node").args([&repo("tests/clients/page.mjs"), &http.page, &repo("target/page.png")]), "")
-        .expect(0);
-    let logs = project.smith(&["logs"]).stdout;
-    assert_has(&logs, "page called greeter/greeter");
-    assert_has(&logs, "greeter | key [redacted]");
 }

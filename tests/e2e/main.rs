@@ -26,6 +26,7 @@ mod login;
 mod neighbours;
 mod network;
 mod openapi;
+mod page;
 mod project_files;
 mod promises;
 mod protected;

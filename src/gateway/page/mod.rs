@@ -1,71 +1,38 @@
-//! The page at `/`, and the two routes behind it.
+//! The page at `/`, and the routes behind it. None of them grants anything, since MCP clients hold the page's token too.
+
+mod catalog;
+pub mod files;
 
 use std::sync::Arc;
 
-use base64::prelude::*;
-use hyper::{
-    StatusCode,
-    header::{CONTENT_SECURITY_POLICY, HeaderValue, REFERRER_POLICY},
-};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
+use hyper::StatusCode;
+use serde::Serialize;
+use serde_json::json;
 
 use super::{
     Answer, Gateway,
     http::{Reply, reply},
 };
-use crate::{ops::list, session::CallControl};
+use crate::{
+    error::{Kind, Result},
+    session::CallControl,
+    task::off_thread,
+};
 
-const RECENT_CALLS: usize = 20;
-
-pub fn panel() -> Reply {
-    html(StatusCode::OK, include_str!("panel.html"), include_str!("panel.js"))
+/// A large catalog takes a while to read, and calls must go on meanwhile.
+pub async fn state(gateway: &Arc<Gateway>) -> Reply {
+    let (gateway, snapshot) = (Arc::clone(gateway), gateway.snapshot());
+    as_json(off_thread(move || catalog::state(&gateway, &snapshot)).await)
 }
 
-/// What a browser gets without the token. It tells nothing about the project.
-pub fn sign_in() -> Reply {
-    html(StatusCode::UNAUTHORIZED, include_str!("sign-in.html"), include_str!("sign-in.js"))
+pub async fn review(gateway: &Arc<Gateway>, name: &str, revision: &str) -> Reply {
+    let (gateway, snapshot) = (Arc::clone(gateway), gateway.snapshot());
+    let (name, revision) = (name.to_owned(), revision.to_owned());
+    as_json(off_thread(move || catalog::review(&gateway, &snapshot, &name, &revision)).await)
 }
 
-/// The policy lets only this very script run, whatever a tool's description or result holds.
-fn html(status: StatusCode, body: &str, script: &str) -> Reply {
-    let head = r#"<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>smith</title>"#;
-    let page =
-        format!("{head}<style>{}</style>{body}<script type=\"module\">{script}</script>", include_str!("style.css"));
-    let digest = BASE64_STANDARD.encode(Sha256::digest(script));
-    let policy = format!(
-        "default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:; media-src data:; frame-ancestors 'none'"
-    );
-    let mut reply = reply(status, "text/html; charset=utf-8", page);
-    reply.headers_mut().extend(HeaderValue::try_from(policy).map(|policy| (CONTENT_SECURITY_POLICY, policy)));
-    reply.headers_mut().insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
-    reply
-}
-
-pub fn state(gateway: &Gateway) -> Reply {
-    let (Gateway { cx, policy, pool, .. }, snapshot) = (gateway, gateway.snapshot());
-    let entries = cx.project.index().entries().unwrap_or_default();
-    let tools = entries.iter().filter_map(|entry| {
-        let (name, server) =
-            (&entry.name, snapshot.server(&entry.name).filter(|server| policy.offers_any(&entry.name, &server.tools))?);
-        let record = cx.project.records().get(name).ok()?;
-        let (revision, state) = record.as_ref().map(|record| list::registered(cx, record)).transpose().ok()?.unzip();
-        Some(json!({
-            "name": name,
-            "version": entry.version,
-            "description": entry.description,
-            "status": state.unwrap_or(list::State::NotBuilt).name(),
-            "running": pool.is_running(name),
-            "asks": revision.as_ref().map(|revision| revision.access.describe()),
-            "revision": revision.map(|revision| revision.id),
-            "tests": record.as_ref().map(|record| &record.verified.tests),
-            "tools": server.tools.iter().filter(|tool| policy.offers(name, tool)).collect::<Vec<_>>(),
-        }))
-    });
-    let calls = cx.project.journal().recent_calls(RECENT_CALLS);
-    as_json(
-        &json!({ "project": cx.project.root.file_name().map(|name| name.to_string_lossy()), "tools": tools.collect::<Vec<_>>(), "calls": calls }),
-    )
+pub fn in_flight(gateway: &Gateway) -> Reply {
+    as_json(Ok(json!({ "calls": gateway.cx.project.journal().calls_in_flight() })))
 }
 
 /// Takes what `smith_call` takes. Closing the connection cancels the call.
@@ -79,9 +46,14 @@ pub async fn call(gateway: &Arc<Gateway>, body: &[u8]) -> Reply {
     let calling = tokio::spawn(async move {
         gateway.call_by_name(arguments, "page", control).await.unwrap_or_else(|error| Answer::from(error).result)
     });
-    as_json(&json!(calling.await.ok()))
+    as_json(Ok(calling.await.ok()))
 }
 
-fn as_json(value: &Value) -> Reply {
-    reply(StatusCode::OK, "application/json", value.to_string())
+fn as_json(outcome: Result<impl Serialize>) -> Reply {
+    let (status, body) = match outcome {
+        Ok(value) => (StatusCode::OK, json!(value)),
+        Err(error) if error.kind == Kind::NotFound => (StatusCode::NOT_FOUND, error.to_json()),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_json()),
+    };
+    reply(status, "application/json", body.to_string())
 }

@@ -1,0 +1,51 @@
+// Requests to the gateway, and its token.
+import { parse } from "./json.js";
+import { recall, remember } from "./storage.js";
+
+/** @import { Json } from "./json.js" */
+
+/** A failed request, with the fields of smith's own errors. */
+export class RequestError extends Error {
+  /**
+   * @param {string} message
+   * @param {string} [hint]
+   * @param {number} [status]
+   */
+  constructor(message, hint, status) {
+    super(message);
+    this.hint = hint;
+    this.status = status;
+  }
+}
+
+export const hasToken = () => Boolean(recall("token"));
+
+/** @param {string} text The token, or the page's address with the token in it. */
+export function setToken(text) {
+  const inAddress = URL.canParse(text.trim()) && new URL(text.trim()).searchParams.get("token");
+  // A header cannot hold other characters, and no token has them.
+  remember("token", (inAddress || text.trim()).replace(/[^!-~]/g, "?"));
+}
+
+/** So that it is not shown, bookmarked or shared with the address. */
+export function takeTokenFromAddress() {
+  if (new URLSearchParams(location.search).has("token")) setToken(location.href);
+  history.replaceState(null, "", `/${location.hash}`);
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} [options]
+ * @returns {Promise<Json>}
+ */
+export async function request(path, options) {
+  const lost = () => {
+    throw new RequestError("the gateway does not answer", "start it again with `smith serve --http`");
+  };
+  const reply = await fetch(path, { ...options, headers: { authorization: `Bearer ${recall("token")}` } }).catch(lost);
+  const text = await reply.text().catch(lost);
+  if (reply.ok) return parse(text);
+  const isJson = reply.headers.get("content-type") === "application/json";
+  const { message, hint } = isJson ? parse(text).error : { message: text || reply.statusText, hint: undefined };
+  throw new RequestError(message, hint, reply.status);
+}

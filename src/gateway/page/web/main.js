@@ -1,0 +1,156 @@
+// Keeps the page in step with the gateway and with the address.
+import { addressOf, placeInAddress, titleOf } from "./address.js";
+import { hasToken, request, setToken, takeTokenFromAddress } from "./api.js";
+import { showInFlight, showRecent } from "./calls.js";
+import { byId, element, show, showEach } from "./dom.js";
+import { errorView } from "./errors.js";
+import { readArguments, showFields } from "./form.js";
+import { resultView } from "./result.js";
+import { reloadReviews, reviewCard } from "./review.js";
+import { call, isRunning, runs } from "./runs.js";
+import { recall, remember } from "./storage.js";
+import { about, notInCatalog, overview, showList } from "./tools.js";
+
+/** @import { Json } from "./json.js" */
+
+const STATE_INTERVAL_MS = 1500;
+const IN_FLIGHT_INTERVAL_MS = 500;
+
+/** @type {Json | undefined} What the gateway last said. */
+let state;
+let isSigningIn = false;
+
+/** What the address names. Without an operation it means the one that was last chosen for that tool. */
+function chosen() {
+  const { name, operation: named = recall(`operation ${name}`) } = placeInAddress();
+  const tool = state?.tools.find((/** @type {Json} */ tool) => tool.name === name);
+  const operation = tool?.tools.find((/** @type {Json} */ { name }) => name === named) ?? tool?.tools[0];
+  const place = { name, operation: operation?.name };
+  return { place, key: addressOf(place), tool, operation };
+}
+
+function render() {
+  if (!state) return;
+  const { project, root, tools, waiting, calls } = state;
+  const { place, key, tool, operation } = chosen();
+  document.title = [place.name, project, "smith"].filter(Boolean).join(" · ");
+  byId("project").textContent = project;
+  showList(state, place.name);
+
+  const reviews = waiting.filter((/** @type {Json} */ { name }) => !place.name || name === place.name);
+  if (tool) show(byId("about"), { ...tool, running: null, tools: null }, about);
+  else if (place.name) show(byId("about"), [place.name, reviews], () => notInCatalog(place.name, reviews.length > 0));
+  else show(byId("about"), { tools: tools.length, waiting: waiting.length }, overview);
+  showEach(byId("waiting"), reviews, (/** @type {Json} */ review) => reviewCard(review, root));
+
+  byId("call").hidden = !operation;
+  if (operation) renderForm(key, tool, operation);
+  renderRuns(key);
+  showRecent(calls);
+}
+
+/**
+ * @param {string} key
+ * @param {Json} tool
+ * @param {Json} operation
+ */
+function renderForm(key, tool, { name, description = "", inputSchema }) {
+  remember(`operation ${tool.name}`, name);
+  const names = tool.tools.map((/** @type {Json} */ { name }) => name);
+  showEach(byId("operation"), names, (/** @type {string} */ value) => element("option", { value }, value));
+  if (byId("operation").value !== name) byId("operation").value = name;
+  byId("operations").hidden = names.length === 1;
+  byId("purpose").textContent = description.trim() === tool.description.trim() ? "" : description;
+  showFields(key, inputSchema);
+}
+
+/**
+ * A new result is brought into view if its operation is the chosen one. Otherwise a link to it stays on screen.
+ * @param {string} key
+ */
+function renderRuns(key) {
+  const run = runs.get(key);
+  // A button that is really disabled would lose the focus.
+  [byId("run").ariaDisabled, byId("cancel").ariaDisabled] = [String(isRunning(run)), String(!isRunning(run))];
+  show(byId("result"), run && [run.id, isRunning(run)], () => resultView(/** @type {any} */ (run)));
+  if (run?.outcome && !run.isSeen) {
+    run.isSeen = true;
+    byId("result").scrollIntoView({ block: "nearest" });
+  }
+  const unseen = [...runs.values()].filter(({ outcome, isSeen }) => outcome && !isSeen).map(({ place }) => place);
+  showEach(byId("unseen"), unseen, (place) =>
+    element("li", {}, element("a", { href: addressOf(place) }, `${titleOf(place)} has ended. Show its result`)),
+  );
+}
+
+async function runChosen() {
+  const { place, key, operation } = chosen();
+  const argumentsJson = !isRunning(runs.get(key)) && readArguments(key, operation.inputSchema);
+  if (!argumentsJson) return;
+  const calling = call(key, place, argumentsJson);
+  render();
+  await calling;
+  render();
+}
+
+async function refresh() {
+  try {
+    state = await request("/api/state");
+    showSignIn(false);
+    if (byId("outage").hasChildNodes()) reloadReviews(byId("waiting"));
+    show(byId("outage"), undefined, errorView);
+    render();
+  } catch (error) {
+    const { message, hint, status } = /** @type {Json} */ (error);
+    showSignIn(status === 401);
+    if (status !== 401) show(byId("outage"), { message, hint }, errorView);
+  }
+}
+
+async function refreshInFlight() {
+  showInFlight((await request("/api/in-flight").catch(() => ({ calls: [] }))).calls);
+}
+
+/** @param {boolean} isNeeded */
+function showSignIn(isNeeded) {
+  isSigningIn = isNeeded;
+  [byId("sign-in").hidden, byId("app").hidden] = [!isNeeded, isNeeded];
+  const isRefused = isNeeded && hasToken();
+  byId("refused").textContent = isRefused ? "The gateway refused this token. It may be old, or not whole." : "";
+  if (isNeeded) byId("token").select();
+}
+
+/**
+ * Each turn waits for the one before it, so a slow gateway is not asked faster than it answers.
+ * @param {() => Promise<void>} work
+ * @param {number} intervalMs
+ */
+async function repeat(work, intervalMs) {
+  if (!document.hidden && !isSigningIn) await work();
+  setTimeout(() => repeat(work, intervalMs), intervalMs);
+}
+
+byId("sign-in").onsubmit = (/** @type {Event} */ event) => {
+  event.preventDefault();
+  setToken(byId("token").value);
+  void refresh();
+};
+byId("call").onsubmit = (/** @type {Event} */ event) => {
+  event.preventDefault();
+  void runChosen();
+};
+byId("cancel").onclick = () => runs.get(chosen().key)?.controller.abort();
+byId("operation").onchange = () => {
+  history.replaceState(null, "", addressOf({ name: chosen().place.name, operation: byId("operation").value }));
+  render();
+};
+byId("filter").oninput = render;
+onhashchange = () => {
+  scrollTo(0, 0);
+  render();
+};
+onfocus = () => reloadReviews(byId("waiting"));
+
+takeTokenFromAddress();
+void repeat(refresh, STATE_INTERVAL_MS);
+void repeat(refreshInFlight, IN_FLIGHT_INTERVAL_MS);
