@@ -8,6 +8,7 @@ mod check;
 mod connect;
 mod create;
 mod deploy;
+mod help;
 mod import;
 mod left;
 mod list;
@@ -53,6 +54,7 @@ use crate::{
 
 const AFTER_HELP: &str = "\
 Start with:  smith new my-tool && smith create my-tool
+             smith connect claude-code, to let an agent make tools
 
 Exit codes:  0 done, 1 tool error or drift, 2 bad usage or spec, 3 no engine,
              4 build failed, 5 tests failed, 6 not found, 7 needs approval";
@@ -80,7 +82,7 @@ enum Command {
     New(new::Args),
     /// Validate specs, without Docker
     Check(check::Args),
-    /// Reuse a tool, or render, build, test and register it
+    /// Build, test and register a tool, or reuse it if nothing has changed
     Create(create::Args),
     /// Write a spec for a script, an API description, an MCP server or a client's config
     Import(import::Args),
@@ -90,7 +92,7 @@ enum Command {
     Call(call::Args),
     /// Serve one tool on stdio, in its sandbox
     Run(run::Args),
-    /// Serve the whole catalog as one MCP server
+    /// Serve all of the project's tools as one MCP server, the gateway
     Serve(serve::Args),
     /// Add `smith serve` to an MCP client's config, or write a skill that teaches the command line
     Connect(connect::Args),
@@ -134,9 +136,9 @@ enum Command {
     Deploy(deploy::Args),
     /// Unregister a tool and remove its images
     Remove(remove::Args),
-    /// Remove orphaned containers and unused images of smith's
+    /// Remove smith's orphaned containers and unused images
     Prune,
-    /// Probe this host into the environment definition
+    /// Record what this machine and its engine can do, in mcp-definition.yaml
     Mcpdef(mcpdef::Args),
     /// Print the JSON Schema of a spec
     Schema,
@@ -162,6 +164,8 @@ fn run_with(args: Vec<OsString>) -> ExitCode {
             );
         }
         Err(misuse) => {
+            // Parsed again, so that a command which prints no help spends no time on it.
+            let misuse = help::grouped(Cli::command()).try_get_matches_from(&args).err().unwrap_or(misuse);
             let _ = misuse.print();
             return ExitCode::from(misuse.exit_code() as u8);
         }

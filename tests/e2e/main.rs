@@ -14,6 +14,7 @@ mod factory;
 mod gateway;
 mod gateway_http;
 mod handlers;
+mod help;
 mod history;
 mod import_config;
 mod imports;
