@@ -49,6 +49,7 @@ mod typescript;
 mod unread;
 mod upgrade;
 mod values;
+mod walkthrough;
 mod warm;
 mod workspace;
 mod wrapped_protocol;
