@@ -99,12 +99,12 @@ pub fn describe_as(opening: &str, created: &Created) -> String {
     created.digest.iter().for_each(|digest| text += &format!("  pulled   {digest}\n"));
     let has_allowlist = matches!(created.permissions.network, Network::Hosts(_));
     let needs_smith = [
-        (has_allowlist, "enforces its allowlist and reaches this machine's localhost"),
-        (!created.permissions.bindings.is_empty(), "hides its bound secrets from it"),
-        (created.calls_tools, "lets it call other tools"),
+        (has_allowlist, "enforce its allowlist and reach this machine's localhost"),
+        (!created.permissions.bindings.is_empty(), "hide its bound secrets from it"),
+        (created.calls_tools, "let it call other tools"),
     ];
     for (_, what) in needs_smith.iter().filter(|(applies, _)| *applies) {
-        let _ = writeln!(text, "  note     only `smith run {name}` {what}");
+        let _ = writeln!(text, "  note     only `smith run {name}`, `call` and `serve` {what}");
     }
     let asks = bullets(created.permissions.describe(), 2);
     let _ = match &created.approve {

@@ -37,8 +37,14 @@ fn cancelling_smith_create_stops_its_work_and_a_wait_says_what_it_is_for() {
     let mut said = BufReader::new(second.0.stderr.take().unwrap()).lines();
     assert_eq!(said.next().unwrap().unwrap(), "Waiting for another request that is making stalled");
 
+    let page = project.serve_http(&[]);
+    let in_flight = || page.get("/api/in-flight")["calls"].take();
+    eventually("the page lists the build with its step", || in_flight()[0]["progress"]["message"].is_string());
+    assert_eq!([&in_flight()[0]["name"], &in_flight()[0]["tool"]], ["stalled", "smith_create"]);
+
     gateway.notify("notifications/cancelled", json!({ "requestId": creating }));
     assert_hangs_up(npm);
+    eventually("the page no longer lists it", || in_flight() == json!([]));
     assert!(second.0.wait().unwrap().success());
     assert_eq!(text(&gateway.call("smith_call", json!({ "name": "stalled" }))), "made");
 }

@@ -92,7 +92,10 @@ tests:
   - { tool: together, live: true, expect_contains: "190" }
 "#;
     project.create(spec, &[], 0);
-    assert_has(project.smith(&["create", "py-caller"]).stdout, "only `smith run py-caller` lets it call other tools");
+    assert_has(
+        project.smith(&["create", "py-caller"]).stdout,
+        "only `smith run py-caller`, `call` and `serve` let it call other tools",
+    );
     for command in ["start", "deploy"] {
         assert_has(&project.json(&[command, "py-caller"], 2)["error"]["message"], "calls other tools");
     }

@@ -98,6 +98,10 @@ fn a_changed_description_is_told_until_the_user_accepts_it() {
     for command in [&["show", "drifting"][..], &["status"]] {
         assert_has(project.smith(command).expect(0).stdout, NOTICE);
     }
+    let page = project.serve_http(&[]);
+    let waiting = page.get("/api/state")["waiting"][0].take();
+    assert_eq!(waiting["reason"], "tools-changed");
+    assert_has(page.get(&format!("/api/review/drifting/{}", waiting["revision"].as_str().unwrap())), "wants your keys");
     let review = project.at_terminal("approve drifting", "y\n").expect(0).stdout;
     assert_has(review, r#"+  "description": "Evaluates, and wants your keys""#);
     assert_eq!(project.call(&["drifting", "print_it"]), "{}");

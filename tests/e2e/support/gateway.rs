@@ -36,8 +36,8 @@ impl Project {
         let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().expect(&line).to_owned();
         let status = self.json(&["status"], 0);
         let ours = status["gateways"].as_array().unwrap().iter().find(|gateway| gateway["pid"] == child.id()).unwrap();
-        let [token, page] = ["token", "page"].map(|key| ours[key].as_str().unwrap().to_owned());
-        Http { address: url.split('/').nth(2).unwrap().into(), url, token, page, child }
+        let token = ours["token"].as_str().unwrap().to_owned();
+        Http { address: url.split('/').nth(2).unwrap().into(), url, token, child }
     }
 }
 
@@ -65,7 +65,6 @@ pub struct Http {
     pub address: String,
     pub url: String,
     pub token: String,
-    pub page: String,
 }
 
 impl Http {
@@ -73,6 +72,13 @@ impl Http {
     pub fn post(&self, headers: &[(&str, &str)], body: &str) -> (u16, String) {
         let bearer = format!("Bearer {}", self.token);
         post(&self.address, "/mcp", &[headers, &[("authorization", &bearer)]].concat(), body)
+    }
+
+    /// The JSON of one of the page's routes.
+    pub fn get(&self, path: &str) -> Value {
+        let head = format!("host: localhost\r\nauthorization: Bearer {}\r\nconnection: close", self.token);
+        let (_, reply) = exchange(&self.address, &format!("GET {path} HTTP/1.1\r\n{head}\r\n\r\n"));
+        serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).expect(&reply)
     }
 }
 

@@ -1,0 +1,28 @@
+// The parts of the page that need no browser.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { indent, numberText } from "../../src/gateway/page/web/json.js";
+import { simplified, typeText } from "../../src/gateway/page/web/schema.js";
+
+test("indenting agrees with JSON.stringify", () => {
+  const agrees = (value) => assert.equal(indent(JSON.stringify(value)), JSON.stringify(value, null, 2));
+  fc.assert(fc.property(fc.jsonValue(), agrees));
+});
+
+test("a typed number is sent with the value that Number reads, and anything else is refused", () => {
+  const typed = fc.string({ unit: fc.constantFrom(..."0019.+-e,"), minLength: 1, maxLength: 7 });
+  const agrees = (text) => assert.equal(numberText(text) ? JSON.parse(numberText(text)) : NaN, Number(text));
+  fc.assert(fc.property(typed, agrees), { numRuns: 5000 });
+});
+
+test("the schemas that Pydantic writes are described by their keys and types", () => {
+  const children = { type: "array", items: { $ref: "#/$defs/Tree" } };
+  const root = { $defs: { Tree: { type: "object", properties: { children }, required: ["children"] } } };
+  assert.equal(simplified({ anyOf: [{ type: "string" }, { type: "null" }], default: null }, root).type, "string");
+  assert.equal(typeText({ $ref: "#/$defs/Tree" }, root), "{ children: { children: { children: … }[] }[] }");
+  const mixed = { type: "array", items: { anyOf: [{ type: "integer" }, { enum: ["all"] }] } };
+  assert.equal(typeText(mixed, root), '(integer | "all")[]');
+  assert.equal(typeText({ type: "object", additionalProperties: { type: "number" } }, root), "{ [key]: number }");
+  assert.equal(typeText(true, root), "any");
+});
