@@ -6,7 +6,7 @@ import { byId, element, show, showEach } from "./dom.js";
 import { errorView } from "./errors.js";
 import { readArguments, showFields } from "./form.js";
 import { resultView } from "./result.js";
-import { reloadReviews, reviewCard } from "./review.js";
+import { MAX_CARDS, reloadReviews, reviewCard } from "./review.js";
 import { call, isRunning, runs } from "./runs.js";
 import { recall, remember } from "./storage.js";
 import { about, notInCatalog, overview, showList } from "./tools.js";
@@ -15,6 +15,7 @@ import { about, notInCatalog, overview, showList } from "./tools.js";
 
 const STATE_INTERVAL_MS = 1500;
 const IN_FLIGHT_INTERVAL_MS = 500;
+const MAX_INTERVAL_MS = 10_000;
 
 /** @type {Json | undefined} What the gateway last said. */
 let state;
@@ -41,7 +42,7 @@ function render() {
   if (tool) show(byId("about"), { ...tool, running: null, tools: null }, about);
   else if (place.name) show(byId("about"), [place.name, reviews], () => notInCatalog(place.name, reviews.length > 0));
   else show(byId("about"), { tools: tools.length, waiting: waiting.length }, overview);
-  showEach(byId("waiting"), reviews, (/** @type {Json} */ review) => reviewCard(review, root));
+  showEach(byId("waiting"), reviews.slice(0, MAX_CARDS), (/** @type {Json} */ review) => reviewCard(review, root));
 
   byId("call").hidden = !operation;
   if (operation) renderForm(key, tool, operation);
@@ -121,13 +122,15 @@ function showSignIn(isNeeded) {
 }
 
 /**
- * Each turn waits for the one before it, so a slow gateway is not asked faster than it answers.
+ * Waits longer after a slow answer, so that the page of a large catalog does not keep the gateway busy.
  * @param {() => Promise<void>} work
  * @param {number} intervalMs
  */
 async function repeat(work, intervalMs) {
+  const started = performance.now();
   if (!document.hidden && !isSigningIn) await work();
-  setTimeout(() => repeat(work, intervalMs), intervalMs);
+  const slowMs = Math.min(3 * (performance.now() - started), MAX_INTERVAL_MS);
+  setTimeout(() => repeat(work, intervalMs), Math.max(intervalMs, slowMs));
 }
 
 byId("sign-in").onsubmit = (/** @type {Event} */ event) => {

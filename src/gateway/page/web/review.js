@@ -6,6 +6,8 @@ import { errorView } from "./errors.js";
 
 /** @import { Json } from "./json.js" */
 
+/** After a clone hundreds may wait, and each card costs a request and a screen. */
+export const MAX_CARDS = 10;
 /** @type {Record<string, string>} */
 const REASONS = {
   submitted: "This revision does not run until you approve it.",

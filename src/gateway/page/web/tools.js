@@ -1,6 +1,7 @@
 // The list of tools, and what is known about the chosen one.
 import { addressOf } from "./address.js";
 import { badge, bullets, byId, element, show, showEach, withCode } from "./dom.js";
+import { MAX_CARDS } from "./review.js";
 
 /** @import { Json } from "./json.js" */
 
@@ -42,12 +43,15 @@ function link({ name, isChosen, mark }) {
 
 /** @param {{ tools: number, waiting: number }} counts */
 export function overview({ tools, waiting }) {
-  const sentence = waiting
-    ? `${waiting === 1 ? "One revision waits" : `${waiting} revisions wait`} for your approval. This page only shows it: you grant in a terminal.`
-    : tools
-      ? "Nothing waits for your approval. Choose a tool to see what it may do, and to try it."
-      : "This project has no tools yet. `smith connect CLIENT` lets an agent make them, and `smith new NAME` starts one by hand.";
-  return element("div", {}, element("h2", {}, "Overview"), element("p", {}, ...withCode(sentence)));
+  const sentences = [
+    !tools && !waiting && "This project has no tools yet. `smith connect CLIENT` lets an agent make them.",
+    tools && !waiting && "Nothing waits for your approval. Choose a tool to see what it may do, and to try it.",
+    waiting && `${waiting === 1 ? "One revision waits" : `${waiting} revisions wait`} for your approval.`,
+    waiting && "You review here, and approve in a terminal.",
+    waiting > MAX_CARDS && `The first ${MAX_CARDS} are below. Choose any other from the list of tools.`,
+  ];
+  const text = sentences.filter(Boolean).join(" ");
+  return element("div", {}, element("h2", {}, "Overview"), element("p", {}, ...withCode(text)));
 }
 
 /**
