@@ -43,7 +43,7 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const SESSION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// How long a reply is kept for a client that lost its stream. rmcp's minute would hold thousands under load.
 const REPLAY_WINDOW: Duration = Duration::from_secs(1);
-const SESSION_HEADER: &str = "mcp-session-id";
+pub(super) const SESSION_HEADER: &str = "mcp-session-id";
 
 pub type Reply = Response<BoxBody<Bytes, Infallible>>;
 

@@ -24,6 +24,7 @@ mod routes;
 mod search;
 mod server;
 mod snapshot;
+mod state_users;
 pub mod stdio;
 #[cfg(test)]
 mod tests;
@@ -47,6 +48,7 @@ use rmcp::{
     model::{CallToolResult, ContentBlock, JsonObject},
 };
 use snapshot::{Snapshot, container_key};
+use state_users::{ClientKey, Loss};
 use tokio::sync::watch;
 
 use crate::{
@@ -190,6 +192,8 @@ impl Gateway {
                 .inspect_err(|error| journal_refusal(name, &tool, error))?;
         }
 
+        let user = ClientKey::of(client, &control);
+        instance.add_user(&user);
         let mut result = match instance.call(client, &tool, arguments, &control).await {
             Ok(result) => result,
             Err(error) if error.cause_of_type::<Question>().is_some() || control.chain.is_some() => return Err(error),
@@ -204,7 +208,7 @@ impl Gateway {
         }
         // Nobody reads the result of a cancelled call, so the news waits for the next one.
         if !control.cancel.is_cancelled() {
-            let notices = [lost_state(&instance).map(Into::into), instance.take_drift_notice()];
+            let notices = [lost_state(&instance, &user).map(Into::into), instance.take_drift_notice()];
             notices.iter().flatten().for_each(|text| notice::add(&mut result, text, control.notice_form()));
         }
         if let Some(waiting) = snapshot.waiting(name) {
@@ -294,10 +298,11 @@ impl Gateway {
     }
 }
 
-/// To be asked after each call: the notice, if the container before this one took state with it.
-fn lost_state(instance: &Lease<Instance>) -> Option<&'static str> {
+/// To be asked after each call: the notice, if state that `client` had used is lost.
+fn lost_state(instance: &Lease<Instance>, client: &ClientKey) -> Option<&'static str> {
     let is_undeclared = instance.wrapped().is_some() && !instance.is_stateful();
-    instance.take_lost_state().then_some(if is_undeclared { MEMORY_LOST } else { notice::STATE_LOST })
+    let loss = instance.take_lost_state(client)?;
+    Some(if is_undeclared && loss == Loss::Container { MEMORY_LOST } else { notice::STATE_LOST })
 }
 
 fn unknown_operation<'a>(name: &str, tool: &str, known: impl Iterator<Item = &'a str>) -> Error {
@@ -323,7 +328,11 @@ impl Container for Instance {
     }
 
     fn remembers(&self) -> bool {
-        self.is_stateful() || self.wrapped().is_some_and(|wrapped| wrapped.offer().remembers)
+        self.remembers()
+    }
+
+    fn restarts(&self) -> u64 {
+        self.restarts()
     }
 
     fn stop(&self) -> impl Future<Output = ()> + Send {

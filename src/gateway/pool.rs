@@ -3,16 +3,14 @@
 use std::{
     collections::HashMap,
     ops::Deref,
-    sync::{
-        Arc, Mutex, PoisonError, Weak,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
     time::{Duration, Instant},
 };
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use super::state_users::{ClientKey, Generation, Loss, StateUsers};
 use crate::error::{Error, Kind, Result};
 
 /// How often a call that waits for a permit looks for a container that has become idle.
@@ -27,6 +25,8 @@ pub trait Container: Send + Sync + 'static {
     fn is_calling_others(&self) -> bool;
     /// Whether it may hold state that ends with it.
     fn remembers(&self) -> bool;
+    /// How often it is known to have lost its state while it ran on.
+    fn restarts(&self) -> u64;
     fn stop(&self) -> impl Future<Output = ()> + Send;
 }
 
@@ -45,8 +45,7 @@ struct Slot<C: Container> {
     running: Option<Arc<Running<C>>>,
     /// How many containers have started here.
     started: u64,
-    /// The number of the last one that was called and remembers, or 0.
-    remembering: Arc<AtomicU64>,
+    users: Arc<Mutex<StateUsers>>,
 }
 
 /// It stops once the pool and every lease have dropped it.
@@ -57,7 +56,7 @@ struct Running<C: Container> {
     key: String,
     /// Its place among the containers of its slot, from 1.
     number: u64,
-    remembering: Arc<AtomicU64>,
+    users: Arc<Mutex<StateUsers>>,
     last_used: Mutex<Instant>,
     stopping: TaskTracker,
 }
@@ -98,8 +97,8 @@ impl<C: Container> Pool<C> {
         let (container, last_used) = (Arc::new(start.await?), Mutex::new(Instant::now()));
         self.track(&container);
         slot.started += 1;
-        let (number, remembering, stopping) = (slot.started, Arc::clone(&slot.remembering), self.stopping.clone());
-        let running = Arc::new(Running { container, permit, key, number, remembering, last_used, stopping });
+        let (number, users, stopping) = (slot.started, Arc::clone(&slot.users), self.stopping.clone());
+        let running = Arc::new(Running { container, permit, key, number, users, last_used, stopping });
         slot.running = Some(Arc::clone(&running));
         Ok(Lease { running })
     }
@@ -192,7 +191,7 @@ impl<C: Container> Pool<C> {
         Arc::clone(
             slots
                 .entry(name.into())
-                .or_insert_with(|| Arc::new(Slot { running: None, started: 0, remembering: Arc::default() }.into())),
+                .or_insert_with(|| Arc::new(Slot { running: None, started: 0, users: Arc::default() }.into())),
         )
     }
 
@@ -224,15 +223,24 @@ fn idle_since<C: Container>(running: &Arc<Running<C>>) -> Option<Instant> {
 }
 
 impl<C: Container> Lease<C> {
-    /// To be asked after each call. It is true once for a container whose forerunner took state with it.
-    pub fn take_lost_state(&self) -> bool {
-        let Running { container, number, remembering, .. } = &*self.running;
-        let last = if container.remembers() {
-            remembering.fetch_max(*number, Ordering::Relaxed)
-        } else {
-            remembering.swap(0, Ordering::Relaxed)
-        };
-        (1..*number).contains(&last)
+    /// To be called before each call.
+    pub fn add_user(&self, client: &ClientKey) {
+        if self.remembers() {
+            self.users().add(client, self.generation());
+        }
+    }
+
+    /// To be asked for each result that `client` will read. It tells once that state which the client had used is lost.
+    pub fn take_lost_state(&self, client: &ClientKey) -> Option<Loss> {
+        self.users().take_loss(client, self.generation(), self.remembers())
+    }
+
+    fn generation(&self) -> Generation {
+        Generation { container: self.running.number, restarts: self.restarts() }
+    }
+
+    fn users(&self) -> MutexGuard<'_, StateUsers> {
+        self.running.users.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -14,6 +14,7 @@ use super::{
     Gateway,
     client::Client,
     forward::Asker,
+    http::SESSION_HEADER,
     questions::{Step, answer_in},
     refusal_in,
     reporting::pass_on,
@@ -196,9 +197,11 @@ impl Handler {
 
     /// For a request that has no progress and no questions.
     fn asker(&self, context: &Context) -> Asker {
+        let head = context.extensions.get::<hyper::http::request::Parts>();
+        let session = head.is_none_or(|head| head.headers.contains_key(SESSION_HEADER)).then_some(self.client.id);
         Asker {
             client: client_name(context),
-            control: CallControl { cancel: context.ct.clone(), ..CallControl::default() },
+            control: CallControl { cancel: context.ct.clone(), session, ..CallControl::default() },
         }
     }
 

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Policy,
     pool::{Container, Lease, Pool},
+    state_users::ClientKey,
 };
 use crate::{
     error::{Kind, Result},
@@ -96,6 +97,10 @@ impl Container for Fake {
         self.is_stateful()
     }
 
+    fn restarts(&self) -> u64 {
+        0
+    }
+
     async fn stop(&self) {
         self.log.lock().unwrap().push(format!("stop {}", self.name));
     }
@@ -138,17 +143,19 @@ async fn calls_share_a_container_until_it_dies_or_its_key_changes() {
     first.unwrap().is_open.store(false, Ordering::Relaxed);
     harness.get("a", "1").await.unwrap();
     assert_eq!(harness.events().await, ["stop a", "start a"]);
-    assert!(!harness.get("a", "2").await.unwrap().take_lost_state());
+    assert_eq!(harness.get("a", "2").await.unwrap().take_lost_state(&ClientKey::Session(1)), None);
     assert_eq!(harness.events().await, ["stop a", "start a"]);
 }
 
 #[tokio::test]
-async fn a_replaced_stateful_container_is_reported_once() {
+async fn a_replaced_stateful_container_is_reported_once_to_each_client() {
     let (harness, mut lost) = (Harness::new(1), Vec::new());
-    for key in ["1", "1", "2", "2"] {
-        lost.push(harness.get("state", key).await.unwrap().take_lost_state());
+    for (key, client) in [("1", 1), ("1", 2), ("2", 1), ("2", 1), ("2", 2), ("2", 3)] {
+        let (lease, client) = (harness.get("state", key).await.unwrap(), ClientKey::Session(client));
+        lease.add_user(&client);
+        lost.push(lease.take_lost_state(&client).is_some());
     }
-    assert_eq!(lost, [false, false, true, false]);
+    assert_eq!(lost, [false, false, true, false, true, false]);
 }
 
 #[tokio::test]

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use super::{
     CallControl, Callees, Chain, Hooks, Launcher, OnAnnouncement, Process, Question, Session, Standby, Wrapped, notice,
-    while_in_flight, wrapped::Registered,
+    restarts::Restarts, while_in_flight, wrapped::Registered,
 };
 use crate::{
     error::{Kind, Result},
@@ -51,6 +51,7 @@ pub struct Instance {
     pub access: Access,
     journal: Journal,
     calls_in_flight: AtomicU32,
+    restarts: Restarts,
 }
 
 impl<'a> Launch<'a> {
@@ -97,7 +98,14 @@ impl<'a> Launch<'a> {
     pub async fn connect(self) -> Result<Instance> {
         let Self { launcher, profile, access, sandbox, hooks } = self;
         let (session, journal) = (Session::open(&launcher, sandbox, hooks).await?, launcher.project.journal());
-        Ok(Instance { session, profile, access, journal, calls_in_flight: AtomicU32::new(0) })
+        Ok(Instance {
+            session,
+            profile,
+            access,
+            journal,
+            calls_in_flight: AtomicU32::new(0),
+            restarts: Restarts::default(),
+        })
     }
 
     /// Starts it for another client, which gets the lines of its stdout.
@@ -117,12 +125,18 @@ impl Instance {
         arguments: JsonObject,
         control: &CallControl,
     ) -> Result<CallToolResult> {
-        let send = |control| async move { self.session.call(tool, arguments, &control).await };
+        let counts_restarts = self.profile.supervised && self.remembers();
+        let send = |control| async move {
+            self.session.call(tool, arguments, &CallControl { counts_restarts, ..control }).await
+        };
         let error_in = |result: &CallToolResult| {
             let first_text = result.content.first().and_then(ContentBlock::as_text);
             (result.is_error == Some(true)).then(|| first_text.map(|block| block.text.clone()).unwrap_or_default())
         };
         let mut result = self.journaled(client, tool, control, send, error_in).await?;
+        if counts_restarts {
+            self.restarts.take_from(&mut result);
+        }
         for blocked in self.session.process.services.watch.iter().flat_map(|watch| watch.take_notices()) {
             notice::add(&mut result, &blocked, control.notice_form());
         }
@@ -147,7 +161,9 @@ impl Instance {
         let (name, process) = (&self.profile.name, &self.session.process);
         let (mut call, _timer) =
             (self.journal.begin_call(client, name, tool), Timer::start(format!("call {name}/{tool}")));
-        let timeout = Some(self.profile.call_timeout(self.calls_in_flight.fetch_add(1, Ordering::Relaxed)));
+        // A stateful tool may still be running a call that was cancelled.
+        let queued = self.calls_in_flight.fetch_add(1, Ordering::Relaxed) + u32::from(self.is_stateful());
+        let timeout = Some(self.profile.call_timeout(queued));
         let overflow = control.overflow.clone().filter(|_| self.profile.supervised);
         let chain = || control.chain.clone().unwrap_or_else(|| Chain::from_client(client));
         let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain()));
@@ -194,6 +210,16 @@ impl Instance {
 
     pub fn is_stateful(&self) -> bool {
         self.profile.stateful
+    }
+
+    /// Whether it may hold state that ends with it.
+    pub fn remembers(&self) -> bool {
+        self.is_stateful() || self.wrapped().is_some_and(|wrapped| wrapped.offer().remembers)
+    }
+
+    /// How often its worker or its wrapped server has lost its state, as far as results have told.
+    pub fn restarts(&self) -> u64 {
+        self.restarts.count()
     }
 
     pub fn is_calling_others(&self) -> bool {

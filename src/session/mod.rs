@@ -14,6 +14,7 @@ mod process;
 mod protected;
 mod question;
 mod relay;
+mod restarts;
 mod setup;
 mod standby;
 mod stderr;
@@ -87,6 +88,10 @@ pub struct CallControl {
     pub chain: Option<Chain>,
     /// The number by which the handler's own calls to other tools are known to come from this one.
     pub parent: Option<u64>,
+    /// Tells the client apart from others of its name. Present on stdio, and on HTTP with a session.
+    pub session: Option<u64>,
+    /// Whether the supervisor is to count losses of state, in place of giving its own notice.
+    pub counts_restarts: bool,
 }
 
 impl CallControl {
@@ -201,6 +206,9 @@ impl Session {
         }
         if let Some(parent) = control.parent {
             options.meta.get_or_insert_default().insert("smith/parent".into(), parent.into());
+        }
+        if control.counts_restarts {
+            options.meta.get_or_insert_default().insert(restarts::KEY.into(), true.into());
         }
         let mut sent = self.client.send_cancellable_request(request, options).await?;
         loop {

@@ -36,6 +36,23 @@ pub fn add(result: &mut CallToolResult, notice: &str, form: Form) {
     }
 }
 
+/// Undoes [`add`] for a notice in the form of text, and tells whether it was there.
+pub(super) fn remove(result: &mut CallToolResult, notice: &str) -> bool {
+    let text = format!("[{notice}]");
+    let place = result.content.iter().rposition(|block| block.as_text().is_some_and(|block| block.text == text));
+    let Some(place) = place else { return false };
+    result.content.remove(place);
+    if let Some(Value::Object(fields)) = &mut result.structured_content
+        && let Some(Value::Array(notices)) = fields.get_mut(KEY)
+    {
+        notices.retain(|other| other != notice);
+        if notices.is_empty() {
+            fields.shift_remove(KEY);
+        }
+    }
+    true
+}
+
 /// Leaves the tool's own result, for a program that takes it as data. Notices must have been added as resources.
 pub(super) fn take(result: &mut CallToolResult) -> Vec<String> {
     if let Some(Value::Object(fields)) = &mut result.structured_content {

@@ -1,5 +1,4 @@
 // Hands jobs to workers in order of arrival, and stops a job at its timeout or when it is cancelled.
-import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "./worker.mjs";
 
 /**
@@ -17,9 +16,11 @@ const SPARE_IDLE_MS = 30_000;
 const PATIENCE_MS = 10;
 
 export class Pool {
+  /** How often a stateful tool's worker has ended, and its state with it. */
+  restarts = 0;
+
   #options;
   #size = 0;
-  #stateLost = false;
   /** @type {Worker[]} The most recently used is last. */
   #idle = [];
   /** @type {((worker: Worker) => void)[]} */
@@ -36,7 +37,7 @@ export class Pool {
   /**
    * @param {Json} job
    * @param {Caller} caller
-   * @returns {Promise<Outcome & { stateLost?: boolean }>}
+   * @returns {Promise<Outcome>}
    */
   async run(job, { signal, ...listener }) {
     const worker = await this.#acquire();
@@ -47,6 +48,7 @@ export class Pool {
 
     const { timeoutMs, stateful } = this.#options;
     const running = worker.run(job, listener);
+    const deadline = performance.now() + timeoutMs;
     let outcome = await within(running, timeoutMs, signal);
     if (outcome && !stateful && worker.hasDescendants()) {
       // The worker goes too, since its handler may count on a process that it has started.
@@ -54,29 +56,28 @@ export class Pool {
     } else if (outcome) {
       this.#release(worker);
     } else {
-      const stopped = this.#stop(worker, running);
-      // Only a stateful result depends on how the stop went.
-      if (stateful) await stopped;
+      // A cancellation must not cost the state that waiting would have kept, so a stateful call keeps the rest of its time.
+      const remainingMs = stateful ? Math.max(deadline - performance.now(), 0) : 0;
+      const stopped = this.#stop(worker, running, remainingMs + GRACE_MS);
+      // Only a stateful result that somebody reads depends on how the stop went.
+      if (stateful && !signal.aborted) await stopped;
       outcome = {
         error: signal.aborted
           ? "The call was cancelled"
           : `The call timed out after ${timeoutMs / 1000}s (limits.timeout)`,
       };
     }
-
-    // Nobody reads the result of a cancelled call, so the news waits for the next one.
-    if (!this.#stateLost || signal.aborted) return outcome;
-    this.#stateLost = false;
-    return { ...outcome, stateLost: true };
+    return outcome;
   }
 
   /**
    * @param {Worker} worker
    * @param {Promise<Outcome>} running
+   * @param {number} graceMs
    */
-  async #stop(worker, running) {
+  async #stop(worker, running, graceMs) {
     worker.interrupt();
-    const heeded = await Promise.race([running, sleep(GRACE_MS)]);
+    const heeded = await within(running, graceMs);
     if (heeded && this.#options.stateful) return this.#release(worker);
     // Even a handler that returned may have left processes behind.
     await worker.kill();
@@ -114,7 +115,7 @@ export class Pool {
     this.#size++;
     const worker = new Worker(argv, surroundings, () => {
       this.#size--;
-      this.#stateLost = stateful;
+      if (stateful) this.restarts++;
       this.#idle = this.#idle.filter((other) => other !== worker);
       if (this.#waiting.length > 0) this.#grow();
     });
@@ -127,19 +128,19 @@ export class Pool {
  * @template T
  * @param {Promise<T>} work
  * @param {number} timeoutMs
- * @param {AbortSignal} signal
+ * @param {AbortSignal} [signal]
  * @returns {Promise<T | undefined>} Undefined if the time ran out or the signal came first.
  */
 function within(work, timeoutMs, signal) {
   return new Promise((resolve) => {
     const finish = (/** @type {T | undefined} */ value) => {
       clearTimeout(timer);
-      signal.removeEventListener("abort", giveUp);
+      signal?.removeEventListener("abort", giveUp);
       resolve(value);
     };
     const giveUp = () => finish(undefined);
     const timer = setTimeout(giveUp, timeoutMs);
-    signal.addEventListener("abort", giveUp);
+    signal?.addEventListener("abort", giveUp);
     void work.then(finish);
   });
 }

@@ -20,7 +20,7 @@ const NOTICES = "smith_notices";
 const HEADERS = "smith_headers";
 
 /**
- * @param {Outcome & { stateLost?: boolean, hasOpenCalls?: boolean }} outcome
+ * @param {Outcome & { stateLost?: boolean, restarts?: number, hasOpenCalls?: boolean }} outcome
  * @param {{ listing: Listing, limit: number, overflow?: Overflow, secrets: string[] }} context
  * @returns {Promise<Json>}
  */
@@ -46,6 +46,7 @@ export async function toResult(outcome, { listing, limit, overflow, secrets }) {
     );
   if (outcome.stateLost) addNotice(result, STATE_LOST);
   if (outcome.hasOpenCalls && !result.isError) addNotice(result, CALLS_CANCELLED);
+  if (outcome.restarts) result._meta = { ...result._meta, "smith/restarts": outcome.restarts };
   if (outcome.exitCode) result._meta = { ...result._meta, "smith/exitCode": outcome.exitCode };
   return result;
 }

@@ -77,7 +77,11 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
   server.setRequestHandler("tools/list", async () => ({ tools: markNumbers(await toolbox.listings()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-    const { "smith/overflow": wanted, "smith/parent": parent } = /** @type {Json} */ (params._meta ?? {});
+    const {
+      "smith/overflow": wanted,
+      "smith/parent": parent,
+      "smith/restarts": countsRestarts,
+    } = /** @type {Json} */ (params._meta ?? {});
     const overflow = wanted &&
       stdio && {
         inlineBytes: wanted.inlineBytes,
@@ -89,7 +93,10 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
         ProtocolErrorCode.InvalidParams,
         `Unknown tool ${params.name}. This server has: ${known.join(", ")}`,
       );
-    const call = { name: params.name, given: params.arguments ?? {}, parent, unknown };
+    // HTTP has no sessions here, so only its name tells one client from another.
+    const clientName = /** @type {Json} */ (mcpReq.envelope)?.["io.modelcontextprotocol/clientInfo"]?.name ?? "";
+    const client = stdio ? (countsRestarts ? undefined : "stdio") : `http ${clientName}`;
+    const call = { name: params.name, given: params.arguments ?? {}, parent, client, unknown };
     return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
   });
 

@@ -5,6 +5,7 @@ import { normalizeArguments, withoutFillingDefaults } from "./normalize.mjs";
 import { Overflow } from "./overflow.mjs";
 import { Pool } from "./pool.mjs";
 import { failure, forwardedError, soleOutputOf, toResult } from "./results.mjs";
+import { StateUsers } from "./state-users.mjs";
 import { Upstream } from "./upstream/upstream.mjs";
 import { violations } from "./validation.mjs";
 
@@ -31,6 +32,7 @@ export class Toolbox {
   #pools = new Map();
   /** @type {Tool[]} */
   #declared;
+  #users = new StateUsers();
 
   /**
    * @param {Manifest} manifest
@@ -55,11 +57,12 @@ export class Toolbox {
   }
 
   /**
-   * @param {{ name: string, given: Json, parent?: number, unknown(known: string[]): Error }} call
+   * @param {{ name: string, given: Json, parent?: number, client?: string, unknown(known: string[]): Error }} call
+   *   Without `client` the result counts the restarts, and smith tells its own clients of them.
    * @param {Caller & { inlineBytes?: number }} caller smith may take more than `limits.output` in one message.
    * @returns {Promise<Json>}
    */
-  async call({ name, given, parent, unknown }, { inlineBytes = 0, ...caller }) {
+  async call({ name, given, parent, client, unknown }, { inlineBytes = 0, ...caller }) {
     const tools = await this.#tools().catch((/** @type {Error} */ error) => error);
     if (tools instanceof Error) return failure(tools.message);
     const { listing, runner } = tools.find((tool) => tool.listing.name === name) ?? {};
@@ -75,9 +78,18 @@ export class Toolbox {
     const args = this.upstream ? withoutFillingDefaults(listing.inputSchema, given) : complete;
     const calls = new JobCalls(this.#surroundings.callees, parent);
     const job = { tool: name, args, limit, overflowField };
+    const takeLoss = client === undefined ? undefined : this.#users.add(client, this.#restarts);
     const outcome = error ? { error } : await runner.run(job, { ...caller, calls });
     const hasOpenCalls = calls.end();
-    return toResult({ ...outcome, hasOpenCalls }, { listing, limit, overflow, secrets: this.secretValues() });
+    // Nobody reads the result of a cancelled call, so the news waits for the next one.
+    const state = takeLoss
+      ? { stateLost: !caller.signal.aborted && takeLoss(this.#restarts) }
+      : { restarts: this.#restarts };
+    return toResult({ ...outcome, ...state, hasOpenCalls }, { listing, limit, overflow, secrets: this.secretValues() });
+  }
+
+  get #restarts() {
+    return this.upstream?.restarts ?? [...this.#pools.values()].reduce((sum, pool) => sum + pool.restarts, 0);
   }
 
   secretValues() {

@@ -24,6 +24,7 @@ mod large_results;
 mod layout;
 mod limits;
 mod login;
+mod lost_state;
 mod neighbours;
 mod network;
 mod openapi;

@@ -9,11 +9,13 @@ use super::{Gateways, Outcome, Reply, Request, Wire, echo::Echo, gateways::agree
 use crate::{
     context::Context,
     error::Result,
-    gateway::{Gateway, lost_state, pool::Lease},
+    gateway::{Gateway, lost_state, pool::Lease, state_users::ClientKey},
     session::{CallControl, Instance, Overflow, notice},
     store::Record,
     task::off_thread,
 };
+
+const CLIENT: &str = "shell";
 
 /// How a command went away.
 pub enum Left {
@@ -73,10 +75,12 @@ impl Command {
         let Request::Call { tool, arguments, wants_overflow } = self.wire.receive().await? else { return Ok(()) };
         control.overflow = wants_overflow.then(|| Overflow::new(gateway.cx.project.results().folder, 0));
         let call = async move {
-            let mut result = instance.call("shell", &tool, arguments, &control).await?;
+            let user = ClientKey::of(CLIENT, &control);
+            instance.add_user(&user);
+            let mut result = instance.call(CLIENT, &tool, arguments, &control).await?;
             let overflowed = control.overflow.map(|overflow| overflow.take(&mut result)).transpose()?.flatten();
             // A command that has just started the tool has said so.
-            if let Some(lost) = lost_state(&instance).filter(|_| !(may_start && instance.is_stateful())) {
+            if let Some(lost) = lost_state(&instance, &user).filter(|_| !(may_start && instance.is_stateful())) {
                 notice::add(&mut result, lost, notice::Form::Text);
             }
             Ok(Outcome { result, drift: instance.take_drift_notice(), overflowed })

@@ -44,6 +44,8 @@ const MIN_START_TIMEOUT_MS = 30_000;
 export class Upstream {
   /** @type {Set<(notification: Json) => void>} Each hears the server's notifications, but for progress. */
   listeners = new Set();
+  /** How often the server has lost its state. */
+  restarts = 0;
 
   #manifest;
   #surroundings;
@@ -102,7 +104,7 @@ export class Upstream {
    * A tool's call, as a pool of workers would run it. Only a question is thrown.
    * @param {Json} job
    * @param {Caller} caller
-   * @returns {Promise<Outcome & { stateLost?: boolean }>}
+   * @returns {Promise<Outcome>}
    */
   async run({ tool, args }, caller) {
     const listing = this.#connection?.lists.tools.find(({ name }) => name === tool);
@@ -120,9 +122,11 @@ export class Upstream {
       },
     );
     // The news waits for a call that the server has answered.
-    const stateLost = this.#stateLost && this.#connection?.hasBeenCalled && !caller.signal.aborted;
-    if (stateLost) this.#stateLost = false;
-    return { result, stateLost };
+    if (this.#stateLost && this.#connection?.hasBeenCalled) {
+      this.#stateLost = false;
+      this.restarts++;
+    }
+    return { result };
   }
 
   /**

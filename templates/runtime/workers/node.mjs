@@ -77,7 +77,8 @@ async function perform({ tool, args, limit = manifest.limits.outputBytes, overfl
     // One character more than fits, so that the supervisor still sees that it must cut.
     void send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
   } catch (error) {
-    if (!controller.signal.aborted) console.error(trace(error));
+    // Only an Error has a stack. Of anything else, stderr would just repeat the result.
+    if (error instanceof Error && !controller.signal.aborted) console.error(trace(error));
     void send({ outcome: { error: explain(error) } });
   }
   done = true;
