@@ -160,7 +160,18 @@ tools:
 
 handler:
   node: { file: tools.mjs }
-include: [amber.mjs, browse.mjs, caps.mjs, edit.mjs, snapshot.mjs, store.mjs, sunit.mjs, system.mjs]
+include:
+  - amber.mjs
+  - browse.mjs
+  - cancellation.mjs
+  - caps.mjs
+  - edit.mjs
+  - output.mjs
+  - snapshot.mjs
+  - store.mjs
+  - sunit.mjs
+  - system.mjs
+  - thread.mjs
 
 docker:
   dependencies: ["@ambers/lang@0.30.0", requirejs@2.3.8]

@@ -1,7 +1,7 @@
 // The files in the mount, which is the working directory.
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { explain, st } from "./amber.mjs";
+import { explain, limited, st } from "./amber.mjs";
 import { restore, take } from "./snapshot.mjs";
 import { runTests } from "./sunit.mjs";
 import { packageNamed } from "./system.mjs";
@@ -40,12 +40,12 @@ export function requireLoaded() {
   if (loadFailure) throw loadFailure;
 }
 
-/** @param {Args} args */
-export async function saveImage({ test_package, test_class }) {
+/** @param {Args} args @param {AbortSignal} signal */
+export async function saveImage({ test_package, test_class }, signal) {
   const gated = test_package !== undefined || test_class !== undefined;
-  const tests = gated ? await runTests({ package_name: test_package, class_name: test_class }) : undefined;
+  const tests = gated ? await runTests({ package_name: test_package, class_name: test_class }, signal) : undefined;
   if (tests && !tests.ok) throw new Error(`Not saved, because tests did not pass: ${JSON.stringify(tests)}`);
-  const snapshot = take();
+  const snapshot = limited(take, 30);
   writeAtomically(IMAGE, JSON.stringify(snapshot, null, 2) + "\n");
   return { saved: true, classes: snapshot.classes.length, methods: snapshot.methods.length, tests };
 }

@@ -1,5 +1,5 @@
 // Runs SUnit cases one at a time, each under a time limit.
-import { DEFAULT_SECONDS, explain, limited, st } from "./amber.mjs";
+import { DEFAULT_SECONDS, cancellable, cancellation, explain, st } from "./amber.mjs";
 import { capped, page } from "./caps.mjs";
 import * as system from "./system.mjs";
 
@@ -9,8 +9,8 @@ import * as system from "./system.mjs";
 // With one last case of 30 s, this stays under the spec's timeout.
 const SUITE_MILLISECONDS = 60_000;
 
-/** @param {St} testCase @param {number} seconds @returns {Promise<Defect | undefined>} */
-function runCase(testCase, seconds) {
+/** @param {St} testCase @param {number} seconds @param {AbortSignal} signal @returns {Promise<Defect | undefined>} */
+function runCase(testCase, seconds, signal) {
   return new Promise((resolve) => {
     const test = `${testCase._class()._name()}>>${testCase._selector()}`;
     /** @type {Defect | undefined} */
@@ -22,18 +22,20 @@ function runCase(testCase, seconds) {
     };
     const finish = () => {
       clearTimeout(timer);
+      signal.removeEventListener("abort", finish);
       resolve(defect);
     };
     const timer = setTimeout(() => {
       record(new Error(`Stopped after ${seconds} s`));
       finish();
     }, seconds * 1000);
+    signal.addEventListener("abort", finish);
     // Every step of a case, an asynchronous one too, passes through `execute:`. TestResult would drop the messages.
     const context = st.TestContext._testCase_(testCase);
     const execute = context._execute_;
     context._execute_ = (/** @type {St} */ block) => {
       try {
-        limited(() => execute.call(context, block), seconds);
+        cancellable(() => execute.call(context, block), seconds);
       } catch (error) {
         record(error);
       }
@@ -43,8 +45,8 @@ function runCase(testCase, seconds) {
   });
 }
 
-/** @param {Args} args */
-export async function runTests({ class_name, package_name, method_name, timeout = DEFAULT_SECONDS }) {
+/** @param {Args} args @param {AbortSignal} signal */
+export async function runTests({ class_name, package_name, method_name, timeout = DEFAULT_SECONDS }, signal) {
   if (class_name === undefined && package_name === undefined) throw new Error("Give class_name or package_name");
   /** @type {Set<St>} */
   const owners = new Set(package_name === undefined ? [] : system.packageNamed(package_name)._classes()._asArray());
@@ -54,7 +56,7 @@ export async function runTests({ class_name, package_name, method_name, timeout 
     if (!isTest(named)) throw new Error(`${class_name} is not a subclass of TestCase`);
     owners.add(named);
   }
-  const cases = limited(() =>
+  const cases = cancellable(() =>
     [...owners]
       .filter((each) => isTest(each) && !each._isAbstract())
       .flatMap((each) => each._buildSuite()._asArray())
@@ -66,7 +68,8 @@ export async function runTests({ class_name, package_name, method_name, timeout 
   const defects = [];
   let runs = 0;
   while (runs < cases.length && Date.now() < deadline) {
-    const defect = await runCase(cases[runs++], timeout);
+    const defect = await runCase(cases[runs++], timeout, signal);
+    cancellation.throwIfRequested();
     if (defect) defects.push(defect);
   }
   const passed = runs - defects.length;

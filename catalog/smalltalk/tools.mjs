@@ -1,61 +1,75 @@
-// The tools, each under a time limit and with Smalltalk's errors put into words.
-import { explain, limited, receiver, st } from "./amber.mjs";
-import * as browse from "./browse.mjs";
-import { capped } from "./caps.mjs";
-import * as edit from "./edit.mjs";
-import * as store from "./store.mjs";
-import { runTests } from "./sunit.mjs";
+// The tools. Amber runs on a thread of its own, so that this one hears of a cancellation while that one is busy.
+import { Worker } from "node:worker_threads";
+import { Cancellation } from "./cancellation.mjs";
 
-/** @import { Args } from "./amber.mjs" */
+/**
+ * @import { Args } from "./amber.mjs"
+ * @typedef {{ signal: AbortSignal, json: { stringify(value: unknown): string } }} Context
+ */
 
-/** @param {(args: Args) => unknown} operation */
+/** Code is stopped wherever it is, so what is about to end anyway is left to finish. */
+const GRACE_MS = 250;
+
+const cancellation = new Cancellation();
+const thread = new Worker(new URL("thread.mjs", import.meta.url), { workerData: cancellation.memory });
+// The classes end with the thread, and smith tells clients of that only if the worker ends too.
+thread.on("exit", (status) => process.exit(status));
+
+function stop() {
+  cancellation.request();
+  thread.postMessage({ cancel: true });
+}
+
+/** @param {string} name */
 const tool =
-  (operation, seconds = 60) =>
-  async (/** @type {Args} */ args) => {
-    try {
-      store.requireLoaded();
-      return await limited(() => operation(args), seconds);
-    } catch (error) {
-      throw new Error(capped(explain(error)), { cause: error });
-    }
+  (name) =>
+  async (/** @type {Args} */ args, /** @type {Context} */ { signal, json: exact }) => {
+    signal.throwIfAborted();
+    /** @type {NodeJS.Timeout | undefined} */
+    let stopping;
+    const cancel = () => (stopping = setTimeout(stop, GRACE_MS));
+    signal.addEventListener("abort", cancel);
+    thread.postMessage({ name, json: exact.stringify(args) });
+    const { json, error } = await new Promise((resolve) => thread.once("message", resolve));
+    signal.removeEventListener("abort", cancel);
+    clearTimeout(stopping);
+    cancellation.reset();
+    // Not as an Error, whose stack would go to stderr with the message, and says nothing about Smalltalk code.
+    if (error !== undefined) throw error;
+    return JSON.parse(json);
   };
 
-const evaluate = tool(({ code, timeout }) =>
-  limited(() => {
-    const value = st.Compiler._new()._evaluateExpression_(code);
-    return capped(String(receiver(value)._printString()));
-  }, timeout),
-);
+const evaluate = tool("eval");
 
 // A module may export `eval`, but not declare it.
 export { evaluate as eval };
-export const run_test = tool(runTests);
-export const save_image = tool(store.saveImage);
+export const run_test = tool("run_test");
+export const save_image = tool("save_image");
 
-export const export_package = tool(store.export_package);
-export const import_package = tool(store.import_package);
+export const export_package = tool("export_package");
+export const import_package = tool("import_package");
 
-export const define_class = tool(edit.define_class);
-export const define_method = tool(edit.define_method);
-export const classify_method_in_class_under = tool(edit.classify_method_in_class_under);
-export const rename_class = tool(edit.rename_class);
-export const remove_class = tool(edit.remove_class);
-export const remove_method = tool(edit.remove_method);
-export const apply_settings = tool(edit.apply_settings);
+export const define_class = tool("define_class");
+export const define_method = tool("define_method");
+export const classify_method_in_class_under = tool("classify_method_in_class_under");
+export const rename_class = tool("rename_class");
+export const remove_class = tool("remove_class");
+export const remove_method = tool("remove_method");
+export const apply_settings = tool("apply_settings");
 
-export const list_packages = tool(browse.list_packages);
-export const list_classes = tool(browse.list_classes);
-export const list_methods = tool(browse.list_methods);
-export const list_extended_classes = tool(browse.list_extended_classes);
-export const get_class_source = tool(browse.get_class_source);
-export const get_method_source = tool(browse.get_method_source);
-export const get_class_comment = tool(browse.get_class_comment);
-export const hierarchy_of_class = tool(browse.hierarchy_of_class);
-export const search_classes_like = tool(browse.search_classes_like);
-export const search_traits_like = tool(browse.search_traits_like);
-export const search_methods_like = tool(browse.search_methods_like);
-export const methods_containing = tool(browse.methods_containing);
-export const search_implementors = tool(browse.search_implementors);
-export const search_references = tool(browse.search_references);
-export const search_references_to_class = tool(browse.search_references_to_class);
-export const get_settings = tool(browse.get_settings);
+export const list_packages = tool("list_packages");
+export const list_classes = tool("list_classes");
+export const list_methods = tool("list_methods");
+export const list_extended_classes = tool("list_extended_classes");
+export const get_class_source = tool("get_class_source");
+export const get_method_source = tool("get_method_source");
+export const get_class_comment = tool("get_class_comment");
+export const hierarchy_of_class = tool("hierarchy_of_class");
+export const search_classes_like = tool("search_classes_like");
+export const search_traits_like = tool("search_traits_like");
+export const search_methods_like = tool("search_methods_like");
+export const methods_containing = tool("methods_containing");
+export const search_implementors = tool("search_implementors");
+export const search_references = tool("search_references");
+export const search_references_to_class = tool("search_references_to_class");
+export const get_settings = tool("get_settings");
