@@ -181,7 +181,7 @@ impl Router {
             (&Method::GET, ["api", "state"]) => page::state(&self.gateway).await,
             (&Method::GET, ["api", "review", name, revision]) => page::review(&self.gateway, name, revision).await,
             (&Method::GET, ["api", "in-flight"]) => page::in_flight(&self.gateway),
-            (&Method::POST, ["api", "call"]) => page::call(&self.gateway, &body).await,
+            (&Method::POST, ["api", "call"]) => page::call(&self.gateway, &head.headers, &body).await,
             _ => reply(StatusCode::NOT_FOUND, "text/plain", "MCP is at /mcp, and the page at /."),
         }
     }

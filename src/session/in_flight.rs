@@ -30,7 +30,11 @@ pub async fn while_in_flight<Work: Future>(
     let mut work = pin!(work(CallControl { progress: Some(listener), ..control.clone() }));
     let mut ticks = interval_at(Instant::now() + UPDATE_INTERVAL, UPDATE_INTERVAL);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let pass_on = |update| control.progress.as_ref().map(|caller| caller.send(update));
+    let pass_on = |update| {
+        if let Some(caller) = &control.progress {
+            let _ = caller.send(update);
+        }
+    };
     let mut latest = None;
     loop {
         tokio::select! {

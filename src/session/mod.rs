@@ -88,7 +88,7 @@ pub struct CallControl {
     pub chain: Option<Chain>,
     /// The number by which the handler's own calls to other tools are known to come from this one.
     pub parent: Option<u64>,
-    /// Tells the client apart from others of its name. Present on stdio, and on HTTP with a session.
+    /// Tells the client apart from others of its name. Present on stdio, on HTTP with a session, and for a tab of the page.
     pub session: Option<u64>,
     /// Whether the supervisor is to count losses of state, in place of giving its own notice.
     pub counts_restarts: bool,

@@ -1,7 +1,24 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { describe, test } from "node:test";
-import { choose, create, field, open, page, press, run, sees, toolSpec, useBrowser } from "./support.mjs";
+import { choose, create, field, gateway, open, page, press, run, sees, toolSpec, useBrowser } from "./support.mjs";
+
+const COUNTER = `name: counter
+description: Counts its calls
+stateful: true
+inputs: [{ name: action, enum: [wait, crash] }]
+handler:
+  node: |
+    let count = 0;
+    export default async ({ action }, ctx) => {
+      count += 1;
+      ctx.progress(1, 2);
+      if (action === "crash") process.exit(1);
+      if (action === "wait") await new Promise((resolve) => (ctx.signal.onabort = resolve));
+      return "call " + count;
+    };
+tests: [{ expect: call 1 }]
+`;
 
 const operation = (name) => field("Operation").selectOption(name);
 const focused = () => page.evaluate("document.activeElement.id");
@@ -109,6 +126,27 @@ describe("the form", () => {
     await page.locator("#unseen a").click();
     await sees("late has arrived", "#result");
     assert.equal(await page.locator("#unseen a").count(), 0);
+  });
+
+  test("keeps a tool's state through a reload during a call, and tells each tab when it is lost", async () => {
+    create(COUNTER);
+    await open("#counter");
+    assert.equal(await run(), "call 1");
+    await field("action").selectOption("wait");
+    await press("Run");
+    await sees("1 of 2", "#in-flight");
+    await page.reload();
+    await field("action").selectOption("(not set)");
+    assert.equal(await run(), "call 3");
+
+    const other = await page.context().browser().newPage();
+    await other.goto(`${gateway.page}#counter`);
+    await other.getByLabel("action").selectOption("crash");
+    await other.getByRole("button", { name: "Run" }).click();
+    await other.getByText("state from earlier calls is lost").waitFor();
+    await other.close();
+    await run();
+    await sees("state from earlier calls is lost", "#result");
   });
 
   test("cancels a call", async () => {

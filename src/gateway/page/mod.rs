@@ -5,7 +5,7 @@ pub mod files;
 
 use std::sync::Arc;
 
-use hyper::StatusCode;
+use hyper::{HeaderMap, StatusCode};
 use serde::Serialize;
 use serde_json::json;
 
@@ -18,6 +18,9 @@ use crate::{
     session::CallControl,
     task::off_thread,
 };
+
+/// A random number for each browser tab, so that each is told when a tool has lost its state.
+const TAB_HEADER: &str = "smith-tab";
 
 /// A large catalog takes a while to read, and calls must go on meanwhile.
 pub async fn state(gateway: &Arc<Gateway>) -> Reply {
@@ -36,12 +39,15 @@ pub fn in_flight(gateway: &Gateway) -> Reply {
 }
 
 /// Takes what `smith_call` takes. Closing the connection cancels the call.
-pub async fn call(gateway: &Arc<Gateway>, body: &[u8]) -> Reply {
+pub async fn call(gateway: &Arc<Gateway>, headers: &HeaderMap, body: &[u8]) -> Reply {
     let arguments = match serde_json::from_slice(body) {
         Ok(arguments) => arguments,
         Err(cause) => return reply(StatusCode::BAD_REQUEST, "text/plain", cause.to_string()),
     };
-    let (gateway, control) = (Arc::clone(gateway), CallControl::default());
+    let tab = headers.get(TAB_HEADER).and_then(|tab| tab.to_str().ok()?.parse::<u32>().ok());
+    // MCP's sessions are numbered up from 0, so the tabs count down from the other end.
+    let session = tab.map(|tab| u64::MAX - u64::from(tab));
+    let (gateway, control) = (Arc::clone(gateway), CallControl { session, ..CallControl::default() });
     let _cancel_if_dropped = control.cancel.clone().drop_guard();
     let calling = tokio::spawn(async move {
         gateway.call_by_name(arguments, "page", control).await.unwrap_or_else(|error| Answer::from(error).result)

@@ -33,6 +33,12 @@ export function takeTokenFromAddress() {
   history.replaceState(null, "", `/${location.hash}`);
 }
 
+/** Makes this tab a client of its own, and the same one after a reload. */
+function tabNumber() {
+  if (!recall("tab")) remember("tab", String(crypto.getRandomValues(new Uint32Array(1))[0]));
+  return recall("tab");
+}
+
 /**
  * @param {string} path
  * @param {RequestInit} [options]
@@ -42,7 +48,8 @@ export async function request(path, options) {
   const lost = () => {
     throw new RequestError("the gateway does not answer", "start it again with `smith serve --http`");
   };
-  const reply = await fetch(path, { ...options, headers: { authorization: `Bearer ${recall("token")}` } }).catch(lost);
+  const headers = { authorization: `Bearer ${recall("token")}`, "smith-tab": tabNumber() };
+  const reply = await fetch(path, { ...options, headers }).catch(lost);
   const text = await reply.text().catch(lost);
   if (reply.ok) return parse(text);
   const isJson = reply.headers.get("content-type") === "application/json";
