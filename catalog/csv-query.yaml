@@ -5,11 +5,20 @@ annotations: { readOnlyHint: true }
 
 inputs:
   - { name: paths, type: array, items: { type: string }, minItems: 1, required: true, description: CSV files in the project }
-  - { name: sql, type: string, required: true, description: One SELECT in SQLite's dialect. An empty cell is NULL }
+  - { name: sql, type: string, required: true, description: "One SELECT in SQLite's dialect. Amounts are numbers, dates are ISO text, and an empty cell is NULL" }
   - { name: max_rows, type: integer, minimum: 1, maximum: 10000, default: 200 }
   - { name: delimiter, type: string, minLength: 1, maxLength: 1, description: "Of the CSV input. Default: detected" }
   - { name: encoding, type: string, description: "Such as cp1251. Default: detected" }
-  - { name: skip_lines, type: integer, minimum: 0, default: 0, description: Lines above the CSV header }
+  - { name: skip_lines, type: integer, minimum: 0, description: "Lines above the CSV header. Default: detected" }
+  - { name: footer_rows, type: integer, minimum: 0, description: "Rows below the data, such as totals. Default: detected" }
+  - { name: decimal, type: string, enum: [".", ","], description: "The decimal mark, where a column leaves it open" }
+  - { name: date_order, type: string, enum: [DMY, MDY, YMD], description: Where a column leaves it open }
+  - { name: null_values, type: array, items: { type: string }, description: More cells to read as NULL }
+  - name: types
+    type: object
+    additionalProperties: { type: string, enum: [text, number, date] }
+    description: By column or table.column. A cell that does not fit is NULL
+  - { name: as_typed, type: boolean, default: false, description: "Read cells as text, as they are typed" }
 outputs:
   - { name: columns, type: array }
   - { name: rows, type: array, description: "Lists of values, in the order of the columns" }
@@ -18,8 +27,24 @@ outputs:
 
 handler:
   python: { file: query.py }
-include: [csv_reader.py]
+include:
+  - columns.py
+  - csv_header.py
+  - csv_reader.py
+  - dates.py
+  - days.py
+  - doubts.py
+  - footer.py
+  - forms.py
+  - guard.py
+  - numerals.py
+  - survey.py
+  - tables.py
+  - uses.py
 
+docker:
+  dependencies: ["babel>=2.17,<3", "chardet>=7.8,<8", "python-dateutil>=2.9,<5", "sqlglot>=30.41,<31"]
+limits: { timeout: 5m, memory: 2GiB, concurrency: 2 }
 permissions:
   mounts: [{ source: ., target: /workspace, write: false }]
 
@@ -28,7 +53,8 @@ tests:
     files: &files
       orders.csv: "zip,total\n01067,9.5\n01067,10\n80331,4\n"
       towns.tsv: "zip\ttown\r\n01067\tDresden\r\n"
-      prices.csv: "item;price\ntea;1,50\nTotal;1,50\n"
+      sales.csv: "Sales report;\n\nday;amount\n4 Mar 2024;1.250,50 €\n21 Nov 2024;20.300,00 €\n2 May 2024;n/a\nTotal;21.550,50 €\n"
+      visits.csv: "day\n01/02/2024\n02/01/2024\n"
     input:
       paths: [orders.csv, towns.tsv]
       sql: SELECT zip, town, sum(total) FROM orders JOIN towns USING (zip) GROUP BY zip
@@ -37,10 +63,18 @@ tests:
     files: *files
     input: { paths: [orders.csv], sql: SELECT total FROM orders ORDER BY total, max_rows: 1 }
     expect: { rows: [[4]], truncated: true }
-  - name: points out a decimal comma and a row of totals
+  - name: reads a report as a spreadsheet saves it
     files: *files
-    input: { paths: [prices.csv], sql: SELECT price FROM prices }
-    expect_contains: ["prices.price is text because of '1,50'", "says 'Total'"]
+    input: { paths: [sales.csv], sql: "SELECT sum(amount), max(day) FROM sales" }
+    expect: { rows: [[21550.5, "2024-11-21"]] }
+  - name: reads cells as they are typed
+    files: *files
+    input: { paths: [sales.csv], sql: SELECT * FROM sales LIMIT 1, as_typed: true }
+    expect: { rows: [[4 Mar 2024, "1.250,50 €"]] }
+  - name: asks before it computes on an ambiguous column
+    files: *files
+    input: { paths: [visits.csv], sql: SELECT max(day) FROM visits }
+    expect_error: Set `date_order`
   - name: lists the tables when a query fails
     files: *files
     input: { paths: [orders.csv], sql: SELECT cost FROM orders }

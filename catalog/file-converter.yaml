@@ -10,17 +10,17 @@ inputs:
   - { name: to, type: string, enum: [csv, json, yaml, toml], required: true }
   - { name: delimiter, type: string, minLength: 1, maxLength: 1, description: "Of the CSV input. Default: detected" }
   - { name: encoding, type: string, description: "Such as cp1251. Default: detected" }
-  - { name: skip_lines, type: integer, minimum: 0, default: 0, description: Lines above the CSV header }
+  - { name: skip_lines, type: integer, minimum: 0, description: "Lines above the CSV header. Default: detected" }
 outputs:
   - { name: text, type: string, description: The converted content }
   - { name: notes, type: array, description: What was assumed or reshaped }
 
 handler:
   python: { file: convert.py }
-include: [csv_reader.py]
+include: [csv_header.py, csv_reader.py]
 
 docker:
-  dependencies: ["ruamel.yaml>=0.18,<0.20", "tomli-w>=1,<2"]
+  dependencies: ["chardet>=7.8,<8", "ruamel.yaml>=0.18,<0.20", "tomli-w>=1,<2"]
 permissions:
   mounts: [{ source: ., target: /workspace, write: false }]
 
@@ -29,6 +29,9 @@ tests:
     files: { towns.csv: "\uFEFFsep=;\r\nzip;town\r\n\r\n01067;Dresden, Altstadt\r\n;\r\n" }
     input: { path: towns.csv, to: json }
     expect: { text: "[\n  {\n    \"zip\": \"01067\",\n    \"town\": \"Dresden, Altstadt\"\n  }\n]\n", notes: [] }
+  - name: finds the header below a title and keeps the cells as strings
+    input: { text: "Prices,\n,\nitem,price\ntea,\"1,250.50\"\n", from: csv, to: csv }
+    expect: { text: "item,price\ntea,\"1,250.50\"\n" }
   - name: converts YAML to TOML
     input: { text: "country: NO\nport: 80", from: yaml, to: toml }
     expect: { text: "country = \"NO\"\nport = 80\n" }

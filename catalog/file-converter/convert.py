@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli_w
 import tomllib
-from csv_reader import read_table, read_text
+from csv_reader import name_columns, pad, read_lines, read_table
 from ruamel.yaml import YAML, YAMLError
 
 Json = dict[str, Any]
@@ -25,14 +25,17 @@ def handle(args: Json) -> Json:
         raise ValueError("The input's format is unknown. Set `from` to csv, json, yaml or toml.")
 
     notes: list[str] = []
-    text = args["text"] if "text" in args else read_text(args["path"], args.get("encoding"), notes)
-    if source == "csv":
-        header, rows = read_table(text, args.get("delimiter"), args["skip_lines"], notes)
-        data = [dict(zip(header, row, strict=True)) for row in rows]
-    else:
-        data = parse(text.removeprefix("\ufeff"), source, notes)
+    text = args["text"] if "text" in args else "".join(read_lines(args["path"], args.get("encoding"), notes))
+    data = from_csv(text, args, notes) if source == "csv" else parse(text.removeprefix("\ufeff"), source, notes)
     write = {"csv": to_csv, "json": to_json, "yaml": to_yaml, "toml": to_toml}[args["to"]]
     return {"text": write(data, notes), "notes": notes}
+
+
+def from_csv(text: str, args: Json, notes: list[str]) -> list[dict[str, str]]:
+    header, records = read_table(io.StringIO(text, newline=""), args.get("delimiter"), args.get("skip_lines"), notes)
+    rows = [row for _, row in pad(records, len(header), notes)]
+    names = name_columns(header, [any(row[index].strip() for row in rows) for index in range(len(header))], notes)
+    return [dict(zip(names, row, strict=False)) for row in rows]
 
 
 def parse(text: str, source: str, notes: list[str]) -> Any:

@@ -1,0 +1,1 @@
+../file-converter/csv_header.py

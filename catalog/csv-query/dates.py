@@ -1,0 +1,77 @@
+"""Reads dates and times, and writes them as the ISO text that SQLite sorts and computes with."""
+
+import re
+from datetime import datetime, time, timezone
+from functools import lru_cache
+
+from dateutil import parser
+from days import Readings, read_day
+from forms import UNCLEAR_DATE, WORD, Form
+
+TIME = re.compile(
+    r"(?:^|(?P<joint>[T ]))(?P<clock>\d\d?:\d\d(?P<seconds>:\d\d)?)(?:[.,](?P<fraction>\d+))?"
+    r"(?P<half>\s?[aApP]\.?[mM]\.?)?\s?(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d?(?::?\d\d)?)?)(?P<year> \d{4})?"
+    r"(?P<rest> ?[^\W\d]{1,5})?$"
+)
+DIGIT = re.compile(r"\d")
+
+
+def date_form(cell: str, order: str | None) -> Form:
+    if not DIGIT.search(cell):
+        return WORD
+    if not (match := ":" in cell and TIME.search(cell)):
+        return read_day(cell, order == "YMD")[0]
+    day, _, clock = read_moment(match, order)
+    if day.kind != "date":
+        return day
+    if not clock or match["rest"]:
+        return UNCLEAR_DATE if match.start() else WORD
+    is_plain = day.is_plain and match["clock"][2] == ":" and not match["half"] and is_iso_zone(match["zone"])
+    unit = "time of day" if not match.start() else "zone" if match["zone"] else "no zone"
+    style = f"{match['joint']}{match['zone']}" if is_plain else day.style
+    return Form("date", day.conventions, day.is_ambiguous, unit, is_plain, style)
+
+
+def to_date(cell: str, order: str) -> str | None:
+    """ISO text, or None if the cell is no date. `order` counts only where the cell leaves it open."""
+    if not (match := ":" in cell and TIME.search(cell)):
+        return pick(read_day(cell, order == "YMD")[1], order)
+    _, readings, clock = read_moment(match, order)
+    day = pick(readings, order)
+    if day is None or not clock or match["rest"]:
+        return None
+    fraction = f".{match['fraction']}" if match["fraction"] else ""
+    if not day:
+        return clock.isoformat("seconds" if match["seconds"] else "minutes") + fraction
+    if not clock.tzinfo:
+        return f"{day} {clock}{fraction}"
+    moment = datetime.combine(datetime.fromisoformat(day), clock).astimezone(timezone.utc)
+    return moment.isoformat(" ")[:19] + fraction
+
+
+def read_moment(match: re.Match[str], order: str | None) -> tuple[Form, Readings, time | None]:
+    clock = read_clock(match["clock"] + (match["half"] or ""), match["zone"])
+    if not match.start():
+        return Form("date", is_plain=True), {"": ""}, clock
+    form, readings = read_day(match.string[: match.start()] + (match["year"] or ""), order == "YMD")
+    return (UNCLEAR_DATE, {}, None) if form.style == "month" else (form, readings, clock)
+
+
+@lru_cache(maxsize=400_000)
+def read_clock(clock: str, zone: str) -> time | None:
+    # dateutil turns the sign round in GMT+2, as POSIX does and people do not.
+    offset = zone.lstrip("ZUTCGM") or ("+00:00" if zone else "")
+    try:
+        moment: datetime = parser.parse(f"{clock} {offset}")
+        moment.utcoffset()  # Fails if it is a day or more.
+    except (ValueError, OverflowError):
+        return None
+    return moment.timetz()
+
+
+def is_iso_zone(zone: str) -> bool:
+    return zone in ("", "Z") or (len(zone) == 6 and zone[3] == ":")
+
+
+def pick(readings: Readings, order: str) -> str | None:
+    return readings.get(order) or next(iter(readings.values()), None)
