@@ -1,6 +1,7 @@
 """Reads dates and times, and writes them as the ISO text that SQLite sorts and computes with."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, time, timezone
 from functools import lru_cache
 
@@ -14,11 +15,16 @@ TIME = re.compile(
     r"(?P<rest> ?[^\W\d]{1,5})?$"
 )
 DIGIT = re.compile(r"\d")
+DATE_LIKE = re.compile(r"(\d\d?[./-]\d\d?[./-]|\d\d?[ .-]+[^\W\d]+[ .,-]+|[^\W\d]+\.? \d\d?, )(19|20)\d\d(?![\w-])")
 
 
 def date_form(cell: str, order: str | None) -> Form:
-    if not DIGIT.search(cell):
-        return WORD
+    form = read_form(cell, order) if DIGIT.search(cell) else WORD
+    # As plain text, a date in an unknown spelling would sort wrongly without a word.
+    return UNCLEAR_DATE if form is WORD and DATE_LIKE.match(cell) else form
+
+
+def read_form(cell: str, order: str | None) -> Form:
     if not (match := ":" in cell and TIME.search(cell)):
         return read_day(cell, order == "YMD")[0]
     day, _, clock = read_moment(match, order)
@@ -45,7 +51,9 @@ def to_date(cell: str, order: str) -> str | None:
         return clock.isoformat("seconds" if match["seconds"] else "minutes") + fraction
     if not clock.tzinfo:
         return f"{day} {clock}{fraction}"
-    moment = datetime.combine(datetime.fromisoformat(day), clock).astimezone(timezone.utc)
+    moment = datetime.combine(datetime.fromisoformat(day), clock)
+    with suppress(OverflowError):  # The years 1 and 9999 stand for never.
+        moment = moment.astimezone(timezone.utc)
     return moment.isoformat(" ")[:19] + fraction
 
 

@@ -60,6 +60,8 @@ def read_numeric(match: re.Match[str], may_start_with_year: bool) -> tuple[Form,
         with suppress(ValueError):
             if len(year) > 1:
                 readings[order] = date(CALENDAR.convertyear(int(year), len(year) > 2), int(month), int(day)).isoformat()
+    if readings and mark == "." and len(first + second + third) < 6:
+        return UNCLEAR_DATE, readings  # 1.2.10 may be a version.
     is_ambiguous = len(set(readings.values())) > 1
     form = Form("date", frozenset(readings) - {""}, is_ambiguous, is_plain=readings.get("") == match.string, style=mark)
     return form if readings else WORD, readings

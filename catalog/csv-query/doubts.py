@@ -14,15 +14,14 @@ class Doubt(Exception):
 
 
 def check_cells(name: str, kind: str, survey: Survey) -> None:
-    def set_type(to: str) -> str:
-        return f"`types` to {json.dumps({name: to}, ensure_ascii=False)}"
-
+    set_type = f"Set `types` to {json.dumps({name: kind}, ensure_ascii=False)}"
+    choose_type = f'{set_type} to make cells that cannot be read NULL, or to "text".'
     if kind == "date" and (unclear := survey.example(lambda form: form.kind == "unclear date")):
-        raise Doubt(f"{unclear} lacks a clear day, year or time zone. Correct it, or set {set_type('text')}.")
+        raise Doubt(f"{unclear} has no clear day, month, year or time zone. {choose_type}")
     if stray := survey.example(lambda form: form.kind not in (kind, "missing", "empty")):
         raise Doubt(
-            f"{stray} is not a {kind}, as most cells are. Put it in `null_values`, "
-            f'or set {set_type(kind)} to make all such cells NULL, or to "text".'
+            f"{stray} stands among {kind}s. {choose_type} "
+            "Or put it in `null_values`, or if that line is the header, set `skip_lines`."
         )
     units = {form.unit: form for form in reversed(survey.forms(kind))}
     # A bare 5 goes with $5, and a day with a time on it. A bare 5 beside 5% may be 500%.
@@ -31,16 +30,16 @@ def check_cells(name: str, kind: str, survey: Survey) -> None:
     if len(units) > 1:
         one, other, *_ = (survey.example(form.__eq__) for form in units.values())
         cause = "currency or unit" if kind == "number" else "time zone or day"
-        raise Doubt(f'{one} and {other} differ in {cause}. Set {set_type(kind)} to ignore that, or to "text".')
+        raise Doubt(f'{one} and {other} differ in {cause}. {set_type} to ignore that, or to "text".')
     if kind == "number" and (measure := survey.example(lambda form: not is_known_unit(form.unit))):
-        raise Doubt(f'{measure} has letters after the number. Set {set_type(kind)} to drop them, or to "text".')
+        raise Doubt(f'{measure} has letters after the number. {set_type} to drop them, or to "text".')
 
 
 def choose_convention(kind: str, survey: Survey, option: str | None, shown_in_file: set[str]) -> str:
     fits = survey.conventions(kind)
     ambiguous = [form for form in survey.forms(kind) if form.is_ambiguous]
     if len(fits) == 1 or not ambiguous:
-        return option if option in fits else min(fits, default="")
+        return option if option in fits else min(fits, default=option or "")
     if option:
         return option
     if "DMY" in fits and all(form.style == "." for form in ambiguous):

@@ -12,7 +12,17 @@ ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp
 RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 COMPARISONS = (*RANGES, exp.EQ, exp.NEQ, exp.In)
 # These hand a value on as it is.
-WRAPPERS = (exp.Paren, exp.Distinct, exp.Coalesce, exp.Nullif, exp.Trim, exp.Min, exp.Max, exp.Case, exp.TsOrDsToTimestamp)
+WRAPPERS = (
+    exp.Paren,
+    exp.Distinct,
+    exp.Coalesce,
+    exp.Nullif,
+    exp.Trim,
+    exp.Min,
+    exp.Max,
+    exp.Case,
+    exp.TsOrDsToTimestamp,
+)
 DATE_FUNCTIONS = {"date", "datetime", "julianday", "strftime", "timetostr", "unixepoch"}
 # Text that SQLite compares rightly with such a column. A word is no mistake, since it only fails to match.
 LITERALS = {
@@ -36,11 +46,18 @@ def check(sql: str, tables: list[Table]) -> None:
     for origin, node in uses:
         if origin in columns and (mistake := columns[origin].doubt or misuse(columns[origin], node)):
             raise ValueError(mistake)
-    used = {origin for origin, _ in uses}
     for table in tables:
-        is_summed = any(name == table.name.lower() and is_aggregated(node) for (name, _), node in uses)
-        if table.totals and is_summed and not any((table.name.lower(), name.lower()) in used for name in table.totals):
+        check_totals(table, [(column, node) for (name, column), node in uses if name == table.name.lower()])
+
+
+def check_totals(table: Table, uses: list[tuple[str, exp.Expression]]) -> None:
+    # A query that looks at the labels is taken to know of the totals.
+    knows_totals = {column for column, _ in uses} & set(map(str.lower, table.totals))
+    for _, node in uses:
+        if table.totals and not knows_totals and is_aggregated(node):
             raise ValueError(next(iter(table.totals.values())))
+        if isinstance(node.parent, exp.EQ) and (label := node.parent.expression.name) in table.footer_labels:
+            raise ValueError(f"The row {label!r} was left out of {table.name}. To keep it, set `footer_rows` to 0.")
 
 
 def misuse(column: Column, node: exp.Expression) -> str | None:

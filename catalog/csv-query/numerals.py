@@ -12,7 +12,7 @@ SHAPE = str.maketrans("23456789−–\xa0\u202f\u2009’", "11111111--   '")
 UNIT = r"[^\d\s()+,.'-]{1,4}\.?"
 PARTS = re.compile(
     rf"(?P<before>[-+( ]*)(?:(?P<prefix>{UNIT})(?P<between>[-+( ]*))?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE](?:-\d{1,3}|\+?\d{1,2}))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?:[.,]-)?(?P<exponent>[eE](?:-\d{1,3}|\+?\d{1,2}))?"
     rf"(?P<after>[-) ]*)(?:(?P<suffix>{UNIT})(?P<end>[-) ]*))?",
     re.ASCII,
 )
@@ -24,7 +24,7 @@ DIGITS = {
 ACCOUNTING_ZERO = re.compile(rf"({UNIT}) *-+|-+ *({UNIT})")
 PLAIN = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
 # A leading zero, more digits than an integer holds, a phone number, or the like of 12E3.
-CODE_SHAPE = re.compile(r"0[\d ]+|-?\d{19,}|\+[\d ]{9,}|\d+[eE]\d+", re.ASCII)
+CODE_SHAPE = re.compile(r"0[\d ][\d .,]*|-?\d{19,}|\+[\d ]{9,}|\d+[eE]\d+", re.ASCII)
 IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.|$)){4}")
 
 
@@ -64,11 +64,11 @@ def read_shape(shape: str) -> tuple[Form, str, slice, slice]:
     marks = frozenset(mark for mark, pattern in DIGITS.items() if pattern.fullmatch(part["digits"]))
     if not marks or signs not in ("", "+", "-", "()") or (part["prefix"] and not is_currency(part["prefix"])):
         return no_number
-    # `12 kg` is a measure, and `12a` is a name.
-    if part["suffix"] and not (is_known_unit(part["suffix"]) or part["after"].endswith(" ")):
+    has_mark = "." in part["digits"] or "," in part["digits"]
+    is_measure = part["after"].endswith(" ") or has_mark or part["prefix"]  # 12 kg, 1.5kg or $2M, but not 12a.
+    if part["suffix"] and not (is_measure or is_known_unit(part["suffix"])):
         return no_number
 
-    has_mark = "." in part["digits"] or "," in part["digits"]
     form = Form(
         "number",
         conventions=marks if has_mark else frozenset(),

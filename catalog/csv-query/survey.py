@@ -18,7 +18,7 @@ TOTAL_WORDS = (
     r"(grand |sub-? ?)?(totals?|totale|totaal|totalt|totaux)|(zwischen|gesamt)?summe|sum|summa|suma|somme"
     r"|(ins)?gesamt(ergebnis)?|razem|celkem|итого|всего|合计|合計"
 )
-TOTAL = re.compile(rf"({TOTAL_WORDS})( general| général| geral)?\W*|.{{1,40}} (sub)?total", re.IGNORECASE)
+TOTAL = re.compile(rf"({TOTAL_WORDS})\W*|(sub)?total .{{1,30}}|.{{1,30}} (sub)?total", re.IGNORECASE)
 
 
 class Survey:
@@ -26,12 +26,14 @@ class Survey:
         self.null_values = {value.strip() for value in args.get("null_values", [])}
         self.date_order = args.get("date_order")
         self.counts: Counter[str] = Counter()
+        self.distinct: Counter[str] = Counter()  # Within each batch, which is near enough.
         self.examples: dict[Form, tuple[int, str]] = {}  # The first cell of each form, after its line.
 
     def add(self, lines: Sequence[int], cells: Sequence[str]) -> None:
         for cell, count in Counter(cells).items():
             form = self.form(cell.strip())
             self.counts[form.kind] += count
+            self.distinct[form.kind] += 1
             if form not in self.examples:
                 self.examples[form] = lines[cells.index(cell)], cell.strip()
 
@@ -52,9 +54,14 @@ class Survey:
         return form
 
     def kind(self) -> str:
-        """What at least half of the cells are."""
+        """What most cells are."""
         numbers, dates = self.counts["number"], self.counts["date"] + self.counts["unclear date"]
-        if max(numbers, dates) < self.counts["word"] or (self.counts["missing"] and not numbers + dates):
+        # One word that fills most of a column, such as `pending`, does not make its amounts text.
+        is_wordy = all(
+            tally["word"] > tally["number"] + tally["date"] + tally["unclear date"]
+            for tally in (self.counts, self.distinct)
+        )
+        if is_wordy or (self.counts["missing"] and not numbers + dates):
             return "text"
         if dates > numbers:
             return "date"

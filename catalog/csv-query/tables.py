@@ -24,6 +24,7 @@ class Table:
     name: str
     columns: list[Column]
     totals: dict[str, str]  # By column, a warning of a row that may add up others and is still in the table.
+    footer_labels: set[str]
 
     def __str__(self) -> str:
         return f"{quote(self.name)} ({', '.join(f'{quote(column.name)} {column.type}' for column in self.columns)})"
@@ -33,9 +34,11 @@ def load(database: sqlite3.Connection, path: str, args: Json, notes: list[str]) 
     name = re.sub(r"\W", "_", Path(path).stem)
     with closing(sqlite3.connect(":memory:")) as typed:
         header = read_file(typed, path, args, notes)
-        if "footer_rows" not in args:
-            drop_footer(typed, name, notes)
-        table = survey_table(typed, name, header, args, notes)
+        footer_labels = set() if "footer_rows" in args else drop_footer(typed, name, notes)
+        surveys = survey_columns(typed, header, args, notes)
+        totals = {} if "footer_rows" in args else find_totals(name, surveys)
+        notes += totals.values()
+        table = Table(name, read_columns(name, surveys, args, notes), totals, footer_labels)
         try:
             database.execute(f"CREATE TABLE {table}")
         except sqlite3.OperationalError as error:
@@ -75,7 +78,8 @@ def data_rows(records: Iterator[Record], header: Row, footer_rows: int, notes: l
         notes.append(f"{repeats} rows repeat the header, and were left out.")
 
 
-def drop_footer(typed: sqlite3.Connection, name: str, notes: list[str]) -> None:
+def drop_footer(typed: sqlite3.Connection, name: str, notes: list[str]) -> set[str]:
+    """Deletes the rows below the data, and returns their labels."""
     last = typed.execute("SELECT rowid, * FROM typed ORDER BY rowid DESC LIMIT ?", [MOST_ROWS])
     tail = [(line, row) for line, *row in last][::-1]
     if footer := find_footer(
@@ -87,23 +91,25 @@ def drop_footer(typed: sqlite3.Connection, name: str, notes: list[str]) -> None:
             f"{name}: the rows from {filled(row)[0][:80]!r} on line {line} were left out as totals or remarks. "
             "If they are data, set `footer_rows` to 0."
         )
+    return {filled(row)[0] for _, row in footer}
 
 
-def survey_table(typed: sqlite3.Connection, name: str, header: Row, args: Json, notes: list[str]) -> Table:
+def survey_columns(typed: sqlite3.Connection, header: Row, args: Json, notes: list[str]) -> dict[str, Survey]:
     surveys = [Survey(args) for _ in header]
     for lines, *batch in batches(typed):
         for survey, cells in zip(surveys, batch, strict=True):
             survey.add(lines, cells)
     names = name_columns(header, [bool(survey.counts.keys() - {"empty"}) for survey in surveys], notes)
-    named = dict(zip(names, surveys, strict=False))
-    totals = {
+    return dict(zip(names, surveys, strict=False))
+
+
+def find_totals(name: str, surveys: dict[str, Survey]) -> dict[str, str]:
+    return {
         column: f"{name}.{column} says {example}, so that row may add up others. Leave it out with WHERE, "
         "or set `footer_rows` to the number of rows below the data, which may be 0."
-        for column, survey in named.items()
-        if "footer_rows" not in args and (example := survey.example(lambda form: form == TOTAL_LABEL))
+        for column, survey in surveys.items()
+        if (example := survey.example(TOTAL_LABEL.__eq__))
     }
-    notes += totals.values()
-    return Table(name, read_columns(name, named, args, notes), totals)
 
 
 def batches(typed: sqlite3.Connection) -> Iterator[list[tuple[Any, ...]]]:

@@ -71,7 +71,8 @@ def starts_table(records: list[Record], index: int) -> bool:
     is_widest = all(reach(cells) < reach(row) for cells in above)
     if is_widest and all(len(filled(cells)) == 1 for cells in above):
         has_word = not all(map(VALUE.fullmatch, filled(row)))
-        return are_names(row) or (has_word and (is_apart or len(filled(row)) > 2))
+        heads_years = any(YEAR.fullmatch(cell) for cell in below[0])
+        return are_names(row, fewest_years=2 if heads_years else 1) or (has_word and (is_apart or len(filled(row)) > 2))
     if not are_names(row):
         return False
 
@@ -82,13 +83,14 @@ def starts_table(records: list[Record], index: int) -> bool:
         return heads_values or is_apart or is_below_remarks
     # `key,value` lines look like a table of two columns, so it takes more to tell them from one.
     if is_apart:
-        return heads_values and (is_below_remarks or all(len(filled(cells)) <= 2 for cells in above))
+        is_title = index == 1 and len(above[0]) != len(row)
+        return heads_values and (is_title or is_below_remarks or all(len(filled(cells)) <= 2 for cells in above))
     return heads_values and is_below_remarks and any(REMARK.fullmatch(filled(cells)[0]) for cells in above)
 
 
-def are_names(row: Row) -> bool:
+def are_names(row: Row, fewest_years: int = 2) -> bool:
     values = [cell for cell in filled(row) if VALUE.fullmatch(cell)]
-    return not values or (1 < len(values) < len(row) and all(map(YEAR.fullmatch, values)))
+    return not values or (fewest_years <= len(values) < len(row) and all(map(YEAR.fullmatch, values)))
 
 
 def has_gap(upper: Record, lower: Record) -> bool:
