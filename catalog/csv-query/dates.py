@@ -6,20 +6,19 @@ from datetime import datetime, time, timezone
 from functools import lru_cache
 
 from dateutil import parser
-from days import Readings, read_day
+from days import Readings, read_day, starts_with_other_word
 from forms import UNCLEAR_DATE, WORD, Form
 
 TIME = re.compile(
-    r"(?:^|(?P<joint>[T ]))(?P<clock>\d\d?:\d\d(?P<seconds>:\d\d)?)(?:[.,](?P<fraction>\d+))?"
-    r"(?P<half>\s?[aApP]\.?[mM]\.?)?\s?(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d?(?::?\d\d)?)?)(?P<year> \d{4})?"
-    r"(?P<rest> ?[^\W\d]{1,5})?$"
+    r"(?:^|(?P<joint>[T ]))(?P<clock>\d\d?:\d\d)(?P<seconds>:[0-5]\d(?:[.,]\d+)?)?(?P<half>\s?[aApP]\.?[mM]\.?)?"
+    r"\s?(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d?(?::?\d\d)?)?)(?P<year> \d{4})?(?P<rest> ?[^\W\d]{1,5})?$"
 )
 DIGIT = re.compile(r"\d")
 DATE_LIKE = re.compile(r"(\d\d?[./-]\d\d?[./-]|\d\d?[ .-]+[^\W\d]+[ .,-]+|[^\W\d]+\.? \d\d?, )(19|20)\d\d(?![\w-])")
 
 
 def date_form(cell: str, order: str | None) -> Form:
-    form = read_form(cell, order) if DIGIT.search(cell) else WORD
+    form = read_form(cell, order) if DIGIT.search(cell) and not starts_with_other_word(cell) else WORD
     # As plain text, a date in an unknown spelling would sort wrongly without a word.
     return UNCLEAR_DATE if form is WORD and DATE_LIKE.match(cell) else form
 
@@ -46,15 +45,14 @@ def to_date(cell: str, order: str) -> str | None:
     day = pick(readings, order)
     if day is None or not clock or match["rest"]:
         return None
-    fraction = f".{match['fraction']}" if match["fraction"] else ""
+    seconds = (match["seconds"] or "").replace(",", ".")
     if not day:
-        return clock.isoformat("seconds" if match["seconds"] else "minutes") + fraction
-    if not clock.tzinfo:
-        return f"{day} {clock}{fraction}"
+        return clock.isoformat()[:5] + seconds
     moment = datetime.combine(datetime.fromisoformat(day), clock)
-    with suppress(OverflowError):  # The years 1 and 9999 stand for never.
-        moment = moment.astimezone(timezone.utc)
-    return moment.isoformat(" ")[:19] + fraction
+    if moment.tzinfo:
+        with suppress(OverflowError):  # The years 1 and 9999 stand for never.
+            moment = moment.astimezone(timezone.utc)
+    return moment.isoformat(" ")[:16] + (seconds or ":00")
 
 
 def read_moment(match: re.Match[str], order: str | None) -> tuple[Form, Readings, time | None]:
@@ -65,8 +63,9 @@ def read_moment(match: re.Match[str], order: str | None) -> tuple[Form, Readings
     return (UNCLEAR_DATE, {}, None) if form.style == "month" else (form, readings, clock)
 
 
-@lru_cache(maxsize=400_000)
+@lru_cache(maxsize=100_000)
 def read_clock(clock: str, zone: str) -> time | None:
+    """Is given no seconds, so that a day has few enough times to remember."""
     # dateutil turns the sign round in GMT+2, as POSIX does and people do not.
     offset = zone.lstrip("ZUTCGM") or ("+00:00" if zone else "")
     try:

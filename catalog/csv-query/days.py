@@ -47,6 +47,15 @@ def read_day(text: str, may_start_with_year: bool) -> tuple[Form, Readings]:
     return read_named(ENGLISH[months[named[-1]] - 1][0], re.findall(r"\d+", text))
 
 
+def starts_with_other_word(text: str) -> bool:
+    """A quick way to pass over most text."""
+    if not (match := WORDS.match(text)):
+        return False
+    months, weekdays = names()
+    word = match[0].lower()
+    return word not in months and word not in weekdays and word not in FILLERS
+
+
 def read_numeric(match: re.Match[str], may_start_with_year: bool) -> tuple[Form, Readings]:
     first, mark, second, third = match.groups()
     if len(first) == 4:

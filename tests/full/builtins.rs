@@ -8,7 +8,7 @@ use crate::{postgres::Postgres, support::*};
 const EXAMPLE_KEY: &str = "AKIAIOSFODNN7EXAMPLE";
 
 #[track_caller]
-fn project_with(name: &str) -> Project {
+pub fn project_with(name: &str) -> Project {
     let project = Project::new();
     project.json(&["create", name, "--grant"], 0);
     project
@@ -16,7 +16,7 @@ fn project_with(name: &str) -> Project {
 
 /// The structured result of a call that must succeed.
 #[track_caller]
-fn data(project: &Project, args: &[&str]) -> Value {
+pub fn data(project: &Project, args: &[&str]) -> Value {
     project.json(&[&["call"], args].concat(), 0)["structuredContent"].take()
 }
 
@@ -159,39 +159,6 @@ fn db_inspector_reads_postgres_and_cannot_write() {
         json!({ "columns": ["name", "balance"], "rows": [["Grace", "1.10"]], "truncated": true })
     );
     assert_has(project.call(&["db-inspector", "query", "sql=EXPLAIN SELECT * FROM users"]), "Seq Scan");
-}
-
-#[test]
-fn file_converter_goes_round_every_format() {
-    let project = project_with("file-converter");
-    project.write(
-        "0.csv",
-        "\u{feff}zip\ttown\r\n\r\n01089\tKöln\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
-    );
-    let mut path = "0.csv".to_owned();
-    for format in ["yaml", "toml", "json", "csv"] {
-        let converted = data(&project, &["file-converter", &format!("path={path}"), &format!("to={format}")]);
-        path = format!("1.{format}");
-        project.write(&path, converted["text"].as_str().unwrap());
-    }
-    assert_eq!(project.read(path), "zip,town\n01089,Köln\n");
-    assert_has(project.call_error(&["file-converter", "text={", "from=json", "to=yaml"]), "not valid JSON");
-}
-
-#[test]
-fn csv_query_joins_files_as_spreadsheets_save_them() {
-    let project = project_with("csv-query");
-    project.write("data/all-towns.csv", b"zip;town\r\n01067;K\xf6ln\r\n;\r\n");
-    project.write("orders.csv", "\u{feff}zip,total\n01067,9\n\n01067,10\n");
-    let sql = "sql=SELECT zip, town, max(total) FROM orders JOIN all_towns USING (zip)";
-    let result = data(&project, &["csv-query", "paths=orders.csv", "paths=data/all-towns.csv", sql]);
-    assert_eq!(result["rows"], json!([["01067", "Köln", 10]]));
-    assert_has(&result["notes"], "cp1252");
-
-    project.write("report.csv", "Sales report\nzip,total\n01067,9\n");
-    let select = ["csv-query", "paths=report.csv", "sql=SELECT total FROM report"];
-    assert_has(project.call_error(&select), "skip_lines");
-    assert_eq!(data(&project, &[&select[..], &["skip_lines=1"]].concat())["rows"], json!([[9]]));
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod bound_clients;
 mod builtins;
 mod concurrency;
 mod conformance;
+mod csv;
 mod dependencies;
 mod editor;
 mod guard;
