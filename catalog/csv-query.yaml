@@ -37,6 +37,7 @@ include:
   - footer.py
   - forms.py
   - guard.py
+  - misuse.py
   - numerals.py
   - survey.py
   - tables.py

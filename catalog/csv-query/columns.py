@@ -28,6 +28,7 @@ class Column:
 
 def read_columns(table: str, surveys: dict[str, Survey], args: Json, notes: list[str]) -> list[Column]:
     kinds = {name: chosen_kind(table, name, args) or guess_kind(name, survey) for name, survey in surveys.items()}
+    # What the file's other columns show of its decimal mark and its order of dates.
     shown = {
         kind: {min(fits) for name in kinds if kinds[name] == kind and len(fits := surveys[name].conventions(kind)) == 1}
         for kind in OPTIONS
@@ -55,11 +56,11 @@ def chosen_kind(table: str, name: str, args: Json) -> str | None:
 
 
 def guess_kind(name: str, survey: Survey) -> str:
-    is_counted = all(
-        cell.isdigit() for form, (_, cell) in survey.examples.items() if form.kind not in ("empty", "missing")
-    )
-    is_dated = any(re.search(r"\d{4}", cell) for form, (_, cell) in survey.examples.items() if form.kind == "date")
-    return "text" if CODE_NAME.fullmatch(name) and not is_counted and not is_dated else survey.kind()
+    kind = survey.kind()
+    cells = [cell for form, (_, cell) in survey.examples.items() if form.kind == kind]
+    # Whole numbers, and dates with a full year, are that under any name.
+    is_clear = cells and all(re.search(r"^\d+$" if kind == "number" else r"\d{4}", cell) for cell in cells)
+    return "text" if CODE_NAME.fullmatch(name) and not is_clear else kind
 
 
 def text_column(name: str, survey: Survey, as_typed: bool) -> Column:
@@ -67,10 +68,8 @@ def text_column(name: str, survey: Survey, as_typed: bool) -> Column:
         text = cell.strip()
         return None if not text or text in survey.null_values else cell if as_typed else text
 
-    example = survey.example(lambda form: form.kind in ("word", "code")) or survey.example(
-        lambda form: form.kind != "empty"
-    )
-    return Column(name, "text", read, example=example or "")
+    word = survey.example(lambda form: form.kind in ("word", "code"))
+    return Column(name, "text", read, example=word or survey.example(lambda form: form.kind != "empty") or "''")
 
 
 def value_column(name: str, kind: str, survey: Survey, convention: str) -> Column:
@@ -87,20 +86,17 @@ def value_column(name: str, kind: str, survey: Survey, convention: str) -> Colum
         return text if is_iso else convert(text, convention)
 
     is_real = any(isinstance(read(cell), float) for _, cell in survey.examples.values())
-    return Column(
-        name, kind, read, "TEXT" if kind == "date" else "REAL" if is_real else "INTEGER", convention=convention
-    )
+    sql_type = "TEXT" if kind == "date" else "REAL" if is_real else "INTEGER"
+    return Column(name, kind, read, sql_type, convention=convention)
 
 
 def describe(column: Column, survey: Survey) -> list[str]:
     """An example of each way in which the cells were changed or a doubt was settled."""
-    notes: dict[tuple[bool, str], str] = {}
+    notes: dict[str, str] = {}
     for form, (_, cell) in sorted(survey.examples.items(), key=lambda item: not item[0].is_ambiguous):
         value = column.read(cell)
         is_same = value == cell or (column.kind == "number" and form.is_plain and not form.is_ambiguous)
         if form.kind != "empty" and not is_same:
             shown = "NULL" if value is None else f"{value} in UTC" if form.unit == "zone" else value
-            notes.setdefault(
-                (value is None, form.kind), f"cells such as {cell[:LONGEST_VALUE]!r} were read as {shown}."
-            )
+            notes.setdefault(form.kind, f"cells such as {cell[:LONGEST_VALUE]!r} were read as {shown}.")
     return list(notes.values())

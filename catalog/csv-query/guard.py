@@ -1,34 +1,10 @@
 """Refuses a query to which SQLite would give a wrong answer without a word."""
 
-import re
-
-from columns import Column
+from misuse import misuse
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from tables import Table
 from uses import find_uses, parse
-
-ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Round)
-RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
-COMPARISONS = (*RANGES, exp.EQ, exp.NEQ, exp.In)
-# These hand a value on as it is.
-WRAPPERS = (
-    exp.Paren,
-    exp.Distinct,
-    exp.Coalesce,
-    exp.Nullif,
-    exp.Trim,
-    exp.Min,
-    exp.Max,
-    exp.Case,
-    exp.TsOrDsToTimestamp,
-)
-DATE_FUNCTIONS = {"date", "datetime", "julianday", "strftime", "timetostr", "unixepoch"}
-# Text that SQLite compares rightly with such a column. A word is no mistake, since it only fails to match.
-LITERALS = {
-    "number": re.compile(r"\D*|-?\d+(\.\d+)?([eE][+-]?\d+)?"),
-    "date": re.compile(r"\D*|\d{4}(-\d\d){0,2}([T ].*)?|\d\d:\d\d[\d:.]*"),
-}
 
 
 def check(sql: str, tables: list[Table]) -> None:
@@ -58,43 +34,6 @@ def check_totals(table: Table, uses: list[tuple[str, exp.Expression]]) -> None:
             raise ValueError(next(iter(table.totals.values())))
         if isinstance(node.parent, exp.EQ) and (label := node.parent.expression.name) in table.footer_labels:
             raise ValueError(f"The row {label!r} was left out of {table.name}. To keep it, set `footer_rows` to 0.")
-
-
-def misuse(column: Column, node: exp.Expression) -> str | None:
-    while isinstance(node.parent, WRAPPERS) or (isinstance(node.parent, exp.If) and node.arg_key != "this"):
-        if isinstance(node.parent, exp.Case) and node.arg_key == "this":
-            return None
-        node = node.parent
-    if not (use := node.parent):
-        return None
-    function = (use.name if isinstance(use, exp.Anonymous) else use.key).lower()
-    literals = [other for other in use.iter_expressions() if isinstance(other, exp.Literal)]
-    is_added = isinstance(use, ARITHMETIC) or function == "total"
-
-    if column.kind == "text":
-        is_ranked = isinstance(use, RANGES) and any(other.is_number for other in use.iter_expressions())
-        if is_added or is_ranked or function in DATE_FUNCTIONS:
-            kind = "date" if function in DATE_FUNCTIONS else "number"
-            return (
-                f"{column.name} is text, such as {column.example}, and the query takes it for a {kind}. "
-                f'Set `types` to {{"{column.name}": "{kind}"}}, which makes any other cell NULL, or convert it in SQL.'
-            )
-        return None
-    if column.kind == "date" and is_added:
-        return f"{column.name} holds dates, which SQLite does not add or subtract. Use julianday() or date()."
-    if column.kind == "number" and function in DATE_FUNCTIONS and not re.search("unixepoch|auto|julianday'", use.sql()):
-        return f"{column.name} holds numbers, not dates. Add the modifier 'unixepoch' or 'julianday', or convert it."
-    for literal in literals if isinstance(use, COMPARISONS) else []:
-        if literal.is_string and not LITERALS[column.kind].fullmatch(literal.name):
-            spelling = "1250.5" if column.kind == "number" else "'2024-03-04'"
-            return (
-                f"{column.name} holds {column.kind}s. Write {literal.sql()} in the form {spelling}, or set `as_typed`."
-            )
-    while column.convention == "," and isinstance(use, exp.Replace):
-        if use.expression.name == ".":
-            return f"{column.name} is a number already, and replace() would drop its point. Use it as it is."
-        use = use.parent
-    return None
 
 
 def is_aggregated(node: exp.Expression) -> bool:

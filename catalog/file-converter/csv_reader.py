@@ -33,10 +33,8 @@ def open_text(path: str, encoding: str | None, notes: list[str]) -> TextIO:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise ValueError(f"{path} is a workbook or an archive. Save it as CSV, or unpack it.")
     if not encoding:
-        encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, compat_names=False)[
-            "encoding"
-        ]
-        if not encoding:
+        guess = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, compat_names=False)
+        if not (encoding := guess["encoding"]):
             raise ValueError(f"{path} does not look like text. If it is, set `encoding`.")
         if not encoding.startswith("utf") and not data.isascii():
             notes.append(f"{path} is not UTF-8 and was read as {encoding}. If letters look wrong, set `encoding`.")
