@@ -14,6 +14,9 @@ CODE_NAME = re.compile(
     r"(.*[\W_])?(version|release|(tele)?phone|telefon|tel|fax)([\W_]?(no|number))?\.?", re.IGNORECASE
 )
 
+# Exporters write `="01067"` to keep Excel from dropping the zero.
+TEXT_FORMULA = re.compile(r'\A="([^"]*)"\Z')
+
 
 @dataclass
 class Column:
@@ -66,7 +69,9 @@ def guess_kind(name: str, survey: Survey) -> str:
 def text_column(name: str, survey: Survey, as_typed: bool) -> Column:
     def read(cell: str) -> str | None:
         text = cell.strip()
-        return None if not text or text in survey.null_values else cell if as_typed else text
+        if not text or text in survey.null_values:
+            return None
+        return cell if as_typed else TEXT_FORMULA.sub(r"\1", text)
 
     word = survey.example(lambda form: form.kind in ("word", "code"))
     return Column(name, "text", read, example=word or survey.example(lambda form: form.kind != "empty") or "''")

@@ -14,13 +14,14 @@ TIME = re.compile(
     r"\s?(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d?(?::?\d\d)?)?)(?P<year> \d{4})?(?P<rest> ?[^\W\d]{1,5})?$"
 )
 DIGIT = re.compile(r"\d")
+DURATION = re.compile(r"\d+(:[0-5]\d){1,2}")
 DATE_LIKE = re.compile(r"(\d\d?[./-]\d\d?[./-]|\d\d?[ .-]+[^\W\d]+[ .,-]+|[^\W\d]+\.? \d\d?, )(19|20)\d\d(?![\w-])")
 
 
 def date_form(cell: str, order: str | None) -> Form:
     form = read_form(cell, order) if DIGIT.search(cell) and not starts_with_other_word(cell) else WORD
-    # As plain text, a date in an unknown spelling would sort wrongly without a word.
-    return UNCLEAR_DATE if form is WORD and DATE_LIKE.match(cell) else form
+    # As plain text, a duration or a date in an unknown spelling would sort wrongly without a word.
+    return UNCLEAR_DATE if form is WORD and (DATE_LIKE.match(cell) or DURATION.fullmatch(cell)) else form
 
 
 def read_form(cell: str, order: str | None) -> Form:

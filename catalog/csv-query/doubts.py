@@ -17,7 +17,7 @@ def check_cells(name: str, kind: str, survey: Survey) -> None:
     set_type = f"Set `types` to {json.dumps({name: kind}, ensure_ascii=False)}"
     choose_type = f'{set_type} to make cells that cannot be read NULL, or to "text".'
     if kind == "date" and (unclear := survey.example(lambda form: form.kind == "unclear date")):
-        raise Doubt(f"{unclear} has no clear day, month, year or time zone. {choose_type}")
+        raise Doubt(f"{unclear} is a duration, or has no clear day, month, year or time zone. {choose_type}")
     if stray := survey.example(lambda form: form.kind not in (kind, "missing", "empty")):
         raise Doubt(
             f"{stray} stands among {kind}s. {choose_type} "

@@ -7,7 +7,10 @@ from sqlglot import exp
 
 ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Abs, exp.Round)
 RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
-COMPARISONS = (*RANGES, exp.EQ, exp.NEQ, exp.In)
+EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.Is)
+COMPARISONS = (*RANGES, *EQUALITIES)
+CONDITIONS = (exp.Where, exp.Having, exp.And, exp.Or, exp.Not, exp.If)
+YES_OR_NO = re.compile(r"'(true|false|yes|no|wahr|falsch|vrai|faux)'", re.IGNORECASE)
 # These hand a value on as it is.
 CHOICES = (exp.Coalesce, exp.Nullif, exp.Min, exp.Max, exp.Case)
 WRAPPERS = (*CHOICES, exp.Paren, exp.Distinct, exp.Trim, exp.TsOrDsToTimestamp)
@@ -35,6 +38,8 @@ def misuse(column: Column, node: exp.Expression) -> str | None:
 
 
 def of_text(column: Column, use: exp.Expression) -> str | None:
+    if isinstance(use, CONDITIONS) or (isinstance(use, EQUALITIES) and lacks_quotes(column, use)):
+        return f"is text, such as {column.example}. Compare it with text in quotes."
     is_ranked = isinstance(use, RANGES) and any(other.is_number for other in use.iter_expressions())
     if not (is_ranked or is_arithmetic(use) or function(use) in DATE_FUNCTIONS):
         return None
@@ -66,6 +71,15 @@ def of_date(column: Column, use: exp.Expression) -> str | None:
     if isinstance(use, (*COMPARISONS, exp.Like)) and (text := misfit(use, pattern)):
         return f"holds dates. Write {text} in the form '2024-03-04', or set `as_typed`."
     return None
+
+
+def lacks_quotes(column: Column, use: exp.Expression) -> bool:
+    """SQLite reads `true` as 1 and `01067` as 1067, and neither equals the text."""
+    is_yes_or_no = YES_OR_NO.match(column.example)
+    return any(
+        isinstance(other, exp.Boolean) or (other.is_number and (is_yes_or_no or re.match(r"0\d", other.name)))
+        for other in use.iter_expressions()
+    )
 
 
 def misfit(use: exp.Expression, pattern: re.Pattern[str]) -> str | None:

@@ -21,6 +21,8 @@ DIGITS = {
     mark: re.compile(rf"(\d*|1\d?\d?([{marks}])\d{{3}}(\2\d{{3}})*|1\d?([{marks}]\d\d)+[{marks}]\d{{3}})([{mark}]\d+)?")
     for mark, marks in {".": ",' ", ",": ".' "}.items()
 }
+# After these signs, `1,204` is never a price with three decimals, as it may be for fuel in euros.
+COMMA_GROUPED = {"$", "£", "¥", "₹", "₩"}
 ACCOUNTING_ZERO = re.compile(rf"({UNIT}) *-+|-+ *({UNIT})")
 PLAIN = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?")
 # A leading zero, more digits than an integer holds, a phone number, or the like of 12E3.
@@ -64,6 +66,8 @@ def read_shape(shape: str) -> tuple[Form, str, slice, slice]:
     marks = frozenset(mark for mark, pattern in DIGITS.items() if pattern.fullmatch(part["digits"]))
     if not marks or signs not in ("", "+", "-", "()") or (part["prefix"] and not is_currency(part["prefix"])):
         return no_number
+    if part["prefix"] in COMMA_GROUPED and "," in part["digits"] and len(marks) > 1:
+        marks = frozenset(".")
     has_mark = "." in part["digits"] or "," in part["digits"]
     is_measure = part["after"].endswith(" ") or has_mark or part["prefix"]  # 12 kg, 1.5kg or $2M, but not 12a.
     if part["suffix"] and not (is_measure or is_known_unit(part["suffix"])):
