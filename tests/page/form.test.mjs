@@ -88,6 +88,11 @@ describe("the form", () => {
     for (const text of ["{ zip: string, lines?: string[] }", "zip: Five digits", "integer[]", "at least 0"])
       await sees(text, "#fields");
     await sees("Tracks <b>parcels</b>");
+
+    // An input may have the name of one of the form's own properties.
+    await operation("fail");
+    await choose("Overview");
+    await page.locator("#call").waitFor({ state: "hidden" });
   });
 
   test("shows a result's text unchanged, and indents it only on request", async () => {

@@ -79,7 +79,8 @@ function showProblem(name, problem) {
  */
 function field(key, { name, given, isRequired }, root) {
   const [schema, typed] = [simplified(given, root), typedIn(key, name)];
-  const control = Object.assign(controlFor(schema), { id: idOf("input", name), name, value: typed.text });
+  // It has no `name`, since a control named `hidden` would replace that property of the form.
+  const control = Object.assign(controlFor(schema), { id: idOf("input", name), value: typed.text });
   control.setAttribute("aria-describedby", `${idOf("help", name)} ${idOf("problem", name)}`);
   control.ariaRequired = String(isRequired);
 

@@ -118,7 +118,8 @@ function showSignIn(isNeeded) {
   [byId("sign-in").hidden, byId("app").hidden] = [!isNeeded, isNeeded];
   const isRefused = isNeeded && hasToken();
   byId("refused").textContent = isRefused ? "The gateway refused this token. It may be old, or not whole." : "";
-  if (isNeeded) byId("token").select();
+  if (isNeeded) byId("token").focus();
+  if (isRefused) byId("token").select();
 }
 
 /**
