@@ -1,11 +1,11 @@
 //! Keeps a call on the project's list of calls in flight, with its latest progress.
 
-use std::{pin::pin, time::Duration};
+use std::{convert::Infallible, pin::pin, time::Duration};
 
 use rmcp::model::ProgressNotificationParam;
 use tokio::{
-    sync::mpsc,
-    time::{Instant, MissedTickBehavior, interval_at},
+    sync::{Semaphore, mpsc, watch},
+    time::sleep,
 };
 
 use super::CallControl;
@@ -19,6 +19,9 @@ use crate::{
 const UPDATE_INTERVAL: Duration = Duration::from_millis(400);
 const MAX_MESSAGE_CHARS: usize = 200;
 
+/// A process lists only its oldest calls. Rewriting a file for each of thousands would leave no time to answer them.
+static PLACES: Semaphore = Semaphore::const_new(20);
+
 /// Runs `work` with a copy of `control` whose progress is also listed. The caller still gets every update.
 pub async fn while_in_flight<Work: Future>(
     call: &mut OpenCall<'_>,
@@ -28,20 +31,19 @@ pub async fn while_in_flight<Work: Future>(
 ) -> Work::Output {
     let (listener, mut updates) = mpsc::unbounded_channel();
     let mut work = pin!(work(CallControl { progress: Some(listener), ..control.clone() }));
-    let mut ticks = interval_at(Instant::now() + UPDATE_INTERVAL, UPDATE_INTERVAL);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let latest = watch::Sender::new(None);
+    let mut listing = pin!(keep_listed(call, latest.subscribe(), redactor));
     let pass_on = |update| {
         if let Some(caller) = &control.progress {
             let _ = caller.send(update);
         }
     };
-    let mut latest = None;
     loop {
         tokio::select! {
             biased;
-            _ = ticks.tick() => call.list_in_flight(latest.as_ref().map(|update| progress_in(update, redactor))),
+            never = &mut listing => match never {},
             Some(update) = updates.recv() => {
-                latest = Some(update.clone());
+                latest.send_replace(Some(update.clone()));
                 pass_on(update);
             }
             outcome = &mut work => {
@@ -51,6 +53,19 @@ pub async fn while_in_flight<Work: Future>(
                 return outcome;
             }
         }
+    }
+}
+
+async fn keep_listed(
+    call: &mut OpenCall<'_>,
+    latest: watch::Receiver<Option<ProgressNotificationParam>>,
+    redactor: &Redactor,
+) -> Infallible {
+    sleep(UPDATE_INTERVAL).await;
+    let _place = PLACES.acquire().await;
+    loop {
+        call.list_in_flight(latest.borrow().as_ref().map(|update| progress_in(update, redactor)));
+        sleep(UPDATE_INTERVAL).await;
     }
 }
 
