@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, time, timezone
+from datetime import datetime, time, timedelta, timezone
 from functools import lru_cache
 
 from dateutil import parser
@@ -14,6 +14,8 @@ TIME = re.compile(
     r"\s?(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d?(?::?\d\d)?)?)(?P<year> \d{4})?(?P<rest> ?[^\W\d]{1,5})?$"
 )
 DIGIT = re.compile(r"\d")
+DATE_AS_NUMBER = re.compile(r"\d{8}|\d{5}([.,]\d+)?", re.ASCII)
+SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
 DURATION = re.compile(r"\d+(:[0-5]\d){1,2}")
 DATE_LIKE = re.compile(r"(\d\d?[./-]\d\d?[./-]|\d\d?[ .-]+[^\W\d]+[ .,-]+|[^\W\d]+\.? \d\d?, )(19|20)\d\d(?![\w-])")
 
@@ -40,6 +42,8 @@ def read_form(cell: str, order: str | None) -> Form:
 
 def to_date(cell: str, order: str) -> str | None:
     """ISO text, or None if the cell is no date. `order` counts only where the cell leaves it open."""
+    if DATE_AS_NUMBER.fullmatch(cell):
+        return from_number(cell)
     if not (match := ":" in cell and TIME.search(cell)):
         return pick(read_day(cell, order == "YMD")[1], order)
     _, readings, clock = read_moment(match, order)
@@ -54,6 +58,14 @@ def to_date(cell: str, order: str) -> str | None:
         with suppress(OverflowError):  # The years 1 and 9999 stand for never.
             moment = moment.astimezone(timezone.utc)
     return moment.isoformat(" ")[:16] + (seconds or ":00")
+
+
+def from_number(cell: str) -> str | None:
+    """For 20240304, or a spreadsheet's count of days. Such a column holds dates only if `types` says so."""
+    if len(cell) == 8 and cell.isdigit():
+        return to_date(f"{cell[:4]}-{cell[4:6]}-{cell[6:]}", "YMD")
+    moment = SPREADSHEET_DAY_ZERO + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400))
+    return moment.date().isoformat() if cell.isdigit() else moment.isoformat(" ")
 
 
 def read_moment(match: re.Match[str], order: str | None) -> tuple[Form, Readings, time | None]:

@@ -14,7 +14,7 @@ ONLY_TOTAL = re.compile(rf"({TOTAL_WORDS})( general| général| geral)?\W*", re.
 MAYBE_TOTAL = re.compile(rf".{{0,40}}\b({TOTAL_WORDS}|all|overall)\b.*", re.IGNORECASE)
 STATISTIC = re.compile(r"(average|avg|mean|median|count|min(imum)?|max(imum)?)\W*", re.IGNORECASE)
 REMARK = re.compile(
-    r"[*#©] |(sources?|notes?|quelle|stand) ?:|end of (report|file|data)|page \d+ of|\(?\d+ (rows?|records?)\b"
+    r"[*#©] |```$|(sources?|notes?|quelle|stand) ?:|end of (report|file|data)|page \d+ of|\(?\d+ (rows?|records?)\b"
     r"|(\w+ )?(generated|exported|printed|created|downloaded)( on\b| by\b| at\b|:| \d)",
     re.IGNORECASE,
 )
