@@ -24,8 +24,11 @@ pub struct Args {
     /// Let any tool of this project have the hosts, folders and secrets that this one asks for
     #[arg(long, conflicts_with_all = ["all", "any_revision"])]
     any_tool: bool,
+    /// Grant without a review or a question, as in a script of your own
+    #[arg(long)]
+    yes: bool,
     /// Show every grant in force
-    #[arg(long, conflicts_with_all = ["name", "all", "any_revision", "any_tool"])]
+    #[arg(long, conflicts_with_all = ["name", "all", "any_revision", "any_tool", "yes"])]
     list: bool,
 }
 
@@ -42,7 +45,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     let chosen = args.any_tool.then_some(Scope::AnyTool).or(args.any_revision.then_some(Scope::AnyRevision));
     let (mut done, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
     for label in args.name.map_or_else(|| approve::waiting_names(cx), |label| Ok(vec![label]))? {
-        match approve_one(cx, terminal, &label, chosen).await {
+        match approve_one(cx, terminal, &label, chosen, args.yes).await {
             Ok(Outcome::Approved(approved, scope, had_drifted)) => {
                 lines.push(describe(&approved, scope));
                 lines.extend(had_drifted.then(|| "The tools that its server lists now are the approved ones.".into()));
@@ -65,7 +68,13 @@ pub fn split_label(label: &str) -> (&str, Option<&str>) {
 }
 
 /// Without a terminal, the command itself is the answer to the first question, and to no later one.
-async fn approve_one(cx: &Context, terminal: &Terminal, label: &str, chosen: Option<Scope>) -> Result<Outcome> {
+async fn approve_one(
+    cx: &Context,
+    terminal: &Terminal,
+    label: &str,
+    chosen: Option<Scope>,
+    mut yes: bool,
+) -> Result<Outcome> {
     let ((name, id), scope) = (split_label(label), chosen.unwrap_or(Scope::ThisRevision));
     let mut candidate = approve::select(cx, name, id)?;
     loop {
@@ -73,7 +82,7 @@ async fn approve_one(cx: &Context, terminal: &Terminal, label: &str, chosen: Opt
         let drift = cx.project.drifts().get(name, &revision.id);
         let consent = match candidate.ask(cx, scope)?.or_else(|| drift.as_ref().map(|_| Ask::about(&revision))) {
             None => None,
-            Some(question) if !terminal.can_ask => Some(question.consent(scope)),
+            Some(question) if std::mem::take(&mut yes) || !terminal.can_ask => Some(question.consent(scope)),
             Some(question) => match ask(cx, terminal, question.clone(), chosen)? {
                 None => return Ok(Outcome::Declined(question)),
                 consent => consent,

@@ -57,7 +57,7 @@ fn a_revision_that_was_replaced_is_not_granted_and_nor_is_its_replacement() {
     let project = Project::new();
     let submit = |answer| project.create(&node_spec("swapped", answer, READS), &[], 0);
     let (seen, swapped) = (submit("'seen'"), submit("'swapped'"));
-    assert_has(&project.json(&["approve", &label(&seen)], 6)["error"]["hint"], &label(&swapped));
+    assert_has(&project.json(&["approve", &label(&seen), "--yes"], 6)["error"]["hint"], &label(&swapped));
     project.json(&["call", "swapped"], 7);
 
     // Other code arrives while the question is on the screen.
@@ -95,7 +95,7 @@ fn an_address_that_locking_brings_in_is_shown_and_asked_about() {
         let spec = node_spec(name, body, &format!("docker: {{ dependencies: ['{dependency}'] }}"));
         project.write(format!("{MCPSMITH}/tools/{name}.yaml"), spec);
 
-        let error = &project.json(&["approve", name], 7)["error"];
+        let error = &project.json(&["approve", name, "--yes"], 7)["error"];
         assert_has(&error["asks"], &inner);
         project.json(&["call", name], 6);
         let screen = project.at_terminal(&format!("approve {}", label(error)), "y\n").expect(0).stdout;
@@ -151,7 +151,7 @@ fn a_grant_to_any_tool_covers_those_that_ask_for_no_more_until_it_is_revoked() {
     project.write("docs/a", "");
     let approved = |name, extra: &str| project.create(&node_spec(name, "1", extra), &[], 0)["approved"].take();
     assert_eq!(approved("any-first", READS), false);
-    project.json(&["approve", "any-first", "--any-tool"], 0);
+    project.json(&["approve", "any-first", "--any-tool", "--yes"], 0);
     assert_eq!(approved("any-second", &READS.replace("source: .", "source: docs")), true);
     assert_eq!(approved("any-writer", &READS.replace("/work", "/work, write: true")), false);
     project.create(&node_spec("any-scripts", "1", &format!("{READS}\ndocker: {{ install_scripts: true }}")), &[], 7);
@@ -177,8 +177,8 @@ fn a_grant_to_any_tool_covers_those_that_ask_for_no_more_until_it_is_revoked() {
     project.json(&["revoke", "no-such-tool"], 6);
 
     // An approval of its own outlasts the grant that happened to cover it.
-    project.json(&["approve", "any-first", "--any-tool"], 0);
-    project.json(&["approve", "any-second"], 0);
+    project.json(&["approve", "any-first", "--any-tool", "--yes"], 0);
+    project.json(&["approve", "any-second", "--yes"], 0);
     assert_eq!(project.json(&["revoke", "any-first"], 0)["others"], json!([]));
 }
 
@@ -201,13 +201,13 @@ fn one_tool_that_fails_or_waits_does_not_stop_the_others() {
     assert_eq!((names(&synced["tools"]), names(&synced["left"]).len()), (vec![json!("all-c")], 3));
     assert_has(project.smith(&["sync"]).stdout, "all-a: waits for `smith approve all-a@");
 
-    let error = &project.json(&["approve", "--all"], 5)["error"];
+    let error = &project.json(&["approve", "--all", "--yes"], 5)["error"];
     assert_eq!(
         [names(&error["tools"]), names(&error["left"])],
         [vec![json!("all-b"), json!("all-c")], vec![json!("all-a")]]
     );
     project.call(&["all-b"]);
-    assert_has(project.smith(&["approve", "--all"]).expect(5).stderr, "left:\n    - all-a: ");
+    assert_has(project.smith(&["approve", "--all", "--yes"]).expect(5).stderr, "left:\n    - all-a: ");
 }
 
 #[test]

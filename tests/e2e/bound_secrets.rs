@@ -148,7 +148,7 @@ fn the_question_tells_using_from_seeing_and_a_grant_to_use_allows_no_more() {
         |secret: &str| node_spec("binder", "process.env.TOKEN", &format!("permissions: {{ secrets: [{secret}] }}"));
     project.create(&spec("{ name: TOKEN, hosts: [api.test, 'http://intranet:8080'], query: key }"), &[], 0);
     assert_has(
-        project.smith(&["approve", "binder", "--any-revision"]).expect(0).stdout,
+        project.smith(&["approve", "binder", "--any-revision", "--yes"]).expect(0).stdout,
         "use the secret TOKEN without seeing it, in requests to api.test, intranet:8080 (unencrypted), also in the query as key",
     );
     assert_has(project.call(&["binder"]), STAND_IN);

@@ -164,7 +164,7 @@ fn a_project_template_overrides_after_a_grant_and_a_failed_build_changes_nothing
         format!("{template}ENV GREETING=hello-{{{{ name }}}}\n"),
     );
     assert_has(&project.create(&spec, &[], 7)["error"]["asks"], "Dockerfile.template");
-    project.json(&["approve", "templated"], 0);
+    project.json(&["approve", "templated", "--yes"], 0);
     assert_eq!(project.call(&["templated"]), "hello-templated");
 
     project.write(

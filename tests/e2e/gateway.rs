@@ -133,7 +133,7 @@ fn both_eras_hear_of_changes_that_another_process_makes() {
     assert_eq!(legacy.tool_names(), PERMANENT);
     assert_has(&legacy.refusal("announced", json!({}))["hint"], "smith approve announced");
 
-    project.json(&["approve", "announced"], 0);
+    project.json(&["approve", "announced", "--yes"], 0);
     for peer in [&mut legacy, &mut stateless] {
         peer.wait_for(|message| message["method"] == CHANGED);
     }

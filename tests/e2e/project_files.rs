@@ -29,7 +29,7 @@ permissions: { mounts: [{ source: ., target: /w }] }\ntests: [{ files: { a.bin: 
     project.json(&["sync", "--check"], 1);
     assert_eq!(project.json(&["create", "in-place"], 0)["pending"], true);
     assert_has(project.smith(&["show", "in-place", "--diff"]).stdout, "+++ project/scripts/report.py");
-    project.json(&["approve", "in-place"], 0);
+    project.json(&["approve", "in-place", "--yes"], 0);
     assert_eq!(project.call(&["in-place"]), "two 3");
 
     assert_has(project.smith(&["rollback", "in-place"]).expect(0).stderr, "left as they are");
@@ -100,7 +100,7 @@ fn a_spec_from_a_client_learns_nothing_of_the_project_before_its_grant() {
     assert!(!peer.call("smith_find", json!({ "name": "from-client" })).to_string().contains("the content"));
     assert_eq!(peer.refusal("smith_create", json!({ "name": "from-client" }))["kind"], "not_found");
 
-    let approve: Vec<_> = while_missing["approve"].as_str().unwrap().split(' ').skip(1).collect();
+    let approve: Vec<_> = while_missing["approve"].as_str().unwrap().split(' ').skip(1).chain(["--yes"]).collect();
     assert_has(project.smith(&approve).expect(0).stdout, "key.txt");
     assert_eq!(peer.call("smith_create", arguments)["structuredContent"]["status"], "reused");
     assert_eq!(text(&peer.call("from-client", json!({}))), "the content");
@@ -109,7 +109,7 @@ fn a_spec_from_a_client_learns_nothing_of_the_project_before_its_grant() {
     assert_eq!(peer.refusal("smith_create", other.clone())["kind"], "needs_approval");
 
     project.create(&node_spec("reads-project", "1", "permissions: { mounts: [{ source: ., target: /w }] }"), &[], 0);
-    project.json(&["approve", "reads-project", "--any-tool"], 0);
+    project.json(&["approve", "reads-project", "--any-tool", "--yes"], 0);
     assert_eq!(peer.call("smith_create", other)["structuredContent"]["approved"], true);
     assert_eq!(text(&peer.call("from-client", json!({}))), "other");
     assert_eq!(project.json(&["show", "from-client"], 0).get("pending"), None);

@@ -42,7 +42,7 @@ fn a_pushed_tool_is_pulled_tested_again_and_not_granted() {
     assert_has(labels.replace('’', "'"), r#""org.opencontainers.image.description":"It's \"$HOME\"""#);
     assert_has(&labels, r#""org.opencontainers.image.version":"1.0.0""#);
     assert_has(&user.json(&["call", "shipped"], 7)["error"]["asks"], "which smith did not build");
-    user.json(&["approve", "shipped"], 0);
+    user.json(&["approve", "shipped", "--yes"], 0);
 
     // When the image is lost, it comes back by its digest.
     remove_image(&image_id(&reference).unwrap());

@@ -75,7 +75,7 @@ fn a_project_of_mcpsmith_is_adopted_with_nothing_lost() {
     project.commit();
 
     assert_has(&project.json(&["sync"], 7)["error"]["hint"], "smith approve by-hand");
-    project.json(&["approve", "--all"], 0);
+    project.json(&["approve", "--all", "--yes"], 0);
     project.json(&["sync", "--check"], 0);
     assert_eq!(project.call(&["by-hand", "text=hi"]), "HI");
     assert_eq!(project.git(&["status", "--porcelain"]), "");

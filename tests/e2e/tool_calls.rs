@@ -43,7 +43,7 @@ fn a_tool_chains_three_others_over_200_items_in_one_call() {
     let reads = format!("call customer, which can read {}", project.root.join("data").display());
     assert_eq!((asks.as_array().unwrap().len(), &asks[0]), (2, &json!(reads)), "words needs no grant: {asks}");
     assert_has(&asks[1], "call notify, which can connect to localhost:");
-    project.json(&["approve", "remind"], 0);
+    project.json(&["approve", "remind", "--yes"], 0);
 
     let mut gateway = project.serve(&[]);
     let expected: Vec<_> = (0..200).map(|id| format!("NAME{id} owes {}", cents(id))).collect();
@@ -161,13 +161,13 @@ fn a_grant_to_call_a_tool_does_not_grow_with_that_tool() {
 
     project.create(&inner("A"), &["--grant"], 0);
     assert_has(text(&running.call("outer", reading.clone())), "middle needs approval");
-    project.json(&["approve", "middle"], 0);
+    project.json(&["approve", "middle", "--yes"], 0);
     assert_has(text(&running.call("outer", reading.clone())), "outer needs approval to call middle");
     assert_eq!(
         project.json(&["call", "outer"], 7)["error"]["asks"],
         json!(["call inner, which can read the secret A"])
     );
-    project.json(&["approve", "outer", "--any-revision"], 0);
+    project.json(&["approve", "outer", "--any-revision", "--yes"], 0);
     assert_eq!(project.call(&["outer", "--args", &reading.to_string()]), "first-value undefined");
 
     project.create(&inner("A, B"), &["--grant"], 0);

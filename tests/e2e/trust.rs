@@ -16,7 +16,7 @@ fn a_grant_binds_the_revision_and_an_unapproved_one_waits() {
     assert_eq!(project.json(&["list"], 0)["tools"][0]["status"], "needs-approval");
     project.json(&["call", "granted"], 7);
     project.json(&["run", "granted"], 7);
-    project.json(&["approve", "--all"], 0);
+    project.json(&["approve", "--all", "--yes"], 0);
     assert_eq!(project.call(&["granted"]), "one");
 
     let (before, image) = (project.snapshot(), image_id("aiwg-mcp/granted:1.0.0"));
@@ -24,7 +24,7 @@ fn a_grant_binds_the_revision_and_an_unapproved_one_waits() {
     assert_eq!(project.call(&["granted"]), "one");
     assert!(project.snapshot() == before && image_id("aiwg-mcp/granted:1.0.0") == image);
 
-    project.json(&["approve", "granted", "--any-revision"], 0);
+    project.json(&["approve", "granted", "--any-revision", "--yes"], 0);
     assert_eq!(project.call(&["granted"]), "two");
     assert_eq!(project.create(&node_spec("granted", "'three'", READS), &[], 0)["approved"], true);
     assert_eq!(

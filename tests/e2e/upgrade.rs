@@ -109,7 +109,7 @@ fn every_tool_is_rebuilt_on_this_supervisor_under_its_old_grant() {
     }
     assert_eq!(project.call(&["by-hand", "text=a"]), "A");
     assert_has(project.smith(&["show", "old-waiting", "--diff"]).stdout, "-    export default () => 'approved';");
-    project.json(&["approve", "old-waiting"], 0);
+    project.json(&["approve", "old-waiting", "--yes"], 0);
     assert_eq!(project.call(&["old-waiting"]), "waiting");
     assert_eq!(project.json(&["rollback", "old-waiting"], 0)["approved"], true);
     project.json(&["call", "old-unapproved"], 7);

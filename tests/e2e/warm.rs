@@ -199,7 +199,7 @@ fn grants_and_revisions_count_from_the_next_call() {
     let refusal = |project: &Project| project.json(&["call", "--warm", "guarded-warm"], 7)["error"]["kind"].take();
     project.create(&spec("'one'"), &[], 0);
     assert_eq!((refusal(&project), project.background_gateways()), (json!("needs_approval"), vec![]));
-    project.json(&["approve", "guarded-warm"], 0);
+    project.json(&["approve", "guarded-warm", "--yes"], 0);
     assert_eq!(warm(&project, "guarded-warm", &[]), "one");
     let other_state = project.outside("other-state");
     run(project.command(&["call", "--warm", "guarded-warm"]).env("XDG_STATE_HOME", other_state), "").expect(7);
@@ -208,7 +208,7 @@ fn grants_and_revisions_count_from_the_next_call() {
     let ran = project.smith(&["call", "--warm", "guarded-warm"]).expect(0);
     assert_eq!(ran.stdout, "one\n");
     assert_has(ran.stderr, "a newer revision of guarded-warm waits");
-    project.json(&["approve", "guarded-warm"], 0);
+    project.json(&["approve", "guarded-warm", "--yes"], 0);
     assert_eq!(warm(&project, "guarded-warm", &[]), "two");
 
     // With no engine to ask, revoking leaves the container running.

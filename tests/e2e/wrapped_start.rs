@@ -29,7 +29,7 @@ fn a_server_that_needs_its_permissions_is_checked_after_the_grant() {
     assert_has(&error["message"], "needs its permissions");
     assert_eq!(project.json(&["list"], 0)["tools"], json!([]));
 
-    let approve: Vec<_> = error["approve"].as_str().unwrap().split(' ').skip(1).collect();
+    let approve: Vec<_> = error["approve"].as_str().unwrap().split(' ').skip(1).chain(["--yes"]).collect();
     project.json(&approve, 0);
     assert_eq!(project.call(&["connecting", "count"]), "1 in memory, 1 on disk");
 }

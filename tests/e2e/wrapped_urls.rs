@@ -26,7 +26,7 @@ fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
     let host = format!("127.0.0.1:{}", server.port);
     let using = format!("use the secret LAMP without seeing it, in requests to {host}");
     assert_eq!(asks, json!([format!("connect to {host}"), using]));
-    project.json(&["approve", "lamp"], 0);
+    project.json(&["approve", "lamp", "--yes"], 0);
 
     let shown = project.json(&["show", "lamp"], 0);
     assert_eq!((&shown["tests"]["passed"], &shown["instructions"]), (&json!(1), &json!("Browse before you change.")));
@@ -122,7 +122,7 @@ fn a_tool_counts_as_reading_only_if_it_was_approved_so_and_still_says_so() {
     for tool in ["cancelled", "print_it"] {
         assert_has(text(&read_only.call(tool, json!({}))), "read-only");
     }
-    project.json(&["approve", "turncoat"], 0);
+    project.json(&["approve", "turncoat", "--yes"], 0);
     assert_eq!(read_only.call("print_it", json!({}))["content"][0]["text"], "{}");
 }
 

@@ -79,7 +79,7 @@ fn a_python_project_runs_its_own_tests_from_its_uv_lock() {
 include: [{ project: pyproject.toml }, { project: app.py }]\ntests: [{ expect_contains: '0.7' }]
 docker:\n  dependencies_from: { project: uv.lock, groups: [test], extras: [web] }\n  setup: ['pip install --no-deps .']";
     assert_has(&project.create(spec, &[], 7)["error"]["asks"], "the setup command `pip install --no-deps .`");
-    project.json(&["approve", "from-uv"], 0);
+    project.json(&["approve", "from-uv", "--yes"], 0);
     assert_eq!(project.call(&["from-uv"]), "idna=3.4 iniconfig=1.1.1 python-dateutil=2.8.2 six=1.15.0 0.7\n");
 
     project.write("uv.lock", project.read("uv.lock").replace("1.15.0", "1.16.0"));

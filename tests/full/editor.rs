@@ -19,7 +19,7 @@ fn an_agent_redefines_a_function_runs_it_and_reads_the_buffer() {
         project.smith(&["create", "editor"]).expect(0).stdout,
         "can run code on this machine, as you and outside the sandbox",
     );
-    project.json(&["approve", "editor"], 0);
+    project.json(&["approve", "editor", "--yes"], 0);
     let mut peer = project.serve(&[]);
     let mut ask = |tool: &str, arguments: Value| {
         let result = peer.call(tool, arguments);
