@@ -161,9 +161,10 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
 /// One server that cannot be imported does not stop the others.
 async fn import_config(file: &Path, force: bool, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let (mut done, mut left, mut lines) = (Vec::<Value>::new(), Vec::new(), Vec::new());
-    for (name, entry) in config::servers(file, &cx.project.root)? {
+    let config = config::Config::read(file, &cx.host, &cx.project.root)?;
+    for (name, entry) in &config.servers {
         let written = async {
-            let imported = config::import(&name, &entry, cx, &terminal.progress).await?;
+            let imported = config::import(name, entry, &config, cx, &terminal.progress).await?;
             // Two names of the config may give one name of a tool.
             let replaces = force && done.iter().all(|earlier| earlier["name"] != imported.source.spec.name);
             write(imported, replaces, cx).await
@@ -198,7 +199,7 @@ async fn write(Imported { source, mut notes, secrets }: Imported, replaces: bool
     for (secret, value) in secrets {
         if value.is_some() {
             notes.extend(Secrets::set(&cx.host, &secret, value).await?.notes);
-            notes.push(format!("a credential is stored as the secret {secret}"));
+            notes.push(format!("a value that may be a credential is stored as the secret {secret}"));
         } else if stored.version(&cx.host, &secret).is_none() {
             notes.push(format!("it needs the secret {secret}: run `smith secret set {secret}`"));
         }

@@ -1,33 +1,16 @@
-//! Finds the credentials among a server's settings, and puts named secrets in their place.
+//! Puts a named secret in the place of each literal of a server's settings that is not plainly harmless.
 
 use std::sync::LazyLock;
 
-use heck::{ToShoutySnakeCase, ToSnakeCase};
+use heck::ToShoutySnakeCase;
 use indexmap::IndexMap;
-use regex::{Captures, Regex};
+use regex::Regex;
 
+use super::{harmless, reference};
 use crate::{
     spec::{is_variable_name, placeholder},
     text,
 };
-
-const WORDS: [&str; 12] = [
-    "auth",
-    "authorization",
-    "bearer",
-    "cookie",
-    "credential",
-    "credentials",
-    "dsn",
-    "pass",
-    "pat",
-    "pwd",
-    "sig",
-    "signature",
-];
-const WORD_ENDINGS: [&str; 6] = ["key", "passphrase", "passwd", "password", "secret", "token"];
-/// A setting whose name ends so says something about a credential, and is none.
-const ABOUT: [&str; 10] = ["dir", "endpoint", "file", "header", "method", "mode", "path", "type", "uri", "url"];
 
 const SCHEMES: [&str; 3] = ["basic", "bearer", "token"];
 
@@ -35,143 +18,149 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("it is part of the binary")
 }
 
-/// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${input:id}`, or `$NAME` as the last word.
-static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\$\{(?:env:|input:)?([\w-]+)(?::-([^}]*))?\}|(?:^|\B)\$([A-Z_][A-Z\d_]*)$"));
-/// A well-known kind of token, a bearer token, a private key, a password in a URL, or a UUID.
-static KNOWN_FORM: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|ntn_|AKIA|AIza|eyJ)[\w-]{8,}|\bBearer [\w<]|PRIVATE KEY|://[^/@\s]*:[^\s]+@|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b",
-    )
-});
-/// The name in `name=value`, `Name: value` or `"name": "value"`.
-static PAIR: LazyLock<Regex> = LazyLock::new(|| regex(r#"([A-Za-z][\w-]*)"?\s*[:=]\s*"?([^\s"&;,/][^"&;,]*)"#));
-/// The words that only introduce a value.
-static NAMING: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r#"(?i)[\w-]+"?\s*[:=]|\b({}) "#, SCHEMES.join("|"))));
 /// What a README puts where the credential goes.
 static STAND_IN: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?i)^(<.*>|(your|insert|replace)[-_ ].*|.*[-_ ]here|x+|\*+|\.+|)$"));
+    LazyLock::new(|| regex(r"(?i)^(<[a-z_ -]+>|your[-_ ]([a-z]+[-_ ])*(key|token|here))$"));
+/// A secret of such a name would take its value from the user's shell, or change how the supervisor runs.
+static SYSTEMS_VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?i)^((DOCKER|LC|LD|NODE|NPM_CONFIG|SSL|XDG)_.*|PYTHON.*|.*_(PROXY|CA_BUNDLE)|BROWSER|DEBUG|DISPLAY|EDITOR|HOST|HOSTNAME|LANG|LANGUAGE|LOGNAME|MAIL|NAME|PWD|SHELL|TERM|TMPDIR|TZ|USER|USERNAME)$",
+    )
+});
+
+/// Gives the value that a secret has already, which is never replaced.
+pub type Stored<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
 
 /// The secrets of one imported server.
 pub struct Credentials<'a> {
     /// Begins the name of a secret that has none of its own, or whose name is taken.
     prefix: String,
-    stored: &'a (dyn Fn(&str) -> Option<String> + Sync),
+    stored: Stored<'a>,
+    /// The server's own environment, which its other settings may name.
+    variables: IndexMap<String, String>,
+    /// The name of each variable that has been filled in, by its value.
+    filled: IndexMap<String, String>,
     /// With its value, if the settings held that.
     pub secrets: IndexMap<String, Option<String>>,
 }
 
 impl<'a> Credentials<'a> {
-    /// `stored` gives the value that a secret has already, which is never replaced.
-    pub fn new(tool: &str, stored: &'a (dyn Fn(&str) -> Option<String> + Sync)) -> Self {
-        Self { prefix: variable(tool), stored, secrets: IndexMap::new() }
+    pub fn new(tool: &str, variables: IndexMap<String, String>, stored: Stored<'a>) -> Self {
+        Self { prefix: variable(tool), stored, variables, filled: IndexMap::new(), secrets: IndexMap::new() }
     }
 
     /// The value of an environment variable as a spec writes it. Its secret keeps its name where it can.
     pub fn of_variable(&mut self, name: &str, value: &str) -> String {
-        self.template(name, value, name.to_owned())
+        self.template(value, name, |value| harmless::is_value(name, value))
     }
 
-    /// Likewise for an option, a header or a part of a URL, which goes by `label`.
+    /// Likewise for an option, a header or a query parameter. `label` is its name, which the spec shows anyway.
     pub fn of_setting(&mut self, label: &str, value: &str) -> String {
-        let own = if label.is_empty() || label.eq_ignore_ascii_case("authorization") { "token" } else { label };
-        let name = format!("{}_{}", self.prefix, own.to_shouty_snake_case());
-        match scheme_of(value) {
-            Some((scheme, token)) => format!("{scheme} {}", self.template("token", token.trim(), name)),
-            None => self.template(label, value, name),
+        let own = if label.eq_ignore_ascii_case("authorization") { "token" } else { label };
+        let name = self.prefixed(&own.to_shouty_snake_case());
+        let value = self.resolve(value);
+        let is_harmless = |value: &str| harmless::is_value(label, value);
+        match value.split_once(' ').filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_lowercase())) {
+            Some((scheme, token)) => format!("{scheme} {}", self.template(token, &name, is_harmless)),
+            None => self.template(&value, &name, is_harmless),
         }
     }
 
-    /// Fills in each reference that has a value in `variables` or a default, unless that is a credential.
-    pub fn resolve(&mut self, text: &str, variables: &IndexMap<String, String>) -> String {
-        let resolved = REFERENCE.replace_all(text, |found: &Captures| {
-            let name = referenced(found);
-            match variables.get(name).map(String::as_str).or(found.get(2).map(|default| default.as_str())) {
-                None => found[0].to_owned(),
-                // These have parts, which are looked at one by one later.
-                Some(value) if REFERENCE.is_match(value) || scheme_of(value).is_some() || value.starts_with("http") => {
-                    value.into()
-                }
-                Some(value) if is_credential(name, value) || holds_credential(value) => {
-                    format!("${{{}}}", self.secret(name.into(), Some(value)))
-                }
-                Some(value) => value.into(),
-            }
+    /// Likewise for a segment of a URL's path.
+    pub fn of_segment(&mut self, segment: &str) -> String {
+        self.template(segment, &self.prefixed("PATH"), harmless::is_segment)
+    }
+
+    /// Fills in each reference that has a value in the server's environment, or a default. The result is no template.
+    pub fn resolve(&mut self, text: &str) -> String {
+        let Self { variables, filled, .. } = self;
+        let mut note = |name: &str, value: &str| {
+            filled.insert(value.into(), name.into());
+            value.to_owned()
+        };
+        let text = reference::fill(text, |found| {
+            let value = variables.get(found.name)?;
+            // Variables that name each other would grow with each filling.
+            let names_own = reference::find(value).any(|inner| variables.contains_key(inner.name));
+            (!names_own).then(|| note(found.name, value))
         });
-        resolved.into_owned()
+        reference::fill(&text, |found| Some(note(found.name, found.default?)))
     }
 
-    fn template(&mut self, label: &str, value: &str, name: String) -> String {
-        let value = &self.resolve(value, &IndexMap::new());
-        let literal = REFERENCE.replace_all(value, "");
-        let has_references = literal != *value;
-        let is_secret = if has_references {
-            names_credential(label) && NAMING.replace_all(&literal, "").contains(char::is_alphanumeric)
-        } else {
-            is_credential(label, value)
+    /// What the user should know of the values that are stored.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let may_be_reference = |value: &str| {
+            value.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase() || c == '{'))
         };
-        if is_secret || holds_credential(&literal) {
-            return placeholder::of_variable(&self.secret(name, Some(value.as_str()).filter(|_| !has_references)));
+        let doubtful = self.secrets.iter().filter(move |(_, value)| value.as_deref().is_some_and(may_be_reference));
+        doubtful.map(|(name, _)| {
+            format!("{name} is stored as it was written; if a variable was meant, run `smith secret set {name}`")
+        })
+    }
+
+    fn template(&mut self, value: &str, name: &str, is_harmless: impl Fn(&str) -> bool) -> String {
+        let value = self.resolve(value);
+        let references: Vec<_> = reference::find(&value).collect();
+        if references.is_empty() {
+            return if is_harmless(&value) { value.clone() } else { self.hide(name, &value) };
         }
-        let escaped = value.replace("{{", r"\{{");
-        REFERENCE
-            .replace_all(&escaped, |found: &Captures| {
-                placeholder::of_variable(&self.secret(referenced(found).into(), None))
-            })
-            .into()
-    }
-
-    /// Returns the name that it gets.
-    fn secret(&mut self, wanted: String, value: Option<&str>) -> String {
-        let value = value.filter(|value| !STAND_IN.is_match(value)).map(str::to_owned);
-        let wanted = if is_variable_name(&wanted) { wanted } else { variable(&wanted) };
-        let is_taken = |name: &str| {
-            let held = self.secrets.get(name).cloned().flatten().or_else(|| (self.stored)(name));
-            value.is_some() && held.is_some() && held != value
+        // A digit can stand for a host, a port or a segment of a path.
+        let example = reference::fill(&value, |_| Some("1".into()));
+        // A backslash would escape the placeholder after it.
+        let keeps_all = is_harmless(&example) && !example.contains('\\');
+        let of_part = self.prefixed(&format!("{name}_PART"));
+        let literal = |own: &mut Self, text: &str| {
+            if keeps_all || harmless::is_joint(text) { text.to_owned() } else { own.hide(&of_part, text) }
         };
-        let prefixed =
-            if wanted.starts_with(&self.prefix) { wanted.clone() } else { format!("{}_{wanted}", self.prefix) };
-        let name = if is_taken(&wanted) { text::free_name(&prefixed, is_taken) } else { wanted };
-        let known = self.secrets.entry(name.clone()).or_default();
-        *known = value.or(known.take());
-        name
+        let mut template = String::new();
+        let mut position = 0;
+        for found in references {
+            template += &literal(self, &value[position..found.range.start]);
+            template += &self.require(found.name);
+            position = found.range.end;
+        }
+        template + &literal(self, &value[position..])
+    }
+
+    /// The placeholder of a secret that the user sets.
+    fn require(&mut self, name: &str) -> String {
+        let name = secret_name(name);
+        self.secrets.entry(name.clone()).or_default();
+        placeholder::of_variable(&name)
+    }
+
+    /// The placeholder of a secret that holds `value`.
+    fn hide(&mut self, wanted: &str, value: &str) -> String {
+        let wanted = secret_name(self.filled.get(value).map_or(wanted, String::as_str));
+        if STAND_IN.is_match(value) {
+            return self.require(&wanted);
+        }
+        let is_taken = |name: &str| {
+            let differs = |held: String| held != value;
+            let of_variable =
+                self.variables.get(name).map(|held| reference::fill(held, |found| found.default.map(Into::into)));
+            self.secrets.get(name).is_some_and(|held| held.as_deref() != Some(value))
+                || of_variable.is_some_and(differs)
+                || (self.stored)(name).is_some_and(differs)
+        };
+        let is_free = !SYSTEMS_VARIABLE.is_match(&wanted) && !is_taken(&wanted);
+        let name = if is_free { wanted } else { text::free_name(&self.prefixed(&wanted), is_taken) };
+        self.secrets.insert(name.clone(), Some(value.into()));
+        placeholder::of_variable(&name)
+    }
+
+    fn prefixed(&self, name: &str) -> String {
+        let prefix = format!("{}_", self.prefix);
+        if name.starts_with(&prefix) { name.into() } else { prefix + name }
     }
 }
 
-fn referenced<'t>(reference: &Captures<'t>) -> &'t str {
-    reference.get(1).or(reference.get(3)).map_or("", |name| name.as_str())
-}
-
-/// The two parts of an `Authorization` header's value.
-fn scheme_of(value: &str) -> Option<(&str, &str)> {
-    value.split_once(' ').filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_lowercase()))
+/// The secret that a reference to the variable `name` becomes.
+pub fn secret_name(name: &str) -> String {
+    if is_variable_name(name) { name.into() } else { variable(name) }
 }
 
 fn variable(name: &str) -> String {
     let name = super::slug(name, "_").to_uppercase();
     if is_variable_name(&format!("{name}_")) { name } else { format!("MCP_{name}") }
-}
-
-fn names_credential(label: &str) -> bool {
-    let label = label.to_snake_case();
-    let is_telling = |word: &str| WORDS.contains(&word) || WORD_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    label.split('_').any(is_telling) && !label.rsplit('_').next().is_some_and(|last| ABOUT.contains(&last))
-}
-
-fn is_credential(label: &str, value: &str) -> bool {
-    let value = value.trim().to_lowercase();
-    names_credential(label) && !["true", "false", "none", "0", "1"].iter().chain(&SCHEMES).any(|word| *word == value)
-}
-
-/// Whether a value looks like a credential, or has one in it, whatever its own name.
-fn holds_credential(value: &str) -> bool {
-    let is_random = |run: &str| {
-        let count = |class: fn(&u8) -> bool| run.bytes().filter(class).count();
-        let (digits, capitals) = (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase));
-        let has_mixed_case = capitals * 4 >= run.len() && count(u8::is_ascii_lowercase) * 4 >= run.len();
-        run.len() >= 16 && ((2..run.len()).contains(&digits) || has_mixed_case)
-    };
-    KNOWN_FORM.is_match(value)
-        || value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
-        || PAIR.captures_iter(value).any(|pair| is_credential(&pair[1], &pair[2]))
 }

@@ -3,8 +3,10 @@
 mod asks;
 pub mod config;
 mod credentials;
+mod harmless;
 pub mod openapi;
 pub mod package;
+mod reference;
 pub mod script;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,13 @@
 //! What becomes a secret, and what stays in a spec.
 
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{credentials::Credentials, url};
+use super::{credentials::Credentials, harmless, url};
+use crate::spec::placeholder;
 
 fn none_stored(_: &str) -> Option<String> {
     None
@@ -10,42 +15,96 @@ fn none_stored(_: &str) -> Option<String> {
 
 /// The value as the spec has it, and the secrets with their values.
 fn variable(name: &str, value: &str) -> (String, Value) {
-    let mut credentials = Credentials::new("shop", &none_stored);
+    let mut credentials = Credentials::new("shop", IndexMap::new(), &none_stored);
     (credentials.of_variable(name, value), json!(credentials.secrets))
 }
 
 #[test]
-fn a_credential_is_known_by_its_name_or_by_its_form() {
-    for (name, value) in [
-        ("SHOP_API_KEY", "abc"),
-        ("PGPASSWORD", "hunter2"),
-        ("GITHUB_PAT", "abc"),
-        ("SETTING", "ghp_aaaaaaaaaaaa"),
-        ("SETTING", "9f86d081884c7d659a2feaa0c55ad015"),
-        ("SETTING", "123e4567-e89b-12d3-a456-426614174000"),
-        ("DATABASE_URL", "postgres://ada:hunter2@db/shop"),
-        ("CONNECTION", "Server=db;Password=hunter2"),
-        ("AUTH_HEADER", "Bearer hunter2"),
-        ("HEADERS", r#"{"Authorization": "Bearer abc"}"#),
+fn a_literal_that_is_not_plainly_harmless_becomes_a_secret_whatever_its_name() {
+    for value in [
+        "abc",
+        "swordfish",
+        "two words",
+        "ada:swordfish",
+        "ada@example.com",
+        "root:swordfish@tcp(db:3306)/shop",
+        "Server=db;Pwd=swordfish",
+        "info,swordfish",
+        "Bearer swordfish",
+        r#"{"a": "swordfish"}"#,
+        "/sword+fish=",
+        "/usr/bin/login swordfish",
+        "$WORDFISH1",
+        "replace-me-now",
+        "{{env.HOME}}",
+        "postgres://ada:swordfish@db/shop",
+        "postgres://db/shop?password=swordfish",
+        "redis://:swordfish@db",
+        "tgram://swordfish",
+        "https://swordfish@shop.example",
+        "https://shop.example/hooks/swordfish",
+        "https://shop.example/swordfish.json",
+        "https://shop.example/?swordfish",
+        "https://shop.example/?c=swordfish",
+        "https://shop.example/#swordfish",
     ] {
-        assert_eq!(variable(name, value), (format!("{{{{env.{name}}}}}"), json!({ name: value })));
+        for name in ["SETTING", "SMTP_PW", "REGION", "LOG_LEVEL", "DB_PORT", "DB_HOST", "MODEL", "API_URL", "KEY_FILE"]
+        {
+            assert_eq!(
+                variable(name, value),
+                (format!("{{{{env.{name}}}}}"), json!({ name: value })),
+                "{name}={value}"
+            );
+        }
+    }
+    for (name, value) in [("PIN", "4821"), ("PASSPORT", "48213"), ("DB_PASSWORD", "postgres"), ("DB_PW", "a.example")] {
+        assert_eq!(variable(name, value).1, json!({ name: value }));
     }
 }
 
 #[test]
 fn an_ordinary_setting_stays_as_it_is() {
     for (name, value) in [
-        ("REGION", "eu-west-1"),
-        ("AUTH_URL", "https://login.example.com/oauth2"),
-        ("USE_AUTH", "false"),
+        ("TOKEN", ""),
+        ("DEBUG", "1"),
+        ("USE_AUTH", "False"),
+        ("FASTMCP_LOG_LEVEL", "ERROR"),
+        ("NODE_ENV", "production"),
+        ("PGPORT", "5433"),
         ("MAX_TOKENS", "4096"),
-        ("DATABASE_URL", "postgres://db:5432/shop"),
-        ("CHANNEL", "1234567890123456789"),
-        ("PRICE", "5$ or US$ABC"),
+        ("REQUEST_TIMEOUT", "300s"),
+        ("VIEWPORT_SIZE", "1280x720"),
+        ("AWS_REGION", "eu-west-1"),
+        ("TZ", "America/New_York"),
+        ("LANG", "en_US.UTF-8"),
+        ("OPENAI_MODEL", "gpt-4o-mini"),
+        ("API_VERSION", "2022-11-28"),
+        ("SMTP_HOST", "mail.example.com:587"),
+        ("BIND", "0.0.0.0:7000"),
+        ("ALLOWED", "*"),
+        ("ALLOWED_HOSTS", "a.example, b.example"),
+        ("PLUGIN", "@scope/shop-tools@latest"),
+        ("OUTPUT_DIR", "shots/today"),
+        ("STORE", "/var/lib/shop"),
+        ("STORE", r"C:\Users\ada\shop"),
+        ("STORE", "data/memory.json"),
+        ("AUTH_URL", "https://login.example.com/oauth2"),
+        ("BASE_URL", "http://localhost:11434/api/v1/?format=json"),
+        ("DATABASE_URL", "postgres://db:5432/shop?sslmode=require"),
+        ("DATABASE_URL", "sqlite:///shop.db"),
     ] {
         assert_eq!(variable(name, value), (value.into(), json!({})), "{name}");
     }
-    assert_eq!(variable("GREETING", "{{env.HOME}}").0, r"\{{env.HOME}}");
+}
+
+#[test]
+fn an_option_is_told_from_a_value_that_begins_with_a_dash() {
+    for option in ["-p", "-vv", "--headless", "--api-key", "--connectionString", "--baseURL", "--s3-bucket"] {
+        assert!(harmless::is_option(option), "{option}");
+    }
+    for value in ["-pswordfish", "--hunter2", "--xKqZTbwRa", "--key swordfish", "--key:swordfish", "word"] {
+        assert!(!harmless::is_option(value), "{value}");
+    }
 }
 
 #[test]
@@ -53,10 +112,10 @@ fn a_reference_or_a_stand_in_becomes_a_secret_with_no_value() {
     for (value, expected, secret) in [
         ("${OTHER}", "{{env.OTHER}}", "OTHER"),
         ("${env:OTHER}", "{{env.OTHER}}", "OTHER"),
-        ("Bearer $OTHER", "Bearer {{env.OTHER}}", "OTHER"),
+        ("Bearer $OTHER_KEY", "Bearer {{env.OTHER_KEY}}", "OTHER_KEY"),
         ("Authorization: Bearer ${OTHER}", "Authorization: Bearer {{env.OTHER}}", "OTHER"),
         ("session=${OTHER}", "session={{env.OTHER}}", "OTHER"),
-        ("a=${OTHER}; session=hunter2", "{{env.TOKEN}}", "TOKEN"),
+        ("https://shop.example/${OTHER}/v1", "https://shop.example/{{env.OTHER}}/v1", "OTHER"),
         ("${input:shop-key}", "{{env.SHOP_KEY}}", "SHOP_KEY"),
         ("<YOUR_TOKEN>", "{{env.TOKEN}}", "TOKEN"),
         ("your-token-here", "{{env.TOKEN}}", "TOKEN"),
@@ -68,11 +127,48 @@ fn a_reference_or_a_stand_in_becomes_a_secret_with_no_value() {
 }
 
 #[test]
-fn a_stored_secret_is_never_replaced() {
+fn the_text_around_a_reference_is_stored_and_not_lost() {
+    let template = "{{env.SHOP_DB_PART}}{{env.DB_HOST}}{{env.SHOP_DB_PART_2}}";
+    let secrets = json!({ "SHOP_DB_PART": "mysql://ada:swordfish@", "DB_HOST": null, "SHOP_DB_PART_2": "/stock" });
+    assert_eq!(variable("DB", "mysql://ada:swordfish@${DB_HOST}/stock"), (template.into(), secrets));
+}
+
+#[test]
+fn a_secret_takes_no_name_that_means_something_else() {
     let stored = |name: &str| (name == "API_KEY").then(|| "first".to_owned());
-    let mut credentials = Credentials::new("shop", &stored);
+    let variables = [("SHOP_PW".to_owned(), "third".to_owned())].into();
+    let mut credentials = Credentials::new("shop", variables, &stored);
     let placeholders = ["first", "second"].map(|value| credentials.of_variable("API_KEY", value));
     assert_eq!(placeholders, ["{{env.API_KEY}}", "{{env.SHOP_API_KEY}}"]);
+    assert_eq!(credentials.of_setting("pw", "fourth"), "{{env.SHOP_PW_2}}");
+    assert_eq!(credentials.of_variable("USER", "ada"), "{{env.SHOP_USER}}");
+    assert_eq!(credentials.of_variable("NODE_OPTIONS", "--inspect"), "{{env.SHOP_NODE_OPTIONS}}");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), cases: 500, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_text_around_an_unknown_word_is_hidden_and_comes_back_whole(
+        name in prop::sample::select(vec!["SETTING", "LOG_LEVEL", "PORT", "REGION", "Authorization"]),
+        before in prop::collection::vec(piece(), 0..4),
+        after in prop::collection::vec(piece(), 0..4),
+    ) {
+        let value = format!("{}sword!fish{}", before.concat(), after.concat());
+        let mut credentials = Credentials::new("shop", IndexMap::new(), &none_stored);
+        let templates = [credentials.of_variable(name, &value), credentials.of_setting(name, &value), credentials.of_segment(&value)];
+        let values: HashMap<_, _> = credentials.secrets.iter().map(|(name, value)| (format!("env.{name}"), value.as_deref().unwrap_or("${OTHER}"))).collect();
+        for template in templates {
+            prop_assert!(!template.to_lowercase().contains("fish"), "{template}");
+            prop_assert_eq!(&placeholder::fill(&template, |name| values.get(name).copied()), &value);
+        }
+    }
+}
+
+fn piece() -> impl Strategy<Value = &'static str> {
+    let pieces =
+        ["https://a.example", "Bearer ", "${OTHER}", "/tmp", "/", ",", "?a=", "{{", "}}", "\\", " ", "\n", "é", "1"];
+    prop::sample::select(pieces.to_vec())
 }
 
 fn import(url: &str) -> crate::error::Result<super::Imported> {
@@ -97,12 +193,12 @@ fn a_url_gives_a_name_and_one_network_permission() {
 
 #[test]
 fn no_credential_of_a_url_reaches_the_spec() {
-    let imported = import("https://ada:p%40ss@shop.example/s/9f86d081884c7d659a2f/mcp?api_key=abc&mode=fast").unwrap();
-    let url = "https://shop.example/s/{{env.SHOP_TOKEN}}/mcp?api_key={{env.SHOP_API_KEY}}&mode=fast";
+    let imported = import("https://ada:p%40ss@shop.example/s/swordfish/mcp?c=abc&mode=fast&dHVuYQ==&pike").unwrap();
+    let url = "https://shop.example/s/{{env.SHOP_PATH}}/mcp?c={{env.SHOP_C}}&mode=fast&{{env.SHOP_QUERY}}&{{env.SHOP_QUERY_2}}";
     assert_eq!(imported.source.spec.url(), Some(url));
     // The last is `printf ada:p@ss | base64`.
     let values: Vec<_> = imported.secrets.into_values().flatten().collect();
-    assert_eq!(values, ["9f86d081884c7d659a2f", "abc", "YWRhOnBAc3M="]);
+    assert_eq!(values, ["swordfish", "abc", "dHVuYQ==", "pike", "YWRhOnBAc3M="]);
     assert!(values.iter().all(|value| !imported.source.document.text.contains(value)));
 }
 
@@ -120,6 +216,7 @@ fn a_credential_of_a_url_is_bound_where_the_relay_can_put_it() {
         ("http://ada:word@10.0.0.5:81/mcp", json!([["http://server:81"], null])),
         ("http://ada:word@127.0.0.1:81/mcp", json!([["127.0.0.1:81"], null])),
         ("https://shop.example/mcp?api_key=a%2Bc", unbound.clone()),
+        ("https://shop.example/mcp?team=sales", unbound.clone()),
         ("https://shop.example/9f86d081884c7d659a2f/mcp", unbound),
     ] {
         assert_eq!(secrets_of(import(url).unwrap().source.spec.permissions()), [expected], "{url}");

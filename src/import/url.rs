@@ -5,15 +5,36 @@ use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{Imported, credentials::Credentials, spec_name};
+use super::{
+    Imported,
+    config::Tools,
+    credentials::{Credentials, Stored},
+    harmless, spec_name,
+};
 use crate::{
     error::{Kind, Result},
     spec::{Route, network_entry, placeholder},
-    web,
+    text, web,
 };
 
 /// The parts of a host's name that do not tell one server from another.
 const USUAL_LABELS: [&str; 3] = ["api", "mcp", "www"];
+/// A header or a query parameter whose name ends so has its secret bound. Any other value may be an ordinary word, such
+/// as the name of a team, which binding would replace in every reply.
+const BOUND_ENDINGS: [&str; 12] = [
+    "auth",
+    "authorization",
+    "code",
+    "cookie",
+    "credential",
+    "credentials",
+    "key",
+    "password",
+    "secret",
+    "sig",
+    "signature",
+    "token",
+];
 
 #[derive(Default)]
 pub struct Request {
@@ -23,16 +44,19 @@ pub struct Request {
     pub headers: IndexMap<String, String>,
     /// The values of variables that the URL and the headers may name.
     pub variables: IndexMap<String, String>,
+    pub tools: Tools,
 }
 
-pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)) -> Result<Imported> {
-    let Request { url: given, name, mut headers, variables } = request;
+pub fn import(request: Request, stored: Stored) -> Result<Imported> {
+    let Request { url: given, name, mut headers, variables, tools } = request;
     let given = given.trim();
     let not_a_url = || Kind::Usage.error("this is not an HTTP URL").hint("write such as http://127.0.0.1:8790/mcp");
     let name = name.or_else(|| Some(default_name(&url::Url::parse(given).ok()?))).ok_or_else(not_a_url)?;
-    let mut credentials = Credentials::new(&name, stored);
-    headers.values_mut().for_each(|value| *value = credentials.resolve(value, &variables));
-    let parsed = url::Url::parse(&credentials.resolve(given, &variables)).ok();
+    let mut credentials = Credentials::new(&name, variables, stored);
+    if !headers.keys().all(|header| text::consists_of(header, "-_")) {
+        return Err(Kind::Usage.error("one of its headers has no proper name").hint("write it as a name and a value"));
+    }
+    let parsed = url::Url::parse(&credentials.resolve(given)).ok();
     let parsed = parsed.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(not_a_url)?;
     if parsed.authority().contains("$%7B") || parsed.host_str().is_some_and(|host| host.contains('$')) {
         return Err(Kind::Usage.error("the URL's host or user is a variable").hint("write it out"));
@@ -46,39 +70,58 @@ pub fn import(request: Request, stored: &(dyn Fn(&str) -> Option<String> + Sync)
     }
     // Parsing has encoded the braces of a variable in the path.
     let path = parsed.path().replace("$%7B", "${").replace("%7D", "}");
-    let path: Vec<_> = path.split('/').map(|segment| credentials.of_setting("", segment)).collect();
+    let path: Vec<_> = path.split('/').map(|segment| credentials.of_segment(segment)).collect();
     let query = parsed.query().map(|query| {
         let pairs = query.split('&').map(|pair| match pair.split_once('=') {
-            Some((key, value)) => format!("{key}={}", credentials.of_setting(key, value)),
-            None => credentials.of_setting("", pair),
+            // Base64 ends in `=`, and is no name.
+            Some((key, value)) if harmless::is_name(key) && !value.trim_matches('=').is_empty() => {
+                format!("{key}={}", credentials.of_setting(key, value))
+            }
+            _ => credentials.of_setting("query", pair),
         });
         format!("?{}", pairs.collect::<Vec<_>>().join("&"))
     });
     let url = format!("{origin}{}{}", path.join("/"), query.unwrap_or_default());
     let headers: IndexMap<_, _> =
-        headers.iter().map(|(key, value)| (key, credentials.of_setting(key, value))).collect();
+        headers.iter().map(|(key, value)| (key.as_str(), credentials.of_setting(key, value.trim()))).collect();
 
     let mut notes = vec!["its server must be running when it is approved, since smith then checks it".to_owned()];
     let secrets = credentials.secrets.iter().map(|(secret, value)| {
+        if value.is_some() && !is_sent_as_credential(secret, &url, &headers) {
+            return json!(secret);
+        }
         bound(secret, value.as_deref(), &url, &parsed).unwrap_or_else(|| {
             notes.push(format!("{secret} is not bound to the host, since smith cannot put it into that part of a URL"));
             json!(secret)
         })
     });
     let secrets: Vec<_> = secrets.collect();
-    let spec = json!({
+    let mut spec = json!({
         "name": name,
         "description": format!("The MCP server at {origin}"),
         "handler": { "server": { "url": url, "headers": headers } },
         "permissions": { "network": [network_entry(&origin)], "secrets": secrets },
     });
-    let is_local = parsed.host_str().is_some_and(web::is_loopback);
-    match (credentials.secrets.is_empty(), is_local) {
-        (true, false) => notes.push(format!("if the server uses OAuth, run `smith login {name}` first")),
-        (false, false) if parsed.scheme() == "http" => notes.push("its credential travels unencrypted".into()),
-        _ => {}
+    tools.write_into(&mut spec);
+    notes.extend(credentials.notes());
+    if !parsed.host_str().is_some_and(web::is_loopback) {
+        if !credentials.secrets.keys().any(|secret| is_sent_as_credential(secret, &url, &headers)) {
+            // A login comes before the approval, so it is given no secret.
+            let first = if url.contains("{{") { "write its URL out in the spec, and " } else { "" };
+            notes.push(format!("if the server uses OAuth, {first}run `smith login {name}` first"));
+        }
+        if !credentials.secrets.is_empty() && parsed.scheme() == "http" {
+            notes.push("its secrets travel unencrypted".into());
+        }
     }
     Ok(Imported { secrets: credentials.secrets, ..Imported::new(spec, notes, "correct the URL or the headers")? })
+}
+
+fn is_sent_as_credential(secret: &str, url: &str, headers: &IndexMap<&str, String>) -> bool {
+    let parameters = placeholder::url_parts(url).filter_map(|(key, part)| Some((key?.to_lowercase(), part)));
+    let mut places = headers.iter().map(|(key, value)| (key.to_lowercase(), value.as_str())).chain(parameters);
+    let placeholder = placeholder::of_variable(secret);
+    places.any(|(key, value)| value.contains(&placeholder) && BOUND_ENDINGS.iter().any(|ending| key.ends_with(ending)))
 }
 
 /// The entry of `permissions.secrets` that binds a secret to the server. `template` is its URL as the spec has it.

@@ -115,10 +115,19 @@ fn with_kind(kind: &str, mut handler: Value) -> Value {
 
 fn server(spec: &Spec) -> Option<Value> {
     let server = spec.server()?;
-    if let Some(url) = &server.url {
-        return Some(json!({ "kind": "server", "url": url, "headers": server.headers, "alias": server.alias() }));
+    let mut handler = if let Some(url) = &server.url {
+        json!({ "kind": "server", "url": url, "headers": server.headers, "alias": server.alias() })
+    } else {
+        let ecosystem = spec.ecosystem();
+        let dependencies = spec.dependencies();
+        let (package, _) = ecosystem.split(dependencies.first()?);
+        json!({ "kind": "server", "registry": ecosystem, "package": package, "bin": server.bin, "args": server.args })
+    };
+    if let Some(allowed) = &server.allow_tools {
+        handler["allowTools"] = json!(allowed);
     }
-    let (ecosystem, dependencies) = (spec.ecosystem(), spec.dependencies());
-    let (package, _) = ecosystem.split(dependencies.first()?);
-    Some(json!({ "kind": "server", "registry": ecosystem, "package": package, "bin": server.bin, "args": server.args }))
+    if !server.deny_tools.is_empty() {
+        handler["denyTools"] = json!(server.deny_tools);
+    }
+    Some(handler)
 }

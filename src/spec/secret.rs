@@ -36,9 +36,9 @@ pub struct BoundHost {
     pub unencrypted: bool,
 }
 
-/// `hosts:` with nothing after it must not pass for a secret that the tool may see.
-fn never_null<'de, D: serde::Deserializer<'de>>(hosts: D) -> Result<Option<List<String>>, D::Error> {
-    Ok(Some(Option::deserialize(hosts)?.unwrap_or_default()))
+/// A list that narrows, such as `hosts:`, must not pass for an absent one when nothing follows its key.
+pub(super) fn never_null<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Option<List<String>>, D::Error> {
+    Ok(Some(Option::deserialize(list)?.unwrap_or_default()))
 }
 
 impl Secret {

@@ -7,8 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Route, Scalar, Spec, handler::Scope, placeholder};
-use crate::{text, yaml::Fault};
+use super::{Route, Scalar, Spec, handler::Scope, placeholder, secret::never_null};
+use crate::{
+    text,
+    yaml::{Fault, List},
+};
 
 /// A tool reaches hosts by name, so a server whose URL has an address gets this one.
 const ALIAS: &str = "server";
@@ -32,6 +35,12 @@ pub struct Server {
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub headers: IndexMap<String, String>,
+    /// The only tools of the server that are listed and can be called, by their exact names.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "never_null")]
+    pub allow_tools: Option<List<String>>,
+    /// Tools that are neither listed nor callable, even if allowed. `*` stands for any text, and case is ignored.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub deny_tools: List<String>,
 }
 
 /// The entry of `permissions.network` that allows `url` and nothing else. `url` may have placeholders.

@@ -111,9 +111,12 @@ pub async fn check_ending(session: &Session) -> Result<[&'static str; 2]> {
 /// A rendered server must list exactly the spec, and a hand-written one the same names.
 fn check_listing(session: &Session, listed: &[Value], offer: Option<&Offer>, subject: &Subject) -> Result<()> {
     let spec = &subject.draft.source.spec;
-    if spec.server().is_some() {
+    if let Some(server) = spec.server() {
         let has_something = !listed.is_empty() || offer.is_some_and(Offer::has_more_than_tools);
-        return has_something.then_some(()).ok_or_else(|| failed(session, "tools/list", "the server has no tools"));
+        let is_narrowed = server.allow_tools.is_some() || !server.deny_tools.is_empty();
+        let problem =
+            if is_narrowed { "`allow_tools` and `deny_tools` leave it no tools" } else { "the server has no tools" };
+        return has_something.then_some(()).ok_or_else(|| failed(session, "tools/list", problem));
     }
     let comparable = |mut tools: Vec<Value>| {
         tools.sort_by_key(|tool| tool["name"].to_string());

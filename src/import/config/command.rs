@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::spec::Ecosystem;
+use crate::{import::harmless, spec::Ecosystem, text};
 
 /// Options of `npx` and `uvx` that change nothing about what runs.
 const HARMLESS: [&str; 14] = [
@@ -29,6 +29,8 @@ pub enum Launch {
     Bridge {
         url: String,
         headers: IndexMap<String, String>,
+        /// Patterns for the tools that it keeps from the client.
+        ignored: Vec<String>,
     },
 }
 
@@ -42,10 +44,13 @@ pub struct Package {
     pub args: Vec<String>,
 }
 
-/// The error is why it cannot be imported.
+/// The error is why it cannot be imported. It quotes only names, since any other word may be a credential.
 pub fn read(command: &str, args: Vec<String>) -> Result<Launch, String> {
     // Some clients take the whole line as the command.
     let is_whole_line = args.is_empty() && !command.contains('\\') && !command.starts_with('/');
+    if is_whole_line && command.contains(['"', '\'']) {
+        return Err("its command has quotes; put each of its arguments in `args`".into());
+    }
     let words: Vec<_> = if is_whole_line { command.split_whitespace().collect() } else { vec![command] };
     let words: Vec<&str> = words.into_iter().chain(args.iter().map(String::as_str)).collect();
     let program = words.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
@@ -55,7 +60,11 @@ pub fn read(command: &str, args: Vec<String>) -> Result<Launch, String> {
         ("npx" | "bunx", rest) | ("pnpm" | "yarn", ["dlx", rest @ ..]) => package(Ecosystem::Npm, rest),
         ("uvx", rest) | ("uv", ["tool", "run", rest @ ..]) => package(Ecosystem::Pypi, rest),
         ("smith", _) => Err("it is smith itself".into()),
-        _ => Err(format!("it runs `{program}`, and only `npx` and `uvx` commands and URLs can be imported")),
+        _ => {
+            let is_program = words.first().is_some_and(|path| harmless::is_spelled_as_path(path));
+            let named = if is_program { format!("`{program}`") } else { "another command".into() };
+            Err(format!("it runs {named}, and only `npx` and `uvx` commands and URLs can be imported"))
+        }
     }
 }
 
@@ -73,7 +82,8 @@ fn package(ecosystem: Ecosystem, words: &[&str]) -> Result<Launch, String> {
             ("--with", Ecosystem::Pypi) => extra.extend(attached.or_else(|| words.next())),
             // The base image decides the version.
             ("-p" | "--python", Ecosystem::Pypi) => drop(attached.or_else(|| words.next())),
-            _ => return Err(format!("smith has nothing like its option `{option}`")),
+            _ if harmless::is_option(option) => return Err(format!("smith has nothing like its option `{option}`")),
+            _ => return Err("smith has nothing like one of the options before its package".into()),
         }
     };
     let bin = (!packages.is_empty()).then(|| command.to_owned());
@@ -82,6 +92,11 @@ fn package(ecosystem: Ecosystem, words: &[&str]) -> Result<Launch, String> {
         packages.into_iter().chain(extra).map(|given| requirement(ecosystem, given)).collect();
     if requirements.iter().any(|one| !ecosystem.is_well_formed(one) || ecosystem.is_from_url(one)) {
         return Err("its package is a path or a URL, and not a name in the registry".into());
+    }
+    let has_more_words =
+        |one: &String| one.split_whitespace().skip(1).any(|word| word.starts_with(char::is_alphabetic));
+    if requirements.iter().any(has_more_words) || bin.as_ref().is_some_and(|bin| !text::consists_of(bin, "._-")) {
+        return Err("its package or program is more than a name; put each of its arguments in `args`".into());
     }
     let (requirement, args) = (requirements.remove(0), words.map(str::to_owned).collect::<Vec<_>>());
     if ecosystem.split(&requirement).0 == "mcp-remote" {
@@ -100,15 +115,14 @@ fn requirement(ecosystem: Ecosystem, given: &str) -> String {
 }
 
 fn bridge(args: &[String]) -> Result<Launch, String> {
-    let url = args
-        .iter()
-        .find(|word| word.starts_with("http") || word.starts_with("${"))
-        .ok_or("it gives mcp-remote no URL")?
-        .clone();
-    let headers = args.windows(2).filter(|pair| pair[0] == "--header").filter_map(|pair| pair[1].split_once(':'));
+    let is_url = |word: &&String| ["http://", "https://", "${"].iter().any(|start| word.starts_with(start));
+    let url = args.iter().find(is_url).ok_or("it gives mcp-remote no URL")?.clone();
+    let values_of = |option: &'static str| args.windows(2).filter(move |pair| pair[0] == option).map(|pair| &pair[1]);
+    let headers = values_of("--header").filter_map(|header| header.split_once(':'));
     Ok(Launch::Bridge {
         url,
         headers: headers.map(|(name, value)| (name.trim().into(), value.trim().into())).collect(),
+        ignored: values_of("--ignore-tool").cloned().collect(),
     })
 }
 
@@ -140,10 +154,10 @@ mod tests {
     }
 
     #[test]
-    fn a_bridge_gives_its_url_and_headers() {
+    fn a_bridge_gives_its_url_its_headers_and_the_tools_that_it_ignores() {
         let (url, headers) = ("https://shop.example/mcp".into(), [("X-Key".into(), "${KEY}".into())].into());
-        let line = "npx mcp-remote@0.1 https://shop.example/mcp --header X-Key:${KEY}";
-        assert_eq!(launch(line), Ok(Launch::Bridge { url, headers }));
+        let line = "npx mcp-remote@0.1 https://shop.example/mcp --header X-Key:${KEY} --ignore-tool delete*";
+        assert_eq!(launch(line), Ok(Launch::Bridge { url, headers, ignored: vec!["delete*".into()] }));
     }
 
     #[test]
@@ -154,9 +168,20 @@ mod tests {
             ("uvx --from git+https://hunter2@example.com/shop shop", "a path or a URL"),
             ("npx ./shop", "a path or a URL"),
             ("npx -y", "no package"),
+            ("KEY=hunter2 npx shop", "another command"),
+            ("npx -khunter2 shop", "one of the options"),
         ] {
             let given = launch(line).unwrap_err();
             assert!(given.contains(reason) && !given.contains("hunter2"), "{given}");
+        }
+        for (command, args) in [
+            ("/opt/shop --key hunter2", &[][..]),
+            ("npx shop --key 'a hunter2'", &[]),
+            ("npx", &["-p", "shop", "shop hunter2"]),
+            ("npx", &["shop@1 hunter2"]),
+        ] {
+            let given = read(command, args.iter().map(|&word| word.into()).collect()).unwrap_err();
+            assert!(!given.contains("hunter2"), "{given}");
         }
     }
 }

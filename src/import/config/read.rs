@@ -1,14 +1,21 @@
 //! The servers of a client's config, in the layouts that clients use. No error quotes the file, which holds credentials.
 
-use std::path::Path;
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::related::{self, Related};
 use crate::{
-    error::{Kind, OnPath, Result},
-    files, json, yaml,
+    error::{Error, Kind, OnPath, Result},
+    files,
+    host::Host,
+    import::{credentials, reference},
+    json, yaml,
 };
 
 /// Claude Code's own file also holds its history.
@@ -30,8 +37,6 @@ pub struct Entry {
     headers: IndexMap<String, String>,
     env_http_headers: IndexMap<String, String>,
     bearer_token_env_var: Option<String>,
-    disabled: bool,
-    enabled: Option<bool>,
     #[serde(flatten)]
     pub others: Map<String, Value>,
 }
@@ -50,18 +55,18 @@ impl Entry {
         Self::deserialize(&Value::from(fields)).ok()
     }
 
-    pub fn is_disabled(&self) -> bool {
-        self.disabled || self.enabled == Some(false)
-    }
-
     pub fn args(&self) -> Vec<String> {
         self.args.iter().map(json::as_text).collect()
     }
 
     pub fn env(&self) -> IndexMap<String, String> {
         let given = self.env.iter().filter(|(_, value)| !value.is_null());
-        let passed_on = self.env_vars.iter().map(|name| (name.clone(), format!("${{{name}}}")));
-        given.map(|(name, value)| (name.clone(), json::as_text(value))).chain(passed_on).collect()
+        let mut env: IndexMap<_, _> = given.map(|(name, value)| (name.clone(), json::as_text(value))).collect();
+        // `NAME: $NAME` is a reference however the name is spelled.
+        let naming_itself = self.env.iter().filter(|(name, value)| **value == format!("${name}"));
+        let passed_on = naming_itself.map(|(name, _)| name).chain(&self.env_vars);
+        env.extend(passed_on.map(|name| (name.clone(), format!("${{{name}}}"))));
+        env
     }
 
     pub fn headers(&self) -> IndexMap<String, String> {
@@ -70,35 +75,86 @@ impl Entry {
             self.bearer_token_env_var.iter().map(|name| ("Authorization".into(), format!("Bearer ${{{name}}}")));
         self.headers.clone().into_iter().chain(named).chain(bearer).collect()
     }
+
+    /// The secrets that stand for the variables which it takes from the client's environment.
+    fn inherited(&self) -> Vec<String> {
+        let env = self.env();
+        let is_own = |name: &str| env.get(name).is_some_and(|value| reference::find(value).next().is_none());
+        let settings = env.values().cloned().chain(self.args()).chain(self.headers().into_values());
+        let mut names = Vec::new();
+        for text in settings.chain(self.url.clone()).chain(self.command.clone()) {
+            let found = reference::find(&text).filter(|found| found.default.is_none() && !is_own(found.name));
+            names.extend(found.map(|found| credentials::secret_name(found.name)));
+        }
+        names
+    }
 }
 
-/// By name. `project` picks its own servers from Claude Code's file, which has them by folder.
-pub fn servers(path: &Path, project: &Path) -> Result<Map<String, Value>> {
-    let unreadable = |problem: &str| {
-        let error = Kind::Usage.error(format!("{} cannot be imported: {problem}", path.display()));
-        error
-            .hint("name an MCP client's config, such as .mcp.json, mcp.json or config.toml")
-            .with("file", path.to_string_lossy())
-    };
-    if !path.is_file() {
-        return Err(unreadable("there is no such file"));
+/// A client's config, with the other files in which that client keeps its switches.
+pub struct Config {
+    /// By name.
+    pub servers: Map<String, Value>,
+    pub(super) settings: Vec<Settings>,
+    /// The secrets that some server expects the user to set. No literal of another server may take such a name.
+    pub(super) inherited: HashSet<String>,
+}
+
+/// A file, or the part of Claude Code's file that is about one folder.
+pub(super) struct Settings {
+    pub file: PathBuf,
+    pub content: Value,
+}
+
+impl Config {
+    /// `project` picks its own servers from Claude Code's file, which has them by folder.
+    pub fn read(path: &Path, host: &Host, project: &Path) -> Result<Self> {
+        let unreadable = |problem: &str| {
+            let error = Kind::Usage.error(format!("{} cannot be imported: {problem}", path.display()));
+            error
+                .hint("name an MCP client's config, such as .mcp.json, mcp.json or config.toml")
+                .with("file", path.to_string_lossy())
+        };
+        if !path.is_file() {
+            return Err(unreadable("there is no such file"));
+        }
+        let mut settings = Vec::from(read_settings(path, project, unreadable)?);
+        let lists = settings.iter().flat_map(|settings| lists_of_servers(&settings.content));
+        let servers: Map<_, _> = lists.flatten().map(|(name, entry)| (name.clone(), entry.clone())).collect();
+        if servers.is_empty() {
+            return Err(unreadable("it lists no server under `mcpServers`, `servers` or `mcp_servers`"));
+        }
+
+        let Related { folder, files } = related::to(&host.working_dir.join(path), host, project);
+        for file in files.iter().filter(|file| file.is_file()) {
+            let unreadable = |problem: &str| {
+                let message = format!("{} may disable servers, and cannot be read: {problem}", file.display());
+                Kind::Usage.error(message).hint("correct it, and import again").with("file", file.to_string_lossy())
+            };
+            settings.extend(read_settings(file, &folder, unreadable)?);
+        }
+        let inherited = servers.values().filter_map(Entry::read).flat_map(|entry| entry.inherited()).collect();
+        Ok(Self { servers, settings, inherited })
     }
+}
+
+fn lists_of_servers(settings: &Value) -> impl Iterator<Item = &Map<String, Value>> {
+    PLACES.iter().filter_map(|place| settings.pointer(place)?.as_object())
+}
+
+pub(super) fn entries_named<'s>(name: &'s str, settings: &'s Value) -> impl Iterator<Item = &'s Value> {
+    lists_of_servers(settings).filter_map(move |servers| servers.get(name))
+}
+
+/// The whole file, and what it says of `folder`.
+fn read_settings(path: &Path, folder: &Path, unreadable: impl Fn(&str) -> Error) -> Result<[Settings; 2]> {
     let content = files::read_within(path, &mut { MAX_BYTES }).on("read", path)?;
     let content = content.ok_or_else(|| unreadable(&format!("it is over {} MiB", MAX_BYTES >> 20)))?;
     let text = yaml::decode_text(&content).map_err(|_| unreadable("it is not UTF-8 or UTF-16 text"))?;
     let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
     yaml::check_size(text.as_bytes(), is_toml).map_err(|problem| unreadable(&format!("it {problem}")))?;
-    let config = if is_toml { from_toml(&text) } else { from_json(&text) }.map_err(|problem| unreadable(&problem))?;
-
-    let of_project = &config["projects"][project.to_string_lossy().as_ref()]["mcpServers"];
-    let lists = PLACES.iter().filter_map(|place| config.pointer(place)).chain([of_project]);
-    let servers: Map<_, _> =
-        lists.filter_map(Value::as_object).flatten().map(|(name, entry)| (name.clone(), entry.clone())).collect();
-    if servers.is_empty() {
-        Err(unreadable("it lists no server under `mcpServers`, `servers` or `mcp_servers`"))
-    } else {
-        Ok(servers)
-    }
+    let whole = if is_toml { from_toml(&text) } else { from_json(&text) }.map_err(|problem| unreadable(&problem))?;
+    let of_folder = whole["projects"][folder.to_string_lossy().as_ref()].clone();
+    Ok([whole, of_folder].map(|content| Settings { file: path.into(), content }))
 }
 
 fn from_json(text: &str) -> Result<Value, String> {

@@ -27,10 +27,11 @@ export class Connection {
    * @param {Client} client
    * @param {number} timeoutMs
    * @param {(lists: Json) => void} report
+   * @param {(tool: string) => boolean} isOn
    */
-  constructor(client, timeoutMs, report) {
+  constructor(client, timeoutMs, report, isOn) {
     this.client = client;
-    this.lists = new Lists(client, timeoutMs, report);
+    this.lists = new Lists(client, timeoutMs, report, isOn);
     this.#isStateless = client.getProtocolEra() === "modern";
   }
 

@@ -30,6 +30,7 @@ export class Lists {
   #client;
   #timeoutMs;
   #report;
+  #isOn;
   /** @type {Set<Key>} The lists other than tools are read only if smith asks for them. */
   #followed = new Set(["tools"]);
   /** @type {Map<Key, { outdated: boolean, done: Promise<void> }>} */
@@ -41,11 +42,13 @@ export class Lists {
    * @param {Client} client
    * @param {number} timeoutMs
    * @param {(lists: Json) => void} report Hears each list that is new or has changed.
+   * @param {(tool: string) => boolean} isOn A tool that is off is left out, and only a listed tool can be called.
    */
-  constructor(client, timeoutMs, report) {
+  constructor(client, timeoutMs, report, isOn) {
     this.#client = client;
     this.#timeoutMs = timeoutMs;
     this.#report = report;
+    this.#isOn = isOn;
   }
 
   async followAll() {
@@ -117,6 +120,6 @@ export class Lists {
       if (!page.nextCursor || page.nextCursor === cursor) break;
       cursor = page.nextCursor;
     }
-    return items;
+    return key === "tools" ? items.filter(({ name }) => this.#isOn(name)) : items;
   }
 }

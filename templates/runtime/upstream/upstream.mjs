@@ -8,6 +8,7 @@ import { Question } from "./exchange.mjs";
 import { Exchanges } from "./exchanges.mjs";
 import { Failure, isServersError } from "./failure.mjs";
 import { PackageServer } from "./package.mjs";
+import { toolSwitches } from "./switches.mjs";
 import { UrlServer } from "./url.mjs";
 
 /**
@@ -205,7 +206,8 @@ export class Upstream {
     const unset = missingSecret(this.#manifest, this.#surroundings.env);
     if (unset) throw new Failure(unset);
     const client = await this.#source.open((transport, mode) => this.#handshake(transport, mode));
-    const connection = new Connection(client, this.#startTimeoutMs, (lists) => this.#surroundings.smith?.report(lists));
+    const report = (/** @type {Json} */ lists) => this.#surroundings.smith?.report(lists);
+    const connection = new Connection(client, this.#startTimeoutMs, report, toolSwitches(this.#manifest.server));
     client.fallbackNotificationHandler = async (notification) => this.#hear(connection, notification);
     client.onclose = () => this.#forget(connection);
     try {

@@ -128,10 +128,16 @@ export class UrlServer {
 
   #credentialRemedy() {
     const { name, secrets } = this.#manifest;
-    const text =
-      secrets.length > 0
-        ? `Store a valid ${secrets[0].name} with \`smith secret set ${secrets[0].name}\`.`
-        : `If it uses OAuth, run \`smith login ${name}\`. If it wants a token, import it again with --secret NAME.`;
+    const login = `If it uses OAuth, run \`smith login ${name}\`.`;
+    if (secrets.length === 0) {
+      return {
+        text: `${login} If it wants a token, import it again with --secret NAME.`,
+        key: "handler.server.headers",
+      };
+    }
+    const commands = secrets.map((secret) => `\`smith secret set ${secret.name}\``).join(" or ");
+    const sendsToken = Object.keys(this.#server.headers).some((header) => /^authorization$/i.test(header));
+    const text = `Store a valid value with ${commands}.${sendsToken ? "" : ` ${login}`}`;
     return { text, key: "handler.server.headers" };
   }
 }
