@@ -1,13 +1,23 @@
+use std::collections::HashSet;
+
 use serde_json::json;
 
-use super::{Report, Terminal, ask::ask, left::Left, output::bullets};
+use super::{
+    Report, Terminal,
+    ask::ask_on,
+    left::Left,
+    output::bullets,
+    secret,
+    terminal::{Tty, Unreachable},
+};
 use crate::{
     context::Context,
-    error::Result,
+    error::{Error, Result},
     factory::Options,
     ops::approve::{self, Approved},
+    revision::Revision,
     sandbox::Access,
-    trust::{Ask, Grant, Scope},
+    trust::{Ask, Grant, Scope, Secrets},
 };
 
 #[derive(clap::Args)]
@@ -24,7 +34,7 @@ pub struct Args {
     /// Let any tool of this project have the hosts, folders and secrets that this one asks for
     #[arg(long, conflicts_with_all = ["all", "any_revision"])]
     any_tool: bool,
-    /// Grant without a review or a question, as in a script of your own
+    /// Say yes in advance, in a script of the user's own. An agent leaves approval to the user
     #[arg(long)]
     yes: bool,
     /// Show every grant in force
@@ -38,14 +48,30 @@ enum Outcome {
     Declined(Ask),
 }
 
+/// One run of the command, over one tool or several.
+struct Approver<'a> {
+    cx: &'a Context,
+    terminal: &'a Terminal,
+    tty: Result<Tty, Unreachable>,
+    /// The scope that a flag has chosen.
+    chosen: Option<Scope>,
+    /// It answers each tool's first question, and no later one.
+    yes: bool,
+    offered_secrets: HashSet<String>,
+}
+
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     if args.list {
         return list(cx);
     }
     let chosen = args.any_tool.then_some(Scope::AnyTool).or(args.any_revision.then_some(Scope::AnyRevision));
-    let (mut done, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
+    let mut approver =
+        Approver { cx, terminal, tty: Tty::find(), chosen, yes: args.yes, offered_secrets: HashSet::new() };
+    let mut done = Vec::new();
+    let mut lines = Vec::new();
+    let mut left = Left::default();
     for label in args.name.map_or_else(|| approve::waiting_names(cx), |label| Ok(vec![label]))? {
-        match approve_one(cx, terminal, &label, chosen, args.yes).await {
+        match approver.approve(&label).await {
             Ok(Outcome::Approved(approved, scope, had_drifted)) => {
                 lines.push(describe(&approved, scope));
                 lines.extend(had_drifted.then(|| "The tools that its server lists now are the approved ones.".into()));
@@ -67,43 +93,67 @@ pub fn split_label(label: &str) -> (&str, Option<&str>) {
     label.split_once('@').map_or((label, None), |(name, id)| (name, Some(id)))
 }
 
-/// Without a terminal, the command itself is the answer to the first question, and to no later one.
-async fn approve_one(
-    cx: &Context,
-    terminal: &Terminal,
-    label: &str,
-    chosen: Option<Scope>,
-    mut yes: bool,
-) -> Result<Outcome> {
-    let ((name, id), scope) = (split_label(label), chosen.unwrap_or(Scope::ThisRevision));
-    let mut candidate = approve::select(cx, name, id)?;
-    loop {
-        let revision = candidate.revision.clone();
-        let drift = cx.project.drifts().get(name, &revision.id);
-        let consent = match candidate.ask(cx, scope)?.or_else(|| drift.as_ref().map(|_| Ask::about(&revision))) {
-            None => None,
-            Some(question) if std::mem::take(&mut yes) || !terminal.can_ask => Some(question.consent(scope)),
-            Some(question) => match ask(cx, terminal, question.clone(), chosen)? {
-                None => return Ok(Outcome::Declined(question)),
-                consent => consent,
-            },
-        };
-        let scope = consent.as_ref().map_or(scope, |consent| consent.scope());
-        let error = match candidate.register(cx, consent, Options::SHELL, &terminal.progress).await {
-            Ok(approved) => {
-                let had_drifted = drift.is_some();
-                if let Some(drift) = drift {
-                    approve::accept(cx, &revision, drift).await?;
+impl Approver<'_> {
+    async fn approve(&mut self, label: &str) -> Result<Outcome> {
+        let Self { cx, terminal, chosen, .. } = *self;
+        let (name, id) = split_label(label);
+        let scope = chosen.unwrap_or(Scope::ThisRevision);
+        let mut candidate = approve::select(cx, name, id)?;
+        let mut is_answered = self.yes;
+        loop {
+            let revision = candidate.revision.clone();
+            let drift = cx.project.drifts().get(name, &revision.id);
+            let question = candidate.ask(cx, scope)?.or_else(|| drift.as_ref().map(|_| Ask::about(&revision)));
+            let consent = match (question, &self.tty) {
+                (None, _) => None,
+                (Some(question), _) if is_answered => Some(question.consent(scope)),
+                (Some(question), Err(reason)) => return Err(unasked(question, *reason)),
+                (Some(question), Ok(tty)) => match ask_on(tty, cx, terminal, question.clone(), chosen)? {
+                    None => return Ok(Outcome::Declined(question)),
+                    consent => consent,
+                },
+            };
+            is_answered = false;
+            // Live tests run while the tool is registered, and they need the secrets.
+            self.offer_secrets(&revision).await?;
+            let scope = consent.as_ref().map_or(scope, |consent| consent.scope());
+            let error = match candidate.register(cx, consent, Options::SHELL, &terminal.progress).await {
+                Ok(approved) => {
+                    let had_drifted = drift.is_some();
+                    if let Some(drift) = drift {
+                        approve::accept(cx, &revision, drift).await?;
+                    }
+                    return Ok(Outcome::Approved(approved, scope, had_drifted));
                 }
-                return Ok(Outcome::Approved(approved, scope, had_drifted));
+                Err(error) => error,
+            };
+            match error.cause_of_type::<Ask>().filter(|_| self.tty.is_ok()) {
+                Some(next) => candidate = approve::select(cx, name, Some(&next.revision.id))?,
+                None => return Err(error),
             }
-            Err(error) => error,
-        };
-        match error.cause_of_type::<Ask>().filter(|_| terminal.can_ask) {
-            Some(next) => candidate = approve::select(cx, name, Some(&next.revision.id))?,
-            None => return Err(error),
         }
     }
+
+    /// Offers each missing secret once, but not to a script that passes `--yes`.
+    async fn offer_secrets(&mut self, revision: &Revision) -> Result<()> {
+        let Some(tty) = self.tty.as_ref().ok().filter(|_| !self.yes) else { return Ok(()) };
+        let host = &self.cx.host;
+        let secrets = Secrets::load(host)?;
+        for name in revision.access.secrets.iter().filter(|name| secrets.version(host, name).is_none()) {
+            if self.offered_secrets.insert(name.clone()) {
+                secret::offer(tty, self.terminal, host, name).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The error for a question that nobody could be asked.
+fn unasked(question: Ask, reason: Unreachable) -> Error {
+    let message = format!("{} was not approved: {reason}", question.revision.name);
+    // An agent reads this hint, so it does not name `--yes`.
+    let hint = format!("the user runs `{}` in a terminal of their own", question.command());
+    Error { message, ..question.into() }.hint(hint)
 }
 
 fn describe(Approved { name, version, revision, permissions, .. }: &Approved, scope: Scope) -> String {

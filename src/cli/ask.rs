@@ -1,6 +1,6 @@
 //! smith's question at a terminal.
 
-use super::{Terminal, output::say};
+use super::{Terminal, terminal::Tty};
 use crate::{
     context::Context,
     error::Result,
@@ -14,29 +14,42 @@ use crate::{
 const SCREEN_LINES: usize = 20;
 const KEYS: [(Scope, &str); 3] = [(Scope::ThisRevision, "y"), (Scope::AnyRevision, "r"), (Scope::AnyTool, "t")];
 
-/// Shows the review, and reads the answer. With nobody to ask, the answer is no.
-/// A `chosen` scope comes from a flag, and is what yes then means.
-pub fn ask(cx: &Context, terminal: &Terminal, ask: Ask, chosen: Option<Scope>) -> Result<Option<Consent>> {
-    if !terminal.can_ask {
-        return Ok(None);
-    }
+/// Asks if the command is interactive. With nobody to ask, the answer is no.
+pub fn ask(cx: &Context, terminal: &Terminal, ask: Ask) -> Result<Option<Consent>> {
+    terminal.interactive().map_or(Ok(None), |tty| ask_on(&tty, cx, terminal, ask, None))
+}
+
+/// Shows the review, and reads the answer. A `chosen` scope comes from a flag, and is what yes then means.
+pub fn ask_on(
+    tty: &Tty,
+    cx: &Context,
+    terminal: &Terminal,
+    ask: Ask,
+    chosen: Option<Scope>,
+) -> Result<Option<Consent>> {
     let review = review::of(cx, &ask.revision)?;
     let choices = match chosen {
         Some(scope) => vec![(scope, "y")],
         None => KEYS.into_iter().filter(|(scope, _)| ask.scopes().contains(scope)).collect(),
     };
-    terminal.clear();
     let text = review.to_string();
-    say(&format!("{text}\n"));
+    let mut question = format!("{text}\n\n");
     if text.lines().count() > SCREEN_LINES {
-        say(&format!("{}\n", review.asks));
+        question += &format!("{}\n\n", review.asks);
     }
     for (scope, key) in &choices {
-        say(&format!("  {key}  allows it for {}", scope.describe(&ask.revision.name)));
+        question += &format!("  {key}  allows it for {}\n", scope.describe(&ask.revision.name));
     }
-    let answer = terminal.read_answer("Allow it? [y/N] ");
+    question += "Allow it? [y/N] ";
+    // A question that could not be shown, or an answer that could not be read, is no yes.
+    let answer = terminal.pausing(|| tty.read_line(&question)).unwrap_or_default();
+    Ok(scope_of(&answer, &choices).map(|scope| ask.consent(scope)))
+}
+
+fn scope_of(answer: &str, choices: &[(Scope, &str)]) -> Option<Scope> {
+    let answer = answer.trim().to_lowercase();
     let answer = if answer == "yes" { "y" } else { &answer };
-    Ok(choices.into_iter().find(|(_, key)| *key == answer).map(|(scope, _)| ask.consent(scope)))
+    choices.iter().find(|(_, key)| *key == answer).map(|(scope, _)| *scope)
 }
 
 /// Creates a tool, and asks as often as it needs approval: again, if its lock asks for more.
@@ -67,9 +80,23 @@ pub async fn repeat_with_consent<T>(
     loop {
         let outcome = attempt(consent).await;
         let question = outcome.as_ref().map_or_else(|error| error.cause_of_type().cloned(), &question_in);
-        consent = question.map(|question| ask(cx, terminal, question, None)).transpose()?.flatten();
+        consent = question.map(|question| ask(cx, terminal, question)).transpose()?.flatten();
         if consent.is_none() {
             return outcome;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{KEYS, Scope, scope_of};
+
+    #[test]
+    fn only_an_offered_key_is_a_yes() {
+        assert_eq!(scope_of(" YES ", &KEYS), Some(Scope::ThisRevision));
+        assert_eq!(scope_of("r", &KEYS), Some(Scope::AnyRevision));
+        for answer in ["", "n", "ye", "y n", "yes, but", "t"] {
+            assert_eq!(scope_of(answer, &KEYS[..2]), None, "{answer}");
         }
     }
 }

@@ -1,22 +1,14 @@
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
-use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use serde_json::json;
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    signal::unix::{SignalKind, signal},
-};
 
-use super::{Report, output::say};
+use super::{Report, Terminal, output::say, terminal::Tty};
 use crate::{
     error::{Kind, Result},
     host::{Host, SecretStore},
     spec::is_variable_name,
     trust::{Change, Secrets},
 };
-
-/// What a shell reports for a program that Ctrl-C has ended.
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,20 +40,12 @@ pub async fn run(args: Args, host: &Host) -> Result<Report> {
                     .error("give only the secret's name, such as API_TOKEN: other users can see a command line");
                 return Err(error.hint("type the value at the prompt, or pipe it in"));
             }
-            let Some(value) = read_value(&name).await.transpose() else {
-                say("\nNothing was stored.");
-                return Ok(Report::default().exit_code(INTERRUPTED));
-            };
-            let value = value.ok().filter(|value| !value.is_empty() && !value.contains('\0'));
+            let value = usable(read_value(&name));
             let value = value.ok_or_else(|| {
                 Kind::Usage.error("the value is empty or is not text").hint("type it at the prompt, or pipe it in")
             })?;
             let store = change(host, &name, Some(value)).await?.store;
-            let place = match store {
-                SecretStore::Keychain => "the system's keychain".into(),
-                SecretStore::File => Secrets::path(host).display().to_string(),
-            };
-            Ok(Report::new(json!({ "name": name, "store": store }), format!("stored {name} in {place}")))
+            Ok(Report::new(json!({ "name": name, "store": store }), stored(host, &name, store)))
         }
         Action::List => {
             let secrets = Secrets::load(host)?;
@@ -82,26 +66,38 @@ async fn change(host: &Host, name: &str, value: Option<String>) -> Result<Change
     Ok(change)
 }
 
-/// `None` if the prompt is interrupted.
-async fn read_value(name: &str) -> io::Result<Option<String>> {
-    let value = if io::stdin().is_terminal() { prompt(name).await? } else { Some(io::read_to_string(io::stdin())?) };
-    Ok(value.map(|value| value.trim_end_matches(['\r', '\n']).into()))
+/// Lets the user type the value of a secret that is not set, or go on without it.
+pub async fn offer(tty: &Tty, terminal: &Terminal, host: &Host, name: &str) -> Result<()> {
+    let value = terminal.pausing(|| {
+        tty.show(&format!("The secret {name} is not set. Type it to store it, or press Enter to go on without.\n"))?;
+        prompt(tty, name)
+    });
+    let outcome = match usable(value) {
+        Some(value) => stored(host, name, change(host, name, Some(value)).await?.store),
+        None => format!("Nothing was stored: `smith secret set {name}` does that later."),
+    };
+    let _ = tty.show(&format!("{outcome}\n"));
+    Ok(())
 }
 
-/// Signals are caught, since one that ended smith here would leave the terminal without its echo.
-async fn prompt(name: &str) -> io::Result<Option<String>> {
-    let mut signals = [signal(SignalKind::interrupt())?, signal(SignalKind::quit())?, signal(SignalKind::terminate())?];
-    let usual = tcgetattr(io::stdin())?;
-    let mut hidden = usual.clone();
-    hidden.local_modes = (hidden.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-    tcsetattr(io::stdin(), OptionalActions::Now, &hidden)?;
-    let _ = write!(io::stderr(), "Value of {name}: ");
+fn stored(host: &Host, name: &str, store: SecretStore) -> String {
+    match store {
+        SecretStore::Keychain => format!("stored {name} in the system's keychain"),
+        SecretStore::File => format!("stored {name} in {}", Secrets::path(host).display()),
+    }
+}
 
-    let (mut stdin, mut value) = (BufReader::new(tokio::io::stdin()), String::new());
-    let read = tokio::select! {
-        read = stdin.read_line(&mut value) => Some(read),
-        _ = futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))) => None,
-    };
-    tcsetattr(io::stdin(), OptionalActions::Now, &usual)?;
-    Ok(read.transpose()?.map(|_| value))
+fn usable(value: io::Result<String>) -> Option<String> {
+    value.ok().filter(|value| !value.is_empty() && !value.contains('\0'))
+}
+
+fn read_value(name: &str) -> io::Result<String> {
+    if io::stdin().is_terminal() {
+        return prompt(&Tty::of_stdin()?, name);
+    }
+    Ok(io::read_to_string(io::stdin())?.trim_end_matches(['\r', '\n']).into())
+}
+
+fn prompt(tty: &Tty, name: &str) -> io::Result<String> {
+    tty.read_hidden(&format!("Value of {name}: "))
 }

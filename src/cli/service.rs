@@ -40,8 +40,7 @@ pub async fn start(StartArgs { name, port, grant }: StartArgs, cx: &Context, ter
     let record = repeat_with_consent(cx, terminal, consent, build, |_| None).await?;
     let revision = service::revision(cx, &record, id)?;
     if let Some(question) = cx.grants().decide(&revision, None)?.ask() {
-        let consent =
-            if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question, None)? };
+        let consent = if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question)? };
         if let Some(consent) = consent {
             approve::grant(cx, &consent).await?;
             say(&format!("approved {} to:\n{}", revision.label(), bullets(revision.access.describe(), 2)));

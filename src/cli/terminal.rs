@@ -1,11 +1,12 @@
-//! Progress and questions, on stderr.
+//! Progress on stderr, and questions on the user's terminal.
 
-use std::{
-    io::{self, IsTerminal, Write},
-    time::Duration,
-};
+mod echo;
+mod tty;
+
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+pub use tty::{Tty, Unreachable};
 
 use super::output::{describe, escape_controls, say};
 use crate::{
@@ -16,7 +17,7 @@ use crate::{
 pub struct Terminal {
     spinner: ProgressBar,
     pub progress: Progress,
-    pub can_ask: bool,
+    is_interactive: bool,
 }
 
 impl Terminal {
@@ -38,7 +39,7 @@ impl Terminal {
             Event::Detail(detail) => shown.set_message(escape_controls(detail).replace('\n', " ")),
             Event::Note(note) => shown.suspend(|| say(&format!("note: {note}"))),
         });
-        Self { spinner, progress, can_ask: !as_json && io::stdin().is_terminal() && io::stderr().is_terminal() }
+        Self { spinner, progress, is_interactive: !as_json && tty::has_the_streams() }
     }
 
     pub fn clear(&self) {
@@ -56,13 +57,17 @@ impl Terminal {
         if errors.is_empty() { first } else { first.with("others", errors) }
     }
 
-    /// A line, trimmed and in lower case.
-    pub fn read_answer(&self, prompt: &str) -> String {
-        let _ = write!(io::stderr(), "{prompt}");
-        let mut answer = String::new();
-        let _ = io::stdin().read_line(&mut answer);
+    /// Gives the terminal only if a person is plainly running the command. That is for commands whose job is not to ask.
+    pub fn interactive(&self) -> Option<Tty> {
+        self.is_interactive.then(Tty::find)?.ok()
+    }
+
+    /// Keeps the spinner off the screen during `dialogue`.
+    pub fn pausing<T>(&self, dialogue: impl FnOnce() -> T) -> T {
+        self.clear();
+        let outcome = dialogue();
         self.spinner.reset();
-        answer.trim().to_lowercase()
+        outcome
     }
 }
 

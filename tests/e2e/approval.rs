@@ -43,6 +43,130 @@ fn the_prompt_shows_the_code_whole_and_then_what_has_changed() {
     assert_eq!([&shown["revision"], &shown["pending"]["revision"]], [&first["revision"], &second["revision"]]);
 }
 
+#[track_caller]
+fn assert_no_grant(project: &Project) {
+    assert_eq!(project.json(&["approve", "--list"], 0)["grants"], json!([]));
+}
+
+#[test]
+fn with_no_terminal_only_the_flag_is_a_yes() {
+    let project = Project::new();
+    let created = project.create(&node_spec("unasked", "'ran'", READS), &[], 0);
+    let label = label(&created);
+    let ways: [&[&str]; 5] =
+        [&["unasked"], &[&label], &["--all"], &["unasked", "--any-revision"], &["unasked", "--any-tool"]];
+    for (way, piped) in ways.into_iter().zip(["n\n", "y\n", "y\n", "", "yes\n"]) {
+        let refused = run(&mut project.command(&[&["approve"], way].concat()), piped).expect(7);
+        assert_has(&refused.stderr, "there is no terminal");
+        assert_has(&refused.stderr, &format!("smith approve {label}"));
+        assert!(!refused.stderr.contains("--yes"), "an agent reads this: {refused:?}");
+    }
+    let error = &project.json(&["approve", "unasked"], 7)["error"];
+    assert_eq!([&error["kind"], &error["approve"]], [&json!("needs_approval"), &created["approve"]]);
+    assert_no_grant(&project);
+    project.json(&["call", "unasked"], 7);
+
+    project.json(&["approve", "unasked", "--yes"], 0);
+    assert_eq!(project.call(&["unasked"]), "ran");
+    // Nothing is left to ask.
+    project.json(&["approve", "unasked"], 0);
+    project.json(&["approve", "--all"], 0);
+}
+
+#[test]
+fn approve_asks_on_the_terminal_wherever_its_streams_lead() {
+    let project = Project::new();
+    project.create(&node_spec("piped", "'its code'", READS), &[], 0);
+    let lines = [
+        "echo n | smith approve piped",
+        "echo y | smith approve piped",
+        "smith approve piped | cat",
+        "smith approve --all </dev/null >/dev/null 2>&1",
+        "smith approve piped --json >answer.json",
+    ];
+    for line in lines {
+        let screen = project.in_shell(line, "n\n").stdout;
+        assert_has(screen.split_once(QUESTION).expect(line).0, "'its code'");
+        assert_no_grant(&project);
+    }
+    // The end of the input is no answer, and nor is a letter without Enter.
+    project.in_shell(lines[1], "");
+    project.in_shell(lines[1], "y\x04\x04");
+    assert_no_grant(&project);
+
+    project.in_shell(lines[4], "y\n").expect(0);
+    let answer: Value = serde_json::from_str(&project.read("answer.json")).unwrap();
+    assert_eq!(answer["tools"][0]["approved"], true);
+    assert_eq!(project.call(&["piped"]), "its code");
+}
+
+#[test]
+fn keys_that_are_meant_for_another_program_are_no_answer() {
+    let project = Project::new();
+    project.create(&node_spec("shared-keys", "1", READS), &[], 0);
+    for (line, reason) in [
+        ("stty -icanon; smith approve shared-keys", "another program is reading the terminal"),
+        ("set -m; smith approve shared-keys & wait $!", "in the background"),
+    ] {
+        assert_has(project.in_shell(line, "y\n").expect(7).stdout, reason);
+    }
+    assert_no_grant(&project);
+
+    // As under `su -c`, the terminal is there but is not the controlling one.
+    project.in_shell(&format!("setsid -w {SMITH} approve shared-keys"), "y\n").expect(0);
+    project.call(&["shared-keys"]);
+}
+
+#[test]
+fn no_other_command_takes_piped_text_for_a_yes() {
+    let project = Project::new();
+    project.create(&node_spec("others", "1", &format!("{READS}\ndocker: {{ transport: http }}")), &[], 0);
+    for (command, code) in [("create others", 0), ("sync", 0), ("start others", 7), ("call others", 7)] {
+        project.in_shell(&format!("echo y | smith {command}"), "").expect(code);
+        project.in_shell(&format!("smith {command} --json"), "y\n").expect(code);
+    }
+    assert_no_grant(&project);
+}
+
+#[test]
+fn approve_offers_to_store_each_secret_that_the_tool_lacks() {
+    let project = Project::new().with_env("EXPORTED", "from the shell");
+    let secrets = "permissions: { secrets: [EXPORTED, NEEDED, { name: SPARE, optional: true }] }";
+    let spec = node_spec("lacking", "process.env.NEEDED.length", secrets);
+    project.create(&spec.replace("tests: [", "tests: [{ live: true, expect: 13 }, "), &[], 7);
+    assert!(!project.at_terminal("approve lacking", "n\n").stdout.contains("Value of"));
+    assert!(!project.at_terminal("approve lacking --yes", "").expect(2).stdout.contains("Value of"));
+
+    let mut asking = project.terminal(&format!("{SMITH} approve lacking --json | cat"));
+    let mut asking = Owned::spawn(asking.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped()));
+    let mut screen = String::new();
+    for (prompt, typed) in [(QUESTION, "y\n"), ("Value of NEEDED: ", "a-typed-value\n"), ("Value of SPARE: ", "\n")] {
+        screen += &read_until(asking.0.stdout.as_mut().unwrap(), prompt);
+        asking.0.stdin.as_mut().unwrap().write_all(typed.as_bytes()).unwrap();
+    }
+    asking.0.stdout.as_mut().unwrap().read_to_string(&mut screen).unwrap();
+    assert!(!screen.contains("a-typed-value") && !screen.contains("Value of EXPORTED"), "{screen}");
+    assert_eq!(project.json(&["secret", "list"], 0)["secrets"], json!(["NEEDED"]));
+    assert_eq!(project.call(&["lacking"]), r#"{"result":13}"#);
+}
+
+#[test]
+fn ctrl_c_still_ends_approve_after_it_has_offered_a_secret() {
+    let project = Project::new();
+    for name in ["ended-a", "ended-b"] {
+        project.create(&node_spec(name, "1", "permissions: { secrets: [{ name: SPARE, optional: true }] }"), &[], 0);
+    }
+    let mut asking = project.terminal(&format!("trap : INT; {SMITH} approve --all; echo \"code $?.\""));
+    let mut asking = Owned::spawn(asking.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped()));
+    for (prompt, typed) in [(QUESTION, "y\n"), ("Value of SPARE: ", "\n"), (QUESTION, "\x03")] {
+        read_until(asking.0.stdout.as_mut().unwrap(), prompt);
+        asking.0.stdin.as_mut().unwrap().write_all(typed.as_bytes()).unwrap();
+    }
+    read_until(asking.0.stdout.as_mut().unwrap(), "code 130.");
+    project.call(&["ended-a"]);
+    project.json(&["call", "ended-b"], 7);
+}
+
 #[test]
 fn list_and_show_name_the_same_revision_of_a_built_in_tool_that_is_not_created() {
     let project = Project::new();

@@ -31,7 +31,7 @@ describe("the review", () => {
     await sees("Copied");
     const command = await page.evaluate("navigator.clipboard.readText()");
     assert.equal(command, `smith approve weather@${revision}`);
-    smith(command.split(" ").slice(1));
+    smith([...command.split(" ").slice(1), "--yes"]);
     await sees("Nothing waits for your approval");
     assert.equal(smith(["call", "weather"]).content[0].text, "rainy");
   });

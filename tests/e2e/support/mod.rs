@@ -13,6 +13,7 @@ mod wrapped;
 use std::{
     fs,
     io::Write,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     time::{Duration, Instant},
@@ -77,6 +78,11 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(SMITH);
         self.with_own_settings(command.args(args));
+        if args.contains(&"approve") {
+            // It would ask on the terminal of whoever runs the tests. Other commands stay within reach of their Ctrl-C.
+            // SAFETY: the closure makes one system call, and allocates nothing.
+            unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+        }
         command
     }
 
@@ -102,6 +108,11 @@ impl Project {
     /// Runs at a terminal, where `typed` is typed. The whole screen is in `stdout`.
     pub fn at_terminal(&self, args: &str, typed: &str) -> Ran {
         run(&mut self.terminal(&format!("{SMITH} {args}")), typed)
+    }
+
+    /// Runs a shell `line` at a terminal, in which `smith` is the program under test.
+    pub fn in_shell(&self, line: &str, typed: &str) -> Ran {
+        run(&mut self.terminal(&format!("smith() {{ {SMITH} \"$@\"; }}; {line}")), typed)
     }
 
     /// A shell `line` on a pseudo-terminal.
