@@ -75,6 +75,22 @@ pub struct Args {
     background: Option<PathBuf>,
 }
 
+impl Args {
+    pub fn policy(&self, cx: &Context) -> Result<Policy> {
+        let policy = Policy {
+            list_all: self.all,
+            may_create: !self.no_create && !self.read_only,
+            read_only: self.read_only,
+            allow: self.allow.clone(),
+            deny: self.deny.clone(),
+            max_running: self.max_running.get().into(),
+            idle: self.idle_timeout.0,
+            max_result: self.max_result,
+        };
+        policy.check_patterns(cx).map(|()| policy)
+    }
+}
+
 fn parse_max_result(text: &str) -> Result<usize, String> {
     let Size(bytes) = text.to_owned().try_into()?;
     let fits = (MIN_ANSWER_BYTES as u64..=MAX_RESULT_BYTES).contains(&bytes);
@@ -86,16 +102,7 @@ pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
     if let Some(socket) = &args.background {
         return serve_in_background(cx, socket, args.idle_timeout.0, stop_signal).await;
     }
-    let policy = Policy {
-        list_all: args.all,
-        may_create: !args.no_create && !args.read_only,
-        read_only: args.read_only,
-        allow: args.allow,
-        deny: args.deny,
-        max_running: args.max_running.get().into(),
-        idle: args.idle_timeout.0,
-        max_result: args.max_result,
-    };
+    let policy = args.policy(&cx)?;
     let gateway = Gateway::start(cx, policy)?;
     gateway.cx.project.results().expire();
     tokio::spawn(Arc::clone(&gateway).download_model());

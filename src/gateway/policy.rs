@@ -1,10 +1,18 @@
 //! How the user has narrowed the gateway.
 
+mod known;
+mod slips;
+
 use std::{num::NonZeroU16, time::Duration};
 
 use rmcp::model::Tool;
 
-use crate::error::{Error, Kind, Result};
+use super::permanent;
+use crate::{
+    context::Context,
+    error::{Error, Kind, Result},
+    text,
+};
 
 pub const DEFAULT_MAX_RUNNING: NonZeroU16 = NonZeroU16::new(16).unwrap();
 pub const LEFT_OUT: &str = "this gateway's allow and deny lists leave it out";
@@ -40,6 +48,27 @@ impl Default for Policy {
 }
 
 impl Policy {
+    /// Refuses a misspelt pattern, which would deny or allow nothing without a sign.
+    pub fn check_patterns(&self, cx: &Context) -> Result<()> {
+        let patterns: Vec<_> = self.allow.iter().chain(&self.deny).collect();
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        if let Some(own) = self.deny.iter().find(|pattern| permanent::NAMES.contains(&pattern.as_str())) {
+            let error = Kind::Usage.error(format!("--deny does not apply to {own}, which is the gateway's own tool"));
+            return Err(error.hint("name the project's tools; --no-create leaves out smith_create"));
+        }
+        let known = known::read(cx, &patterns);
+        for (option, patterns) in [("--allow", &self.allow), ("--deny", &self.deny)] {
+            for pattern in patterns {
+                let Some(hint) = slips::hint(pattern, &known) else { continue };
+                let error = Kind::Usage.error(format!("{option} `{}` matches nothing", text::head(pattern, 200)));
+                return Err(error.hint(hint));
+            }
+        }
+        Ok(())
+    }
+
     pub fn check(&self, name: &str, tool: &str, only_reads: bool) -> Result<()> {
         if self.denies(name, tool) || !self.allows(name, tool) {
             Err(refusal(name, tool, LEFT_OUT))

@@ -188,6 +188,35 @@ fn options_narrow_every_way_in() {
 }
 
 #[test]
+fn a_misspelt_pattern_is_refused_with_the_near_name() {
+    let project = Project::new();
+    project.create(&node_spec("shop", "'deleted'", "mcp: { tool_name: deleteItem }"), &[], 0);
+    project.write(format!("{MCPSMITH}/tools/unbuilt.yaml"), node_spec("unbuilt", "1", "mcp: { tool_name: dropAll }"));
+    for option in ["--deny", "--allow"] {
+        for (pattern, near) in [
+            ("shop/delete_item", "`shop/deleteItem`"),
+            ("shop,delete_item", "`deleteItem`"),
+            ("shop/delete_*", "`shop/deleteItem`"),
+            ("shop/remove", "shop has deleteItem"),
+            ("shpo/*", "`shop/*`"),
+            ("unbuilt/drop_all", "`unbuilt/dropAll`"),
+            ("csv_query", "`csv-query`"),
+        ] {
+            let error = &project.json(&["serve", option, pattern], 2)["error"];
+            assert_has(&error["message"], option);
+            assert_has(&error["hint"], near);
+        }
+    }
+    assert_has(&project.json(&["serve", "--deny", "smith_create"], 2)["error"]["hint"], "--no-create");
+
+    let mut peer = project.serve(&["--deny", "shop/deleteItem,billing,ledger/refund,*/purge_*"]);
+    project.create(&node_spec("billing", "1", ""), &[], 0);
+    for name in ["shop", "billing"] {
+        assert_has(&peer.refusal("smith_call", json!({ "name": name }))["message"], "allow and deny lists");
+    }
+}
+
+#[test]
 fn a_spec_from_a_client_grants_itself_nothing_and_reads_no_host_file() {
     let (project, other) = (Project::new(), Project::new());
     other.create(&node_spec("from-mcp", "'the other project'", ""), &[], 0);
