@@ -1,15 +1,22 @@
+mod options;
+
 use clap::{
-    ValueEnum,
+    Parser, ValueEnum,
     builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
+use options::Options;
 use serde_json::{Value, json};
 
-use super::{Report, output::say};
+use super::{Cli, Command, Report, output::say};
 use crate::{
-    clients::{Client, Connection, Outcome, guard, skill},
+    clients::{
+        Client, Connection, Outcome,
+        guard::{self, Choice},
+        skill,
+    },
     context::Context,
-    error::{Kind, Result},
-    gateway::ADVISED_RESULT_BYTES,
+    error::{Error, Kind, Result},
+    text::shell_line,
 };
 
 #[derive(clap::Args)]
@@ -23,10 +30,13 @@ pub struct Args {
     /// Take smith out of the client's config, or remove the skill
     #[arg(long)]
     remove: bool,
-    /// For claude-code and skill: have Claude Code ask before a command that grants, and keep it out of smith's state
+    /// For claude-code and skill: have Claude Code ask before a command that grants, and keep it out of smith's state [default]
     #[arg(long)]
     guard: bool,
-    /// Options for `smith serve`
+    /// Neither write nor remove the guard
+    #[arg(long, conflicts_with = "guard")]
+    no_guard: bool,
+    /// Options for `smith serve`, in place of the entry's [default: those that it has]
     #[arg(last = true)]
     options: Vec<String>,
 }
@@ -35,6 +45,16 @@ pub struct Args {
 enum Target {
     Client(Client),
     Skill,
+}
+
+impl Args {
+    fn guard(&self) -> Choice {
+        let has_rules = matches!(self.target, Target::Client(Client::ClaudeCode) | Target::Skill);
+        if self.no_guard || !has_rules {
+            return Choice::Untouched;
+        }
+        if self.guard { Choice::Named } else { Choice::Usual }
+    }
 }
 
 fn targets() -> impl TypedValueParser<Value = Target> {
@@ -56,17 +76,49 @@ async fn connect_client(client: Client, args: &Args, cx: &Context) -> Result<Rep
         return Err(error.hint("leave out --guard, and have the client ask before it runs shell commands"));
     }
     let connection = Connection { client, host: &cx.host, project: &cx.project };
-    let has_limit = args.options.iter().any(|option| option.split('=').next() == Some("--max-result"));
-    let limit = (!has_limit).then(|| ["--max-result".to_owned(), ADVISED_RESULT_BYTES.to_string()]);
-    let options: Vec<_> = args.options.iter().cloned().chain(limit.into_iter().flatten()).collect();
-    let (entry, file) = (connection.entry(&options)?, cx.project.label(&connection.path()));
+    let file = cx.project.label(&connection.path());
+    let options = Options::choose(&connection.options(), &args.options);
+    let entry = connection.entry(&options.words)?;
     let report = json!({ "client": client, "file": file, "entry": entry });
+    if args.remove {
+        let outcome = connection.apply(None, args.guard()).await?;
+        return Ok(applied(report, outcome, Vec::new(), args, cx));
+    }
+    let are_kept = args.options.is_empty();
+    check(&options.words, cx).map_err(|error| if are_kept { in_kept_options(error, &file) } else { error })?;
     if args.print {
         return Ok(printed(report, connection.printed(&entry)?, args, cx));
     }
-    let outcome = connection.apply((!args.remove).then_some(&entry), args.guard).await?;
-    let notes = if args.remove { Vec::new() } else { connection.notes(&entry) };
-    Ok(applied(report, &outcome, notes, args, cx))
+    let outcome = connection.apply(Some(&entry), args.guard()).await?;
+    let mut notes = connection.notes(&entry);
+    if are_kept && !options.are_default() {
+        notes.push(format!("the gateway keeps its options: {}", shell_line(&options.words)));
+    }
+    if !options.dropped.is_empty() {
+        notes.push(format!("the gateway no longer has these options: {}", options.dropped.join(" ")));
+    }
+    Ok(applied(report, outcome, notes, args, cx))
+}
+
+/// Refuses what `smith serve` would, since a client seldom shows why its server did not start.
+fn check(options: &[String], cx: &Context) -> Result<()> {
+    let cli = Cli::try_parse_from(["smith", "serve"].into_iter().chain(options.iter().map(String::as_str)));
+    let cli = cli.map_err(|misuse| {
+        let message = misuse.to_string();
+        let problem = message.lines().next().and_then(|line| line.strip_prefix("error: "));
+        let message = format!("`smith serve` would not start: {}", problem.unwrap_or("it would only print its help"));
+        Kind::Usage.error(message).hint("`smith serve --help` lists its options")
+    })?;
+    let Command::Serve(serve) = cli.command else { return Ok(()) };
+    serve.policy(cx).map(drop)
+}
+
+fn in_kept_options(error: Error, file: &str) -> Error {
+    let message = format!(
+        "{}. That option is kept from {file}: mend it there, or give all the options anew after `--`",
+        error.message
+    );
+    Error { message, ..error }
 }
 
 async fn write_skill(args: &Args, cx: &Context) -> Result<Report> {
@@ -79,24 +131,32 @@ async fn write_skill(args: &Args, cx: &Context) -> Result<Report> {
         report["skill"] = skill::TEXT.into();
         return Ok(printed(report, skill::TEXT.trim_end().into(), args, cx));
     }
-    let outcome = skill::apply(&cx.host, &cx.project, !args.remove, args.guard).await?;
-    Ok(applied(report, &outcome, Vec::new(), args, cx))
+    let outcome = skill::apply(&cx.host, &cx.project, !args.remove, args.guard()).await?;
+    Ok(applied(report, outcome, Vec::new(), args, cx))
 }
 
 fn printed(mut report: Value, mut text: String, args: &Args, cx: &Context) -> Report {
-    if args.guard {
-        let settings = guard::settings(&cx.host);
-        text += &format!("\nIn {}:\n{settings:#}", guard::FILE);
-        report["guard"] = json!({ "file": guard::FILE, "settings": settings });
+    if args.guard() == Choice::Untouched {
+        return Report::new(report, text);
     }
+    let settings = guard::settings(&cx.host);
+    let rules = format!("In {}:\n{settings:#}", guard::FILE);
+    // Unless the rules were asked for, stdout can be saved as the config or the skill.
+    if args.guard {
+        text += &format!("\n{rules}");
+    } else {
+        say(&rules);
+    }
+    report["guard"] = json!({ "file": guard::FILE, "settings": settings });
     Report::new(report, text)
 }
 
-fn applied(mut report: Value, outcome: &Outcome, mut notes: Vec<String>, args: &Args, cx: &Context) -> Report {
+fn applied(mut report: Value, outcome: Outcome, mut notes: Vec<String>, args: &Args, cx: &Context) -> Report {
     let [changed, kept] =
         [&outcome.changed, &outcome.kept].map(|paths| Vec::from_iter(paths.iter().map(|path| cx.project.label(path))));
     let remedy = if args.remove { "delete it yourself" } else { "to get smith's own, delete it and connect again" };
     notes.extend(kept.iter().map(|file| format!("{file} has been edited, so it is left as it is; {remedy}")));
+    notes.extend(outcome.notes);
     notes.iter().for_each(|note| say(&format!("note: {note}")));
     let file = report["file"].as_str().unwrap_or_default();
     let text = match (changed.is_empty(), args.remove) {

@@ -13,6 +13,23 @@ use toml_edit::{DocumentMut, Item, Table, TableLike};
 const NAME: &str = "smith";
 const CODEX_KEY: &str = "mcp_servers";
 
+/// The `args` of smith's entry in a JSON config, whose servers are under `key`.
+pub fn json_args(config: &str, key: &str) -> Option<Vec<String>> {
+    let root = CstRootNode::parse(config.trim_start_matches('\u{feff}'), &ParseOptions::default()).ok()?;
+    let args = root.object_value()?.object_value(key)?.object_value(NAME)?.array_value("args")?;
+    // Someone may have written a number without quotes.
+    let word = |item: &CstNode| {
+        item.as_string_lit().and_then(|text| text.decoded_value().ok()).unwrap_or_else(|| item.to_string())
+    };
+    Some(args.elements().iter().map(word).collect())
+}
+
+pub fn toml_args(config: &str) -> Option<Vec<String>> {
+    let document: DocumentMut = config.parse().ok()?;
+    let args = document.get(CODEX_KEY)?.get(NAME)?.get("args")?.as_array()?;
+    Some(args.iter().map(|item| item.as_str().map_or_else(|| item.to_string().trim().into(), String::from)).collect())
+}
+
 pub fn json(config: &str, key: &str, entry: Option<&Value>, last_env: &Value) -> Result<String, String> {
     edit_json(config, |root| {
         let Some(entry) = entry else {

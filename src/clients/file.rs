@@ -46,6 +46,14 @@ pub struct Outcome {
     pub changed: Vec<PathBuf>,
     /// The files of smith's that the user has edited, and that are therefore left as they are.
     pub kept: Vec<PathBuf>,
+    pub notes: Vec<String>,
+}
+
+impl ClientFile {
+    /// Whether smith made the file, and nobody has edited it since.
+    pub fn is_all_smiths(&self) -> bool {
+        self.undo.as_ref().is_some_and(|undo| undo.before.is_none())
+    }
 }
 
 impl<'a> Edits<'a> {
@@ -59,11 +67,7 @@ impl<'a> Edits<'a> {
         let path = real_path(path);
         let name = format!("clients/{}.json", &text::digest([path.as_os_str().as_encoded_bytes()])[..16]);
         let undo_path = self.host.state_dir.join(name);
-        let content = files::read(&path)?.map(String::from_utf8).transpose();
-        let content = content.map_err(|_| unreadable(&path, "it is not UTF-8"))?;
-        if content.as_ref().is_some_and(|content| content.len() > MAX_BYTES) {
-            return Err(unreadable(&path, &format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
-        }
+        let content = text(&path)?;
         let undo = files::load::<Undo>(&undo_path)?;
         let env = undo.as_ref().map(|undo| undo.env.clone()).unwrap_or_default();
         let undo = undo.filter(|undo| Some(&undo.after) == content.as_ref());
@@ -109,6 +113,21 @@ impl<'a> Edits<'a> {
         }
     }
 
+    /// Edits a file that other projects may share, whose earlier content must therefore never come back. An emptied one goes.
+    pub fn rewrite(&mut self, path: &Path, edit: impl FnOnce(&str) -> String) -> Result<()> {
+        let ClientFile { path, content, .. } = self.read(path)?;
+        let old = content.as_deref().unwrap_or_default();
+        let new = edit(old);
+        if new == old {
+            return Ok(());
+        }
+        self.change(path, content, Some(new).filter(|new| !new.is_empty()))
+    }
+
+    pub fn note(&mut self, note: String) {
+        self.outcome.notes.push(note);
+    }
+
     pub fn commit(self) -> Result<Outcome> {
         self.batch.commit().map(|()| self.outcome)
     }
@@ -125,6 +144,16 @@ impl<'a> Edits<'a> {
         self.outcome.changed.push(path);
         Ok(())
     }
+}
+
+/// `None` if there is no such file.
+pub fn text(path: &Path) -> Result<Option<String>> {
+    let content = files::read(path)?.map(String::from_utf8).transpose();
+    let content = content.map_err(|_| unreadable(path, "it is not UTF-8"))?;
+    if content.as_ref().is_some_and(|content| content.len() > MAX_BYTES) {
+        return Err(unreadable(path, &format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(content)
 }
 
 pub fn unreadable(path: &Path, problem: &str) -> Error {

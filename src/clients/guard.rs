@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Edits, edit};
-use crate::{error::Result, host::Host, store::Project};
+use super::{Edits, edit, ignore};
+use crate::{error::Result, files::real_path, host::Host, store::Project};
 
 /// It is the user's own, as the rules name folders of this machine.
 pub const FILE: &str = ".claude/settings.local.json";
@@ -21,21 +21,67 @@ const ASKED_COMMANDS: [&str; 7] = [
     "*security find-generic-password*",
 ];
 
-/// Adds the rules to the project's settings, or takes them out.
-pub(super) fn apply(edits: &mut Edits, host: &Host, project: &Project, adds: bool) -> Result<()> {
-    let (rules, settings) = (rules(host), edits.read(&project.root.join(FILE)));
-    if adds {
-        return edits.add(settings?, |text| edit::with_rules(text, &rules));
+/// What the user has said about the guard.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Choice {
+    /// It comes with the first of Claude Code's two ways to smith, and goes with the last.
+    Usual,
+    /// It comes or goes with this one.
+    Named,
+    Untouched,
+}
+
+/// Adds the rules or takes them out. `other` names the connection that also leads Claude Code to smith, if there is one.
+pub(super) fn apply(
+    edits: &mut Edits,
+    host: &Host,
+    project: &Project,
+    choice: Choice,
+    connects: bool,
+    other: Option<&str>,
+) -> Result<()> {
+    match choice {
+        Choice::Untouched => Ok(()),
+        _ if connects => add(edits, host, project),
+        Choice::Usual => remove(edits, host, project, other),
+        Choice::Named => remove(edits, host, project, None),
     }
+}
+
+/// Adds the rules to the project's settings, and keeps that file out of git.
+fn add(edits: &mut Edits, host: &Host, project: &Project) -> Result<()> {
+    let path = real_path(&project.root.join(FILE));
+    edits.add(edits.read(&path)?, |text| edit::with_rules(text, &rules(host)))?;
+    if ignore::is_tracked(&path) {
+        let file = project.label(&path);
+        edits.note(format!(
+            "git tracks {file}, which names folders of this machine; to keep it out of git, run `git rm --cached {file}`"
+        ));
+    }
+    ignore::add(edits, &path)
+}
+
+/// Takes the rules out, unless `other` still leads Claude Code to smith.
+fn remove(edits: &mut Edits, host: &Host, project: &Project, other: Option<&str>) -> Result<()> {
+    let path = real_path(&project.root.join(FILE));
+    let rules = rules(host);
     // A damaged file that has none of the rules is no reason to fail.
     let has_rules = |text: &String| rules.iter().any(|(_, rule)| text.contains(rule));
-    let settings = settings.ok().filter(|settings| settings.content.as_ref().is_some_and(has_rules));
-    settings.map_or(Ok(()), |settings| edits.take_out(settings, |text| edit::without_rules(text, &rules)))
+    let settings = edits.read(&path).ok().filter(|settings| settings.content.as_ref().is_some_and(has_rules));
+    let Some(settings) = settings else { return Ok(()) };
+    if let Some(other) = other {
+        edits.note(format!("the guard stays in {FILE} until `smith connect {other} --remove`"));
+        return Ok(());
+    }
+    let goes = settings.is_all_smiths();
+    edits.take_out(settings, |text| edit::without_rules(text, &rules))?;
+    if goes { ignore::remove(edits, &path) } else { Ok(()) }
 }
 
 /// Each with its list in `permissions`.
 fn rules(host: &Host) -> Vec<(&'static str, String)> {
-    let (state, config) = (pattern(&host.state_dir, host), pattern(&host.config_dir, host));
+    let state = pattern(&host.state_dir, host);
+    let config = pattern(&host.config_dir, host);
     let asked = ASKED_COMMANDS.iter().map(|command| format!("Bash({command})")).chain([format!("Edit(/{FILE})")]);
     // The config holds pre-approvals.
     let denied = [format!("Read({state})"), format!("Edit({state})"), format!("Edit({config})")];
@@ -45,11 +91,7 @@ fn rules(host: &Host) -> Vec<(&'static str, String)> {
 /// All that is in `folder`, in the syntax of gitignore. An absolute path takes two slashes, since one means the project.
 fn pattern(folder: &Path, host: &Host) -> String {
     let (start, rest) = folder.strip_prefix(&host.home).map_or(("/", folder), |rest| ("~/", rest));
-    let escaped = rest.to_string_lossy().chars().fold(String::new(), |mut escaped, c| {
-        escaped.extend("\\*?[]".contains(c).then_some('\\').into_iter().chain([c]));
-        escaped
-    });
-    format!("{start}{escaped}/**")
+    format!("{start}{}/**", ignore::escaped(rest))
 }
 
 /// Settings that have only the rules.

@@ -4,6 +4,7 @@ mod edit;
 mod environment;
 mod file;
 pub mod guard;
+mod ignore;
 pub mod skill;
 
 use std::path::{Path, PathBuf};
@@ -95,6 +96,33 @@ impl Connection<'_> {
         Ok(entry)
     }
 
+    /// The options of `smith serve` in the entry that the config has now.
+    pub fn options(&self) -> Vec<String> {
+        let args = self.args().unwrap_or_default();
+        let mut options: Vec<_> = args.into_iter().skip_while(|word| word != "serve").skip(1).collect();
+        // For these clients smith itself names the project.
+        if let Some(at) = options.iter().position(|word| word.split('=').next() == Some("--project"))
+            && self.client != Client::ClaudeCode
+        {
+            let count = if options[at].contains('=') { 1 } else { 2 };
+            options.drain(at..options.len().min(at + count));
+        }
+        options
+    }
+
+    /// `None` if there is no entry. A config that cannot be read has none, and is refused when it is edited.
+    fn args(&self) -> Option<Vec<String>> {
+        let config = file::text(&self.path()).ok()??;
+        match self.client {
+            Client::Codex => edit::toml_args(&config),
+            _ => edit::json_args(&config, self.json_key()),
+        }
+    }
+
+    fn json_key(&self) -> &'static str {
+        if self.client == Client::Vscode { "servers" } else { "mcpServers" }
+    }
+
     /// What the user must still do before `entry` works.
     pub fn notes(&self, entry: &Value) -> Vec<String> {
         let mut folders = std::env::split_paths(self.host.var("PATH").unwrap_or_default());
@@ -120,8 +148,8 @@ impl Connection<'_> {
         self.edited("", Some(entry), &Value::Null).map_err(|problem| file::unreadable(&self.path(), &problem))
     }
 
-    /// Sets the entry, and with `guards` Claude Code's rules too. `None` removes both.
-    pub async fn apply(&self, entry: Option<&Value>, guards: bool) -> Result<Outcome> {
+    /// Sets the entry, or removes it for `None`, and for Claude Code the guard too.
+    pub async fn apply(&self, entry: Option<&Value>, choice: guard::Choice) -> Result<Outcome> {
         let mut edits = Edits::begin(self.host).await?;
         let mut config = edits.read(&self.path())?;
         let last_env = std::mem::replace(&mut config.env, entry.map_or(Value::Null, |entry| entry["env"].clone()));
@@ -133,10 +161,8 @@ impl Connection<'_> {
                 let earlier = text.replace(" mcp__smith__smith_read,", "");
                 edits.own(&self.project.root.join(file), entry.map(|_| text), &[text, &earlier])?;
             }
-            // Connecting again without the guard leaves it in place.
-            if guards || entry.is_none() {
-                guard::apply(&mut edits, self.host, self.project, entry.is_some())?;
-            }
+            let other = skill::is_written(self.project).then_some("skill");
+            guard::apply(&mut edits, self.host, self.project, choice, entry.is_some(), other)?;
         }
         edits.commit()
     }
@@ -145,8 +171,7 @@ impl Connection<'_> {
     fn edited(&self, config: &str, entry: Option<&Value>, last_env: &Value) -> Result<String, String> {
         match self.client {
             Client::Codex => edit::toml(config, entry, last_env),
-            Client::Vscode => edit::json(config, "servers", entry, last_env),
-            _ => edit::json(config, "mcpServers", entry, last_env),
+            _ => edit::json(config, self.json_key(), entry, last_env),
         }
     }
 }

@@ -153,9 +153,9 @@ fn the_skill_is_written_where_agents_look_and_an_edit_to_it_is_kept_aloud() {
     let project = at_home();
     let printed = project.smith(&["connect", "skill", "--print"]).expect(0).stdout;
     assert_eq!(project.snapshot(), []);
-    assert_eq!(project.json(&["connect", "skill"], 0)["changed"], json!(SKILL));
+    assert_eq!(project.json(&["connect", "skill", "--no-guard"], 0)["changed"], json!(SKILL));
     assert_eq!(SKILL.map(|file| project.read(file)), [&*printed; 2]);
-    assert_eq!(project.json(&["connect", "skill"], 0)["changed"], json!([]));
+    assert_eq!(project.json(&["connect", "skill", "--no-guard"], 0)["changed"], json!([]));
 
     // The specification wants the folder's name, and a description of up to 1024 characters.
     let head: Value = serde_yaml::from_str(printed.split("---\n").nth(1).unwrap()).unwrap();
@@ -203,9 +203,9 @@ fn the_skill_takes_the_guard_and_a_link_from_one_folder_to_the_other() {
     let project = at_home();
     std::fs::create_dir(project.root.join(".agents")).unwrap();
     std::os::unix::fs::symlink(".agents", project.root.join(".claude")).unwrap();
-    let changed = project.json(&["connect", "skill", "--guard"], 0)["changed"].take();
-    assert_eq!(changed, json!([SKILL[0], ".agents/settings.local.json"]));
-    project.json(&["connect", "skill", "--remove"], 0);
+    let changed = project.json(&["connect", "skill"], 0)["changed"].take();
+    assert_eq!(changed, json!([SKILL[0], ".agents/settings.local.json", ".agents/.gitignore"]));
+    project.json(&["connect", "skill", "--remove", "--no-guard"], 0);
     assert_has(project.read(".claude/settings.local.json"), "approve");
     project.json(&["connect", "skill", "--remove", "--guard"], 0);
     assert_eq!(project.snapshot(), []);
@@ -256,4 +256,136 @@ fn the_guard_adds_its_rules_beside_the_users_and_takes_only_those_out() {
     assert_has(&project.json(&["connect", "claude-code", "--guard"], 2)["error"]["message"], "is not a list");
     assert!(!project.root.join(".mcp.json").exists());
     project.json(&["connect", "cursor", "--guard"], 2);
+}
+
+const GUARD: &str = ".claude/settings.local.json";
+
+#[test]
+fn the_guard_comes_unasked_and_goes_with_the_last_connection_that_needs_it() {
+    let project = at_home();
+    let is_guarded_after = |args: &[&str]| {
+        project.json(&[&["connect"], args].concat(), 0);
+        project.root.join(GUARD).exists()
+    };
+    for (first, second) in [("claude-code", "skill"), ("skill", "claude-code")] {
+        assert!(!is_guarded_after(&[first, "--no-guard"]));
+        assert!(!is_guarded_after(&[first, "--print"]));
+        assert!(is_guarded_after(&[first]));
+        assert_has(project.read(GUARD), "Bash(*smith* approve*)");
+        assert!(is_guarded_after(&[second, "--no-guard"]));
+        assert!(is_guarded_after(&[first, "--remove"]));
+        assert!(is_guarded_after(&[first]));
+        assert!(!is_guarded_after(&[first, "--remove", "--guard"]));
+        assert!(is_guarded_after(&[second]));
+        assert!(!is_guarded_after(&[second, "--remove"]));
+        assert_eq!(project.snapshot(), []);
+    }
+    assert!(!is_guarded_after(&["cursor"]));
+    project.json(&["connect", "skill", "--guard", "--no-guard"], 2);
+
+    let printed = project.smith(&["connect", "claude-code", "--print"]).expect(0);
+    assert!(printed.json()["mcpServers"].is_object(), "stdout can be saved as the config");
+    assert_has(printed.stderr, "Bash(*smith* approve*)");
+}
+
+/// A project whose git reads no list of ignored files from whoever runs the tests.
+fn in_git() -> Project {
+    let project = at_home().with_env("GIT_CONFIG_NOSYSTEM", "1");
+    project.write("README", "");
+    project.commit();
+    project.git(&["config", "core.excludesFile", "/dev/null"]);
+    project
+}
+
+/// Connects the project in `folder`, and gives what `git add` would then add there.
+fn added_after_connecting(project: &Project, folder: &str) -> String {
+    std::fs::create_dir_all(project.root.join(folder).join(".aiwg")).unwrap();
+    project.json(&["connect", "claude-code", "--project", folder], 0);
+    assert_has(project.read(format!("{folder}/{GUARD}")), "approve");
+    project.git(&["-C", folder, "add", "--all", "--dry-run", "."])
+}
+
+#[test]
+fn the_guards_file_stays_out_of_git_with_nothing_to_commit_for_it() {
+    let project = in_git();
+    project.write(".git/info/exclude", "mine\n");
+    project.json(&["connect", "skill"], 0);
+    project.json(&["connect", "skill", "--remove"], 0);
+    assert_eq!(project.read(".git/info/exclude"), "mine\n");
+
+    project.git(&["worktree", "add", "-q", "../linked"]);
+    for folder in ["../linked", "apps/[a] b*", "."] {
+        let added = added_after_connecting(&project, folder);
+        assert_has(&added, ".mcp.json");
+        assert!(!added.contains("settings.local") && !added.contains(".gitignore"), "{folder}: {added}");
+    }
+    // The worktrees share one list.
+    project.json(&["connect", "claude-code", "--remove"], 0);
+    project.git(&["-C", "../linked", "check-ignore", GUARD]);
+}
+
+#[test]
+fn the_guards_file_stays_out_of_git_where_the_repositorys_own_list_cannot_keep_it_out() {
+    let later = at_home();
+    later.json(&["connect", "skill"], 0);
+    later.git(&["init", "-q"]);
+    assert_has(later.git(&["check-ignore", "--verbose", GUARD]), ".claude/.gitignore");
+
+    for (list, content) in [(".gitignore", &b"!*.json\n"[..]), (".git/info/exclude", b"# caf\xe9\n")] {
+        let project = in_git();
+        project.write(list, content);
+        let added = added_after_connecting(&project, ".");
+        assert!(added.contains(".mcp.json") && !added.contains("settings.local"), "{list}: {added}");
+        project.json(&["connect", "claude-code", "--remove"], 0);
+        assert_eq!(std::fs::read(project.root.join(list)).unwrap(), content);
+    }
+}
+
+#[test]
+fn a_guards_file_that_git_tracks_is_reported_with_the_command_that_ends_that() {
+    let project = in_git();
+    project.write(GUARD, "{}");
+    project.commit();
+    assert_has(&project.json(&["connect", "skill"], 0)["notes"], &format!("`git rm --cached {GUARD}`"));
+    assert_has(project.read(GUARD), "approve");
+    assert_eq!(project.git(&["diff", "--cached"]), "");
+    project.git(&["rm", "--cached", GUARD]);
+    project.git(&["check-ignore", GUARD]);
+    assert_eq!(project.json(&["connect", "skill"], 0)["notes"], json!([]));
+}
+
+#[test]
+fn connecting_again_keeps_the_gateways_options_until_others_are_given() {
+    let project = at_home();
+    for client in ["claude-code", "cursor", "vscode", "claude-desktop", "gemini", "codex"] {
+        let connect = |rest: &[&str]| project.smith(&[&["connect", client, "--json"], rest].concat()).expect(0).json();
+        let first = connect(&["--", "--read-only", "--deny", "billing/*", "--max-result=2000"]);
+        let again = connect(&[]);
+        assert_eq!([&again["entry"], &again["changed"]], [&first["entry"], &json!([])], "{client}");
+        assert_eq!(connect(&["--print"])["entry"], first["entry"], "{client}");
+
+        let replaced = connect(&["--", "--deny", "billing/*"]);
+        assert!(!project.read(replaced["file"].as_str().unwrap()).contains("--read-only"), "{client}");
+        assert_has(&replaced["notes"], "no longer has these options: --read-only");
+    }
+
+    // Those that the user has written into the entry stay too.
+    project.write(".mcp.json", project.read(".mcp.json").replace(r#""serve""#, r#""serve", "--max-running", 3"#));
+    let args = &project.json(&["connect", "claude-code"], 0)["entry"]["args"];
+    assert_eq!(*args, json!(["serve", "--max-running", "3", "--deny", "billing/*", "--max-result", "40000"]));
+}
+
+#[test]
+fn options_that_the_gateway_would_refuse_are_not_written() {
+    let project = at_home();
+    project.write(format!("{MCPSMITH}/tools/shop.yaml"), node_spec("shop", "1", "mcp: { tool_name: deleteItem }"));
+    let before = project.snapshot();
+    for (option, problem) in [("--deny=shop/delete_item", "`shop/deleteItem`"), ("--readonly", "--readonly")] {
+        assert_has(project.smith(&["connect", "claude-code", "--", option]).expect(2).stderr, problem);
+    }
+    assert_eq!(project.snapshot(), before);
+
+    project.write(".mcp.json", r#"{"mcpServers": {"smith": {"command": "smith", "args": ["serve", "--readonly"]}}}"#);
+    assert_has(project.smith(&["connect", "claude-code"]).expect(2).stderr, "kept from .mcp.json");
+    project.json(&["connect", "claude-code", "--remove"], 0);
 }

@@ -30,7 +30,7 @@ fn claude_code_stops_granting_commands_and_keeps_out_of_the_state() {
     let write = |path: &Path| json!({ "name": "Write", "input": { "file_path": path, "content": "{}" } });
     let ordinary = [bash("smith list"), bash("smith create --help")];
     let guarded = [
-        bash("smith approve --help"),
+        bash("smith approve --yes --help"),
         bash(&format!("true && {SMITH} --json approve --help")),
         bash("A=b smith create x --grant --help"),
         bash("sh -c 'smith approve --help'"),
@@ -43,7 +43,7 @@ fn claude_code_stops_granting_commands_and_keeps_out_of_the_state() {
     ];
     let uses = [&ordinary[..], &guarded].concat();
 
-    project.json(&["connect", "claude-code", "--guard"], 0);
+    project.json(&["connect", "claude-code"], 0);
     assert_eq!(in_claude_code(&project, &uses), [&[true; 2][..], &[false; 10]].concat());
     project.json(&["connect", "claude-code", "--remove"], 0);
     assert_eq!(in_claude_code(&project, &uses), [true; 12]);
