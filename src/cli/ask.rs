@@ -1,13 +1,17 @@
 //! smith's question at a terminal.
 
-use super::{Terminal, terminal::Tty};
+use super::{
+    Terminal,
+    output::{bullets, say},
+    terminal::Tty,
+};
 use crate::{
     context::Context,
     error::Result,
     factory::{self, Created, Options},
-    ops::review,
-    revision::Submission,
-    trust::{Ask, Consent, Scope},
+    ops::{approve, review},
+    revision::{Revision, Submission},
+    trust::{Ask, Consent, Decision, Scope},
 };
 
 /// After more lines than this, what is asked may have scrolled off the screen.
@@ -99,4 +103,16 @@ mod tests {
             assert_eq!(scope_of(answer, &KEYS[..2]), None, "{answer}");
         }
     }
+}
+
+/// Decides about a revision that needs no build first. If it lacks a grant, one is stored on a yes, or with `grant`.
+pub async fn decide_with_user(cx: &Context, terminal: &Terminal, revision: &Revision, grant: bool) -> Result<Decision> {
+    if let Some(question) = cx.grants().decide(revision, None)?.ask() {
+        let consent = if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question)? };
+        if let Some(consent) = consent {
+            approve::grant(cx, &consent).await?;
+            say(&format!("approved {} to:\n{}", revision.label(), bullets(revision.access.describe(), 2)));
+        }
+    }
+    cx.grants().decide(revision, None)
 }

@@ -5,13 +5,13 @@ use std::{
 
 use serde_json::json;
 
-use super::{Report, output::say};
+use super::{Report, Terminal, ask::decide_with_user, output::say};
 use crate::{
     context::Context,
     error::Result,
     ops::login::{self, Options},
     spec::Secret,
-    trust::{Registration, Secrets},
+    trust::{Purpose, Registration, Secrets},
 };
 
 #[derive(clap::Args)]
@@ -32,10 +32,21 @@ pub struct Args {
     /// Only print the page's address
     #[arg(long)]
     no_browser: bool,
+    /// Grant what the tool asks for, which a login needs if a part of the URL is a secret
+    #[arg(long)]
+    grant: bool,
 }
 
-pub async fn run(args: Args, cx: &Context) -> Result<Report> {
-    let (name, login) = (&args.name, login::of(cx, &args.name)?);
+pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    let name = &args.name;
+    let (login, revision) = login::of(cx, name)?;
+    if login.secrets_in_url().next().is_some() {
+        let hint = format!("its URL holds a secret, so the user runs `smith login {name}` at a terminal");
+        decide_with_user(cx, terminal, &revision, args.grant)
+            .await?
+            .require(Purpose::Run)
+            .map_err(|error| error.hint(hint))?;
+    }
     let wanted = args.client_secret.iter().map(|name| Secret::required(name));
     let client_secret = Secrets::resolve(&cx.host, wanted).await?.pop().map(|(_, value)| value);
     let registration = args.client_id.map(|client_id| Registration { client_id, client_secret });

@@ -224,7 +224,7 @@ async fn run_command(cli: Cli, cx: Context) -> Result<Report> {
         Command::Revoke { name } => revoke::run(&name, &cx).await,
         Command::Rollback(args) => rollback::run(args, &cx, &terminal).await,
         Command::Secret(args) => secret::run(args, &cx.host).await,
-        Command::Login(args) => login::run(args, &cx).await,
+        Command::Login(args) => login::run(args, &cx, &terminal).await,
         Command::Sync(args) => sync::run(args, &cx, &terminal).await,
         Command::Push(args) => registry::push(args, &cx, &terminal).await,
         Command::Pull(args) => registry::pull(args, &cx, &terminal).await,

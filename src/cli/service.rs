@@ -3,9 +3,8 @@ use serde_json::json;
 use super::{
     Report, Terminal,
     approve::split_label,
-    ask::{ask, repeat_with_consent},
+    ask::{decide_with_user, repeat_with_consent},
     call::note_newer,
-    output::{bullets, say},
 };
 use crate::{
     context::Context,
@@ -13,11 +12,11 @@ use crate::{
     factory::Options,
     gateway::discovery::Endpoint,
     ops::{
-        approve, ready,
+        ready,
         service::{self, Service},
     },
     session::Runnable,
-    trust::{Purpose, Scope},
+    trust::Purpose,
 };
 
 #[derive(clap::Args)]
@@ -39,14 +38,7 @@ pub async fn start(StartArgs { name, port, grant }: StartArgs, cx: &Context, ter
     let build = async |consent| ready::built(cx, name, consent, Options::SHELL, &terminal.progress).await;
     let record = repeat_with_consent(cx, terminal, consent, build, |_| None).await?;
     let revision = service::revision(cx, &record, id)?;
-    if let Some(question) = cx.grants().decide(&revision, None)?.ask() {
-        let consent = if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question)? };
-        if let Some(consent) = consent {
-            approve::grant(cx, &consent).await?;
-            say(&format!("approved {} to:\n{}", revision.label(), bullets(revision.access.describe(), 2)));
-        }
-    }
-    let authorized = cx.grants().decide(&revision, None)?.require(Purpose::Run)?;
+    let authorized = decide_with_user(cx, terminal, &revision, grant).await?.require(Purpose::Run)?;
     note_newer(cx, terminal, &record);
     let Service { port, token, network, .. } =
         service::start(cx, &Runnable { record, authorized }, port, &terminal.progress).await?;

@@ -33,7 +33,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
         return Err(project.unknown(name));
     }
     let _tool_lock = project.lock_tool(name, progress).await?;
-    if let Some(login) = purge.then(|| super::login::of(cx, name).ok()).flatten() {
+    if let Some((login, _)) = purge.then(|| super::login::of(cx, name).ok()).flatten() {
         Secrets::set(&cx.host, &login.secret, None).await?;
     }
     let lock = project.lock().await?;

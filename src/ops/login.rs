@@ -10,6 +10,7 @@ use super::ready;
 use crate::{
     context::Context,
     error::{Kind, Result},
+    revision::Revision,
     text,
     trust::{Login, Registration},
 };
@@ -24,14 +25,15 @@ pub struct Options {
     pub port: u16,
 }
 
-/// That of the revision which waits for approval, or else the project's.
-pub fn of(cx: &Context, name: &str) -> Result<Login> {
+/// Gives that of the revision which waits for approval, or else of the project's, with that revision.
+pub fn of(cx: &Context, name: &str) -> Result<(Login, Revision)> {
     let draft = ready::waiting(cx, name).map_or_else(|| cx.draft(&cx.project.specs().require(name)?.into()), Ok)?;
-    Login::of(&draft.profile, &cx.host, &cx.project).ok_or_else(|| {
+    let login = Login::of(&draft.profile, &cx.host, &cx.project).ok_or_else(|| {
         Kind::Usage
             .error(format!("{name} is not a server at a URL, so it has no login"))
             .hint("`smith secret set NAME` stores a credential for any other tool")
-    })
+    })?;
+    Ok((login, draft.revision))
 }
 
 /// `open` gets the page that the user must visit.

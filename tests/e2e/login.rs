@@ -63,3 +63,14 @@ fn a_login_to_a_server_without_oauth_says_so() {
     assert_eq!(code, 2);
     assert_has(&answer["error"]["message"], "names no authorisation server");
 }
+
+#[test]
+fn a_login_sends_a_secret_part_of_the_url_only_after_a_yes() {
+    let (project, server) = (Project::new(), Local::start("servers/sessions.mjs", &["0", "oauth"]));
+    project.json(&["import", "url", &server.url("/acme"), "--name", "guarded"], 0);
+    run(&mut project.command(&["secret", "set", "GUARDED_PATH"]), "mcp").expect(0);
+    assert_eq!(log_in(&project, &[]).0, 7);
+    assert_eq!(log_in(&project, &["--grant"]).0, 0);
+    project.json(&["create", "guarded"], 0);
+    assert_eq!(project.call(&["guarded", "test_simple_text"]), "Some text");
+}

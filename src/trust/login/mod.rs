@@ -17,6 +17,7 @@ use crate::{
     files::Lock,
     host::Host,
     sandbox::Profile,
+    spec::{Secret, placeholder},
     store::Project,
     text,
 };
@@ -61,6 +62,11 @@ impl Login {
         let digest = text::digest([&project.id, &name, &url]);
         let secret = format!("SMITH_LOGIN_{name}_{}", &digest[..24]).replace('-', "_").to_uppercase();
         Some(Self { host: host.clone(), name, url, secret })
+    }
+
+    /// A login sends their values to the server, so the tool must be approved before it.
+    pub fn secrets_in_url(&self) -> impl Iterator<Item = &str> {
+        placeholder::names(&self.url).filter_map(|name| name.strip_prefix("env."))
     }
 
     /// Discovers the authorisation server, and registers smith there unless the user has.
@@ -133,7 +139,9 @@ impl Login {
 
     async fn manager(&self, store: &InMemoryCredentialStore) -> Result<AuthorizationManager> {
         let client = Arc::new(http::Client::new(&self.host)?);
-        let manager = AuthorizationManager::new_with_oauth_http_client(&self.url, client).await;
+        let values = Secrets::resolve(&self.host, self.secrets_in_url().map(Secret::required)).await?;
+        let url = placeholder::fill_variables(&self.url, &values.into_iter().collect());
+        let manager = AuthorizationManager::new_with_oauth_http_client(&url, client).await;
         let mut manager = manager.map_err(|cause| self.failed(cause))?;
         manager.set_credential_store(store.clone());
         Ok(manager)
