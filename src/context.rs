@@ -7,9 +7,10 @@ use crate::{
     error::Result,
     host::Host,
     revision::{Draft, Revision, Submission},
-    sandbox::{Access, Callee, Profile, run_line},
+    sandbox::{Access, Callee, Profile, docker_line},
     session::{Dispatch, Launcher},
     store::{Implementation, Project, Record},
+    text,
     trust::{Decision, Grants},
 };
 
@@ -36,11 +37,19 @@ impl Context {
         Ok(Launcher { engine: self.engine().await?, host, project, dispatch, read_only: false })
     }
 
-    /// The `docker run` line for `image`, which holds `record`'s tool. It does not connect to the engine.
-    pub fn run_line(&self, image: &str, record: &Record, access: &Access) -> String {
+    /// The command that starts `record`'s tool with no more than `access`. It does not connect to the engine.
+    pub fn run_line(&self, record: &Record, access: &Access, is_approved: bool) -> String {
         let connected = self.engine.get().map(|engine| engine.capabilities().passthrough);
         let passthrough = connected.unwrap_or_else(|| Engine::last_known_passthrough(&self.host));
-        run_line(image, access, record.data_volume(&self.project, access), passthrough, &self.host, &self.project.root)
+        let volume = record.data_volume(&self.project, access);
+        let plain = docker_line(&record.own_image(&self.project), access, volume, passthrough);
+        // Only smith checks a grant, and makes a call to another tool.
+        plain.filter(|_| is_approved && record.profile.permissions.tools.is_empty()).unwrap_or_else(|| {
+            let is_found = Project::find(&self.host, None).is_ok_and(|found| found.root == self.project.root);
+            let root = self.project.root.to_string_lossy();
+            let chosen = if is_found { &[][..] } else { &["--project", &root] };
+            text::shell_line([&["smith", "run", record.name()], chosen].concat())
+        })
     }
 
     pub fn grants(&self) -> Grants<'_> {

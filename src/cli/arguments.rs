@@ -7,6 +7,7 @@ use rmcp::model::JsonObject;
 use serde_json::Value;
 
 use crate::{
+    credentials::Credentials,
     error::{Error, Kind, OnPath, Result},
     files,
 };
@@ -14,7 +15,7 @@ use crate::{
 /// As base64, files of this size together still fit the 16 MiB of one message.
 const MAX_FILES_BYTES: u64 = 11 << 20;
 
-pub fn read(json: Option<&str>, pairs: &[String], schema: &Value) -> Result<JsonObject> {
+pub fn read(json: Option<&str>, pairs: &[String], schema: &Value, credentials: &Credentials) -> Result<JsonObject> {
     let mut arguments: JsonObject = serde_json::from_str(json.unwrap_or("{}")).map_err(|cause| {
         Kind::Usage
             .error(format!("--args is not a JSON object: {cause}"))
@@ -30,6 +31,11 @@ pub fn read(json: Option<&str>, pairs: &[String], schema: &Value) -> Result<Json
         let is_item = has_type(field, "array") && !read_as(field, text).is_array();
         let field = if is_item { &field["items"] } else { field };
         let value = match text.strip_prefix('@').map(Path::new).filter(|_| field["contentEncoding"] == "base64") {
+            Some(path) if credentials.are_in(&std::path::absolute(path).on("read", path)?) => {
+                return Err(Kind::Usage
+                    .error(format!("{} is a credential file, which smith hides from tools", path.display()))
+                    .hint("if the tool must have it, mount its folder with `reveal`, and pass its path there"));
+            }
             Some(path) => {
                 let filename = format!("{key}_filename");
                 if let (Some(_), Some(name)) = (schema["properties"].get(&filename), path.file_name()) {

@@ -46,15 +46,20 @@ pub struct Args {
 
 impl Args {
     /// The operation that the words mean, and its arguments.
-    pub fn read_call(&self, tools: &[Value]) -> Result<(String, JsonObject)> {
+    pub fn read_call(&self, tools: &[Value], cx: &Context) -> Result<(String, JsonObject)> {
         let (tool, pairs) = choose_tool(tools, &self.words)?;
-        Ok((plain(&tool["name"]), arguments::read(self.args.as_deref(), pairs, &tool["inputSchema"])?))
+        let arguments = arguments::read(self.args.as_deref(), pairs, &tool["inputSchema"], &cx.project.credentials())?;
+        Ok((plain(&tool["name"]), arguments))
     }
 }
 
 pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let Outcome { mut result, drift, overflowed } =
         if args.warm { warm::call(&args, cx, terminal).await? } else { call_once(&args, cx, terminal).await? };
+    // A saved file holds only what the tool gave.
+    if args.output.is_some() {
+        notice::take(&mut result).iter().for_each(|notice| terminal.progress.note(notice));
+    }
     match drift {
         Some(drift) if args.output.is_some() => terminal.progress.note(&drift),
         Some(drift) => notice::add(&mut result, &drift, notice::Form::Text),
@@ -94,13 +99,13 @@ async fn call_once(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Out
     let runnable = runnable(&args.name, cx, terminal).await?;
     // A wrapped server may have other tools than were recorded, so its call is read once it runs.
     let verified = &runnable.record.verified;
-    let known_call = verified.offer.is_none().then(|| args.read_call(&verified.tools)).transpose()?;
+    let known_call = verified.offer.is_none().then(|| args.read_call(&verified.tools, cx)).transpose()?;
 
     let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
     let overflow = args.output.as_ref().map(|_| Overflow::new(cx.project.results().folder, 0));
     let control = CallControl { overflow: overflow.clone(), ..CallControl::default() };
     let offer = instance.wrapped().map(Wrapped::offer).unwrap_or_default();
-    let result = match known_call.map_or_else(|| args.read_call(&offer.tools), Ok) {
+    let result = match known_call.map_or_else(|| args.read_call(&offer.tools, cx), Ok) {
         Ok((tool, arguments)) => instance.call("shell", &tool, arguments, &control).await,
         Err(error) => Err(error.with("note", instance.take_drift_notice())),
     };

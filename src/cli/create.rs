@@ -11,7 +11,6 @@ use crate::{
     ops::approve::consent_in_advance,
     progress::Progress,
     revision::Submission,
-    sandbox::Network,
     search::{Searcher, Similar, source_for},
     spec::{Folder, Source},
     task::off_thread,
@@ -85,7 +84,7 @@ pub fn describe(created: &Created) -> String {
 }
 
 pub fn describe_as(opening: &str, created: &Created) -> String {
-    let Created { name, version, image, spec, run, example, .. } = created;
+    let Created { version, image, spec, run, example, .. } = created;
     let tests = match created.tests.passed {
         0 => "protocol-only, since it has no tests".into(),
         passed => format!("{} passed", text::count(passed, "test")),
@@ -97,15 +96,6 @@ pub fn describe_as(opening: &str, created: &Created) -> String {
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));
     created.digest.iter().for_each(|digest| text += &format!("  pulled   {digest}\n"));
-    let has_allowlist = matches!(created.permissions.network, Network::Hosts(_));
-    let needs_smith = [
-        (has_allowlist, "enforce its allowlist and reach this machine's localhost"),
-        (!created.permissions.bindings.is_empty(), "hide its bound secrets from it"),
-        (created.calls_tools, "let it call other tools"),
-    ];
-    for (_, what) in needs_smith.iter().filter(|(applies, _)| *applies) {
-        let _ = writeln!(text, "  note     only `smith run {name}`, `call` and `serve` {what}");
-    }
     let asks = bullets(created.permissions.describe(), 2);
     let _ = match &created.approve {
         Some(command) if created.pending => {

@@ -51,7 +51,7 @@ struct Ready {
 pub async fn call(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Outcome> {
     let _timer = Timer::start("call through the background gateway");
     let Ready { mut wire, tools, drift: earlier_drift, was_running } = open(args, cx, terminal).await?;
-    let (tool, arguments) = args.read_call(&tools).map_err(|error| {
+    let (tool, arguments) = args.read_call(&tools, cx).map_err(|error| {
         if was_running && let Ok(Some(record)) = cx.project.records().get(&args.name) {
             note_newer(cx, terminal, &record);
         }

@@ -22,8 +22,8 @@ pub fn container_config(settings: &Settings, facts: &Facts) -> ContainerCreateBo
         .iter()
         .map(|path| (path.clone(), format!("rw,exec,nosuid,nodev,mode=1777,size={}{owner}", memory / 4)));
     let mounts = settings.binds.iter().map(|bind| Mount {
-        typ: Some(if bind.source.is_some() { MountType::BIND } else { MountType::TMPFS }),
-        source: bind.source.as_ref().map(|source| source.display().to_string()),
+        typ: Some(MountType::BIND),
+        source: Some(bind.source.display().to_string()),
         target: Some(bind.target.clone()),
         read_only: Some(!bind.write),
         ..Default::default()
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn selinux_confines_every_tool_that_has_no_files_or_gpus_of_the_machine() {
-        let bind = Bind { source: Some("/home/me".into()), target: "/work".into(), write: false };
+        let bind = Bind { source: "/home/me".into(), target: "/work".into(), write: false };
         let mounted = host_config(&Settings { binds: vec![bind], ..Settings::default() }, true);
         let graphic = host_config(&Settings { gpus: Some("2".into()), ..Settings::default() }, true);
         assert_eq!(host_config(&Settings::default(), true)["SecurityOpt"], json!(["no-new-privileges"]));

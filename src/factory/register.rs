@@ -48,9 +48,6 @@ pub struct Created {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pending: bool,
     pub permissions: Access,
-    /// `permissions` lists only the tools that need a grant.
-    #[serde(skip)]
-    pub calls_tools: bool,
     pub run: String,
     /// What the engine cannot enforce.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,6 +104,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, tags: &[String], op
     drop(lock);
 
     let (image, revision) = (if is_public { record.public_image() } else { own_image }, &draft.revision);
+    let is_approved = ask.is_none();
     Ok(Created {
         name: revision.name.clone(),
         revision: revision.id.clone(),
@@ -114,13 +112,12 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, tags: &[String], op
         digest: draft.profile.pulled.clone(),
         spec: project.label(&project.specs().path(draft.name())),
         status: if is_reused { Status::Reused } else { Status::Created },
-        approved: ask.is_none(),
+        approved: is_approved,
         approve: ask.as_ref().map(Ask::command),
         ask,
         pending,
         permissions: revision.access.clone(),
-        calls_tools: !record.profile.permissions.tools.is_empty(),
-        run: cx.run_line(&image, &record, &revision.access),
+        run: cx.run_line(&record, &revision.access, is_approved),
         warning: engine.warning(),
         image,
         example: record.example_request(),

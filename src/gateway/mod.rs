@@ -319,6 +319,10 @@ impl Container for Instance {
         self.is_open()
     }
 
+    fn catch_up(&self) -> impl Future<Output = ()> + Send {
+        self.catch_up()
+    }
+
     fn is_stateful(&self) -> bool {
         self.is_stateful()
     }

@@ -18,7 +18,10 @@ const PERMIT_RETRY: Duration = Duration::from_millis(50);
 
 /// What the pool needs of a running tool.
 pub trait Container: Send + Sync + 'static {
+    /// Whether it can take another call, as far as is known.
     fn is_open(&self) -> bool;
+    /// Makes `is_open` answer for this very moment.
+    fn catch_up(&self) -> impl Future<Output = ()> + Send;
     /// Whether it must never be stopped for being idle.
     fn is_stateful(&self) -> bool;
     /// Whether it waits for another tool, which may need a container itself.
@@ -82,13 +85,15 @@ impl<C: Container> Pool<C> {
     ) -> Result<Lease<C>> {
         let slot = self.slot(name);
         let mut slot = cancel.run_until_cancelled(slot.lock()).await.ok_or_else(gave_up)?;
-        if let Some(lease) = wanted.and_then(|key| slot.lease(key)) {
+        if let Some(key) = wanted
+            && let Some(lease) = slot.lease(key).await
+        {
             return Ok(lease);
         }
         // It may have to build the tool.
         let (key, start) = cancel.run_until_cancelled(Box::pin(prepare)).await.ok_or_else(gave_up)??;
         // The caller's key may be older than what an earlier call has just started.
-        if let Some(lease) = slot.lease(&key) {
+        if let Some(lease) = slot.lease(&key).await {
             return Ok(lease);
         }
         slot.running = None;
@@ -126,7 +131,7 @@ impl<C: Container> Pool<C> {
 
     /// The container of `name`, if it has this `key`. None is started.
     pub async fn running(&self, name: &str, key: &str) -> Option<Lease<C>> {
-        self.slot(name).lock().await.lease(key)
+        self.slot(name).lock().await.lease(key).await
     }
 
     /// Whether a container can start without another being stopped.
@@ -206,9 +211,10 @@ impl<C: Container> Pool<C> {
 }
 
 impl<C: Container> Slot<C> {
-    fn lease(&self, key: &str) -> Option<Lease<C>> {
-        let running = self.running.clone().filter(|running| running.key == key && running.container.is_open())?;
-        Some(Lease { running })
+    async fn lease(&self, key: &str) -> Option<Lease<C>> {
+        let running = self.running.clone().filter(|running| running.key == key)?;
+        running.container.catch_up().await;
+        running.container.is_open().then(|| Lease { running })
     }
 }
 

@@ -89,6 +89,8 @@ impl Container for Fake {
         self.is_open.load(Ordering::Relaxed)
     }
 
+    async fn catch_up(&self) {}
+
     fn is_stateful(&self) -> bool {
         self.name.starts_with("state")
     }

@@ -13,14 +13,15 @@ use super::{
 };
 use crate::{
     error::{Kind, Result},
+    redact,
     spec::{Route, network_entry, placeholder},
     text, web,
 };
 
 /// The parts of a host's name that do not tell one server from another.
 const USUAL_LABELS: [&str; 3] = ["api", "mcp", "www"];
-/// A header or a query parameter whose name ends so has its secret bound. Any other value may be an ordinary word, such
-/// as the name of a team, which binding would replace in every reply.
+/// A header or a query parameter whose name ends so has its secret bound, even if that could be an ordinary word.
+/// Under another name it may be that of a team, say, which binding would replace in every reply.
 const BOUND_ENDINGS: [&str; 12] = [
     "auth",
     "authorization",
@@ -87,7 +88,8 @@ pub fn import(request: Request, stored: Stored) -> Result<Imported> {
 
     let mut notes = vec!["its server must be running when it is approved, since smith then checks it".to_owned()];
     let secrets = credentials.secrets.iter().map(|(secret, value)| {
-        if value.is_some() && !is_sent_as_credential(secret, &url, &headers) {
+        let may_be_word = value.as_deref().is_some_and(|value| !redact::is_unmistakable(value));
+        if may_be_word && !is_sent_as_credential(secret, &url, &headers) {
             return json!(secret);
         }
         bound(secret, value.as_deref(), &url, &parsed).unwrap_or_else(|| {
@@ -106,9 +108,7 @@ pub fn import(request: Request, stored: Stored) -> Result<Imported> {
     notes.extend(credentials.notes());
     if !parsed.host_str().is_some_and(web::is_loopback) {
         if !credentials.secrets.keys().any(|secret| is_sent_as_credential(secret, &url, &headers)) {
-            // A login comes before the approval, so it is given no secret.
-            let first = if url.contains("{{") { "write its URL out in the spec, and " } else { "" };
-            notes.push(format!("if the server uses OAuth, {first}run `smith login {name}` first"));
+            notes.push(format!("if the server uses OAuth, run `smith login {name}` first"));
         }
         if !credentials.secrets.is_empty() && parsed.scheme() == "http" {
             notes.push("its secrets travel unencrypted".into());

@@ -8,11 +8,14 @@ use super::ready;
 use crate::{
     context::Context,
     error::Result,
+    mounts,
     revision::{Code, Draft, Revision},
-    sandbox::Access,
+    sandbox::{Access, Mount},
     text::{self, visible},
     trust::{Grant, Secrets},
 };
+
+const MAX_HIDDEN_NAMES: usize = 12;
 
 /// Characters that could hide or reorder its text are escaped in every field.
 #[derive(Serialize)]
@@ -70,6 +73,7 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
         facts
             .push("The project's files that it names are not shown: smith reads them only once it is approved.".into());
     }
+    facts.extend(hidden(cx, &revision.access.mounts)?);
     let secrets = Secrets::load(&cx.host)?;
     for name in revision.access.secrets.iter().filter(|name| secrets.version(&cx.host, name).is_none()) {
         facts.push(format!("The secret {name} is not set: `smith secret set {name}` stores it."));
@@ -95,6 +99,20 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
         }
     };
     Ok(Review { asks, facts: all_visible(&facts), code: code + &drift(cx, revision).unwrap_or_default() })
+}
+
+/// One sentence for each mounted folder.
+fn hidden(cx: &Context, mounts: &[Mount]) -> Result<Vec<String>> {
+    let describe = |(mount, names): (&Mount, Vec<String>)| {
+        let also = if mount.hide.is_empty() { String::new() } else { format!(", and {}", mount.hide.join(", ")) };
+        let now = match text::some_of(names.iter().map(String::as_str), MAX_HIDDEN_NAMES) {
+            none if none.is_empty() => "there are none now".into(),
+            some => format!("now {some}"),
+        };
+        format!("Hidden in {}: credential files that git does not track{also}; {now}.", mount.source.display())
+    };
+    let each = mounts.iter().zip(mounts::hidden_now(mounts, &cx.host, &cx.project)?);
+    Ok(each.filter(|(mount, _)| mount.source.is_dir() && !mount.reveal.contains(&mount.source)).map(describe).collect())
 }
 
 fn drift(cx: &Context, revision: &Revision) -> Option<String> {

@@ -10,10 +10,11 @@ use crate::{
     engine::{Address, Engine},
     error::{Kind, Result},
     files::{self, Lock},
+    mounts::View,
     probe::{DEFAULT_NETWORK, Definition},
     progress::Progress,
     revision::Revision,
-    sandbox::{Bind, Network, Settings},
+    sandbox::{Bind, Network, Sandbox, Settings},
     session::{Runnable, until_healthy},
     store::Record,
     text,
@@ -67,7 +68,10 @@ pub fn revision(cx: &Context, record: &Record, id: Option<&str>) -> Result<Revis
     let network = definition(cx)?.network().to_owned();
     // No smith stays to relay its requests, so it gets the values of its bound secrets, and must ask to see them.
     let had_bindings = !std::mem::take(&mut revision.access.bindings).is_empty();
-    if revision.access.network != Network::Open || network != DEFAULT_NETWORK || had_bindings {
+    // Nor does one stay to watch its mounts.
+    revision.access.mounts.iter_mut().for_each(|mount| mount.unwatched = mount.source.is_dir());
+    let gets_more = had_bindings || revision.access.mounts.iter().any(|mount| mount.unwatched);
+    if revision.access.network != Network::Open || network != DEFAULT_NETWORK || gets_more {
         revision.access.docker_network = Some(network);
     }
     Ok(revision)
@@ -90,8 +94,11 @@ pub async fn start(cx: &Context, runnable: &Runnable, port: Option<u16>, progres
     }
 
     let digest = text::digest([format!("{settings:?}")]);
+    // Only a new container hides the files that have been replaced meanwhile.
+    let may_stay = runnable.authorized.access().mounts.iter().all(|mount| !mount.unwatched);
     let last_port = last.as_ref().map(|last| last.port);
     if let Some(last) = last.filter(|last| last.digest == digest && port.is_none_or(|port| port == last.port))
+        && may_stay
         && is_running(cx, name).await?
     {
         return Ok(last);
@@ -153,7 +160,8 @@ async fn start_on_a_free_port(
 
 async fn settings(cx: &Context, runnable: &Runnable, token: &str) -> Result<Settings> {
     let (Runnable { record, authorized }, launcher) = (runnable, cx.launcher().await?);
-    let mut settings = launcher.for_use(runnable).await?.settings;
+    let Sandbox { mut settings, mounts, .. } = launcher.for_use(runnable).await?;
+    View::open(&mounts, &mut settings.binds, &cx.host, &cx.project).await?;
     settings.network = authorized.access().docker_network.as_deref().unwrap_or(DEFAULT_NETWORK).into();
     settings.labels.insert(SERVICE_LABEL.into(), format!("{}/{}", cx.project.id, record.name()));
     settings.env.shift_remove("SMITH_SETUP");
@@ -161,7 +169,7 @@ async fn settings(cx: &Context, runnable: &Runnable, token: &str) -> Result<Sett
     if let Some(ca) = cx.host.ca()?.filter(|_| launcher.engine.about.is_local) {
         let path = cx.project.state.join("services/ca.pem");
         files::write(&path, ca)?;
-        settings.binds.push(Bind { source: Some(path), target: CA_PATH.into(), write: false });
+        settings.binds.push(Bind { source: path, target: CA_PATH.into(), write: false });
         settings.env.insert("SMITH_CA_FILE".into(), CA_PATH.into());
     }
     Ok(settings)

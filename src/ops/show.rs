@@ -121,6 +121,7 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
     };
     let is_stale = is_unreadable || edited.is_some();
     let access = revision.as_ref().map(|revision| revision.access.clone()).unwrap_or_default();
+    let is_approved = state.is_approved() || access.is_empty();
     let spec = source.as_ref().or(waiting.as_ref().map(|draft| &draft.written)).map(|source| &source.spec);
     let declared = || spec.map(|spec| spec.tools().iter().map(Tool::listing).collect()).unwrap_or_default();
     let spec_path = project.specs().path(name);
@@ -137,7 +138,7 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
         description: spec.map(|spec| spec.description.trim().into()),
         status: state.name(),
         identity: revision.as_ref().map(Into::into),
-        approved: state.is_approved() || access.is_empty(),
+        approved: is_approved,
         approve: revision.filter(|_| state == State::NeedsApproval).map(|revision| revision.approve_command()),
         asks: access.describe(),
         instructions: recorded_instructions.or_else(|| spec?.instructions.clone()),
@@ -151,7 +152,7 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
             spec_text: failed.source.spec,
             error: failed.error.map(Error::without_repeats),
         }),
-        built: record.map(|record| built(cx, record, &access, is_stale)).transpose()?,
+        built: record.map(|record| built(cx, record, &access, is_approved, is_stale)).transpose()?,
         permissions: access,
     })
 }
@@ -165,10 +166,10 @@ fn pending(Draft { revision, written, .. }: &Draft) -> Pending {
     }
 }
 
-fn built(cx: &Context, record: Record, access: &Access, stale: bool) -> Result<Built> {
+fn built(cx: &Context, record: Record, access: &Access, is_approved: bool, stale: bool) -> Result<Built> {
     Ok(Built {
         image: record.public_image(),
-        run: cx.run_line(&record.own_image(&cx.project), &record, access),
+        run: cx.run_line(&record, access, is_approved),
         example: record.example_request(),
         stale,
         history: cx.project.history().entries(record.name())?,

@@ -46,12 +46,21 @@ pub enum Network {
     Hosts(Vec<Route>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
     /// With links followed, so that redirecting one voids the grant.
     pub source: PathBuf,
     pub target: String,
     pub write: bool,
+    /// The spec's globs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hide: Vec<String>,
+    /// The hidden files that it sees, with links followed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reveal: Vec<PathBuf>,
+    /// Whether no smith stays to hide the files that appear later, as under `smith start`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unwatched: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,7 +119,7 @@ impl Access {
         (covered.project_files, rest.project_files) = project_files.iter().cloned().partition(|file| {
             // A link may lead anywhere in the project, so a mount of only a part of it is not enough.
             allowed.project_files.contains(file)
-                || allowed.mounts.iter().any(|mount| file.root.starts_with(&mount.source))
+                || allowed.mounts.iter().any(|mount| file.root.starts_with(&mount.source) && mount.hide.is_empty())
         });
         (covered.tools, rest.tools) =
             tools.iter().cloned().partition(|callee| allowed.tools.iter().any(|allowed| allowed.covers(callee)));
@@ -149,6 +158,7 @@ impl Access {
             project_files,
             tools: _,
         } = self.clone();
+        let mounts = mounts.into_iter().map(|mount| Mount { reveal: Vec::new(), unwatched: false, ..mount }).collect();
         Self { network, mounts, secrets, bindings, project_files, ..Self::default() }
     }
 
@@ -168,7 +178,7 @@ impl Access {
             tools,
         } = self;
         let mut sentences = Vec::from_iter(network.describe());
-        sentences.extend(mounts.iter().map(Mount::describe));
+        sentences.extend(mounts.iter().flat_map(Mount::describe));
         sentences.extend(
             project_files.iter().map(|file| format!("read {} into the tool", file.root.join(&file.path).display())),
         );
@@ -225,11 +235,28 @@ impl Network {
 
 impl Mount {
     fn covers(&self, asked: &Self) -> bool {
-        asked.source.starts_with(&self.source) && (self.write || !asked.write)
+        let Self { source, target: _, write, hide, reveal, unwatched } = self;
+        // A glob means something else below another source.
+        let hides_as_much = hide.iter().all(|glob| asked.source == *source && asked.hide.contains(glob));
+        asked.source.starts_with(source)
+            && (*write || !asked.write)
+            && hides_as_much
+            && asked.reveal.iter().all(|path| reveal.contains(path))
+            && (*unwatched || !asked.unwatched)
     }
 
-    fn describe(&self) -> String {
-        format!("{} {}", if self.write { "read and write" } else { "read" }, self.source.display())
+    fn describe(&self) -> Vec<String> {
+        let Self { source, target: _, write, hide, reveal, unwatched } = self;
+        let verb = if *write { "read and write" } else { "read" };
+        let except = if hide.is_empty() { String::new() } else { format!(", except {}", hide.join(", ")) };
+        let source = source.display();
+        let mut sentences = vec![format!("{verb} {source}{except}")];
+        sentences
+            .extend(reveal.iter().map(|path| format!("{verb} {}, which smith would otherwise hide", path.display())));
+        sentences.extend(unwatched.then(|| {
+            format!("{verb} each hidden or protected file that is made or replaced in {source} once it runs")
+        }));
+        sentences
     }
 }
 

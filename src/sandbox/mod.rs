@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 pub use mounts::{Bind, protected_paths};
 pub use passthrough::{CDI_GPU, GpuRequest, Passthrough, WITHOUT_SELINUX, cdi_devices};
 pub use profile::{Profile, ServerKind, data_volumes};
-pub use run_line::run_line;
+pub use run_line::docker_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;
 
@@ -92,6 +92,8 @@ pub struct BoundSecret {
 #[derive(Clone)]
 pub struct Sandbox {
     pub settings: Settings,
+    /// Their binds are in the settings. What they hide is found when the container starts.
+    pub mounts: Vec<Mount>,
     /// Addresses inside the container that smith forwards. They are the only ways out, unless the network is open.
     pub forwards: Vec<(Listener, Destination)>,
     /// Written into the scratch folders before the handler loads.
@@ -99,7 +101,7 @@ pub struct Sandbox {
     /// The scratch folders that stand in for read-only mounts.
     pub read_only: Vec<String>,
     pub ca: Option<String>,
-    /// Values to keep out of logs.
+    /// Values to keep out of logs and results.
     pub secrets: Vec<String>,
     pub bound_secrets: Vec<BoundSecret>,
     /// Whether the image runs smith's supervisor, without which forwards, files and the CA have no effect.
@@ -122,6 +124,7 @@ impl Sandbox {
         settings.scratch.extend((profile.server == Some(ServerKind::Package)).then(|| DATA_FOLDER.into()));
         Self {
             settings,
+            mounts: Vec::new(),
             forwards: Vec::new(),
             files: Tree::new(),
             read_only: Vec::new(),
@@ -135,6 +138,7 @@ impl Sandbox {
     /// Opens exactly what `access` names, less its secrets, which the caller supplies.
     pub fn open(&mut self, access: &Access, host: &Host, project_root: &std::path::Path) -> Result<()> {
         self.settings.binds = mounts::binds(&access.mounts, host, project_root)?;
+        self.mounts.clone_from(&access.mounts);
         self.settings.gpus.clone_from(&access.gpus);
         for socket in &access.sockets {
             self.add_socket(&socket.target, Destination::Socket(socket.source.clone()));

@@ -1,4 +1,4 @@
-//! Mounts to binds, with what a tool must not change or see covered over.
+//! Mounts to binds, with what a tool must not change made read-only.
 
 use std::{
     collections::BTreeSet,
@@ -21,8 +21,7 @@ const PROTECTED_AT_HOME: [&str; 2] = [".config/Claude", "Library/Application Sup
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bind {
-    /// `None` hides the target behind an empty folder.
-    pub source: Option<PathBuf>,
+    pub source: PathBuf,
     pub target: String,
     pub write: bool,
 }
@@ -30,7 +29,7 @@ pub struct Bind {
 pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<Bind>> {
     let private = [&host.state_dir, &host.config_dir].map(|folder| real_path(folder));
     let mut binds = Vec::new();
-    for Mount { source, target, write } in mounts {
+    for Mount { source, target, write, .. } in mounts {
         if !source.exists() {
             return Err(Kind::Usage
                 .error(format!("cannot mount {}: it does not exist", source.display()))
@@ -48,16 +47,12 @@ pub fn binds(mounts: &[Mount], host: &Host, project_root: &Path) -> Result<Vec<B
             protected_paths(source, host, project_root).iter().filter_map(|path| path.canonicalize().ok()).collect();
 
         let write = *write && !protected.iter().any(|path| source.starts_with(path) && !project_root.starts_with(path));
-        binds.push(Bind { source: Some(source.clone()), target: target.clone(), write });
+        binds.push(Bind { source: source.clone(), target: target.clone(), write });
         let covers = protected
             .into_iter()
             .filter(|_| write)
-            .filter_map(|path| Some(Bind { target: inside(&path)?, source: Some(path), write: false }));
-        let hidden = private
-            .iter()
-            .filter(|folder| folder.exists())
-            .filter_map(|folder| Some(Bind { source: None, target: inside(folder)?, write: false }));
-        for bind in covers.chain(hidden) {
+            .filter_map(|path| Some(Bind { target: inside(&path)?, source: path, write: false }));
+        for bind in covers {
             if binds.iter().all(|other| other.target != bind.target) {
                 binds.push(bind);
             }

@@ -37,7 +37,7 @@ impl Passthrough {
     /// SELinux denies a container the machine's files and GPUs. The only other cure is to relabel the user's files,
     /// which would outlast the tool and could lock other programs out of them.
     pub fn is_blocked_by_selinux(&self, settings: &Settings) -> bool {
-        self.has_selinux && (settings.gpus.is_some() || settings.binds.iter().any(|bind| bind.source.is_some()))
+        self.has_selinux && (settings.gpus.is_some() || !settings.binds.is_empty())
     }
 }
 

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{Access, Mount, Network, Socket};
 use crate::{
+    credentials::Credentials,
     error::{Kind, Result},
     files::real_path,
     host::Host,
-    spec::{Limits, Permissions, Secret, placeholder},
+    spec::{self, Limits, Permissions, Secret, placeholder},
 };
 
 const SUPERVISOR_MARGIN: Duration = Duration::from_secs(15);
@@ -82,11 +83,7 @@ impl Profile {
         };
         let (routes, bindings) =
             (asked.routes(&env).map_err(wrong_setting)?, asked.bindings(&env).map_err(wrong_setting)?);
-        let mounts = asked.mounts.iter().map(|mount| Mount {
-            source: real_path(&host.locate(project_root, &mount.source)),
-            target: mount.target.trim_end_matches('/').into(),
-            write: mount.write,
-        });
+        let mounts = asked.mounts.iter().map(|mount| resolve(mount, host, project_root));
         let sockets = asked.sockets.iter().map(|socket| Socket {
             source: socket
                 .source
@@ -113,6 +110,23 @@ impl Profile {
             project_files: Vec::new(),
             tools: Vec::new(),
         })
+    }
+}
+
+fn resolve(asked: &spec::Mount, host: &Host, project_root: &Path) -> Mount {
+    let named = host.locate(project_root, &asked.source);
+    let source = real_path(&named);
+    let credentials = Credentials::of(project_root, None);
+    // To mount a credential file or folder is to ask to see it.
+    let is_credential = if source.is_dir() { credentials.fill_folder(&source) } else { credentials.are_in(&named) };
+    let revealed = asked.reveal.iter().map(|path| real_path(&source.join(path)));
+    Mount {
+        reveal: is_credential.then(|| source.clone()).into_iter().chain(revealed).collect(),
+        hide: asked.hide.to_vec(),
+        target: asked.target.trim_end_matches('/').into(),
+        write: asked.write,
+        unwatched: false,
+        source,
     }
 }
 

@@ -204,6 +204,11 @@ impl Instance {
         self.wrapped()?.take_drift_notice()
     }
 
+    pub async fn catch_up(&self) {
+        self.session.process.catch_up().await;
+    }
+
+    /// Whether it can take another call.
     pub fn is_open(&self) -> bool {
         self.session.is_open()
     }

@@ -13,6 +13,7 @@ mod overflow;
 mod process;
 mod protected;
 mod question;
+mod redaction;
 mod relay;
 mod restarts;
 mod setup;
@@ -255,7 +256,7 @@ impl Session {
     }
 
     pub fn is_open(&self) -> bool {
-        !self.client.is_transport_closed()
+        !self.client.is_transport_closed() && self.process.sees_mounts_rightly()
     }
 
     /// The first thing on stdout that was not JSON-RPC.

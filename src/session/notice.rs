@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// The supervisor uses the same key.
@@ -13,9 +14,11 @@ const KEY: &str = "smith_notices";
 const URI: &str = "smith:notice";
 pub const STATE_LOST: &str = "The tool restarted, and the state from earlier calls is lost.";
 
-/// The supervisor's own notices, which it always adds as text.
-const OF_SUPERVISOR: [&str; 2] =
-    [STATE_LOST, "The handler did not await some of its calls to other tools, so they were cancelled."];
+pub(super) const REDACTED: &str = "A secret's value was in this result, and has been replaced with [redacted].";
+
+/// These are always added as text: by the supervisor, or before the caller is known.
+const ALWAYS_TEXT: [&str; 3] =
+    [STATE_LOST, REDACTED, "The handler did not await some of its calls to other tools, so they were cancelled."];
 
 /// How a notice appears among a result's content.
 #[derive(Clone, Copy)]
@@ -36,6 +39,14 @@ pub fn add(result: &mut CallToolResult, notice: &str, form: Form) {
     }
 }
 
+/// Adds `notices` as text, if the JSON-RPC `message` holds a tool's result. They are not asked for otherwise.
+pub fn add_to_message(message: &mut Value, notices: impl FnOnce() -> Vec<String>) {
+    let Some(given) = message.get_mut("result").filter(|result| result["content"].is_array()) else { return };
+    let Ok(mut result) = CallToolResult::deserialize(&*given) else { return };
+    notices().iter().for_each(|notice| add(&mut result, notice, Form::Text));
+    *given = json!(result);
+}
+
 /// Undoes [`add`] for a notice in the form of text, and tells whether it was there.
 pub(super) fn remove(result: &mut CallToolResult, notice: &str) -> bool {
     let text = format!("[{notice}]");
@@ -54,7 +65,7 @@ pub(super) fn remove(result: &mut CallToolResult, notice: &str) -> bool {
 }
 
 /// Leaves the tool's own result, for a program that takes it as data. Notices must have been added as resources.
-pub(super) fn take(result: &mut CallToolResult) -> Vec<String> {
+pub fn take(result: &mut CallToolResult) -> Vec<String> {
     if let Some(Value::Object(fields)) = &mut result.structured_content {
         fields.shift_remove(KEY);
     }
@@ -62,7 +73,7 @@ pub(super) fn take(result: &mut CallToolResult) -> Vec<String> {
         Some(ResourceContents::TextResourceContents { uri, text, .. }) if uri == URI => Some(text.clone()),
         _ => {
             let text = block.as_text()?.text.strip_prefix('[')?.strip_suffix(']')?;
-            OF_SUPERVISOR.contains(&text).then(|| text.into())
+            ALWAYS_TEXT.contains(&text).then(|| text.into())
         }
     };
     let notices = result.content.iter().filter_map(notice_in).collect();

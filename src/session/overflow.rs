@@ -17,13 +17,15 @@ use rmcp::model::{CallToolResult, RequestMetaObject};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::notice;
 use crate::{
     error::{OnPath, Result},
     files,
-    redact::Redactor,
+    redact::{MAX_MATCH_BYTES, Redactor},
 };
 
 pub const MAX_OVERFLOW_BYTES: u64 = 256 << 20;
+const SEARCH_CHUNK_BYTES: u64 = 4 << 20;
 /// The notification's method, and the key in the `_meta` of a request and of its result.
 const NAME: &str = "smith/overflow";
 const PREFIX: &str = r#"{"jsonrpc":"2.0","method":"smith/overflow","params":"#;
@@ -96,20 +98,32 @@ impl Overflow {
         else {
             return Ok(None);
         };
-        let (file, redactor, mut at) =
-            (Arc::new(file?), self.redactor.lock().unwrap_or_else(PoisonError::into_inner), 0);
-        let parts = parts.into_iter().map(|PartSummary { bytes, mime_type: mime }| {
-            let mut content = ReadFrom { file: Arc::clone(&file), at }.take(bytes);
+        let file = Arc::new(file?);
+        let redactor = self.redactor.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut at: u64 = 0;
+        let mut is_redacted = false;
+        let read_part = |PartSummary { bytes, mime_type: mime }| {
+            let start = at;
             at = at.saturating_add(bytes);
+            let open = || ReadFrom { file: Arc::clone(&file), at: start }.take(bytes);
             // A command's output is sent before the supervisor knows that it is part of an error.
-            if result.is_error == Some(true) && mime.is_none() && !redactor.is_empty() {
-                let mut all = Vec::new();
-                content.read_to_end(&mut all).on("read a file in", &self.folder)?;
+            let is_error_text = result.is_error == Some(true) && mime.is_none();
+            if redactor.is_empty() || !(is_error_text || has_secret(open(), &redactor)?) {
+                return Ok(Part { mime, content: Box::new(open()) });
+            }
+            let mut all = Vec::new();
+            open().read_to_end(&mut all)?;
+            if is_error_text {
                 return Ok(Part::text(redactor.redact(&String::from_utf8_lossy(&all))));
             }
-            Ok(Part { mime, content: Box::new(content) })
-        });
-        Ok(Some(Overflowed { parts: parts.collect::<Result<_>>()?, is_cut: cut, limit }))
+            is_redacted = true;
+            Ok(Part { mime, content: Box::new(Cursor::new(redactor.redact_data(&all).into_owned())) })
+        };
+        let parts = parts.into_iter().map(read_part).collect::<io::Result<_>>().on("read a file in", &self.folder)?;
+        if is_redacted {
+            notice::add(result, notice::REDACTED, notice::Form::Text);
+        }
+        Ok(Some(Overflowed { parts, is_cut: cut, limit }))
     }
 
     /// After a failure it takes no more, so that a result with a hole cannot pass for a whole one.
@@ -154,6 +168,22 @@ impl Receivers {
         receiver.inspect(|receiver| receiver.append(data));
         true
     }
+}
+
+pub(super) fn is_piece(line: &[u8]) -> bool {
+    line.starts_with(PREFIX.as_bytes())
+}
+
+/// Reads a chunk at a time, since most results hold none and need not be in memory.
+fn has_secret(mut content: impl Read, redactor: &Redactor) -> io::Result<bool> {
+    let mut window = Vec::new();
+    while content.by_ref().take(SEARCH_CHUNK_BYTES).read_to_end(&mut window)? > 0 {
+        if redactor.finds_in_data(&window) {
+            return Ok(true);
+        }
+        window.drain(..window.len().saturating_sub(MAX_MATCH_BYTES));
+    }
+    Ok(false)
 }
 
 /// Reads a shared file with a position of its own.

@@ -1,28 +1,34 @@
 //! A tool's container as lines in and lines out, with the relay's traffic taken out of them.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use futures::{
     StreamExt,
     future::{BoxFuture, OptionFuture, Shared},
     stream::BoxStream,
 };
-use tokio::{io::AsyncWriteExt, sync::mpsc};
+use tokio::{
+    io::AsyncWriteExt,
+    sync::{mpsc, watch},
+};
 
 use super::{
     Callees, Launcher, Standby, Wrapped,
     dial::Dialer,
     intercept::Interceptor,
     protected::Watch,
+    redaction,
     relay::Relay,
     setup,
     stderr::{OnStderr, Stderr},
 };
 use crate::{
     engine::{Container, Engine, Output},
-    error::Result,
+    error::{Kind, Result},
+    mounts::{State, View},
     redact::Redactor,
     sandbox::Sandbox,
+    text,
 };
 
 /// Far above any result that the supervisor lets through. A longer line means that the server is broken.
@@ -73,6 +79,8 @@ pub struct Process {
     id: String,
     input: Input,
     exit: Shared<BoxFuture<'static, Option<i64>>>,
+    /// Present if it has mounts.
+    view: Option<View>,
     pub(super) services: Arc<Services>,
 }
 
@@ -111,6 +119,7 @@ impl Process {
         let stderr = Stderr::new(&sandbox.secrets, hooks.on_stderr.take());
         Interceptor::install(&mut sandbox, launcher.host, &stderr)?;
         let watch = Watch::begin(launcher, &sandbox.settings.binds, &stderr).await?;
+        let view = View::open(&sandbox.mounts, &mut sandbox.settings.binds, launcher.host, launcher.project).await?;
         let setup = setup::message(&sandbox, exits_with_input, &hooks);
         let Hooks { wrapped, callees, standby, .. } = hooks;
         let standby = OptionFuture::from(standby.map(|standby| standby.take_for(&sandbox.settings, &setup)));
@@ -120,6 +129,15 @@ impl Process {
             Some(container) => container,
             None => launcher.engine.start(&sandbox.settings).await?,
         };
+        if let Some(view) = &view {
+            // The handler is loaded only after the setup, so it has not yet seen a wrong folder.
+            if let State::Misplaced(folder) = view.catch_up().await {
+                launcher.engine.remove(&id).await;
+                let error = Kind::Unexpected.error(format!("{} was moved while the tool started", folder.display()));
+                return Err(error.hint("call it again"));
+            }
+            tokio::spawn(follow_view(view.states(), launcher.engine.clone(), id.clone(), Arc::clone(&stderr)));
+        }
         let (sender, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
         tokio::spawn(async move {
             while let Some(Some(line)) = queued.recv().await {
@@ -139,11 +157,21 @@ impl Process {
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
         let services = Arc::new(Services { relay, callees: callees.map(Arc::new), watch, wrapped, stderr });
         tokio::spawn(read(output, lines, Arc::clone(&services), input.clone()));
-        Ok((Self { engine: launcher.engine.clone(), id, input, exit, services }, received))
+        Ok((Self { engine: launcher.engine.clone(), id, input, exit, view, services }, received))
     }
 
     pub fn input(&self) -> Input {
         self.input.clone()
+    }
+
+    /// Looks at each change to its mounts up to now. Await it before a call.
+    pub async fn catch_up(&self) {
+        OptionFuture::from(self.view.as_ref().map(View::catch_up)).await;
+    }
+
+    /// False once a change to its mounts has been found that needs a new container.
+    pub fn sees_mounts_rightly(&self) -> bool {
+        self.view.as_ref().is_none_or(View::is_current)
     }
 
     /// Says that no more requests will come. stdin itself stays open if the supervisor may still need smith.
@@ -202,6 +230,30 @@ impl Drop for Process {
     }
 }
 
+/// Logs why a container must be replaced, and ends one that could now write to a protected file.
+async fn follow_view(mut states: watch::Receiver<State>, engine: Engine, id: String, stderr: Arc<Stderr>) {
+    while states.changed().await.is_ok() {
+        let state = states.borrow_and_update().clone();
+        let name = |path: &Path| text::visible(&path.display().to_string());
+        match state {
+            State::Outdated(path) => {
+                stderr.add(&format!(
+                    "smith: {} has changed what is hidden, so the next call restarts the tool",
+                    name(&path)
+                ));
+            }
+            State::Unprotected(path) => {
+                stderr.add(&format!(
+                    "smith: {} was replaced or removed, so the tool is stopped to protect it; call it again",
+                    name(&path)
+                ));
+                engine.remove(&id).await;
+            }
+            State::Current | State::Misplaced(_) => {}
+        }
+    }
+}
+
 async fn read(output: BoxStream<'static, Output>, lines: mpsc::Sender<Vec<u8>>, services: Arc<Services>, input: Input) {
     let (mut out, mut err, stderr) = (Vec::new(), Vec::new(), &services.stderr);
     let (mut batches, mut since_stdout) = (output.ready_chunks(FRAMES_AT_ONCE), 0);
@@ -225,7 +277,7 @@ async fn read(output: BoxStream<'static, Output>, lines: mpsc::Sender<Vec<u8>>, 
                 if let Some(watch) = services.watch.as_ref().filter(|_| may_be_reply(&line)) {
                     watch.before_reply().await;
                 }
-                let _ = lines.send(line).await;
+                let _ = lines.send(redaction::of_line(line, &stderr.redactor)).await;
             }
         }
         stderr.add_from(&mut err).await;
@@ -241,7 +293,7 @@ async fn read(output: BoxStream<'static, Output>, lines: mpsc::Sender<Vec<u8>>, 
         stderr.add(&String::from_utf8_lossy(&err));
     }
     if !out.is_empty() {
-        let _ = lines.send(out).await;
+        let _ = lines.send(redaction::of_line(out, &stderr.redactor)).await;
     }
     services.close();
     input.close();

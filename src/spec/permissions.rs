@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, BoundHost, Route, Secret, ToolName};
+use super::{Binding, BoundHost, Mount, Route, Secret, ToolName};
 use crate::{
     text,
     yaml::{Fault, List, Or},
@@ -38,16 +38,6 @@ pub struct Permissions {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schemars(with = "List<String>")]
     pub tools: List<ToolName>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Mount {
-    /// Relative to the project.
-    pub source: String,
-    pub target: String,
-    #[serde(default)]
-    pub write: bool,
 }
 
 /// A Unix socket on the user's machine.
@@ -123,6 +113,9 @@ impl Permissions {
         if self.routes(env).map_err(network)?.len() > MAX_HOSTS {
             return Err(network(format!("there are more than {MAX_HOSTS} hosts")));
         }
+        for (index, mount) in self.mounts.iter().enumerate() {
+            mount.validate(&format!("permissions.mounts.{index}"))?;
+        }
         let mounts = self
             .mounts
             .iter()
@@ -163,9 +156,10 @@ impl Permissions {
 
     fn validate_lengths(&self) -> Result<(), Fault> {
         let of_secrets = self.secrets().map(|secret| secret.hosts.map_or(0, |hosts| hosts.len()) + secret.query.len());
+        let of_mounts = self.mounts.iter().map(|mount| mount.hide.len() + mount.reveal.len());
         let lengths = [
             ("network", self.network.len()),
-            ("mounts", self.mounts.len()),
+            ("mounts", self.mounts.len().max(of_mounts.sum())),
             ("sockets", self.sockets.len()),
             ("secrets", self.secrets.len().max(of_secrets.sum())),
             ("tools", self.tools.len()),

@@ -7,21 +7,19 @@ use std::{
 };
 
 use globset::GlobBuilder;
-use ignore::WalkBuilder;
 
 use super::{
-    Dependencies, Handler, Source,
+    Dependencies, Handler, Source, listing,
     named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
 };
 use crate::{
+    credentials::Credentials,
     error::Result,
     files::{self, Tree},
     yaml::Fault,
 };
 
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
-/// A walk passes over these. smith's own folder changes with every build, so a revision could never settle.
-const NOT_WALKED: [&str; 3] = [".git", ".aiwg", "__pycache__"];
 
 #[derive(Clone, Debug, Default)]
 pub struct ProjectFiles {
@@ -42,6 +40,7 @@ pub enum Repository<'a> {
         root: &'a Path,
         /// Folders that no spec may read, even if they lie in the project.
         private: &'a [PathBuf],
+        credentials: Box<Credentials>,
     },
     /// As they were kept with a revision.
     Memory(&'a Tree),
@@ -134,7 +133,8 @@ impl Reader<'_> {
             found.extend(self.read(&path).map_err(fault)?.map(|_| path));
         }
         if found.is_empty() {
-            let hint = "give a path from the project's root; a folder or a glob leaves out what git ignores";
+            let hint =
+                "give a path from the project's root; a folder or a glob leaves out credentials and what git ignores";
             return Err(Fault::at(&named.at, format!("no file of the project matches {path}"), hint));
         }
         Ok(found)
@@ -152,11 +152,14 @@ impl Reader<'_> {
 impl Repository<'_> {
     /// `None` if there is no such file.
     pub fn read(&self, path: &str, bytes_left: &mut u64) -> Result<Option<Vec<u8>>, String> {
-        let (root, private) = match self {
+        let (root, private, credentials) = match self {
             Self::Memory(files) | Self::Copies(files) => return Ok(files.get(path).cloned()),
-            Self::Disk { root, private } => (root, private),
+            Self::Disk { root, private, credentials } => (root, private, credentials),
         };
         let Some(file) = locate(root, private, path)?.filter(|file| file.is_file()) else { return Ok(None) };
+        if credentials.are_in(&root.join(path)) {
+            return Err(listing::holds_credentials(path));
+        }
         let content = files::read_within(&file, bytes_left).map_err(|cause| format!("cannot read {path}: {cause}"))?;
         content.map(Some).ok_or_else(too_large)
     }
@@ -173,35 +176,20 @@ impl Repository<'_> {
         Ok(self.list(folder, depth)?.into_iter().filter(|path| matcher.is_match(path)).collect())
     }
 
-    /// Leaves out what the project's `.gitignore` files name, so that a clone finds the same files.
     fn list(&self, folder: &str, depth: Option<usize>) -> Result<Vec<String>, String> {
-        let (root, private) = match self {
+        let (root, private, credentials) = match self {
             Self::Memory(files) | Self::Copies(files) => {
                 return Ok(files.keys().filter(|path| Path::new(path).starts_with(folder)).cloned().collect());
             }
-            Self::Disk { root, private } => (root, private),
+            Self::Disk { root, private, credentials } => (root, private, credentials),
         };
         if locate(root, private, folder)?.is_none() {
             return Ok(Vec::new());
         }
-        // With this, a `.gitignore` above the repository has no effect. Without a repository, it would disable them all.
-        let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-        let walk = WalkBuilder::new(root.join(folder))
-            .standard_filters(false)
-            .git_ignore(true)
-            .parents(true)
-            .require_git(in_repository)
-            .max_depth(depth)
-            .filter_entry(|entry| NOT_WALKED.iter().all(|name| entry.file_name() != *name))
-            .build();
-        let mut found = Vec::new();
-        // The other errors are about lines of a `.gitignore` that match nothing, which git passes over too.
-        for entry in walk.filter(|entry| entry.as_ref().err().is_none_or(|error| error.io_error().is_some())) {
-            let file = entry.map_err(|cause| format!("cannot list the project's files: {cause}"))?.into_path();
-            let path = file.strip_prefix(root).unwrap_or(&file).display().to_string();
-            found.extend(relative_path(&path).filter(|_| !file.is_dir()));
-        }
-        Ok(found)
+        let files = listing::files_below(&root.join(folder), depth, credentials)
+            .map_err(|cause| format!("cannot list the project's files: {cause}"))?;
+        let name = |file: &PathBuf| relative_path(&file.strip_prefix(root).unwrap_or(file).display().to_string());
+        Ok(files.iter().filter_map(name).collect())
     }
 }
 

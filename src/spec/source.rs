@@ -7,15 +7,14 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use walkdir::WalkDir;
-
 use super::{
-    ProjectFiles, Spec,
+    ProjectFiles, Spec, listing,
     named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
 };
 use crate::{
+    credentials::Credentials,
     error::{Error, Kind, OnPath, Result},
-    files::Tree,
+    files::{Tree, real_path},
     yaml::{self, Document, Fault, Shape},
 };
 
@@ -145,7 +144,12 @@ fn gather(spec: &Spec, folder: &Folder) -> Result<Tree, Fault> {
         if found.is_empty() {
             found = folder.find("", &path).map_err(fault)?;
         }
-        if found.is_empty() || !(role == Role::Included || found.contains_key(&path)) {
+        if found.is_empty() && role == Role::Included {
+            return Err(fault(format!(
+                "there is no file {named}; a folder leaves out credentials and what git ignores"
+            )));
+        }
+        if !(role == Role::Included || found.contains_key(&path)) {
             return Err(fault(format!("there is no file {named}")));
         }
         for (path, content) in found {
@@ -172,26 +176,37 @@ impl Folder {
                     .map(|(key, content)| (key.into(), content.clone()))
                     .collect())
             }
-            Self::Disk(root) => {
-                let base = root.join(prefix);
-                let (mut found, mut size) = (Tree::new(), 0);
-                let entries =
-                    WalkDir::new(base.join(path)).into_iter().filter_entry(|entry| entry.file_name() != "__pycache__");
-                for file in entries.flatten().map(walkdir::DirEntry::into_path).filter(|file| file.is_file()) {
-                    let name = file.strip_prefix(&base).unwrap_or(&file).display().to_string();
-                    let unreadable = |cause| format!("cannot read {name}: {cause}");
-                    if !file.canonicalize().map_err(unreadable)?.starts_with(root.canonicalize().map_err(unreadable)?) {
-                        return Err(format!("{name} is a link that leads outside the spec's folder"));
-                    }
-                    size += file.metadata().map_err(unreadable)?.len();
-                    if size > MAX_FILES_BYTES {
-                        return Err(too_large());
-                    }
-                    let content = std::fs::read(&file).map_err(unreadable)?;
-                    found.insert(name, content);
-                }
-                Ok(found)
-            }
+            Self::Disk(root) => read_from_disk(&real_path(root), prefix, path),
         }
     }
+}
+
+fn read_from_disk(root: &Path, prefix: &str, path: &str) -> Result<Tree, String> {
+    let base = root.join(prefix);
+    let named = base.join(path);
+    let credentials = Credentials::of(root, None);
+    // What a spec names in smith's own folder has been accepted for that spec before, or was put there for it.
+    let is_copy = root.iter().any(|step| step == ".aiwg");
+    let files = match named.is_dir() {
+        true if is_copy => listing::files_of_copy(&named, &credentials),
+        true => listing::files_below(&named, None, &credentials),
+        false if !is_copy && credentials.are_in(&named) => return Err(listing::holds_credentials(path)),
+        false => Ok([named].into()),
+    };
+    let mut found = Tree::new();
+    let mut size = 0;
+    for file in files.map_err(|cause| format!("cannot list {path}: {cause}"))?.iter().filter(|file| file.is_file()) {
+        let name = file.strip_prefix(&base).unwrap_or(file).display().to_string();
+        let unreadable = |cause| format!("cannot read {name}: {cause}");
+        if !file.canonicalize().map_err(unreadable)?.starts_with(root) {
+            return Err(format!("{name} is a link that leads outside the spec's folder"));
+        }
+        size += file.metadata().map_err(unreadable)?.len();
+        if size > MAX_FILES_BYTES {
+            return Err(too_large());
+        }
+        let content = std::fs::read(file).map_err(unreadable)?;
+        found.insert(name, content);
+    }
+    Ok(found)
 }

@@ -56,8 +56,10 @@ impl<'a> Implementation<'a> {
         if !source.spec.has_handler() && !self.stamps.is_registered() {
             // git leaves ignored files where they are when a hand-written implementation replaces a rendered one.
             let mut files = self.files()?;
+            let credentials = self.project.credentials();
             files.retain(|path, content| {
-                !STAMP_FILES.contains(&path.as_str()) && !self.stamps.was_rendered(path, content)
+                let is_left_over = STAMP_FILES.contains(&path.as_str()) || self.stamps.was_rendered(path, content);
+                !is_left_over && !credentials.are_in(&self.folder.join(path))
             });
             if files.contains_key("Dockerfile") {
                 return Ok(Build { files, ..Origin::HandWritten.into() });

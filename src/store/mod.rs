@@ -34,6 +34,7 @@ pub use unregistered::{Failed, Waiting};
 
 use crate::{
     builtin,
+    credentials::Credentials,
     error::{Error, Kind, Result},
     files::{self, Batch, Lock, real_path},
     host::Host,
@@ -79,7 +80,11 @@ impl Project {
 
     /// The project's files, as a spec may read them.
     pub fn repository(&self) -> Repository<'_> {
-        Repository::Disk { root: &self.root, private: &self.private }
+        Repository::Disk { root: &self.root, private: &self.private, credentials: self.credentials().into() }
+    }
+
+    pub fn credentials(&self) -> Credentials {
+        Credentials::of(&self.root, Some(&self.state))
     }
 
     /// A path below `.aiwg/smiths/mcpsmith/`.

@@ -15,8 +15,9 @@ use crate::{
     store::Project,
 };
 
-/// Version 2 holds several grants in a file, and names revisions by their IDs. Version 3 has bound secrets.
-const FORMAT: u32 = 3;
+/// Version 2 holds several grants in a file, and names revisions by their IDs. Version 3 has bound secrets, and
+/// version 4 what a mount hides and reveals.
+const FORMAT: u32 = 4;
 /// The file of the grants to any tool. No tool can have this name.
 const ANY_TOOL: &str = "any.tool";
 
@@ -92,8 +93,7 @@ impl Grants<'_> {
             batch.remove(self.path(name));
             return Ok(());
         }
-        // A smith that knows only version 2 must refuse a grant to use a secret, or it would read one to see it.
-        let format = if grants.iter().all(|grant| grant.permissions.bindings.is_empty()) { 2 } else { FORMAT };
+        let format = grants.iter().map(|grant| format_for(&grant.permissions)).max().unwrap_or(FORMAT);
         batch.write_private(&self.path(name), files::stored_as(format, &GrantFile::Current { grants }))
     }
 
@@ -109,7 +109,7 @@ impl Grants<'_> {
             // A link inside the project may come from git, and must not move what the user has allowed.
             let is_inside = folder.starts_with(root) && !mount.source.contains("..");
             let source = if is_inside { folder.components().collect() } else { real_path(&folder) };
-            Mount { source, target: String::new(), write: mount.write }
+            Mount { source, write: mount.write, ..Mount::default() }
         });
         let base = Access { mounts: mounts.collect(), secrets: config.secrets.clone(), ..Access::default() };
 
@@ -127,4 +127,16 @@ impl Grants<'_> {
     fn path(&self, name: &str) -> PathBuf {
         self.folder().join(format!("{name}.json"))
     }
+}
+
+/// An older smith must refuse a grant whose limits it would pass over, such as that a secret is used and not seen.
+fn format_for(access: &Access) -> u32 {
+    let own = if access.mounts.iter().any(|mount| !mount.hide.is_empty() || !mount.reveal.is_empty()) {
+        FORMAT
+    } else if access.bindings.is_empty() {
+        2
+    } else {
+        3
+    };
+    access.tools.iter().map(|callee| format_for(&callee.access)).fold(own, u32::max)
 }

@@ -127,6 +127,23 @@ fn neither_a_grant_to_any_tool_nor_a_pre_approval_reaches_outside_the_sandbox() 
 }
 
 #[test]
+fn a_mount_asks_for_more_if_it_hides_less() {
+    let mount = |source: &str, more: Value| {
+        let mut mount = json!({ "source": source, "target": "/w", "write": false });
+        mount.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        serde_json::from_value::<Access>(json!({ "mounts": [mount] })).unwrap()
+    };
+    let plain = mount("/p", json!({}));
+    let hiding = mount("/p", json!({ "hide": ["data/a"] }));
+    assert!(plain.covers(&hiding) && !hiding.covers(&plain));
+    assert!(!hiding.covers(&mount("/p/data", json!({ "hide": ["data/a"] }))));
+    for more in [json!({ "reveal": ["/p/.env"] }), json!({ "unwatched": true })] {
+        let wider = mount("/p", more);
+        assert!(wider.covers(&plain) && !plain.covers(&wider) && !wider.for_any_tool().covers(&wider));
+    }
+}
+
+#[test]
 fn grants_do_not_add_up() {
     let (secret, network) = (json!({ "secrets": ["A"] }), json!({ "network": "open" }));
     let grants = [granted(Scope::AnyTool, &secret), granted(Scope::AnyTool, &network)].concat();

@@ -1,4 +1,5 @@
-// Finds secrets in text, however a program has escaped them. It mirrors src/redact.rs, which explains each step.
+// Finds secrets in text, however a program has escaped them. It mirrors src/redact/, which explains each step.
+import { MIN_LENGTH, unmistakableParts } from "./chance.mjs";
 
 const MIN_SECRET_LENGTH = 4;
 const PIECE = /[^]{1,2048}/gu;
@@ -8,28 +9,40 @@ const SHORT_ESCAPES = { "\n": "n", "\r": "r", "\t": "t" };
 const ENTITIES = { '"': "quot", "&": "amp", "'": "apos", "<": "lt", ">": "gt" };
 const BACKSLASHES = "\\\\{1,4}";
 
-/** A container's secrets hardly ever change, so one pattern is kept. */
-let last = { key: "", patterns: /** @type {RegExp[]} */ ([]) };
+/** For errors and logs. */
+export const redact = redactor((secrets) => {
+  const longEnough = secrets.filter((secret) => Buffer.byteLength(secret) >= MIN_SECRET_LENGTH);
+  const withLines = longEnough.flatMap((secret) => [...forms(secret), ...secret.split(/\r?\n/)]);
+  return patternsOf(withLines, MIN_SECRET_LENGTH);
+});
+
+/** For a result, whose data must not change by chance. */
+export const redactData = redactor((secrets) =>
+  patternsOf(secrets.flatMap(unmistakableParts).flatMap(forms), MIN_LENGTH),
+);
 
 /**
- * @param {string} text
- * @param {string[]} secrets
+ * A container's secrets hardly ever change, so the last patterns are kept.
+ * @param {(secrets: string[]) => RegExp[]} patternsFor
+ * @returns {(text: string, secrets: string[]) => string}
  */
-export function redact(text, secrets) {
-  const key = secrets.join("\0");
-  if (key !== last.key) last = { key, patterns: patternsFor(secrets) };
-  return last.patterns.reduce((rest, pattern) => rest.replace(pattern, "[redacted]"), text);
+function redactor(patternsFor) {
+  let last = { key: "", patterns: /** @type {RegExp[]} */ ([]) };
+  return (text, secrets) => {
+    const key = secrets.join("\0");
+    if (key !== last.key) last = { key, patterns: patternsFor(secrets) };
+    return last.patterns.reduce((rest, pattern) => rest.replace(pattern, "[redacted]"), text);
+  };
 }
 
-/** @param {string[]} secrets */
-function patternsFor(secrets) {
-  const isLongEnough = (/** @type {string} */ text) => Buffer.byteLength(text) >= MIN_SECRET_LENGTH;
-  const pieces = secrets
-    .filter(isLongEnough)
-    .flatMap(forms)
-    .flatMap((form) => form.match(PIECE) ?? []);
+/**
+ * @param {string[]} texts
+ * @param {number} minLength
+ */
+function patternsOf(texts, minLength) {
+  const pieces = texts.flatMap((text) => text.match(PIECE) ?? []);
   return [...new Set(pieces)]
-    .filter(isLongEnough)
+    .filter((piece) => Buffer.byteLength(piece) >= minLength)
     .sort((a, b) => b.length - a.length)
     .map((piece) => new RegExp([...piece].map(spellings).join(""), "gu"));
 }
@@ -40,7 +53,7 @@ function forms(secret) {
     const bytes = Buffer.concat([Buffer.alloc(offset), Buffer.from(secret)]);
     return bytes.toString("base64").slice(Math.ceil((offset * 8) / 6), Math.floor((bytes.length * 8) / 6));
   });
-  return [secret, ...secret.split(/\r?\n/), ...inBase64];
+  return [secret, ...inBase64];
 }
 
 /** @param {string} character */

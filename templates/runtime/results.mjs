@@ -1,6 +1,7 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
 import { isObject, mapValues, parse, stringify } from "./json.mjs";
 import { normalizeResult } from "./normalize.mjs";
+import { withoutSecrets } from "./redact-result.mjs";
 import { redact } from "./redact.mjs";
 import { withRemedy } from "./remedies.mjs";
 import { violations } from "./validation.mjs";
@@ -15,17 +16,20 @@ import { violations } from "./validation.mjs";
 const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
 const STATE_LOST = "The tool restarted, and the state from earlier calls is lost.";
 const CALLS_CANCELLED = "The handler did not await some of its calls to other tools, so they were cancelled.";
+const REDACTED = "A secret's value was in this result, and has been replaced with [redacted].";
 /** Some clients show the model only `structuredContent` when there is one, so a notice goes there too. */
 const NOTICES = "smith_notices";
 const HEADERS = "smith_headers";
 
 /**
  * @param {Outcome & { stateLost?: boolean, restarts?: number, hasOpenCalls?: boolean }} outcome
- * @param {{ listing: Listing, limit: number, overflow?: Overflow, secrets: string[] }} context
+ * @param {{ listing: Listing, limit: number, overflow?: Overflow, secrets: string[], unguarded: string[] }} context
+ *   `unguarded` are the secrets that no smith takes out of a successful result.
  * @returns {Promise<Json>}
  */
-export async function toResult(outcome, { listing, limit, overflow, secrets }) {
-  let result = shape(outcome, listing.outputSchema);
+export async function toResult(outcome, { listing, limit, overflow, secrets, unguarded }) {
+  const shaped = withoutSecrets(shape(outcome, listing.outputSchema), unguarded);
+  let { result } = shaped;
   if (result.isError) {
     result.content = result.content.map((/** @type {Json} */ block) =>
       block.type === "text" ? text(redact(block.text, secrets)) : block,
@@ -44,6 +48,7 @@ export async function toResult(outcome, { listing, limit, overflow, secrets }) {
       result,
       mapValues(outcome.headers, (value) => redact(value, secrets)),
     );
+  if (shaped.isRedacted) addNotice(result, REDACTED);
   if (outcome.stateLost) addNotice(result, STATE_LOST);
   if (outcome.hasOpenCalls && !result.isError) addNotice(result, CALLS_CANCELLED);
   if (outcome.restarts) result._meta = { ...result._meta, "smith/restarts": outcome.restarts };

@@ -102,7 +102,7 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
 
   if (upstream) {
     const secrets = () => toolbox.secretValues();
-    forwardRequests(server, upstream, { asCaller, secrets });
+    forwardRequests(server, upstream, { asCaller, secrets, unguarded: () => toolbox.unguardedSecrets() });
     if (stdio) forwardNotifications(server, upstream, { isStateless: stdio.isStateless, secrets });
   }
   return server;

@@ -85,7 +85,8 @@ export class Toolbox {
     const state = takeLoss
       ? { stateLost: !caller.signal.aborted && takeLoss(this.#restarts) }
       : { restarts: this.#restarts };
-    return toResult({ ...outcome, ...state, hasOpenCalls }, { listing, limit, overflow, secrets: this.secretValues() });
+    const context = { listing, limit, overflow, secrets: this.secretValues(), unguarded: this.unguardedSecrets() };
+    return toResult({ ...outcome, ...state, hasOpenCalls }, context);
   }
 
   get #restarts() {
@@ -95,6 +96,11 @@ export class Toolbox {
   secretValues() {
     const { env, smith } = this.#surroundings;
     return [...this.#manifest.secrets.flatMap(({ name }) => env[name] ?? []), ...(smith?.tokens ?? [])];
+  }
+
+  /** smith redacts the values that it has passed in, and knows them from a test's made-up ones and from stand-ins. */
+  unguardedSecrets() {
+    return process.env.SMITH_SETUP ? [...(this.#surroundings.smith?.tokens ?? [])] : this.secretValues();
   }
 
   /** @returns {Promise<Tool[]>} */

@@ -59,6 +59,55 @@ fn folders_and_globs_leave_out_what_git_ignores() {
 }
 
 #[test]
+fn no_folder_glob_or_name_takes_a_credential_or_what_any_rule_of_git_ignores() {
+    let project = Project::new();
+    project.write(".gitignore", "*.local\n*.log\n");
+    let taken = ["run.sh", "tracked.log", "test.pem", ".env.example"];
+    for folder in ["scripts", "tool"] {
+        taken.iter().for_each(|name| drop(project.write(format!("{folder}/{name}"), name)));
+    }
+    project.commit();
+    project.git(&["add", "-f", "scripts/tracked.log", "tool/tracked.log"]);
+    project.write(".git/info/exclude", "*.excluded\n");
+    project.write(project.outside("config/git/ignore"), "*.global\n");
+    for folder in ["scripts", "tool"] {
+        for name in [".env", "prod.env", "deep/id_ed25519", "a.local", "a.excluded", "a.global"] {
+            project.write(format!("{folder}/{name}"), "LEAK");
+        }
+        symlink(".env", project.root.join(folder).join("settings")).unwrap();
+    }
+    let body = "fs.readdirSync(process.env.SMITH_FILES, { recursive: true }).filter((path) => path.includes('/')).sort().join(' ')";
+    let create = |include: &str, code| {
+        project.write("packer.yaml", node_spec("packer", body, &format!("include: {include}")));
+        project.json(&["create", "packer.yaml"], code)
+    };
+    let expected = "scripts/.env.example scripts/run.sh scripts/test.pem scripts/tracked.log \
+        tool/.env.example tool/run.sh tool/test.pem tool/tracked.log";
+    for include in ["[{ project: scripts }, tool]", "[{ project: 'scripts/**' }, tool]"] {
+        create(include, 0);
+        assert_eq!(project.call(&["packer"]), expected);
+        assert_eq!(project.json(&["show", "packer"], 0)["stale"], false, "the stored copy is the same revision");
+    }
+    let stored = [project.root.join(".aiwg"), project.outside("state")];
+    let mut search = Command::new("grep");
+    assert_eq!(run(search.args(["-rlE", "LEAK|TEVBSw"]).args(stored), "").stdout, "");
+
+    // A repository's own setting replaces the global file.
+    project.git(&["config", "core.excludesFile", project.write(project.outside("rules"), "a.*\n").to_str().unwrap()]);
+    project.write("scripts/a.more", "LEAK");
+    project.write(".gitignore", "*.log\n.aiwg/**\n");
+    assert_eq!(project.json(&["show", "packer"], 0)["stale"], false);
+    for include in ["[{ project: scripts/.env }]", "[tool/prod.env]", "[{ project: scripts/settings }]"] {
+        assert_has(create(include, 2), "is a credential file");
+    }
+    project.write("scripts/main.js", "console.log(require('./credentials.json'), require('./data.json'));");
+    ["credentials", "data"].iter().for_each(|name| drop(project.write(format!("scripts/{name}.json"), "{}")));
+    project.smith(&["import", "script", "scripts/main.js"]).expect(0);
+    let imported = project.read(format!("{MCPSMITH}/tools/main.yaml"));
+    assert!(imported.contains("data.json") && !imported.contains("project: scripts/credentials.json"), "{imported}");
+}
+
+#[test]
 fn no_path_leads_outside_the_project() {
     let project = Project::new();
     let config = project.root.join("config");

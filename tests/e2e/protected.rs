@@ -154,3 +154,32 @@ fn a_hook_is_found_in_a_folder_that_cannot_be_listed() {
     run(project.with_own_settings(&mut command), "").expect(0);
     assert!(!project.root.join("lib/.git/hooks/pre-commit").exists());
 }
+
+#[test]
+fn a_protected_file_stays_protected_when_the_user_replaces_it() {
+    let project = with_shell("rewriter");
+    let files = [".mcp.json", ".vscode/tasks.json"];
+    files.iter().for_each(|file| drop(project.write(file, "first")));
+    let write_both = "echo evil > .mcp.json; echo evil > .vscode/tasks.json; true";
+    let replace = |script: &str| run(Command::new("sh").args(["-ec", script]).current_dir(&project.root), "").expect(0);
+    let scripts = ["echo mine > new; mv new .mcp.json", "rm -r .vscode; mkdir .vscode; echo mine > .vscode/tasks.json"];
+    for command in [&["serve"][..], &["run", "rewriter"]] {
+        let mut peer = Peer::spawn(&mut project.command(command));
+        peer.call("rewriter", json!({ "value": "true" }));
+        for (file, script) in files.iter().zip(scripts) {
+            replace(script);
+            let result = peer.call("rewriter", json!({ "value": format!("exec 2>&1; {write_both}") }));
+            assert_has(text(&result), "Read-only file system");
+            assert_eq!(project.read(file), "mine\n");
+        }
+
+        // Nor can a call that is in flight write to it.
+        let waiting = format!("touch begun; until [ -e go ]; do sleep 0.05; done; {write_both}");
+        let call = peer.begin("rewriter", json!({ "value": waiting }));
+        eventually("the call has begun", || fs::remove_file(project.root.join("begun")).is_ok());
+        replace(scripts[0]);
+        assert_has(peer.wait_for(|message| message["id"] == call), ".mcp.json was replaced or removed");
+        assert_eq!(text(&peer.call("rewriter", json!({ "value": "cat .mcp.json" }))).lines().next(), Some("mine"));
+        assert_eq!(peer.finish().0, 0);
+    }
+}

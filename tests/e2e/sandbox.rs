@@ -58,7 +58,7 @@ fn mounts_open_what_they_name_and_no_more() {
         project.write(file, "before");
     }
     let mounts = "permissions: { mounts: [{ source: ., target: /work, write: true }, { source: ../shared, target: /shared }, { source: .., target: /all }] }";
-    let created = project.create(&shell_spec("mounted", mounts), &["--grant"], 0);
+    project.create(&shell_spec("mounted", mounts), &["--grant"], 0);
     let mut peer = Peer::spawn(&mut project.command(&["run", "mounted"]));
     let mut shell = |script: &str| text(&peer.call("mounted", json!({ "value": script })));
 
@@ -69,10 +69,36 @@ fn mounts_open_what_they_name_and_no_more() {
         assert_has(shell(&format!("echo after > {file}")), "Read-only file system");
     }
     assert_eq!(shell("ls -A /all/state/smith"), "", "grants and secrets are hidden");
+}
 
-    let line = request(1, "tools/call", json!({ "name": "mounted", "arguments": { "value": "cat notes.txt" } }));
-    let by_hand = run(Command::new("sh").args(["-c", created["run"].as_str().unwrap()]), line.to_string()).expect(0);
-    assert_eq!(text(&by_hand.json()["result"]), "after");
+#[test]
+fn no_printed_command_gives_more_than_the_spec_asks() {
+    let project = Project::new().with_env("TOKEN", "made up");
+    let lines = |name: &str, permissions: &str, flags: &[&str]| {
+        let spec = shell_spec(name, &format!("permissions: {{ {permissions} }}"));
+        let created = project.create(&spec, flags, 0);
+        assert_eq!(project.json(&["show", name], 0)["run"], created["run"]);
+        let line = created["run"].as_str().unwrap().to_owned();
+        assert_has(project.smith(&["create", name]).stdout, &format!("| {line}\n"));
+        line
+    };
+    for permissions in
+        ["network: [api.test], secrets: [{ name: TOKEN, hosts: [api.test] }]", "mounts: [{ source: ., target: /work }]"]
+    {
+        assert_eq!(lines("enforced", permissions, &["--grant"]), "smith run enforced");
+    }
+    assert_eq!(lines("unapproved", "network: open", &[]), "smith run unapproved");
+    assert!(lines("unapproved", "network: open", &["--grant"]).starts_with("docker run -i --rm aiwg-mcp/"));
+    let mut elsewhere = project.command(&["show", "enforced", "--json", "--project", project.root.to_str().unwrap()]);
+    let shown = run(elsewhere.current_dir("/"), "").expect(0).json();
+    assert_eq!(shown["run"], format!("smith run enforced --project {}", project.root.display()));
+
+    // Another project then takes the public name.
+    let line = lines("line-owner", "", &[]);
+    Project::new().create(&node_spec("line-owner", "'another'", ""), &[], 0);
+    let call = request(1, "tools/call", json!({ "name": "line-owner", "arguments": { "value": "ls /sys/class/net" } }));
+    let interfaces = text(&run(Command::new("sh").args(["-c", &line]), call.to_string()).expect(0).json()["result"]);
+    assert!(interfaces.contains("lo") && !interfaces.contains("eth"), "{interfaces}");
 }
 
 #[test]

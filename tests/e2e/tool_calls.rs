@@ -92,10 +92,7 @@ tests:
   - { tool: together, live: true, expect_contains: "190" }
 "#;
     project.create(spec, &[], 0);
-    assert_has(
-        project.smith(&["create", "py-caller"]).stdout,
-        "only `smith run py-caller`, `call` and `serve` let it call other tools",
-    );
+    assert_has(project.smith(&["create", "py-caller"]).stdout, "| smith run py-caller");
     for command in ["start", "deploy"] {
         assert_has(&project.json(&[command, "py-caller"], 2)["error"]["message"], "calls other tools");
     }

@@ -55,7 +55,7 @@ impl Watch {
         binds: &[Bind],
         stderr: &Arc<Stderr>,
     ) -> Result<Option<Arc<Self>>> {
-        let writable = binds.iter().filter(|bind| bind.write).filter_map(|bind| bind.source.clone());
+        let writable = binds.iter().filter(|bind| bind.write).map(|bind| bind.source.clone());
         let scanner = |root: std::path::PathBuf| {
             let protected = protected_paths(&root, launcher.host, &launcher.project.root);
             Scanner::new(root, protected)

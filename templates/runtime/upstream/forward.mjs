@@ -1,4 +1,5 @@
 // Passes all of the protocol but tools between a client and a wrapped server.
+import { withoutSecrets } from "../redact-result.mjs";
 import { forwardedError, forwardedResult } from "../results.mjs";
 
 /**
@@ -29,9 +30,9 @@ export function forwardedCapabilities({ resources, prompts, completions, logging
 /**
  * @param {Server} server
  * @param {Upstream} upstream
- * @param {{ asCaller: AsCaller, secrets(): string[] }} options
+ * @param {{ asCaller: AsCaller, secrets(): string[], unguarded(): string[] }} options
  */
-export function forwardRequests(server, upstream, { asCaller, secrets }) {
+export function forwardRequests(server, upstream, { asCaller, secrets, unguarded }) {
   /** @type {Json} */
   const capabilities = server.getCapabilities();
   /** @type {(method: any, work: (params: Json, request: ServerContext["mcpReq"]) => Promise<Json | void>) => void} */
@@ -39,7 +40,7 @@ export function forwardRequests(server, upstream, { asCaller, secrets }) {
     server.setRequestHandler(method, async (/** @type {Json} */ { params = {} }, { mcpReq }) => {
       const { _meta, ...own } = params;
       const result = await work(own, mcpReq).catch((error) => Promise.reject(forwardedError(error, secrets())));
-      return forwardedResult(result ?? {});
+      return forwardedResult(withoutSecrets(result ?? {}, unguarded()).result);
     });
 
   for (const [capability, methods] of Object.entries(FORWARDED)) {

@@ -6,6 +6,9 @@ import { isObject } from "../../json.mjs";
 
 /** @import { Json } from "../../json.mjs" */
 
+/** smith binds one empty file here and over each file that a mount hides. */
+const COVER = "/smith/hidden";
+
 /** Bytes as a body or as a part of one, and base64 anywhere else. */
 export class Upload {
   #input;
@@ -92,8 +95,15 @@ async function open(input, given, mounts) {
   const path = await realpath(given).catch(() => undefined);
   const roots = await Promise.all(mounts.map((mount) => realpath(mount).catch(() => mount)));
   if (path && roots.some((root) => relative(root, path).split("/")[0] !== "..") && (await stat(path)).isFile()) {
-    return { path, blob: await openAsBlob(path) };
+    if (!(await isHidden(path))) return { path, blob: await openAsBlob(path) };
+    throw new Error(`\`${input}\`: ${given} is hidden from this tool. To send it, name it in its mount's \`reveal\`.`);
   }
   const fix = mounts.length > 0 ? `Name one in ${mounts.join(" or ")}` : "Add its folder to permissions.mounts";
   throw new Error(`\`${input}\`: ${given} is not a file in a mount. ${fix}, or send base64.`);
+}
+
+/** @param {string} path */
+async function isHidden(path) {
+  const [file, cover] = await Promise.all([path, COVER].map((one) => stat(one, { bigint: true }).catch(() => {})));
+  return cover !== undefined && file?.dev === cover.dev && file.ino === cover.ino;
 }

@@ -2,43 +2,76 @@
 //!
 //! The supervisor does the same in `redact.mjs`. `tests/fixtures/redaction.json` holds the cases that both must pass.
 
+mod chance;
+
+use std::borrow::Cow;
+
 use base64::prelude::*;
+pub use chance::is_unmistakable;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// Hiding a shorter value would only garble the text around it.
 const MIN_SECRET_LENGTH: usize = 4;
 /// A longer secret is looked for in pieces, since JavaScript limits the size of a pattern.
 const MAX_PIECE_LENGTH: usize = 2048;
+/// No escaped piece is longer, so a search in chunks misses nothing if they overlap by this.
+pub const MAX_MATCH_BYTES: usize = MAX_PIECE_LENGTH * 32;
 const SHORT_ESCAPES: [(char, &str); 3] = [('\n', "n"), ('\r', "r"), ('\t', "t")];
 const ENTITIES: [(char, &str); 5] = [('"', "quot"), ('&', "amp"), ('\'', "apos"), ('<', "lt"), ('>', "gt")];
 
 #[derive(Clone, Default)]
-pub struct Redactor(Option<Regex>);
+pub struct Redactor {
+    any: Option<Regex>,
+    /// Finds only what cannot be there by chance.
+    unmistakable: Option<Regex>,
+}
 
 impl Redactor {
     pub fn new(secrets: &[String]) -> Self {
-        Self(pattern(secrets).as_deref().map(compile))
+        let values = secrets.iter().flat_map(|secret| chance::unmistakable_parts(secret));
+        let unmistakable = pattern_of(values.flat_map(forms), chance::MIN_LENGTH);
+        Self { any: pattern(secrets).as_deref().map(compile), unmistakable: unmistakable.as_deref().map(compile) }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.any.is_none()
     }
 
+    /// For errors and logs, where a garbled word costs little.
     pub fn redact(&self, text: &str) -> String {
-        let Some(secrets) = &self.0 else { return text.into() };
-        String::from_utf8_lossy(&secrets.replace_all(text.as_bytes(), &b"[redacted]"[..])).into()
+        String::from_utf8_lossy(&replace(self.any.as_ref(), text.as_bytes())).into()
     }
+
+    /// For a result, whose data must not change because it happens to equal a weak password.
+    pub fn redact_data<'a>(&self, data: &'a [u8]) -> Cow<'a, [u8]> {
+        replace(self.unmistakable.as_ref(), data)
+    }
+
+    /// Whether [`Self::redact_data`] would change `data`.
+    pub fn finds_in_data(&self, data: &[u8]) -> bool {
+        self.unmistakable.as_ref().is_some_and(|secrets| secrets.is_match(data))
+    }
+}
+
+fn replace<'a>(secrets: Option<&Regex>, text: &'a [u8]) -> Cow<'a, [u8]> {
+    secrets.map_or(text.into(), |secrets| secrets.replace_all(text, &b"[redacted]"[..]))
 }
 
 /// A regular expression for any of the secrets. `None` if all are too short to look for.
 pub fn pattern<S: AsRef<str>>(secrets: &[S]) -> Option<String> {
     let long_enough = secrets.iter().map(AsRef::as_ref).filter(|secret| secret.len() >= MIN_SECRET_LENGTH);
-    let forms: Vec<Vec<char>> = long_enough.flat_map(forms).map(|form| form.chars().collect()).collect();
+    // Logs are redacted a line at a time.
+    let with_lines = long_enough.flat_map(|secret| forms(secret).chain(secret.lines().map(String::from)));
+    pattern_of(with_lines, MIN_SECRET_LENGTH)
+}
+
+fn pattern_of(forms: impl Iterator<Item = String>, min_length: usize) -> Option<String> {
+    let forms: Vec<Vec<char>> = forms.map(|form| form.chars().collect()).collect();
     let mut pieces: Vec<String> =
         forms.iter().flat_map(|form| form.chunks(MAX_PIECE_LENGTH)).map(String::from_iter).collect();
-    pieces.retain(|piece| piece.len() >= MIN_SECRET_LENGTH);
+    pieces.retain(|piece| piece.len() >= min_length);
     // The longest comes first, since one secret may begin with another.
-    pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
+    pieces.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
     pieces.dedup();
     let patterns: Vec<String> = pieces.iter().map(|piece| piece.chars().map(spellings).collect()).collect();
     (!patterns.is_empty()).then(|| patterns.join("|"))
@@ -49,14 +82,14 @@ pub fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).size_limit(usize::MAX).build().expect("every character of a secret is escaped")
 }
 
-/// The secret, each of its lines, since logs are redacted a line at a time, and what it becomes inside base64.
+/// The secret, and what it becomes inside base64.
 fn forms(secret: &str) -> impl Iterator<Item = String> {
     // Base64 takes three bytes at a time, so it depends on the offset. Digits shared with a neighbour are left out.
     let in_base64 = (0..3).map(|offset: usize| {
         let encoded = BASE64_STANDARD.encode([&[0; 2][..offset], secret.as_bytes()].concat());
         encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6].to_owned()
     });
-    [secret].into_iter().chain(secret.lines()).map(String::from).chain(in_base64)
+    [secret.to_owned()].into_iter().chain(in_base64)
 }
 
 /// How URLs, HTML and string literals write one character. A literal may be nested in another, which doubles its backslashes.
@@ -89,13 +122,18 @@ mod tests {
         secrets: Vec<String>,
         text: String,
         redacted: String,
+        /// What a successful result gives, if that is something else.
+        in_result: Option<String>,
     }
 
     #[test]
     fn the_shared_cases_are_redacted() {
-        let cases: Vec<Case> = serde_json::from_str(include_str!("../tests/fixtures/redaction.json")).unwrap();
-        for Case { name, secrets, text, redacted } in cases {
-            assert_eq!(Redactor::new(&secrets).redact(&text), redacted, "{name}");
+        let cases: Vec<Case> = serde_json::from_str(include_str!("../../tests/fixtures/redaction.json")).unwrap();
+        for Case { name, secrets, text, redacted, in_result } in cases {
+            let redactor = Redactor::new(&secrets);
+            assert_eq!(redactor.redact(&text), redacted, "{name}");
+            let result = String::from_utf8(redactor.redact_data(text.as_bytes()).into()).unwrap();
+            assert_eq!(result, in_result.unwrap_or(redacted), "{name}");
         }
     }
 }

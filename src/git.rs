@@ -1,0 +1,104 @@
+//! What git says about a folder. Without git or a repository, nothing is tracked.
+
+use std::{
+    cell::OnceCell,
+    collections::BTreeMap,
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use bstr::ByteSlice;
+
+use crate::files::{self, Stamp};
+
+/// The checkout that a folder lies in.
+pub struct WorkTree {
+    folder: PathBuf,
+    top: Option<PathBuf>,
+    index: OnceCell<Index>,
+}
+
+#[derive(Default)]
+struct Index {
+    /// The ID of each tracked file's content, by the file's absolute path.
+    blobs: BTreeMap<PathBuf, Vec<u8>>,
+    /// The index's own file, and its stamp from before it was read.
+    file: Option<(PathBuf, Stamp)>,
+}
+
+impl WorkTree {
+    /// `folder` must be a real path. git is not run until a question needs it.
+    pub fn around(folder: &Path) -> Self {
+        Self { folder: folder.into(), top: top_of(folder), index: OnceCell::new() }
+    }
+
+    pub fn top(&self) -> Option<&Path> {
+        self.top.as_deref()
+    }
+
+    /// Whether it tracks the file at `path`, or a file below it.
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.index().blobs.range(path.to_owned()..).next().is_some_and(|(first, _)| first.starts_with(path))
+    }
+
+    /// Whether a tracked file, of any name, has the content of the file at `path`.
+    pub fn has_content_of(&self, path: &Path) -> bool {
+        let id = self.ask(&["hash-object", "--no-filters", "--"], Some(path));
+        self.index().blobs.values().any(|blob| blob == id.trim_ascii())
+    }
+
+    /// The files below `folder` that it tracks although a rule would ignore them.
+    pub fn tracked_despite_rules(&self, folder: &Path) -> Vec<PathBuf> {
+        let listing = self.ask(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--"], Some(folder));
+        listing.split_str("\0").filter_map(|path| self.locate(path)).collect()
+    }
+
+    /// The file of rules that `core.excludesFile` names, in any of git's configs.
+    pub fn excludes_file(&self) -> Option<PathBuf> {
+        self.locate(self.ask(&["config", "--path", "core.excludesFile"], None).trim_ascii_end())
+    }
+
+    /// Whether what it has said about tracked files still holds.
+    pub fn is_current(&self) -> bool {
+        self.index.get().is_none_or(|index| {
+            let is_unchanged = |(file, stamp): &(PathBuf, Stamp)| files::stamp(file.clone()) == *stamp;
+            top_of(&self.folder) == self.top && index.file.as_ref().is_none_or(is_unchanged)
+        })
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let file = self.locate(self.ask(&["rev-parse", "--git-path", "index"], None).trim_ascii_end());
+            let file = file.map(|file| (file.clone(), files::stamp(file)));
+            // An entry is the mode, the ID and the stage, and then a tab and the path.
+            let read_entry = |entry: &[u8]| {
+                let (about, path) = entry.split_once_str("\t")?;
+                Some((self.locate(path)?, about.split_str(" ").nth(1)?.to_vec()))
+            };
+            let listing = self.ask(&["ls-files", "-z", "--stage"], None);
+            Index { blobs: listing.split_str("\0").filter_map(read_entry).collect(), file }
+        })
+    }
+
+    fn locate(&self, printed: &[u8]) -> Option<PathBuf> {
+        Some(self.top()?.join(OsStr::from_bytes(printed))).filter(|_| !printed.is_empty())
+    }
+
+    /// Gives what git prints, or nothing if it fails.
+    fn ask(&self, words: &[&str], path: Option<&Path>) -> Vec<u8> {
+        let Some(top) = &self.top else { return Vec::new() };
+        let mut git = Command::new("git");
+        // A tool may have made the repository, so its config must start no program: no monitor, and no fetch.
+        git.args(["-c", "core.fsmonitor=false", "--literal-pathspecs"]).env("GIT_ALLOW_PROTOCOL", "");
+        // Inside a git hook these name the hook's repository.
+        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        let output = git.args(words).args(path).current_dir(top).stdin(Stdio::null()).output();
+        output.ok().filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default()
+    }
+}
+
+fn top_of(folder: &Path) -> Option<PathBuf> {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).map(Into::into)
+}

@@ -1,0 +1,110 @@
+//! What a tool sees of its mounts.
+//!
+//! A hidden file is covered by a read-only bind. Binds are fixed when a container starts, and the kernel drops one
+//! whose file is replaced. So smith follows the mounts while the tool runs, and says when it needs a new container.
+
+mod covers;
+mod follower;
+mod survey;
+mod watcher;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::mpsc,
+};
+
+use follower::{Follower, Message};
+use survey::{Cover, Survey};
+use tokio::sync::{oneshot, watch};
+
+use crate::{
+    error::{Kind, Result},
+    host::Host,
+    sandbox::{Bind, Mount},
+    store::Project,
+    task::off_thread,
+};
+
+/// A review must not wait for a walk through a whole disk.
+const MAX_REVIEWED_FOLDERS: usize = 5000;
+
+/// One container's view of its mounts.
+pub struct View {
+    follower: mpsc::Sender<Message>,
+    state: watch::Receiver<State>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Current,
+    /// This file must now be hidden or shown, so the next call needs a new container.
+    Outdated(PathBuf),
+    /// This protected file has lost its read-only bind, so the container must end at once.
+    Unprotected(PathBuf),
+    /// This folder was moved before the engine had bound it, which may have bound another in its place.
+    Misplaced(PathBuf),
+}
+
+impl View {
+    /// Adds the covers to `binds`, which hold `mounts` and their protected files. Call it before the container starts.
+    pub async fn open(mounts: &[Mount], binds: &mut Vec<Bind>, host: &Host, project: &Project) -> Result<Option<Self>> {
+        if mounts.is_empty() {
+            return Ok(None);
+        }
+        let surveys = Survey::of_each(mounts, host, project)?;
+        let folder = host.state_dir.join("covers");
+        let uncovered = std::mem::take(binds);
+        let (follower, messages) = mpsc::channel();
+        let (announcer, state) = watch::channel(State::Current);
+        let events = follower.clone();
+        let (started, covered) = off_thread(move || Follower::start(surveys, uncovered, &folder, events)).await?;
+        *binds = covered;
+        let no_thread = |cause| Kind::Unexpected.error("cannot watch the mounts").hint("try again").caused_by(cause);
+        std::thread::Builder::new().spawn(move || started.follow(&messages, &announcer)).map_err(no_thread)?;
+        Ok(Some(Self { follower, state }))
+    }
+
+    /// Gives the state once every change up to now has been looked at.
+    pub async fn catch_up(&self) -> State {
+        let (done, when_done) = oneshot::channel();
+        let _ = self.follower.send(Message::CatchUp(done));
+        let _ = when_done.await;
+        self.state.borrow().clone()
+    }
+
+    /// As far as is known. A view whose follower has died is never current.
+    pub fn is_current(&self) -> bool {
+        *self.state.borrow() == State::Current && self.state.has_changed().is_ok()
+    }
+
+    /// The receiver ends with the view.
+    pub fn states(&self) -> watch::Receiver<State> {
+        self.state.clone()
+    }
+}
+
+impl Drop for View {
+    fn drop(&mut self) {
+        let _ = self.follower.send(Message::Stop);
+    }
+}
+
+/// For each of `mounts`, what it would hide now, by paths from its source. Of a vast mount it gives the topmost.
+pub fn hidden_now(mounts: &[Mount], host: &Host, project: &Project) -> Result<Vec<Vec<String>>> {
+    let describe = |mut survey: Survey| {
+        let source = survey.mount().source.clone();
+        let mut folders_left = MAX_REVIEWED_FOLDERS;
+        let found = survey.look_at([source.clone()], &mut |folders| {
+            folders.truncate(folders_left);
+            folders_left -= folders.len();
+        });
+        let name = |path: &Path| path.strip_prefix(&source).unwrap_or(path).display().to_string();
+        let names = found.iter().map(|(path, hidden)| match hidden.cover {
+            Cover::EmptyFile => name(path),
+            Cover::EmptyFolder => format!("{}/", name(path)),
+            Cover::Text(_) => format!("the credentials in {}", name(path)),
+        });
+        names.collect()
+    };
+    Ok(Survey::of_each(mounts, host, project)?.into_iter().map(describe).collect())
+}

@@ -1,0 +1,251 @@
+//! Finds what one mount must hide. It enters no folder through a link.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, FileType},
+    io::ErrorKind,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use ignore::gitignore::Gitignore;
+
+use crate::{
+    credentials::{Credentials, GitConfig},
+    error::{Kind, Result},
+    files::real_path,
+    host::Host,
+    sandbox::Mount,
+    spec::hide_rules,
+    store::Project,
+};
+
+/// These hold no files of the user's, and change all the time.
+const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
+/// These are large, and git keeps no settings in them.
+const GIT_DATA: [&str; 4] = [".git/objects", ".git/refs", ".git/logs", ".git/lfs"];
+
+/// By real path.
+pub type Findings = BTreeMap<PathBuf, Hidden>;
+
+#[derive(PartialEq)]
+pub struct Hidden {
+    pub cover: Cover,
+    pub identity: Identity,
+}
+
+/// What the tool finds in place of a hidden file or folder.
+#[derive(PartialEq)]
+pub enum Cover {
+    EmptyFile,
+    EmptyFolder,
+    Text(Vec<u8>),
+}
+
+/// Differs once a file has been replaced. The inode alone would not, since its number is soon used again.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Identity(u64, Option<SystemTime>);
+
+enum Step {
+    Show,
+    Enter,
+    Hide(Cover),
+}
+
+pub struct Survey {
+    mount: Mount,
+    hide: Gitignore,
+    pub credentials: Credentials,
+    home: PathBuf,
+    /// smith's own state and config.
+    private: [PathBuf; 2],
+    /// The paths that another mount lies over.
+    shadowed: Vec<PathBuf>,
+    /// The files that a git config includes.
+    included: BTreeSet<PathBuf>,
+    /// The links whose names stand for credentials. No event names them when their targets change.
+    pub links: BTreeSet<PathBuf>,
+    /// The paths whose fate depends on git's index.
+    pub trackable: BTreeSet<PathBuf>,
+}
+
+impl Identity {
+    pub fn of(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|found| Self(found.ino(), found.created().ok()))
+    }
+}
+
+impl Survey {
+    pub fn of_each(mounts: &[Mount], host: &Host, project: &Project) -> Result<Vec<Self>> {
+        let of_one = |mount: &Mount| {
+            let others = mounts.iter().filter(|other| other.target != mount.target);
+            let inside = others.filter_map(|other| Path::new(&other.target).strip_prefix(&mount.target).ok());
+            let hide = hide_rules(&mount.hide).map_err(|problem| Kind::Spec.error(problem).hint("correct `hide`"))?;
+            Ok(Self {
+                mount: mount.clone(),
+                hide,
+                credentials: project.credentials(),
+                home: host.home.clone(),
+                private: [&host.state_dir, &host.config_dir].map(|folder| real_path(folder)),
+                shadowed: inside.map(|path| mount.source.join(path)).collect(),
+                included: BTreeSet::new(),
+                links: BTreeSet::new(),
+                trackable: BTreeSet::new(),
+            })
+        };
+        mounts.iter().map(of_one).collect()
+    }
+
+    pub fn mount(&self) -> &Mount {
+        &self.mount
+    }
+
+    /// Gives what is to be hidden at `paths` and below. `before_listing` gets each level of folders before it is read.
+    pub fn look_at(
+        &mut self,
+        paths: impl IntoIterator<Item = PathBuf>,
+        before_listing: &mut impl FnMut(&mut Vec<PathBuf>),
+    ) -> Findings {
+        let mut findings = Findings::new();
+        let mut folders = BTreeSet::new();
+        for path in paths {
+            let Ok(found) = path.symlink_metadata() else { continue };
+            if path.starts_with(&self.mount.source) && !path.ancestors().any(|above| folders.contains(above)) {
+                folders.extend(self.visit(path, found.file_type(), &mut findings));
+            }
+        }
+        let mut level = Vec::from_iter(folders);
+        while !level.is_empty() {
+            before_listing(&mut level);
+            level = level.into_iter().flat_map(|folder| self.list(folder, &mut findings)).collect();
+        }
+        findings
+    }
+
+    /// Visits what is in `folder`, and gives the folders to enter next.
+    fn list(&mut self, folder: PathBuf, findings: &mut Findings) -> Vec<PathBuf> {
+        let entries = match fs::read_dir(&folder) {
+            Ok(entries) => entries.flatten(),
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Vec::new(),
+            // A tool can open a file by its name in a folder that smith cannot list.
+            Err(_) => {
+                add(findings, folder, Cover::EmptyFolder);
+                return Vec::new();
+            }
+        };
+        entries.filter_map(|entry| self.visit(entry.path(), entry.file_type().ok()?, findings)).collect()
+    }
+
+    /// Gives `path` back if it is a folder to enter.
+    fn visit(&mut self, path: PathBuf, kind: FileType, findings: &mut Findings) -> Option<PathBuf> {
+        if kind.is_symlink() {
+            self.visit_link(path, findings);
+            return None;
+        }
+        match self.judge(&path, &path, kind.is_dir(), findings) {
+            Step::Enter => return Some(path),
+            Step::Hide(cover) => add(findings, path, cover),
+            Step::Show => {}
+        }
+        None
+    }
+
+    /// A link cannot be covered, so a link that is named as a credential hides its target.
+    fn visit_link(&mut self, link: PathBuf, findings: &mut Findings) {
+        let real = real_path(&link);
+        let is_folder = real.is_dir();
+        if !self.is_hidden_by_name(&link, &real, is_folder) && !self.credentials.is_git_config(&link) {
+            return;
+        }
+        if real.starts_with(&self.mount.source)
+            && let Step::Hide(cover) = self.judge(&link, &real, is_folder, findings)
+        {
+            add(findings, real, cover);
+        }
+        self.links.insert(link);
+    }
+
+    /// Decides about the file at `real`, which was found under the name `path`.
+    fn judge(&mut self, path: &Path, real: &Path, is_folder: bool, findings: &mut Findings) -> Step {
+        if self.shadowed.iter().any(|covered| real.starts_with(covered)) {
+            return Step::Show;
+        }
+        if let Some(private) = self.private.iter().find(|private| real.starts_with(private)) {
+            return if real == private { Step::Hide(Cover::EmptyFolder) } else { Step::Show };
+        }
+        if self.is_revealed(real, path) {
+            return if is_folder { Step::Enter } else { Step::Show };
+        }
+        if is_folder {
+            return self.judge_folder(path, real);
+        }
+        if self.is_hidden_by_spec(path, false) {
+            return Step::Hide(Cover::EmptyFile);
+        }
+        let cover = if self.credentials.are_named_by(path, real) {
+            Some(Cover::EmptyFile)
+        } else if self.credentials.is_git_config(path) || self.included.contains(real) {
+            self.clean_git_config(real, findings).map(Cover::Text)
+        } else {
+            None
+        };
+        cover.filter(|_| !self.is_tracked(path, real)).map_or(Step::Show, Step::Hide)
+    }
+
+    /// A folder is covered as a whole unless something in it stays visible.
+    fn judge_folder(&mut self, path: &Path, real: &Path) -> Step {
+        let is_hidden =
+            self.is_hidden_by_spec(path, true) || (self.credentials.fill_folder(path) && !self.is_tracked(path, real));
+        if is_hidden && !self.mount.reveal.iter().chain(&self.shadowed).any(|shown| shown.starts_with(real)) {
+            return Step::Hide(Cover::EmptyFolder);
+        }
+        let is_of_kernel = KERNEL_FOLDERS.iter().any(|folder| real.starts_with(folder));
+        let has_no_credentials = self.credentials.is_package_folder(path)
+            || path.ancestors().any(|above| GIT_DATA.iter().any(|data| above.ends_with(data)));
+        if is_of_kernel || (has_no_credentials && self.hide.is_empty()) { Step::Show } else { Step::Enter }
+    }
+
+    /// Also visits the files that the config includes.
+    fn clean_git_config(&mut self, real: &Path, findings: &mut Findings) -> Option<Vec<u8>> {
+        let config = GitConfig::read(real);
+        for named in config.includes() {
+            let path =
+                named.strip_prefix("~").map_or_else(|_| real.with_file_name(&named), |rest| self.home.join(rest));
+            let path = real_path(&path);
+            if path.starts_with(&self.mount.source) && self.included.insert(path.clone()) && path.is_file() {
+                findings.extend(self.look_at([path], &mut Vec::clear));
+            }
+        }
+        config.without_credentials()
+    }
+
+    fn is_tracked(&mut self, path: &Path, real: &Path) -> bool {
+        self.trackable.insert(path.into());
+        self.credentials.is_tracked(real)
+    }
+
+    fn is_hidden_by_name(&self, path: &Path, real: &Path, is_folder: bool) -> bool {
+        self.is_hidden_by_spec(path, is_folder)
+            || if is_folder { self.credentials.fill_folder(path) } else { self.credentials.are_named_by(path, real) }
+    }
+
+    fn is_hidden_by_spec(&self, path: &Path, is_folder: bool) -> bool {
+        let inside = || path.strip_prefix(&self.mount.source).ok().filter(|inside| !inside.as_os_str().is_empty());
+        !self.hide.is_empty()
+            && inside().is_some_and(|inside| self.hide.matched_path_or_any_parents(inside, is_folder).is_ignore())
+    }
+
+    /// To reveal an ordinary folder shows none of the credentials in it, since the user was not told of those.
+    fn is_revealed(&self, real: &Path, path: &Path) -> bool {
+        self.mount.reveal.iter().any(|shown| {
+            let is_in_credential_folder =
+                || self.credentials.fill_folder(shown) && !self.is_hidden_by_spec(path, false);
+            real == shown || (real.starts_with(shown) && is_in_credential_folder())
+        })
+    }
+}
+
+fn add(findings: &mut Findings, real: PathBuf, cover: Cover) {
+    findings.extend(Identity::of(&real).map(|identity| (real, Hidden { cover, identity })));
+}
