@@ -203,6 +203,34 @@ def gateway(work: Path) -> None:
     project.remove_images()
 
 
+def mounts(work: Path) -> None:
+    """The same tool with no mount, and with a read-only one of no files and of 100,000."""
+    project = Project(work / "mounts")
+    for folder in range(5000):
+        path = project.root / "full" / str(folder // 50) / str(folder)
+        path.mkdir(parents=True)
+        for file in range(20):
+            (path / f"file-{file}.txt").touch()
+    (project.root / "full" / ".env").write_text("TOKEN=hidden")
+    (project.root / "empty").mkdir()
+    for name in ("full", "empty", "none"):
+        asked = [] if name == "none" else [{"source": name, "target": "/work"}]
+        project.create_from(f"bench-{name}", "return 'done';", permissions={"mounts": asked})
+
+    def each(call: Callable[[str], object], rounds: int) -> dict[str, float]:
+        names = ("full", "empty", "none")
+        return medians(rounds, **{name: partial(timed, partial(call, f"bench-{name}")) for name in names})
+
+    with project.serve("--all") as server:
+        warm = each(server.text_of, 3000)
+    cold = each(partial(project.smith, "call"), 11)
+    show("Warm call, 100,000 files in a mount", warm["full"], "An empty mount", warm["empty"])
+    show("The same", warm["full"], "No mount", warm["none"])
+    show("`smith call`, 100,000 files in a mount", cold["full"], "No mount", cold["none"])
+    show("`smith call`, an empty mount", cold["empty"], "No mount", cold["none"])
+    project.remove_images()
+
+
 def search(work: Path) -> None:
     project, rounds = Project(work / "search"), itertools.count()
     paths = {
@@ -271,7 +299,7 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = create, start, script, download, flood, gateway, recipe, search, scale, check
+    every = create, start, script, download, flood, gateway, mounts, recipe, search, scale, check
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")
