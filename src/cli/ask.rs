@@ -91,6 +91,18 @@ pub async fn repeat_with_consent<T>(
     }
 }
 
+/// Decides about a revision that needs no build first. If it lacks a grant, one is stored on a yes, or with `grant`.
+pub async fn decide_with_user(cx: &Context, terminal: &Terminal, revision: &Revision, grant: bool) -> Result<Decision> {
+    if let Some(question) = cx.grants().decide(revision, None)?.ask() {
+        let consent = if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question)? };
+        if let Some(consent) = consent {
+            approve::grant(cx, &consent).await?;
+            say(&format!("approved {} to:\n{}", revision.label(), bullets(revision.access.describe(), 2)));
+        }
+    }
+    cx.grants().decide(revision, None)
+}
+
 #[cfg(test)]
 mod tests {
     use super::{KEYS, Scope, scope_of};
@@ -103,16 +115,4 @@ mod tests {
             assert_eq!(scope_of(answer, &KEYS[..2]), None, "{answer}");
         }
     }
-}
-
-/// Decides about a revision that needs no build first. If it lacks a grant, one is stored on a yes, or with `grant`.
-pub async fn decide_with_user(cx: &Context, terminal: &Terminal, revision: &Revision, grant: bool) -> Result<Decision> {
-    if let Some(question) = cx.grants().decide(revision, None)?.ask() {
-        let consent = if grant { Some(question.consent(Scope::ThisRevision)) } else { ask(cx, terminal, question)? };
-        if let Some(consent) = consent {
-            approve::grant(cx, &consent).await?;
-            say(&format!("approved {} to:\n{}", revision.label(), bullets(revision.access.describe(), 2)));
-        }
-    }
-    cx.grants().decide(revision, None)
 }

@@ -18,7 +18,7 @@ export function withoutSecrets(result, secrets) {
   };
   const inBase64 = (/** @type {string} */ base64) =>
     Buffer.from(inText(Buffer.from(base64, "base64").toString("latin1")), "latin1").toString("base64");
-  /** @type {(value: Json) => Json} */
+  /** @type {(value: any) => any} */
   const inValue = (value) => {
     if (typeof value === "string") return inText(value);
     if (Array.isArray(value)) return value.map(inValue);
