@@ -6,6 +6,8 @@
 mod covers;
 mod follower;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod watcher;
 
 use std::{

@@ -97,3 +97,26 @@ fn charts_a_workbook_with_pinned_python_packages() {
         assert!(pinned.contains(&package), "{package} is not in:\n{requirements}");
     }
 }
+
+#[test]
+fn git_and_dotenv_work_in_a_mount_that_hides_their_credentials() {
+    let project = Project::new();
+    project.write("notes.txt", "first");
+    project.commit();
+    project.git(&["remote", "add", "origin", "https://ada:LEAK@git.test/app.git"]);
+    project.write(".env", "TOKEN=LEAK\n");
+    project.write("notes.txt", "second");
+    let spec = "name: in-repository\ndescription: x\ninputs: [{ name: line, type: string }]
+docker: { dependencies: [python-dotenv>=1], packages: [git] }
+handler: { command: { argv: [sh], stdin: '{{line}}' } }
+permissions: { mounts: [{ source: ., target: /work }] }
+tests: [{ input: { line: git --version }, expect_contains: git }]";
+    project.create(spec, &["--grant"], 0);
+    for (line, expected) in [
+        ("git remote get-url origin", "https://git.test/app.git"),
+        ("git log --format=%s; git diff --name-only", "tools\nnotes.txt"),
+        ("python3 -c 'import dotenv; print(dict(dotenv.dotenv_values(\".env\")))'", "{}"),
+    ] {
+        assert_eq!(project.call(&["in-repository", &format!("line={line}")]).trim(), expected);
+    }
+}

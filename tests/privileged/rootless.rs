@@ -27,9 +27,10 @@ fn an_ordinary_user_writes_to_mounts_and_is_told_of_a_limit_that_does_not_hold()
     let (home, smith) = (project.outside(""), project.outside("smith"));
     exec("cp", &[SMITH, smith.to_str().unwrap()]);
     exec("chown", &["-R", &format!("{user}:{user}"), home.to_str().unwrap()]);
+    let path = format!("{}:{}", home.display(), std::env::var("PATH").unwrap());
     let shell = |line: &str, input: &str| {
         let mut shell = Command::new("sh");
-        shell.args(["-c", line]).uid(user).gid(user).env("HOME", &home);
+        shell.args(["-c", line]).uid(user).gid(user).env("HOME", &home).env("PATH", &path);
         run(project.with_own_settings(&mut shell), input)
     };
     let smith = |args: &str, input: &str| shell(&format!("{} {args} --json", smith.display()), input);
@@ -41,6 +42,13 @@ fn an_ordinary_user_writes_to_mounts_and_is_told_of_a_limit_that_does_not_hold()
         let call = request(1, "tools/call", json!({ "name": "rootless", "arguments": { "note": note } }));
         shell(line.as_str().unwrap(), &format!("{call}\n")).expect(0);
         assert_eq!(project.root.join("out").join(note).metadata().unwrap().uid(), user);
+    }
+
+    // The tool is root in its container, and still cannot write to a hidden file or to a folder that cannot be listed.
+    shell("mkdir out/closed && echo kept | tee out/.env > out/closed/file && chmod 300 out/closed", "").expect(0);
+    for file in [".env", "closed/file"] {
+        smith(&format!("call rootless note={file}"), "").expect(1);
+        assert_eq!(project.read(format!("out/{file}")), "kept\n");
     }
 
     // Whether the limit holds depends on this machine's cgroups. What smith says must agree with what happens.
