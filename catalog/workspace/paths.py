@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +20,8 @@ PROTECTED = {
     ".gemini",
     ".agents",
 }
+# smith binds these over each file and folder that it hides.
+COVERS = [Path("/smith/hidden/file"), Path("/smith/hidden/folder")]
 FIXES = {
     errno.ENOENT: "Check the path with list_files",
     errno.ENOTDIR: "Part of the path is a file; check it with list_files",
@@ -39,7 +41,18 @@ def locate(given: str, *, follow: bool = True) -> Path:
         path = Path(os.path.realpath(path.parent)) / path.name
     if not path.is_relative_to(ROOT):
         raise ValueError(f"{given} leads outside the workspace. Give a path relative to its root, with no link out")
+    refuse_hidden([path, *path.parents])
     return path
+
+
+def is_hidden(path: Path) -> bool:
+    return not path.is_symlink() and path.exists() and any(cover.exists() and path.samefile(cover) for cover in COVERS)
+
+
+def refuse_hidden(paths: Iterable[Path]) -> None:
+    """What is hidden looks empty, so a read or a copy of it would be wrong."""
+    if hidden := next(filter(is_hidden, paths), None):
+        raise ValueError(f"{shown(hidden)} is hidden from this tool. Leave it to the user, or add it to `reveal`")
 
 
 def changeable(given: str, *, follow: bool = True) -> Path:

@@ -1,6 +1,6 @@
 //! Which files hold credentials. Mounts, a spec's files and `import script` all ask here.
 
-mod git_config;
+mod git_file;
 mod names;
 #[cfg(test)]
 mod tests;
@@ -9,17 +9,35 @@ use std::{
     fs::File,
     io::Read,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use bstr::ByteSlice;
-pub use git_config::GitConfig;
+pub use git_file::GitFile;
 use names::Sort;
+use regex::bytes::Regex;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::WorkTree;
 
-/// A key or a git config is far smaller, so no more of a file is read.
-const MAX_READ_BYTES: u64 = 4 << 20;
+/// No more is read of a file that may be a key, and of a config or a log.
+const MAX_KEY_BYTES: u64 = 1 << 20;
+const MAX_TEXT_BYTES: u64 = 256 << 20;
+
+/// In JSON or TOML, a setting that is named as a credential and has a value of its own, or a URL with a password.
+static LITERAL_CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    let names = "token|key|secret|password|passwd|authorization|credentials?|_pat";
+    let pattern =
+        format!(r#"(?i-u)(?:{names})(?:"?\s*[:=]\s*["']|"\s*,\s*"|=)[^"'$<]{{6,}}["'&]|://[^/"\s$]+:[^/"\s$]+@"#);
+    Regex::new(&pattern).expect("it is part of the binary")
+});
+
+pub enum Share {
+    None,
+    Whole,
+    /// git needs the file, so only its credentials are to be kept from a tool, if it has any.
+    OfGit(GitFile),
+}
 
 /// The credential files of one project, and of the folders around it. All paths are absolute.
 pub struct Credentials {
@@ -38,17 +56,25 @@ impl Credentials {
     /// Whether the file at `path`, or the file that it links to, holds credentials and is not tracked.
     pub fn are_in(&self, path: &Path) -> bool {
         let Ok(real) = path.canonicalize() else { return false };
-        let is_in_config = || self.is_git_config(&real) && GitConfig::read(&real).without_credentials().is_some();
-        (self.are_named_by(path, &real) || self.are_named_by(&real, &real) || is_in_config()) && !self.is_tracked(&real)
+        let holds_some = |name: &Path| match self.share_of(name, &real) {
+            Share::None => false,
+            Share::Whole => true,
+            Share::OfGit(file) => file.without_credentials().is_some(),
+        };
+        (holds_some(path) || holds_some(&real)) && !self.is_tracked(&real)
     }
 
-    /// Whether the name `path` stands for credentials. `real` is the file that it leads to.
-    pub fn are_named_by(&self, path: &Path, real: &Path) -> bool {
-        match names::of_file(self.shorten(path)) {
-            Sort::Harmless | Sort::GitConfig => false,
+    /// How much of the file at `real` is a credential, going by the name `path` that leads to it.
+    pub fn share_of(&self, path: &Path, real: &Path) -> Share {
+        let is_whole = match names::of_file(self.shorten(path)) {
+            Sort::Harmless => false,
             Sort::Credential => !names::is_example(real),
-            Sort::Key { is_private_by_default } => is_private_key(&read_start(real), is_private_by_default),
-        }
+            Sort::Key { is_private_by_default } => is_private_key(&read(real, MAX_KEY_BYTES), is_private_by_default),
+            Sort::ClientConfig => LITERAL_CREDENTIAL.is_match(&read(real, MAX_TEXT_BYTES)),
+            Sort::GitConfig => return Share::OfGit(GitFile::config(real)),
+            Sort::GitLog => return Share::OfGit(GitFile::Log(read(real, MAX_TEXT_BYTES))),
+        };
+        if is_whole { Share::Whole } else { Share::None }
     }
 
     /// Whether all files in the folder at `path` count as credentials.
@@ -59,10 +85,6 @@ impl Credentials {
     /// Whether a package manager has filled the folder at `path`, so that nothing in it is the user's credential.
     pub fn is_package_folder(&self, path: &Path) -> bool {
         names::is_package_folder(self.shorten(path))
-    }
-
-    pub fn is_git_config(&self, path: &Path) -> bool {
-        names::of_file(self.shorten(path)) == Sort::GitConfig
     }
 
     /// Whether the project's own repository tracks the file at `path`, or a file below it.
@@ -99,6 +121,11 @@ impl Credentials {
     }
 }
 
+/// Whether the name alone suggests credentials, for a file that is no longer on disk.
+pub fn may_be_in(path: &Path) -> bool {
+    names::of_file(path) != Sort::Harmless && !names::is_example(path)
+}
+
 /// Certificates and private keys share their extensions, so the content decides where it can.
 fn is_private_key(content: &[u8], by_default: bool) -> bool {
     let is_public = ["-----BEGIN CERTIFICATE", "-----BEGIN TRUSTED", "PUBLIC KEY", " CRL-----", " PARAMETERS-----"]
@@ -110,11 +137,11 @@ fn is_private_key(content: &[u8], by_default: bool) -> bool {
 }
 
 /// Gives nothing for a file that cannot be read. A tool may have put a link or a pipe in the file's place by now.
-fn read_start(path: &Path) -> Vec<u8> {
+fn read(path: &Path, max_bytes: u64) -> Vec<u8> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let mut content = Vec::new();
     if let Ok(file) = rustix::fs::open(path, flags, Mode::empty()) {
-        let _ = File::from(file).take(MAX_READ_BYTES).read_to_end(&mut content);
+        let _ = File::from(file).take(max_bytes).read_to_end(&mut content);
     }
     content
 }

@@ -1,6 +1,6 @@
 use std::{fs, path::Path, process::Command};
 
-use super::{Credentials, GitConfig};
+use super::{Credentials, GitFile};
 
 const PRIVATE: &str = "-----BEGIN PRIVATE KEY-----\nabc\n-----END PRIVATE KEY-----\n";
 const PUBLIC: &str = "-----BEGIN CERTIFICATE-----\nabc\n-----END CERTIFICATE-----\n";
@@ -30,23 +30,43 @@ fn a_name_tells_a_credential_from_an_example_a_public_key_and_source_code() {
         deploy_rsa deploy.pem api.example.com.key example.p12 ca.key .npmrc web/.npmrc.orig .netrc .pypirc .pgpass \
         .git-credentials .aws/config .ssh/work .docker/config.json gcp-credentials.json client_secret_1.json \
         service-account.json terraform.tfstate terraform.tfstate.backup prod.auto.tfvars .terraform/terraform.tfstate \
-        .streamlit/secrets.toml vendor/lib/.env";
+        .streamlit/secrets.toml vendor/lib/.env .prod.env.swp .npmrc.swo ..env.un~ .deploy.pem.swp .secrets.yaml.swp \
+        secrets.prod.yaml docker.env.prod env.local .env.js .git/config.bak";
     let shown = ".env.example .env.sample .env.local.template .env.dist example.env secrets.example.yaml \
         terraform.tfvars.example id_rsa.pub .ssh/id.pub ca.pem fullchain.pem server.crt env.py credentials.py \
         src/secrets/mod.rs environment .docker/Dockerfile config.json main.tf .env/bin/python node_modules/a/.env \
-        node_modules/a/test/key.pem .venv/lib/python3.13/site-packages/a/.aws/credentials my.ssh/notes";
+        node_modules/a/test/key.pem .venv/lib/python3.13/site-packages/a/.aws/credentials my.ssh/notes \
+        vite.env.d.ts .notes.txt.swp .mcp.json id_rsa.md";
     hidden.split_whitespace().for_each(|path| assert!(holds_credentials(path, "text"), "{path}"));
+    for copy in [".env 2", ".env copy 2", "credentials (1).json", "secrets - Copy.yaml"] {
+        assert!(holds_credentials(copy, "text"), "{copy}");
+    }
     shown.split_whitespace().for_each(|path| assert!(!holds_credentials(path, "text"), "{path}"));
 }
 
 #[test]
 fn the_content_tells_a_private_key_from_a_certificate() {
-    for name in ["server.pem", "cert.pem", "tls.key", "tls.crt"] {
+    for name in ["server.pem", "cert.pem", "tls.key", "tls.crt", "shop-3f2a1b9c0d4e.json"] {
         assert!(!holds_credentials(name, PUBLIC), "{name}");
         assert!(holds_credentials(name, PRIVATE), "{name}");
         assert!(holds_credentials(name, &format!("{PUBLIC}{PRIVATE}")), "{name}");
     }
     assert!(!holds_credentials("talk.key", "PK\x03\x04"));
+}
+
+#[test]
+fn a_clients_config_is_a_credential_only_if_it_has_one_as_a_value() {
+    for (server, expected) in [
+        (r#""env": { "GITHUB_TOKEN": "ghp_abcdef" }"#, true),
+        (r#""headers": { "Authorization": "Bearer abcdef" }"#, true),
+        (r#""args": ["--api-key", "abcdef"]"#, true),
+        (r#""args": ["postgres://me:pass@db/app"]"#, true),
+        (r#""url": "https://example.com/mcp?token=abcdef""#, true),
+        (r#""env": { "GITHUB_TOKEN": "${GITHUB_TOKEN}" }, "headers": { "Authorization": "Bearer ${TOKEN}" }"#, false),
+        (r#""command": "smith", "args": ["serve", "--max-result", "40000"]"#, false),
+    ] {
+        assert_eq!(holds_credentials(".cursor/mcp.json", &format!("{{ {server} }}")), expected, "{server}");
+    }
 }
 
 #[test]
@@ -106,11 +126,12 @@ LEAK
         url.https://example.com/.insteadof=ex:\ncredential.helper=store\nbranch.token.merge=refs/heads/token\n\
         user.signingkey=ABCD\n";
     for config in [config.to_owned(), config.replace('\n', "\r\n")] {
-        let cleaned = String::from_utf8(GitConfig::parse(config.as_bytes()).without_credentials().unwrap()).unwrap();
+        let cleaned =
+            String::from_utf8(GitFile::parse_config(config.as_bytes()).without_credentials().unwrap()).unwrap();
         assert!(!cleaned.contains("LEAK"), "{cleaned}");
         let folder = tempfile::tempdir().unwrap();
         write(folder.path(), "config", &cleaned);
         assert_eq!(git(folder.path(), &["config", "--file", "config", "--list"]), kept);
-        assert_eq!(GitConfig::parse(cleaned.as_bytes()).without_credentials(), None);
+        assert_eq!(GitFile::parse_config(cleaned.as_bytes()).without_credentials(), None);
     }
 }

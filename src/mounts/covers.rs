@@ -16,8 +16,8 @@ use crate::{
 
 /// The engine takes a millisecond or so for each.
 const MAX_COVERS: usize = 1000;
-/// The empty file is bound here too, so that the supervisor can tell a hidden file from an empty one.
-const SAMPLE_TARGET: &str = "/smith/hidden";
+/// The empty file and folder are bound in here too, so that a tool can tell what is hidden from what is empty.
+const SAMPLES: &str = "/smith/hidden";
 
 /// Covers what `mount` hides, with files from the folder `store`. Gives the folders that it has pinned.
 pub fn add(binds: &mut Vec<Bind>, mount: &Mount, findings: &Findings, store: &Path) -> Result<Vec<PathBuf>> {
@@ -46,8 +46,9 @@ pub fn add(binds: &mut Vec<Bind>, mount: &Mount, findings: &Findings, store: &Pa
         }
         binds.retain(|bind| !Path::new(&bind.target).starts_with(&target));
         let source = stored(&hidden.cover, store)?;
-        if hidden.cover == Cover::EmptyFile && binds.iter().all(|bind| bind.target != SAMPLE_TARGET) {
-            binds.push(Bind { source: source.clone(), target: SAMPLE_TARGET.into(), write: false });
+        let sample = format!("{SAMPLES}/{}", source.file_name().unwrap_or_default().display());
+        if !matches!(hidden.cover, Cover::Text(_)) && binds.iter().all(|bind| bind.target != sample) {
+            binds.push(Bind { source: source.clone(), target: sample, write: false });
         }
         binds.push(Bind { source, target, write: false });
     }

@@ -12,7 +12,7 @@ use std::{
 use ignore::gitignore::Gitignore;
 
 use crate::{
-    credentials::{Credentials, GitConfig},
+    credentials::{Credentials, GitFile, Share},
     error::{Kind, Result},
     files::real_path,
     host::Host,
@@ -23,8 +23,8 @@ use crate::{
 
 /// These hold no files of the user's, and change all the time.
 const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
-/// These are large, and git keeps no settings in them.
-const GIT_DATA: [&str; 4] = [".git/objects", ".git/refs", ".git/logs", ".git/lfs"];
+/// These are large, and git keeps no URLs in them.
+const GIT_DATA: [&str; 3] = [".git/objects", ".git/refs", ".git/lfs"];
 
 /// By real path.
 pub type Findings = BTreeMap<PathBuf, Hidden>;
@@ -155,7 +155,7 @@ impl Survey {
     fn visit_link(&mut self, link: PathBuf, findings: &mut Findings) {
         let real = real_path(&link);
         let is_folder = real.is_dir();
-        if !self.is_hidden_by_name(&link, &real, is_folder) && !self.credentials.is_git_config(&link) {
+        if !self.is_hidden_by_name(&link, &real, is_folder) {
             return;
         }
         if real.starts_with(&self.mount.source)
@@ -174,7 +174,7 @@ impl Survey {
         if let Some(private) = self.private.iter().find(|private| real.starts_with(private)) {
             return if real == private { Step::Hide(Cover::EmptyFolder) } else { Step::Show };
         }
-        if self.is_revealed(real, path) {
+        if self.is_revealed(real) {
             return if is_folder { Step::Enter } else { Step::Show };
         }
         if is_folder {
@@ -183,12 +183,11 @@ impl Survey {
         if self.is_hidden_by_spec(path, false) {
             return Step::Hide(Cover::EmptyFile);
         }
-        let cover = if self.credentials.are_named_by(path, real) {
-            Some(Cover::EmptyFile)
-        } else if self.credentials.is_git_config(path) || self.included.contains(real) {
-            self.clean_git_config(real, findings).map(Cover::Text)
-        } else {
-            None
+        let cover = match self.credentials.share_of(path, real) {
+            Share::Whole => Some(Cover::EmptyFile),
+            Share::OfGit(file) => self.clean(&file, real, findings),
+            Share::None if self.included.contains(real) => self.clean(&GitFile::config(real), real, findings),
+            Share::None => None,
         };
         cover.filter(|_| !self.is_tracked(path, real)).map_or(Step::Show, Step::Hide)
     }
@@ -206,10 +205,9 @@ impl Survey {
         if is_of_kernel || (has_no_credentials && self.hide.is_empty()) { Step::Show } else { Step::Enter }
     }
 
-    /// Also visits the files that the config includes.
-    fn clean_git_config(&mut self, real: &Path, findings: &mut Findings) -> Option<Vec<u8>> {
-        let config = GitConfig::read(real);
-        for named in config.includes() {
+    /// Also visits the files that a config includes.
+    fn clean(&mut self, file: &GitFile, real: &Path, findings: &mut Findings) -> Option<Cover> {
+        for named in file.includes() {
             let path =
                 named.strip_prefix("~").map_or_else(|_| real.with_file_name(&named), |rest| self.home.join(rest));
             let path = real_path(&path);
@@ -217,7 +215,7 @@ impl Survey {
                 findings.extend(self.look_at([path], &mut Vec::clear));
             }
         }
-        config.without_credentials()
+        file.without_credentials().map(Cover::Text)
     }
 
     fn is_tracked(&mut self, path: &Path, real: &Path) -> bool {
@@ -226,23 +224,30 @@ impl Survey {
     }
 
     fn is_hidden_by_name(&self, path: &Path, real: &Path, is_folder: bool) -> bool {
+        let is_of_file = || !matches!(self.credentials.share_of(path, real), Share::None);
         self.is_hidden_by_spec(path, is_folder)
-            || if is_folder { self.credentials.fill_folder(path) } else { self.credentials.are_named_by(path, real) }
+            || if is_folder { self.credentials.fill_folder(path) } else { is_of_file() }
     }
 
     fn is_hidden_by_spec(&self, path: &Path, is_folder: bool) -> bool {
-        let inside = || path.strip_prefix(&self.mount.source).ok().filter(|inside| !inside.as_os_str().is_empty());
-        !self.hide.is_empty()
-            && inside().is_some_and(|inside| self.hide.matched_path_or_any_parents(inside, is_folder).is_ignore())
+        if self.hide.is_empty() {
+            return false;
+        }
+        let Ok(inside) = path.strip_prefix(&self.mount.source) else { return false };
+        let is_lifted = |shown: &PathBuf| *shown != self.mount.source && path.starts_with(shown);
+        !inside.as_os_str().is_empty()
+            && self.hide.matched_path_or_any_parents(inside, is_folder).is_ignore()
+            && !self.mount.reveal.iter().any(is_lifted)
     }
 
     /// To reveal an ordinary folder shows none of the credentials in it, since the user was not told of those.
-    fn is_revealed(&self, real: &Path, path: &Path) -> bool {
-        self.mount.reveal.iter().any(|shown| {
-            let is_in_credential_folder =
-                || self.credentials.fill_folder(shown) && !self.is_hidden_by_spec(path, false);
-            real == shown || (real.starts_with(shown) && is_in_credential_folder())
-        })
+    fn is_revealed(&self, real: &Path) -> bool {
+        let is_in_credential_folder = |shown: &Path| {
+            real.starts_with(shown)
+                && self.credentials.fill_folder(shown)
+                && !self.is_hidden_by_spec(real, real.is_dir())
+        };
+        self.mount.reveal.iter().any(|shown| real == shown || is_in_credential_folder(shown))
     }
 }
 

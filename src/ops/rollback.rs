@@ -30,9 +30,19 @@ pub async fn rollback(
             .hint(format!("`smith show {name}` lists the revisions that are kept"))
     })?;
 
+    let submission = kept.submission()?;
+    let files = submission.source.project_files();
+    let credentials = project.credentials();
+    if let Some(path) =
+        files.files.keys().find(|path| !files.are_copies && credentials.are_in(&project.root.join(path)))
+    {
+        return Err(Kind::Usage
+            .error(format!("that revision of {name} holds the credential file {path}, which must not go into an image"))
+            .hint("return to another revision, or `git add` the file if it is harmless"));
+    }
+
     let created =
-        factory::create(cx, &kept.submission()?, None, Options { reason: Reason::Rollback, ..options }, progress)
-            .await?;
+        factory::create(cx, &submission, None, Options { reason: Reason::Rollback, ..options }, progress).await?;
     if let Some(ask) = created.ask.clone().filter(|_| created.pending) {
         return Err(ask.into());
     }

@@ -2,14 +2,14 @@
 //!
 //! Every line of code is marked at its start, so that none can pass for a line of smith's.
 
-use std::{collections::BTreeMap, fmt::Write, time::Duration};
+use std::{collections::BTreeMap, fmt::Write, path::Path, time::Duration};
 
 use serde_json::Value;
 use similar::TextDiff;
 
 use super::{Draft, LockFile};
 use crate::{
-    json,
+    credentials, json,
     spec::{Source, relative_path},
     text::{self, visible},
 };
@@ -121,6 +121,9 @@ fn diff(path: &str, old: Option<&File>, new: Option<&File>) -> String {
     let [old_name, new_name] = [old, new].map(|file| if file.is_some() { visible(path) } else { "/dev/null".into() });
     let [old_lines, new_lines] = [old, new].map(|file| file.map(File::lines).unwrap_or_default());
     let mut shown = format!("--- {old_name}\n+++ {new_name}\n");
+    if new.is_none() && credentials::may_be_in(Path::new(path)) {
+        return shown + "(it is left out now, and not shown, since it may hold credentials)\n";
+    }
     if old_lines == new_lines {
         return shown + "(it differs only in what is not shown, such as line ends or checksums)\n";
     }

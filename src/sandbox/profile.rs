@@ -1,6 +1,9 @@
 //! What it takes to start a built tool, and what that asks for on this machine.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -99,7 +102,7 @@ impl Profile {
                 routes if routes.is_empty() => Network::None,
                 routes => Network::Hosts(routes),
             },
-            mounts: mounts.collect(),
+            mounts: mounts.collect::<Result<_>>()?,
             secrets: self.secrets().map(|secret| secret.name).collect(),
             bindings,
             sockets: sockets.collect(),
@@ -113,21 +116,31 @@ impl Profile {
     }
 }
 
-fn resolve(asked: &spec::Mount, host: &Host, project_root: &Path) -> Mount {
+fn resolve(asked: &spec::Mount, host: &Host, project_root: &Path) -> Result<Mount> {
     let named = host.locate(project_root, &asked.source);
     let source = real_path(&named);
     let credentials = Credentials::of(project_root, None);
     // To mount a credential file or folder is to ask to see it.
     let is_credential = if source.is_dir() { credentials.fill_folder(&source) } else { credentials.are_in(&named) };
-    let revealed = asked.reveal.iter().map(|path| real_path(&source.join(path)));
-    Mount {
+    let revealed: Vec<_> = asked.reveal.iter().map(|path| real_path(&source.join(path))).collect();
+    if let Some(glob) = asked.hide.iter().find(|glob| source.parent().is_some() && Path::new(glob).starts_with(&source))
+    {
+        let error = Kind::Spec.error(format!("`{glob}` in `hide` would hide nothing"));
+        return Err(error.hint("write it as a path below the mount's source"));
+    }
+    let is_ordinary_folder = |path: &&PathBuf| asked.hide.is_empty() && path.is_dir() && !credentials.fill_folder(path);
+    if let Some(folder) = revealed.iter().find(is_ordinary_folder) {
+        let error = Kind::Spec.error(format!("{} in `reveal` is a folder that is not hidden", folder.display()));
+        return Err(error.hint("name each file in it that the tool must see"));
+    }
+    Ok(Mount {
         reveal: is_credential.then(|| source.clone()).into_iter().chain(revealed).collect(),
         hide: asked.hide.to_vec(),
         target: asked.target.trim_end_matches('/').into(),
         write: asked.write,
         unwatched: false,
         source,
-    }
+    })
 }
 
 /// A revision that asks for nothing runs unreviewed. It has a volume of its own, so that it can neither read

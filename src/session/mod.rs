@@ -273,11 +273,12 @@ impl Session {
             }
             other => format!("the request failed: {other}"),
         };
-        Kind::Unexpected
-            .error(message)
-            .hint("its stderr may say why; check too that the engine is running")
-            .with("stderr", self.process.stderr())
-            .caused_by(cause)
+        let hint = if self.process.sees_mounts_rightly() {
+            "its stderr may say why; check too that the engine is running"
+        } else {
+            "its stderr says what has changed in its mounts; call it again"
+        };
+        Kind::Unexpected.error(message).hint(hint).with("stderr", self.process.stderr()).caused_by(cause)
     }
 }
 

@@ -28,6 +28,22 @@ impl Mount {
         hide_rules(&self.hide).map_err(|problem| {
             Fault::at(format!("{at}.hide"), problem, "write a glob below the source, such as `*.db` or `data/private`")
         })?;
+        let prefixes = [&self.target, &self.source]
+            .map(|folder| format!("{}/", folder.trim_start_matches("./").trim_end_matches('/')));
+        for (key, path) in
+            self.hide.iter().map(|glob| ("hide", glob)).chain(self.reveal.iter().map(|path| ("reveal", path)))
+        {
+            if let Some(rest) =
+                prefixes.iter().filter(|prefix| *prefix != "./").find_map(|prefix| path.strip_prefix(prefix))
+            {
+                let hint = format!("write `./{rest}`; if the source really has such a folder in it, begin with `./`");
+                return Err(Fault::at(
+                    format!("{at}.{key}"),
+                    format!("`{path}` does not start below the mount's source"),
+                    hint,
+                ));
+            }
+        }
         let is_plain =
             |path: &&String| relative_path(path).is_some() && !path.starts_with('~') && !path.contains(['*', '?']);
         self.reveal.iter().find(|path| !is_plain(path)).map_or(Ok(()), |path| {

@@ -39,6 +39,7 @@ fn credentials_can_be_neither_read_nor_changed_and_the_rest_stays() {
     project.commit();
     project.git(&["remote", "add", "origin", REMOTE]);
     project.git(&["config", "include.path", "more"]);
+    project.git(&["update-ref", "-m", &format!("pull {REMOTE}: Fast-forward"), "refs/heads/pulled", "HEAD"]);
     project.write(".git/more", "[http]\nextraHeader = Authorization: LEAK\n");
     let hidden = [".env", "a/b/.env.local", "deploy.pem", ".npmrc", ".aws/config", "infra/terraform.tfstate", "values"];
     plant(&project, &hidden);
@@ -170,10 +171,19 @@ fn hide_hides_more_and_only_a_grant_that_names_it_reveals() {
     assert_has(&review, "and *.db, data; now .env, data/, notes.db.");
     assert_eq!(loot(), "./api/.env");
 
+    project.create(&spec("source: ., hide: ['*.db', data], reveal: [data/private]"), &["--grant"], 0);
+    assert_eq!(loot(), "./data/private/a");
+
     for keys in ["source: ., reveal: [.env]", "source: .env", "source: api, reveal: [.env]"] {
         assert_eq!(project.create(&spec(keys), &[], 0)["approved"], false, "{keys}");
     }
-    for (keys, complaint) in [("hide: ['[a']", "mounts.0.hide"), ("reveal: ['*.pem']", "name each file")] {
+    for (keys, complaint) in [
+        ("hide: ['[a']", "mounts.0.hide"),
+        ("hide: [/work/notes.db]", "write `./notes.db`"),
+        (&format!("hide: [{root}/notes.db]"), "would hide nothing"),
+        ("reveal: ['*.pem']", "name each file"),
+        ("reveal: [api]", "name each file"),
+    ] {
         assert_has(project.create(&spec(&format!("source: ., {keys}")), &[], 2), complaint);
     }
 }
@@ -182,6 +192,7 @@ fn hide_hides_more_and_only_a_grant_that_names_it_reveals() {
 fn an_upload_of_a_hidden_file_is_refused_by_name() {
     let (project, mut api) = (Project::new(), Local::api());
     plant(&project, &[".env"]);
+    plant(&project, &[".aws/config"]);
     project.write("empty.txt", "");
     let spec = format!(
         "name: uploader\ndescription: x\ninputs: [{{ name: file, type: binary }}]
@@ -193,8 +204,8 @@ tests: [{{ input: {{ file: AA== }}, env: {{ API: '{{{{mock}}}}' }}, mock: {{ POS
     );
     project.create(&spec, &["--grant"], 0);
     let arguments = |path: &str| json!({ "file": path }).to_string();
-    for path in ["@.env", "/work/.env"] {
-        assert_has(project.call_error(&["uploader", "--args", &arguments(path)]), ".env is hidden from this tool");
+    for path in ["@.env", "/work/.env", "@.aws/config"] {
+        assert_has(project.call_error(&["uploader", "--args", &arguments(path)]), &format!("{} is hidden", &path[1..]));
     }
     assert_has(project.json(&["call", "uploader", "file=@.env"], 2), ".env is a credential file");
     project.call(&["uploader", "--args", &arguments("@empty.txt")]);

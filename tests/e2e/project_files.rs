@@ -234,3 +234,19 @@ tests: [{ files: { in.txt: fixture }, expect_contains: fixturesealed }]";
     project.create(&spec.replace("/workspace/out", "/workspace/new").replace("out/", "new/"), &["--grant"], 0);
     assert_has(&project.json(&["call", "nested-mount"], 2)["error"]["hint"], "/project/new");
 }
+
+#[test]
+fn a_revision_that_holds_a_credential_is_neither_shown_nor_returned_to() {
+    let project = Project::new();
+    project.write("scripts/run.sh", "true");
+    project.write("scripts/.env", "TOKEN=LEAK");
+    project.commit();
+    let spec = node_spec("leaked", "1", "include: [{ project: scripts }]\npermissions: { network: open }");
+    project.create(&spec, &["--grant"], 0);
+    project.git(&["rm", "-q", "--cached", "scripts/.env"]);
+    project.json(&["create", "leaked"], 0);
+    let review = project.smith(&["show", "leaked", "--diff"]).expect(0).stdout;
+    assert!(review.contains("scripts/.env") && !review.contains("LEAK"), "{review}");
+    project.json(&["approve", "leaked", "--yes"], 0);
+    assert_has(project.json(&["rollback", "leaked"], 2), "holds the credential file scripts/.env");
+}

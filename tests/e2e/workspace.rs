@@ -43,6 +43,7 @@ fn an_agent_works_in_a_project_beside_a_person() {
     let mut peer = project.serve(&[]);
     edits_keep_bytes_and_yield_to_the_host(&project, &mut peer);
     file_tools_stay_inside(&project, &mut peer);
+    hidden_files_are_refused_by_name(&project, &mut peer);
     a_timeout_kills_the_whole_command(&mut peer);
     a_terminal_keeps_its_state(&mut peer);
     peer.finish();
@@ -82,6 +83,25 @@ fn file_tools_stay_inside(project: &Project, peer: &mut Peer) {
     assert!(project.root.join("twin").is_symlink());
     done(peer, "delete", json!({ "path": "twin" }));
     assert!(!project.root.join("twin").is_symlink());
+}
+
+fn hidden_files_are_refused_by_name(project: &Project, peer: &mut Peer) {
+    for path in ["api/.env", "api/src/main.py", ".aws/config"] {
+        project.write(path, "kept");
+    }
+    refused(peer, "read_file", json!({ "path": ".aws/config" }), ".aws is hidden");
+    for (tool, arguments) in [
+        ("read_file", json!({ "path": "api/.env" })),
+        ("write_file", json!({ "path": "api/.env", "content": "" })),
+        ("copy", json!({ "source_path": "api", "target_path": "backup" })),
+        ("rename", json!({ "old_path": "api", "new_path": "backup" })),
+        ("delete", json!({ "path": "api" })),
+    ] {
+        refused(peer, tool, arguments, "api/.env is hidden");
+    }
+    assert_eq!(done(peer, "list_files", json!({ "path": "api" }))["entries"][0]["hidden"], true);
+    done(peer, "rename", json!({ "old_path": "api/src", "new_path": "moved" }));
+    assert!(project.read("moved/main.py") == "kept" && !project.root.join("api/src").exists());
 }
 
 fn a_timeout_kills_the_whole_command(peer: &mut Peer) {

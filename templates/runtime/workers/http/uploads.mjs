@@ -1,13 +1,13 @@
 // The value of a `binary` input: base64, or the path of a file in a mount.
 import { openAsBlob, readFileSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
-import { basename, relative } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import { isObject } from "../../json.mjs";
 
 /** @import { Json } from "../../json.mjs" */
 
-/** smith binds one empty file here and over each file that a mount hides. */
-const COVER = "/smith/hidden";
+/** smith binds an empty file and an empty folder here, and over all that a mount hides. */
+const COVERS = ["/smith/hidden/file", "/smith/hidden/folder"];
 
 /** Bytes as a body or as a part of one, and base64 anywhere else. */
 export class Upload {
@@ -92,18 +92,25 @@ function propertyOf(schema, key) {
  * @param {string[]} mounts
  */
 async function open(input, given, mounts) {
+  if (await isHidden(resolve(given))) {
+    throw new Error(`\`${input}\`: ${given} is hidden from this tool. To send it, name it in its mount's \`reveal\`.`);
+  }
   const path = await realpath(given).catch(() => undefined);
   const roots = await Promise.all(mounts.map((mount) => realpath(mount).catch(() => mount)));
   if (path && roots.some((root) => relative(root, path).split("/")[0] !== "..") && (await stat(path)).isFile()) {
-    if (!(await isHidden(path))) return { path, blob: await openAsBlob(path) };
-    throw new Error(`\`${input}\`: ${given} is hidden from this tool. To send it, name it in its mount's \`reveal\`.`);
+    return { path, blob: await openAsBlob(path) };
   }
   const fix = mounts.length > 0 ? `Name one in ${mounts.join(" or ")}` : "Add its folder to permissions.mounts";
   throw new Error(`\`${input}\`: ${given} is not a file in a mount. ${fix}, or send base64.`);
 }
 
-/** @param {string} path */
+/**
+ * @param {string} path
+ * @returns {Promise<boolean>}
+ */
 async function isHidden(path) {
-  const [file, cover] = await Promise.all([path, COVER].map((one) => stat(one, { bigint: true }).catch(() => {})));
-  return cover !== undefined && file?.dev === cover.dev && file.ino === cover.ino;
+  const identify = (/** @type {string} */ one) => stat(one, { bigint: true }).catch(() => undefined);
+  const [found, ...covers] = await Promise.all([path, ...COVERS].map(identify));
+  if (!found) return path !== "/" && isHidden(dirname(path));
+  return covers.some((cover) => cover?.dev === found.dev && cover.ino === found.ino);
 }
