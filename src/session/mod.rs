@@ -8,6 +8,7 @@ mod in_flight;
 mod instance;
 mod intercept;
 mod launcher;
+mod mount_changes;
 pub mod notice;
 mod overflow;
 mod process;

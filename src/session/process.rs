@@ -1,21 +1,19 @@
 //! A tool's container as lines in and lines out, with the relay's traffic taken out of them.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use futures::{
     StreamExt,
     future::{BoxFuture, OptionFuture, Shared},
     stream::BoxStream,
 };
-use tokio::{
-    io::AsyncWriteExt,
-    sync::{mpsc, watch},
-};
+use tokio::{io::AsyncWriteExt, sync::mpsc};
 
 use super::{
     Callees, Launcher, Standby, Wrapped,
     dial::Dialer,
     intercept::Interceptor,
+    mount_changes,
     protected::Watch,
     redaction,
     relay::Relay,
@@ -28,7 +26,6 @@ use crate::{
     mounts::{State, View},
     redact::Redactor,
     sandbox::Sandbox,
-    text,
 };
 
 /// Far above any result that the supervisor lets through. A longer line means that the server is broken.
@@ -90,7 +87,7 @@ pub(super) struct Services {
     pub callees: Option<Arc<Callees>>,
     pub watch: Option<Arc<Watch>>,
     wrapped: Option<Wrapped>,
-    stderr: Arc<Stderr>,
+    pub stderr: Arc<Stderr>,
 }
 
 impl Services {
@@ -129,14 +126,13 @@ impl Process {
             Some(container) => container,
             None => launcher.engine.start(&sandbox.settings).await?,
         };
-        if let Some(view) = &view {
-            // The handler is loaded only after the setup, so it has not yet seen a wrong folder.
-            if let State::Misplaced(folder) = view.catch_up().await {
-                launcher.engine.remove(&id).await;
-                let error = Kind::Unexpected.error(format!("{} was moved while the tool started", folder.display()));
-                return Err(error.hint("call it again"));
-            }
-            tokio::spawn(follow_view(view.states(), launcher.engine.clone(), id.clone(), Arc::clone(&stderr)));
+        // The handler is loaded only after the setup, so it has not yet seen a wrong folder.
+        if let Some(view) = &view
+            && let State::Misplaced(folder) = view.catch_up().await
+        {
+            launcher.engine.remove(&id).await;
+            let error = Kind::Unexpected.error(format!("{} was moved while the tool started", folder.display()));
+            return Err(error.hint("call it again"));
         }
         let (sender, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
         tokio::spawn(async move {
@@ -157,7 +153,17 @@ impl Process {
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
         let services = Arc::new(Services { relay, callees: callees.map(Arc::new), watch, wrapped, stderr });
         tokio::spawn(read(output, lines, Arc::clone(&services), input.clone()));
-        Ok((Self { engine: launcher.engine.clone(), id, input, exit, view, services }, received))
+        let engine = launcher.engine.clone();
+        if let Some(states) = view.as_ref().map(View::states) {
+            tokio::spawn(mount_changes::follow(
+                states,
+                engine.clone(),
+                id.clone(),
+                input.clone(),
+                Arc::clone(&services),
+            ));
+        }
+        Ok((Self { engine, id, input, exit, view, services }, received))
     }
 
     pub fn input(&self) -> Input {
@@ -227,30 +233,6 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.input.close();
-    }
-}
-
-/// Logs why a container must be replaced, and ends one that could now write to a protected file.
-async fn follow_view(mut states: watch::Receiver<State>, engine: Engine, id: String, stderr: Arc<Stderr>) {
-    while states.changed().await.is_ok() {
-        let state = states.borrow_and_update().clone();
-        let name = |path: &Path| text::visible(&path.display().to_string());
-        match state {
-            State::Outdated(path) => {
-                stderr.add(&format!(
-                    "smith: {} has changed what is hidden, so the next call restarts the tool",
-                    name(&path)
-                ));
-            }
-            State::Unprotected(path) => {
-                stderr.add(&format!(
-                    "smith: {} was replaced or removed, so the tool is stopped to protect it; call it again",
-                    name(&path)
-                ));
-                engine.remove(&id).await;
-            }
-            State::Current | State::Misplaced(_) => {}
-        }
     }
 }
 

@@ -108,7 +108,10 @@ fn git_and_dotenv_work_in_a_mount_that_hides_their_credentials() {
     project.write("notes.txt", "second");
     let spec = "name: in-repository\ndescription: x\ninputs: [{ name: line, type: string }]
 docker: { dependencies: [python-dotenv>=1], packages: [git] }
-handler: { command: { argv: [sh], stdin: '{{line}}' } }
+handler:
+  python: |
+    import subprocess
+    def handle(args): return subprocess.getoutput(args['line'])
 permissions: { mounts: [{ source: ., target: /work }] }
 tests: [{ input: { line: git --version }, expect_contains: git }]";
     project.create(spec, &["--grant"], 0);

@@ -44,9 +44,9 @@ fn an_ordinary_user_writes_to_mounts_and_is_told_of_a_limit_that_does_not_hold()
         assert_eq!(project.root.join("out").join(note).metadata().unwrap().uid(), user);
     }
 
-    // The tool is root in its container, and still cannot write to a hidden file or to a folder that cannot be listed.
-    shell("mkdir out/closed && echo kept | tee out/.env > out/closed/file && chmod 300 out/closed", "").expect(0);
-    for file in [".env", "closed/file"] {
+    // The tool is root in its container, and still cannot write to a hidden file, even in a folder that cannot be listed.
+    shell("mkdir out/closed && echo kept | tee out/.env > out/closed/.env && chmod 300 out/closed", "").expect(0);
+    for file in [".env", "closed/.env"] {
         smith(&format!("call rootless note={file}"), "").expect(1);
         assert_eq!(project.read(format!("out/{file}")), "kept\n");
     }

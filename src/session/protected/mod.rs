@@ -6,6 +6,7 @@
 mod baseline;
 mod git;
 mod scan;
+mod unbound;
 
 use std::{
     fs::File,
@@ -107,20 +108,32 @@ impl Watch {
                 if now.effect.is_empty() || before.is_some_and(|before| before.effect == now.effect) {
                     continue;
                 }
-                let outcome = match set_aside(&scanner.root, &path, before.and_then(|before| before.content.as_ref())) {
-                    Ok(name) => format!(
-                        "so smith has renamed it to {name}; if the change was yours, rename it back once the tool has stopped"
-                    ),
-                    Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
-                    Err(cause) => format!("and smith cannot rename it ({cause}); look at it before you go on"),
-                };
                 let what = if before.is_some() { "changed" } else { "appeared" };
-                self.report(format!(
-                    "{} {what} while the tool ran. It can run code outside the sandbox, {outcome}",
-                    path.display()
-                ));
+                self.block_file(&scanner.root, &path, what, before.and_then(|before| before.content.as_ref()));
             }
         }
+    }
+
+    /// Awaits the `end` of a container in which `path` has lost its read-only bind, and undoes a write to it meanwhile.
+    pub(super) async fn guard_until(&self, path: &Path, end: impl Future<Output = ()>) {
+        let root = self.mounts.iter().map(|mount| &mount.scanner.root).find(|root| path.starts_with(root));
+        if let Some((before, root)) = unbound::overwritten_before(path, end).await.zip(root) {
+            self.block_file(root, path, "changed", Some(&before));
+        }
+    }
+
+    fn block_file(&self, root: &Path, path: &Path, what: &str, before: Option<&Content>) {
+        let outcome = match set_aside(root, path, before) {
+            Ok(name) => format!(
+                "so smith has renamed it to {name}; if the change was yours, rename it back once the tool has stopped"
+            ),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return,
+            Err(cause) => format!("and smith cannot rename it ({cause}); look at it before you go on"),
+        };
+        self.report(format!(
+            "{} {what} while the tool ran. It can run code outside the sandbox, {outcome}",
+            path.display()
+        ));
     }
 
     fn report(&self, notice: String) {

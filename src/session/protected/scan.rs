@@ -146,7 +146,7 @@ fn make_readable(folder: &Path) -> bool {
 }
 
 /// `None` if nothing is there.
-fn inspect(path: &Path) -> Option<Finding> {
+pub fn inspect(path: &Path) -> Option<Finding> {
     let found = path.symlink_metadata().ok()?;
     let content = if found.is_symlink() {
         fs::read_link(path).ok().map(|target| Content::Link(target.into()))
