@@ -6,7 +6,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
 use bstr::ByteSlice;
@@ -89,14 +89,23 @@ impl WorkTree {
     /// Gives what git prints, or nothing if it fails.
     fn ask(&self, words: &[&str], path: Option<&Path>) -> Vec<u8> {
         let Some(top) = &self.top else { return Vec::new() };
-        let mut git = Command::new("git");
-        // A tool may have made the repository, so its config must start no program: no monitor, and no fetch.
-        git.args(["-c", "core.fsmonitor=false", "--literal-pathspecs"]).env("GIT_ALLOW_PROTOCOL", "");
+        let mut git = command(top);
         // Inside a git hook these name the hook's repository.
         git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        let output = git.args(words).args(path).current_dir(top).stdin(Stdio::null()).output();
-        output.ok().filter(|output| output.status.success()).map(|output| output.stdout).unwrap_or_default()
+        printed_by(git.arg("--literal-pathspecs").args(words).args(path)).unwrap_or_default()
     }
+}
+
+/// A tool may have made the repository around `folder`, so its config must start no program: no monitor, and no fetch.
+pub fn command(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.args(["-c", "core.fsmonitor=false"]).env("GIT_ALLOW_PROTOCOL", "").current_dir(folder);
+    git
+}
+
+/// `None` if git says no, if there is no repository, or if there is no git.
+pub fn printed_by(git: &mut Command) -> Option<Vec<u8>> {
+    git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
 }
 
 fn top_of(folder: &Path) -> Option<PathBuf> {

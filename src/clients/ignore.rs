@@ -1,12 +1,9 @@
 //! Keeps a file out of git, where it can without a change that would be committed.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::path::{Path, PathBuf};
 
 use super::{Edits, file::text};
-use crate::error::Result;
+use crate::{error::Result, git};
 
 const MARK: &str = "# smith's guard names folders of this machine.";
 
@@ -86,9 +83,8 @@ fn folder_of(file: &Path) -> Option<&Path> {
     file.ancestors().skip(1).find(|folder| folder.is_dir())
 }
 
-/// What git prints in the repository of `file`. `None` if it says no, if there is no repository, or if there is no git.
+/// What git prints in the repository of `file`, if it succeeds.
 fn git(file: &Path, args: &[&str]) -> Option<String> {
-    let output = Command::new("git").args(args).current_dir(folder_of(file)?).output().ok()?;
-    let printed = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
-    Some(printed.trim_end_matches('\n').into())
+    let printed = git::printed_by(git::command(folder_of(file)?).args(args))?;
+    Some(String::from_utf8(printed).ok()?.trim_end_matches('\n').into())
 }

@@ -6,8 +6,6 @@ mod names;
 mod tests;
 
 use std::{
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -16,9 +14,8 @@ use bstr::ByteSlice;
 pub use git_file::GitFile;
 use names::Sort;
 use regex::bytes::Regex;
-use rustix::fs::{Mode, OFlags};
 
-use crate::git::WorkTree;
+use crate::{files, git::WorkTree};
 
 /// No more is read of a file that may be a key, and of a config or a log.
 const MAX_KEY_BYTES: u64 = 1 << 20;
@@ -61,7 +58,7 @@ impl Credentials {
             Share::Whole => true,
             Share::OfGit(file) => file.without_credentials().is_some(),
         };
-        (holds_some(path) || holds_some(&real)) && !self.is_tracked(&real)
+        (holds_some(path) || (real != path && holds_some(&real))) && !self.is_tracked(&real)
     }
 
     /// How much of the file at `real` is a credential, going by the name `path` that leads to it.
@@ -136,12 +133,7 @@ fn is_private_key(content: &[u8], by_default: bool) -> bool {
     content.contains_str("PRIVATE KEY") || (by_default && !is_public && !is_no_key)
 }
 
-/// Gives nothing for a file that cannot be read. A tool may have put a link or a pipe in the file's place by now.
+/// Gives nothing for a file that cannot be read.
 fn read(path: &Path, max_bytes: u64) -> Vec<u8> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let mut content = Vec::new();
-    if let Ok(file) = rustix::fs::open(path, flags, Mode::empty()) {
-        let _ = File::from(file).take(max_bytes).read_to_end(&mut content);
-    }
-    content
+    files::read_untrusted(path, max_bytes).unwrap_or_default()
 }

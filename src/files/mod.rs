@@ -11,11 +11,13 @@ use std::{
     io::{self, ErrorKind, Read},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Component, Path, PathBuf},
+    time::SystemTime,
 };
 
 pub use batch::Batch;
 use include_dir::{Dir, DirEntry};
 pub use lock::Lock;
+use rustix::fs::{Mode, OFlags};
 pub use stored::{load, load_up_to, stored, stored_as, too_new};
 
 use crate::error::{Error, OnPath, Result};
@@ -49,6 +51,24 @@ pub fn read_within(path: &Path, bytes_left: &mut u64) -> io::Result<Option<Vec<u
     let Some(rest) = bytes_left.checked_sub(content.len() as u64) else { return Ok(None) };
     *bytes_left = rest;
     Ok(Some(content))
+}
+
+/// Gives the start of a file that a tool can reach, and so may have swapped for a link or a pipe by now.
+pub fn read_untrusted(path: &Path, max_bytes: u64) -> Option<Vec<u8>> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = std::fs::File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let mut content = Vec::new();
+    file.take(max_bytes).read_to_end(&mut content).ok().map(|_| content)
+}
+
+/// Differs once a file has been replaced. The inode alone would not, since its number is soon used again.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Identity(u64, Option<SystemTime>);
+
+impl Identity {
+    pub fn of(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|found| Self(found.ino(), found.created().ok()))
+    }
 }
 
 /// Changes whenever a file does. Files are replaced by renaming, which also stamps the folder that holds them.

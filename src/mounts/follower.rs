@@ -13,12 +13,12 @@ use tokio::sync::{oneshot, watch};
 
 use super::{
     State, covers,
-    survey::{Findings, Identity, Survey},
+    survey::{Findings, Survey},
     watcher::Watcher,
 };
 use crate::{
     error::Result,
-    files::{self, real_path},
+    files::{self, Identity, real_path},
     sandbox::Bind,
     text,
 };

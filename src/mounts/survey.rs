@@ -4,9 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::{self, FileType},
     io::ErrorKind,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 use ignore::gitignore::Gitignore;
@@ -14,7 +12,7 @@ use ignore::gitignore::Gitignore;
 use crate::{
     credentials::{Credentials, GitFile, Share},
     error::{Kind, Result},
-    files::real_path,
+    files::{Identity, real_path},
     host::Host,
     sandbox::Mount,
     spec::hide_rules,
@@ -43,10 +41,6 @@ pub enum Cover {
     Text(Vec<u8>),
 }
 
-/// Differs once a file has been replaced. The inode alone would not, since its number is soon used again.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Identity(u64, Option<SystemTime>);
-
 enum Step {
     Show,
     Enter,
@@ -70,12 +64,6 @@ pub struct Survey {
     pub trackable: BTreeSet<PathBuf>,
 }
 
-impl Identity {
-    pub fn of(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().map(|found| Self(found.ino(), found.created().ok()))
-    }
-}
-
 impl Survey {
     pub fn of_each(mounts: &[Mount], host: &Host, project: &Project) -> Result<Vec<Self>> {
         let of_one = |mount: &Mount| {
@@ -87,7 +75,7 @@ impl Survey {
                 hide,
                 credentials: project.credentials(),
                 home: host.home.clone(),
-                private: [&host.state_dir, &host.config_dir].map(|folder| real_path(folder)),
+                private: project.private.clone(),
                 shadowed: inside.map(|path| mount.source.join(path)).collect(),
                 included: BTreeSet::new(),
                 links: BTreeSet::new(),

@@ -6,6 +6,7 @@ use super::ready;
 use crate::{
     context::Context,
     error::{Kind, OnPath, Result},
+    git::{self, WorkTree},
     store::{DERIVED, Implementation, Project},
 };
 
@@ -27,16 +28,16 @@ pub async fn make_lean(cx: &Context, force: bool) -> Result<()> {
     project.gitignore().stage(&mut batch, None)?;
     batch.commit()?;
 
-    let is_in_git = project.root.ancestors().any(|folder| folder.join(".git").exists());
+    let is_in_git = WorkTree::around(&project.root).top().is_some();
     let derived = rendered.iter().flat_map(|name| DERIVED.map(|file| format!("implementations/{name}/{file}")));
     if is_in_git && !rendered.is_empty() { untrack(project, derived).await } else { Ok(()) }
 }
 
 /// Ignoring a file does nothing while git tracks it.
 async fn untrack(project: &Project, paths: impl Iterator<Item = String>) -> Result<()> {
-    let mut git = Command::new("git");
+    let mut git = Command::from(git::command(&project.path("")));
     git.args(["rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch", "--"]).args(paths);
-    let output = git.current_dir(project.path("")).output().await.on("run", "git".as_ref())?;
+    let output = git.output().await.on("run", "git".as_ref())?;
     if output.status.success() {
         return Ok(());
     }

@@ -126,8 +126,8 @@ impl Process {
             Some(container) => container,
             None => launcher.engine.start(&sandbox.settings).await?,
         };
-        // The handler is loaded only after the setup, so it has not yet seen a wrong folder.
-        if let Some(view) = &view
+        // Only a writable mount has pinned folders. The handler loads after the setup, so it has not seen a wrong one.
+        if let Some(view) = view.as_ref().filter(|_| watch.is_some())
             && let State::Misplaced(folder) = view.catch_up().await
         {
             launcher.engine.remove(&id).await;

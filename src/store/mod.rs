@@ -60,7 +60,7 @@ pub struct Project {
     /// This project's part of the machine's state.
     pub state: PathBuf,
     /// smith's state and settings, which may lie inside a project such as a home folder.
-    private: [PathBuf; 2],
+    pub private: [PathBuf; 2],
 }
 
 impl Project {

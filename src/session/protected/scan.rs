@@ -3,17 +3,16 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
-    fs::{self, File, Permissions},
-    io::Read,
+    fs::{self, Permissions},
     os::unix::fs::{MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
-use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{BLOCKED, git};
+use crate::files::read_untrusted;
 
 /// A larger file is told apart by its size and time, and cannot be put back.
 const MAX_KEPT_BYTES: u64 = 1 << 20;
@@ -151,7 +150,8 @@ pub fn inspect(path: &Path) -> Option<Finding> {
     let content = if found.is_symlink() {
         fs::read_link(path).ok().map(|target| Content::Link(target.into()))
     } else {
-        let bytes = (found.is_file() && found.len() <= MAX_KEPT_BYTES).then(|| read(path)).flatten();
+        let bytes =
+            (found.is_file() && found.len() <= MAX_KEPT_BYTES).then(|| read_untrusted(path, MAX_KEPT_BYTES)).flatten();
         bytes.map(|bytes| Content::File { bytes, mode: found.mode() })
     };
     let effect = match &content {
@@ -160,11 +160,4 @@ pub fn inspect(path: &Path) -> Option<Finding> {
         None => format!("{} {}.{}", found.len(), found.ctime(), found.ctime_nsec()).into(),
     };
     Some(Finding { effect, content })
-}
-
-/// The tool may have put a link or a pipe in the file's place by now.
-fn read(path: &Path) -> Option<Vec<u8>> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let (file, mut bytes) = (File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?), Vec::new());
-    file.take(MAX_KEPT_BYTES).read_to_end(&mut bytes).ok().map(|_| bytes)
 }

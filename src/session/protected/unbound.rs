@@ -1,19 +1,19 @@
 //! The moment between the user's replacing a protected file and the end of the container that can then write to it.
 
-use std::{os::unix::fs::MetadataExt, path::Path};
+use std::path::Path;
 
 use super::scan::{Content, inspect};
+use crate::files::Identity;
 
 /// Gives the present content of the file at `path`, if it is written to in place before `end`.
 pub async fn overwritten_before(path: &Path, end: impl Future<Output = ()>) -> Option<Content> {
-    let inode = || path.symlink_metadata().ok().map(|found| (found.ino(), found.created().ok()));
-    let first_inode = inode();
+    let identity = Identity::of(path);
     let before = inspect(path);
     end.await;
     // A file that was empty was still being saved, and another inode is the user's next save.
     let before =
         before.filter(|found| matches!(&found.content, Some(Content::File { bytes, .. }) if !bytes.is_empty()))?;
-    let is_overwritten = inode() == first_inode && inspect(path)?.effect != before.effect;
+    let is_overwritten = Identity::of(path) == identity && inspect(path)?.effect != before.effect;
     before.content.filter(|_| is_overwritten)
 }
 
