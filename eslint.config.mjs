@@ -8,5 +8,5 @@ export default [
     languageOptions: { globals: globals.node },
     rules: { "no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }] },
   },
-  { files: ["src/gateway/page/web/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["src/page/web/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -1,14 +1,16 @@
 //! What every command works with: this machine, one project, and an engine once one is needed.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use tokio::sync::OnceCell;
 
 use crate::{
     engine::Engine,
     error::Result,
     host::Host,
-    revision::{Draft, Revision, Submission},
+    revision::{Build, Draft, LockFile, Revision, Submission},
     sandbox::{Access, Callee, Profile, docker_line},
-    session::{Dispatch, Launcher},
+    session::Launcher,
     store::{Implementation, Project, Record},
     text,
     trust::{Decision, Grants},
@@ -17,14 +19,21 @@ use crate::{
 pub struct Context {
     pub host: Host,
     pub project: Project,
-    /// Makes the calls of tools to other tools.
-    pub dispatch: Dispatch,
-    engine: OnceCell<Engine>,
+    engine: Arc<OnceCell<Engine>>,
 }
 
 impl Context {
-    pub fn new(host: Host, project: Project, dispatch: Dispatch) -> Self {
-        Self { host, project, dispatch, engine: OnceCell::new() }
+    pub fn new(host: Host, project: Project) -> Self {
+        Self { host, project, engine: Arc::default() }
+    }
+
+    /// Gives what a command with these variables works with. Its settings must be this process's.
+    pub fn with_variables(&self, variables: BTreeMap<String, String>) -> Self {
+        Self {
+            host: self.host.with_variables(variables),
+            project: self.project.clone(),
+            engine: Arc::clone(&self.engine),
+        }
     }
 
     /// Connects at the first need, so that what needs no engine works without one.
@@ -33,8 +42,7 @@ impl Context {
     }
 
     pub async fn launcher(&self) -> Result<Launcher<'_>> {
-        let Self { host, project, dispatch, .. } = self;
-        Ok(Launcher { engine: self.engine().await?, host, project, dispatch, read_only: false })
+        Ok(Launcher { engine: self.engine().await?, host: &self.host, project: &self.project, read_only: false })
     }
 
     /// The command that starts `record`'s tool with no more than `access`. It does not connect to the engine.
@@ -63,18 +71,30 @@ impl Context {
         Ok(draft)
     }
 
+    /// Gives what the project's files say now.
+    pub fn draft_in_project(&self, name: &str) -> Result<Option<Draft>> {
+        self.project.specs().get(name)?.map(|source| self.draft(&source.into())).transpose()
+    }
+
+    /// Gives the revision that was submitted and waits for approval, unless it cannot be read or is registered by now.
+    pub fn submitted(&self, name: &str) -> Option<Draft> {
+        let draft = self.draft(&self.project.waiting().submission(name).ok()??).ok()?;
+        let registered = self.project.records().get(name).ok()?;
+        registered.is_none_or(|record| record.revision_id() != draft.revision.id).then_some(draft)
+    }
+
     fn draft_without_callees(&self, Submission { source, build }: &Submission) -> Result<Draft> {
-        let (project, name) = (&self.project, &source.spec.name);
-        let implementation = Implementation::open(project, name)?;
+        let name = &source.spec.name;
+        let implementation = Implementation::open(&self.project, name)?;
         let build = build.clone().map_or_else(|| implementation.build_of(source), Ok)?;
-        let mut draft = Draft::new(source.clone(), build, &self.host, &project.root)?;
-        if let Some(requirements) = draft.unlocked() {
-            draft.offer_lock(implementation.lock(requirements)?);
-        }
-        if draft.unlocked().is_some() {
-            draft.offer_lock(project.waiting().get(name)?.and_then(|waiting| waiting.lock));
-        }
-        Ok(draft)
+        let draft = Draft::new(source.clone(), build, &self.host, &self.project.root)?;
+        let Some(requirements) = draft.unlocked() else { return Ok(draft) };
+        let fits = |lock: &LockFile| lock.made_for == requirements.digest();
+        let lock = match implementation.lock(requirements)?.filter(fits) {
+            Some(lock) => Some(lock),
+            None => self.project.waiting().get(name)?.and_then(|waiting| waiting.lock),
+        };
+        Draft::new(draft.written, Build { lock, ..draft.build }, &self.host, &self.project.root)
     }
 
     pub fn revision_of(&self, record: &Record) -> Result<Revision> {

@@ -1,4 +1,4 @@
-//! The path of a tool. The command line and the gateway are two faces of it.
+//! The path on which a tool is made. `runner` is the one on which it is called.
 //!
 //! ```text
 //! Spec ─lock─▶ Revision ─decide─▶ Authorized ─build─▶ image ─verify─▶ Verified ─register─▶ catalog
@@ -9,144 +9,127 @@ mod attempt;
 pub mod data;
 mod deadline;
 pub mod image;
+mod job;
+mod live_tests;
 pub mod locks;
 mod platform;
 mod register;
 
 use attempt::{Attempt, Built};
+pub use job::{Job, Reason};
+pub use live_tests::LiveTests;
+use register::Source;
 pub use register::{Created, Status, catalog_entry};
 use serde_json::Value;
 
 use crate::{
-    context::Context,
     engine::Platform,
-    error::Result,
-    progress::Progress,
+    error::{Kind, Result},
     revision::{Draft, Submission},
     store::Record,
-    trust::{Ask, Consent},
-    verify::{self, Subject, verify},
+    trust::{Consent, Halt},
+    verify::{self, verify},
 };
-
-/// The default is what a request over MCP gets.
-#[derive(Clone, Copy, Default)]
-pub struct Options {
-    /// Moves the tool's public tag even if another image has it.
-    pub moves_public_tag: bool,
-    /// Replaces rendered files that have been edited.
-    pub force: bool,
-    pub reason: Reason,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Reason {
-    /// A new revision supersedes one that waits.
-    #[default]
-    Submitted,
-    /// A revision that waits goes on waiting.
-    Rollback,
-    /// The registered revision has lost its image. The project's files have moved on, and are left alone.
-    Rebuild,
-}
-
-impl Options {
-    pub const SHELL: Self = Self { moves_public_tag: true, force: false, reason: Reason::Submitted };
-}
 
 /// Reuses the tool that `submission` describes, or makes it. A failure leaves the last good one as it was.
 /// `consent` counts only if it is for this very revision, and is stored only if that is registered.
-pub async fn create(
-    cx: &Context,
-    submission: &Submission,
-    consent: Option<Consent>,
-    options: Options,
-    progress: &Progress,
-) -> Result<Created> {
-    create_observed(cx, submission, consent, options, progress, |_, _| ()).await
+pub async fn create(job: &Job<'_>, submission: &Submission, consent: Option<Consent>) -> Result<Created, Halt> {
+    create_observed(job, submission, consent, |_, _| ()).await
 }
 
 /// [`create`], where `on_built` hears the ID of a new image before its tests begin.
 pub async fn create_observed(
-    cx: &Context,
+    job: &Job<'_>,
     submission: &Submission,
     consent: Option<Consent>,
-    options: Options,
-    progress: &Progress,
     on_built: impl FnOnce(&Draft, &str),
-) -> Result<Created> {
-    let _lock = cx.project.lock_tool(&submission.source.spec.name, progress).await?;
-    let created = async {
-        let mut attempt = Attempt::begin(cx, submission, consent, progress).await?;
-        attempt.check_unedited(options)?;
-        let (record, tags) = match image::reusable(cx, &attempt.draft).await? {
-            Some(reused) => reused,
-            None => (make(&mut attempt, on_built).await?, Vec::new()),
-        };
-        register::register(&attempt, record, &tags, options).await
+) -> Result<Created, Halt> {
+    let creating = async {
+        let attempt = Attempt::begin(job, submission, consent).await?;
+        attempt.check_unedited()?;
+        if let Some((record, tags)) = image::reusable(job.cx, job.reason, &attempt.draft).await? {
+            return register::register(&attempt, record, Source::Reused { tags }).await;
+        }
+        let attempt = attempt.locked().await?;
+        let registered = job.cx.project.records().get_unless_damaged(attempt.draft.name())?;
+        let live_tests = LiveTests::decide(job.reason, &attempt.draft.revision.id, registered.as_ref());
+        let record = make(&attempt, None, live_tests, on_built).await?;
+        register::register(&attempt, record, Source::Built).await
     };
-    // Boxed, since every caller's future would otherwise hold this large one, some of them several times.
-    let created = attempt::unless_engine_stopped(cx, Box::pin(created).await).await;
-    created.inspect_err(|error| attempt::keep_failure(cx, submission, error))
+    // It is boxed, since every caller's future would otherwise hold this large one, some of them several times.
+    let created = unless_engine_stopped(job, Box::pin(creating).await).await;
+    if let Err(Halt::Failed(error)) = &created {
+        // The error in hand matters more than one in keeping the spec.
+        let _ = job.cx.project.failed().put(&submission.source, error);
+    }
+    created
 }
 
-/// Runs the tests of `submission` again, and registers nothing.
-pub async fn test(cx: &Context, submission: &Submission, progress: &Progress) -> Result<Record> {
-    let _lock = cx.project.lock_tool(&submission.source.spec.name, progress).await?;
-    let mut attempt = Attempt::begin(cx, submission, None, progress).await?;
-    let record = attempt::unless_engine_stopped(cx, make(&mut attempt, |_, _| ()).await).await?;
-    image::drop_draft_tag(cx, &attempt.draft).await;
-    Ok(record)
-}
-
-/// Builds and tests `submission` for another `platform`, gives the image to `use_image`, and registers nothing.
-pub async fn for_platform<T>(
-    cx: &Context,
+/// Builds and tests `submission` for `platform` or else this engine, hands it to `then`, and registers nothing.
+pub async fn test<T>(
+    job: &Job<'_>,
     submission: &Submission,
-    platform: &Platform,
-    progress: &Progress,
-    use_image: impl AsyncFnOnce(&str) -> Result<T>,
-) -> Result<T> {
-    let _lock = cx.project.lock_tool(&submission.source.spec.name, progress).await?;
-    let mut attempt = Attempt::begin(cx, submission, None, progress).await?;
-    attempt.platform = Some(platform);
-    let record = attempt::unless_engine_stopped(cx, make(&mut attempt, |_, _| ()).await).await?;
-    let used = use_image(&record.verified.image_id).await;
-    image::drop_draft_tag(cx, &attempt.draft).await;
-    used
+    platform: Option<&Platform>,
+    then: impl AsyncFnOnce(Record) -> Result<T>,
+) -> Result<T, Halt> {
+    let attempt = Attempt::begin(job, submission, None).await?;
+    let attempt = unless_engine_stopped(job, attempt.locked().await).await?;
+    let record = unless_engine_stopped(job, make(&attempt, platform, LiveTests::Run, |_, _| ()).await).await?;
+    let used = then(record).await;
+    image::drop_draft_tag(job.cx, &attempt.draft).await;
+    Ok(used?)
 }
 
 /// Makes the call of the first test `N` times in the sandbox, and returns the results and the tool's stderr.
 /// It judges nothing and registers nothing.
-pub async fn try_first_test<const N: usize>(
-    cx: &Context,
-    submission: &Submission,
-    progress: &Progress,
-) -> Result<([Value; N], String)> {
-    let _lock = cx.project.lock_tool(&submission.source.spec.name, progress).await?;
-    let mut attempt = Attempt::begin(cx, submission, None, progress).await?;
-    attempt.may_wait = false;
-    let Built { image_id, decision, .. } = attempt.build().await?;
-    let subject = Subject { image_id: &image_id, draft: &attempt.draft, decision: &decision };
-    let results = verify::try_first(&cx.launcher().await?, &subject).await;
-    image::drop_draft_tag(cx, &attempt.draft).await;
-    results
+pub async fn try_first_test<const N: usize>(job: &Job<'_>, submission: &Submission) -> Result<([Value; N], String)> {
+    let job = &job.because(Reason::Trial);
+    let attempt = Attempt::begin(job, submission, None).await?.locked().await?;
+    let built = attempt.build(None, true).await?;
+    let results = verify::try_first(&job.cx.launcher().await?, &attempt.subject(&built, true)).await;
+    image::drop_draft_tag(job.cx, &attempt.draft).await;
+    Ok(results?)
 }
 
-async fn make(attempt: &mut Attempt<'_>, on_built: impl FnOnce(&Draft, &str)) -> Result<Record> {
-    let Built { image_id, bases, decision } = attempt.build().await?;
-    on_built(&attempt.draft, &image_id);
-    let Attempt { cx, draft, progress, .. } = &*attempt;
+async fn make(
+    attempt: &Attempt<'_>,
+    platform: Option<&Platform>,
+    live_tests: LiveTests<'_>,
+    on_built: impl FnOnce(&Draft, &str),
+) -> Result<Record, Halt> {
+    let Job { cx, progress, .. } = *attempt.job;
+    let draft = &attempt.draft;
+    let built = attempt.build(platform, live_tests.are_run()).await?;
+    on_built(draft, &built.image_id);
     let launcher = cx.launcher().await?;
-    let subject = Subject { image_id: &image_id, draft, decision: &decision };
+    let subject = attempt.subject(&built, live_tests.are_run());
     let (verified, _) = tokio::join!(verify(&launcher, &subject, progress), launcher.engine.sweep());
-    if let Err(error) = &verified {
-        image::drop_draft_tag(cx, draft).await;
-        error.cause_of_type::<Ask>().map_or(Ok(()), |_| attempt.leave_waiting())?;
+    let Built { image_id, bases, .. } = built;
+    let architecture = match draft.profile.pulled {
+        Some(_) => Some(launcher.engine.require_image(&image_id).await?.architecture),
+        None => None,
+    };
+    let halt = match verified {
+        Ok(verified) => return Ok(live_tests.credit(Record { architecture, ..verified.into_record(draft, bases) })),
+        Err(halt) => halt,
+    };
+    image::drop_draft_tag(cx, draft).await;
+    match (halt, draft.profile.pulled.as_ref().zip(architecture)) {
+        (Halt::Failed(error), Some((pulled, architecture))) => {
+            Err(platform::unless_foreign(launcher.engine, pulled, &architecture, error).await.into())
+        }
+        (Halt::NeedsApproval(ask), _) => {
+            attempt.leave_waiting(None)?;
+            Err(Halt::NeedsApproval(ask))
+        }
+        (halt, _) => Err(halt),
     }
-    let Some(pulled) = &draft.profile.pulled else { return Ok(verified?.into_record(draft, bases)) };
-    let architecture = launcher.engine.require_image(&image_id).await?.architecture;
-    match verified {
-        Ok(verified) => Ok(Record { architecture: Some(architecture), ..verified.into_record(draft, bases) }),
-        Err(error) => Err(platform::unless_foreign(launcher.engine, pulled, &architecture, error).await),
+}
+
+/// An engine that is shutting down kills builds and tests. That is reported as the engine's failure, not theirs.
+async fn unless_engine_stopped<T>(job: &Job<'_>, outcome: Result<T, Halt>) -> Result<T, Halt> {
+    if matches!(&outcome, Err(Halt::Failed(error)) if matches!(error.kind, Kind::Build | Kind::Test)) {
+        job.cx.engine().await?.check_alive().await?;
     }
+    outcome
 }

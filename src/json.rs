@@ -67,6 +67,11 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
+/// Gives the `items` that can be read as a `T`, and leaves out the others.
+pub fn typed<T: serde::de::DeserializeOwned>(items: &[Value]) -> Vec<T> {
+    items.iter().filter_map(|item| T::deserialize(item).ok()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,7 @@
 //! smith turns a small YAML spec into a tested, sandboxed MCP server.
 //!
 //! Its stable interface is the command line, so the library exports only [`run`].
-//! To read the code, start at `factory`, which is the whole path of a tool.
+//! To read the code, start at `factory`, which makes a tool, and at `runner`, which calls one.
 
 mod builtin;
 mod cli;
@@ -9,6 +9,7 @@ mod clients;
 mod context;
 mod credentials;
 mod deploy;
+mod egress;
 mod embedding;
 mod engine;
 mod error;
@@ -20,22 +21,29 @@ mod host;
 mod import;
 mod json;
 mod mounts;
+mod notice;
 mod ops;
+mod page;
 mod probe;
 mod progress;
+mod protocol;
 mod redact;
 mod render;
 mod revision;
+mod runner;
 mod sandbox;
 mod search;
 mod session;
 mod spec;
+mod stderr;
 mod store;
 mod task;
 mod text;
 mod timer;
+mod tool_state;
 mod trust;
 mod verify;
+mod warm;
 mod web;
 mod yaml;
 

@@ -2,6 +2,8 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
+
 /// A shorter wait is not worth a line.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(500);
 
@@ -24,6 +26,16 @@ impl Progress {
 
     pub fn silent() -> Self {
         Self::new(|_| ())
+    }
+
+    /// Keeps the notes for a result, since a model does not see progress.
+    pub fn noting_in(notes: &Arc<Mutex<Vec<String>>>) -> Self {
+        let notes = Arc::clone(notes);
+        Self::new(move |event| {
+            if let Event::Note(note) = event {
+                notes.lock().push(note.into());
+            }
+        })
     }
 
     /// Reports to `listener` only while that lives, for work that may outlast whoever waits for it.

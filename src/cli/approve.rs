@@ -13,11 +13,11 @@ use super::{
 use crate::{
     context::Context,
     error::{Error, Result},
-    factory::Options,
+    factory::Job,
     ops::approve::{self, Approved},
     revision::Revision,
     sandbox::Access,
-    trust::{Ask, Grant, Scope, Secrets},
+    trust::{Ask, Grant, Halt, Scope, Secrets},
 };
 
 #[derive(clap::Args)]
@@ -46,11 +46,12 @@ enum Outcome {
     /// With whether that accepted a change to its server's tools.
     Approved(Approved, Scope, bool),
     Declined(Ask),
+    Unasked(Ask, Unreachable),
 }
 
 /// One run of the command, over one tool or several.
 struct Approver<'a> {
-    cx: &'a Context,
+    job: &'a Job<'a>,
     terminal: &'a Terminal,
     tty: Result<Tty, Unreachable>,
     /// The scope that a flag has chosen.
@@ -60,13 +61,14 @@ struct Approver<'a> {
     offered_secrets: HashSet<String>,
 }
 
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     if args.list {
         return list(cx);
     }
     let chosen = args.any_tool.then_some(Scope::AnyTool).or(args.any_revision.then_some(Scope::AnyRevision));
     let mut approver =
-        Approver { cx, terminal, tty: Tty::find(), chosen, yes: args.yes, offered_secrets: HashSet::new() };
+        Approver { job, terminal, tty: Tty::find(), chosen, yes: args.yes, offered_secrets: HashSet::new() };
     let mut done = Vec::new();
     let mut lines = Vec::new();
     let mut left = Left::default();
@@ -81,8 +83,10 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
                 lines.push(format!("{} was not approved", ask.revision.name));
                 left.waits(&ask);
             }
-            Err(error) if args.all => left.failed(&label, error),
-            Err(error) => return Err(error),
+            Ok(Outcome::Unasked(ask, reason)) if args.all => left.refused(&ask, unasked(ask.clone(), reason)),
+            Ok(Outcome::Unasked(ask, reason)) => return Err(unasked(ask, reason)),
+            Err(halt) if args.all => left.failed(&label, halt),
+            Err(halt) => return Err(halt.into()),
         }
     }
     left.report(terminal, done, lines, "Nothing waits for approval.")
@@ -94,8 +98,9 @@ pub fn split_label(label: &str) -> (&str, Option<&str>) {
 }
 
 impl Approver<'_> {
-    async fn approve(&mut self, label: &str) -> Result<Outcome> {
-        let Self { cx, terminal, chosen, .. } = *self;
+    async fn approve(&mut self, label: &str) -> Result<Outcome, Halt> {
+        let Self { job, terminal, chosen, .. } = *self;
+        let cx = job.cx;
         let (name, id) = split_label(label);
         let scope = chosen.unwrap_or(Scope::ThisRevision);
         let mut candidate = approve::select(cx, name, id)?;
@@ -107,7 +112,7 @@ impl Approver<'_> {
             let consent = match (question, &self.tty) {
                 (None, _) => None,
                 (Some(question), _) if is_answered => Some(question.consent(scope)),
-                (Some(question), Err(reason)) => return Err(unasked(question, *reason)),
+                (Some(question), Err(reason)) => return Ok(Outcome::Unasked(question, *reason)),
                 (Some(question), Ok(tty)) => match ask_on(tty, cx, terminal, question.clone(), chosen)? {
                     None => return Ok(Outcome::Declined(question)),
                     consent => consent,
@@ -117,7 +122,7 @@ impl Approver<'_> {
             // Live tests run while the tool is registered, and they need the secrets.
             self.offer_secrets(&revision).await?;
             let scope = consent.as_ref().map_or(scope, |consent| consent.scope());
-            let error = match candidate.register(cx, consent, Options::SHELL, &terminal.progress).await {
+            match candidate.register(job, consent).await {
                 Ok(approved) => {
                     let had_drifted = drift.is_some();
                     if let Some(drift) = drift {
@@ -125,11 +130,10 @@ impl Approver<'_> {
                     }
                     return Ok(Outcome::Approved(approved, scope, had_drifted));
                 }
-                Err(error) => error,
-            };
-            match error.cause_of_type::<Ask>().filter(|_| self.tty.is_ok()) {
-                Some(next) => candidate = approve::select(cx, name, Some(&next.revision.id))?,
-                None => return Err(error),
+                Err(Halt::NeedsApproval(next)) if self.tty.is_ok() => {
+                    candidate = approve::select(cx, name, Some(&next.revision.id))?;
+                }
+                Err(halt) => return Err(halt),
             }
         }
     }
@@ -137,7 +141,7 @@ impl Approver<'_> {
     /// Offers each missing secret once, but not to a script that passes `--yes`.
     async fn offer_secrets(&mut self, revision: &Revision) -> Result<()> {
         let Some(tty) = self.tty.as_ref().ok().filter(|_| !self.yes) else { return Ok(()) };
-        let host = &self.cx.host;
+        let host = &self.job.cx.host;
         let secrets = Secrets::load(host)?;
         for name in revision.access.secrets.iter().filter(|name| secrets.version(host, name).is_none()) {
             if self.offered_secrets.insert(name.clone()) {

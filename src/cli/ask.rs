@@ -8,10 +8,10 @@ use super::{
 use crate::{
     context::Context,
     error::Result,
-    factory::{self, Created, Options},
+    factory::{self, Created, Job},
     ops::{approve, review},
     revision::{Revision, Submission},
-    trust::{Ask, Consent, Decision, Scope},
+    trust::{Ask, Consent, Decision, Halt, Scope},
 };
 
 /// After more lines than this, what is asked may have scrolled off the screen.
@@ -58,35 +58,38 @@ fn scope_of(answer: &str, choices: &[(Scope, &str)]) -> Option<Scope> {
 
 /// Creates a tool, and asks as often as it needs approval: again, if its lock asks for more.
 pub async fn create(
-    cx: &Context,
+    job: &Job<'_>,
     terminal: &Terminal,
     submission: &Submission,
     consent: Option<Consent>,
-    options: Options,
 ) -> Result<Created> {
     let mut first_status = None;
     let attempt = async |consent| {
-        let created = factory::create(cx, submission, consent, options, &terminal.progress).await?;
+        let created = factory::create(job, submission, consent).await?;
         Ok(Created { status: *first_status.get_or_insert(created.status), ..created })
     };
-    repeat_with_consent(cx, terminal, consent, attempt, |created| created.ask.clone()).await
+    repeat_with_consent(job.cx, terminal, consent, attempt, |created| created.ask.clone()).await
 }
 
 /// Runs `attempt` again each time that it ends with a question and the user says yes.
-/// The question is its error's cause, or what `question_in` finds in its result.
+/// The question is why it has halted, or what `question_in` finds in its result.
 pub async fn repeat_with_consent<T>(
     cx: &Context,
     terminal: &Terminal,
     mut consent: Option<Consent>,
-    mut attempt: impl AsyncFnMut(Option<Consent>) -> Result<T>,
+    mut attempt: impl AsyncFnMut(Option<Consent>) -> Result<T, Halt>,
     question_in: impl Fn(&T) -> Option<Ask>,
 ) -> Result<T> {
     loop {
         let outcome = attempt(consent).await;
-        let question = outcome.as_ref().map_or_else(|error| error.cause_of_type().cloned(), &question_in);
+        let question = match &outcome {
+            Ok(done) => question_in(done),
+            Err(Halt::NeedsApproval(ask)) => Some(Ask::clone(ask)),
+            Err(_) => None,
+        };
         consent = question.map(|question| ask(cx, terminal, question)).transpose()?.flatten();
         if consent.is_none() {
-            return outcome;
+            return Ok(outcome?);
         }
     }
 }

@@ -1,7 +1,6 @@
-use std::{io::Cursor, path::PathBuf};
+use std::{io::Cursor, path::PathBuf, sync::Arc};
 
 use base64::prelude::*;
-use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
 use super::{
@@ -11,68 +10,74 @@ use super::{
     overflowed, warm,
 };
 use crate::{
-    context::Context,
     error::{Kind, Result},
-    factory::Options,
-    gateway::warm::Outcome,
-    ops::ready,
-    session::{CallControl, Launch, Overflow, Runnable, Wrapped, notice},
-    store::Record,
+    notice::{self, Form, Notice},
+    runner::Runner,
+    session::{CallControl, Outcome},
+    stderr::OnStderr,
     text,
     verify::{headers_of, text_of},
 };
 
-/// An image that cannot send a result in pieces ends it so.
-const CUT_MARK: &str = "[cut: the text is over limits.output";
-
 #[derive(clap::Args)]
 pub struct Args {
-    pub name: String,
+    name: String,
     /// The tool, if the server has several, then arguments. Repeat a key for a list; KEY=@PATH reads a file for a binary input
     #[arg(value_name = "[TOOL] KEY=VALUE")]
-    pub words: Vec<String>,
+    words: Vec<String>,
     /// Arguments as a JSON object
     #[arg(long, value_name = "JSON")]
     args: Option<String>,
     /// Save the result's image, audio or file here, or else its text, whole up to 256 MiB
     #[arg(long, short, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    output: Option<PathBuf>,
     /// Keep the tool running in a background gateway, so that later calls with --warm take milliseconds
     #[arg(long)]
     warm: bool,
 }
 
-impl Args {
-    /// The operation that the words mean, and its arguments.
-    pub fn read_call(&self, tools: &[Value], cx: &Context) -> Result<(String, JsonObject)> {
-        let (tool, pairs) = choose_tool(tools, &self.words)?;
-        let arguments = arguments::read(self.args.as_deref(), pairs, &tool["inputSchema"], &cx.project.credentials())?;
-        Ok((plain(&tool["name"]), arguments))
-    }
+pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool) -> Result<Report> {
+    let cx = &*runner.cx;
+    let name = &args.name;
+    let first_word = args.words.first().map(String::as_str);
+    let echo: OnStderr = Arc::new(say);
+    let (tools, gateway) = if args.warm {
+        warm::open(runner, name, first_word, terminal).await.map(|(tools, gateway)| (tools, Some(gateway)))?
+    } else {
+        (runner.open(name, first_word, &echo, &CallControl::default(), &terminal.progress).await?, None)
+    };
+    terminal.clear();
+    let (tool, pairs) = choose_tool(&tools, &args.words)?;
+    let arguments = arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"], &cx.project.credentials())?;
+    let operation = plain(&tool["name"]);
+    let outcome = match gateway {
+        Some(gateway) => gateway.call(cx, operation, arguments).await,
+        None => crate::warm::call(runner, name, &operation, arguments, CallControl::default()).await,
+    };
+    // The tool's last words on stderr come before its result.
+    runner.shut_down().await;
+    let output = args.output.map(|path| OutputFile { path, cx, progress: &terminal.progress });
+    report(outcome?, &tool["outputSchema"], output, terminal, as_json)
 }
 
-pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal, as_json: bool) -> Result<Report> {
-    let Outcome { mut result, drift, overflowed } =
-        if args.warm { warm::call(&args, cx, terminal).await? } else { call_once(&args, cx, terminal).await? };
-    let mut output = args.output.take().map(|path| OutputFile { path, cx, progress: &terminal.progress });
+fn report(
+    Outcome { mut result, notices, overflowed }: Outcome,
+    output_schema: &Value,
+    mut output: Option<OutputFile>,
+    terminal: &Terminal,
+    as_json: bool,
+) -> Result<Report> {
     // A saved file holds only what the tool gave.
-    if output.is_some() {
-        notice::take(&mut result).iter().for_each(|notice| terminal.progress.note(notice));
-    }
-    match drift {
-        Some(drift) if output.is_some() => terminal.progress.note(&drift),
-        Some(drift) => notice::add(&mut result, &drift, notice::Form::Text),
-        None => {}
-    }
+    let is_for_stderr = |notice: &Notice| output.is_some() || matches!(notice, Notice::Revision(_));
+    let (for_stderr, for_result): (Vec<_>, Vec<_>) = notices.into_iter().partition(is_for_stderr);
+    for_stderr.iter().for_each(|notice| terminal.progress.note(&notice.to_string()));
+    notice::render(&mut result, &for_result, Form::Text);
     if let Some(parts) = overflowed.map(overflowed::whole_parts).transpose()? {
         match output.take() {
             Some(output) => result.content.extend(overflowed::save(parts, &output)?),
-            None if as_json => overflowed::restore(parts, &mut result, &output_schema(&args, cx))?,
+            None if as_json => overflowed::restore(parts, &mut result, output_schema)?,
             None => result.content.extend(overflowed::print(parts)?),
         }
-    } else if text_of(&json!(result)).lines().any(|line| line.starts_with(CUT_MARK)) {
-        let error = Kind::Unexpected.error("the tool has cut its result at limits.output");
-        return Err(error.hint("`smith sync` rebuilds the tool, which then gives all of it"));
     }
     let result = json!(result);
     // On stderr, so that stdout is only the body.
@@ -95,47 +100,6 @@ pub async fn run(mut args: Args, cx: &Context, terminal: &Terminal, as_json: boo
         }
     };
     Ok(Report::new(result, text))
-}
-
-/// In a container of its own, which ends with the call.
-async fn call_once(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Outcome> {
-    let runnable = runnable(&args.name, cx, terminal).await?;
-    // A wrapped server may have other tools than were recorded, so its call is read once it runs.
-    let verified = &runnable.record.verified;
-    let known_call = verified.offer.is_none().then(|| args.read_call(&verified.tools, cx)).transpose()?;
-
-    let instance = Launch::prepare(cx.launcher().await?, runnable, say).await?.connect().await?;
-    let overflow = Overflow::new(cx.project.results().folder, 0);
-    let control = CallControl { overflow: Some(overflow.clone()), ..CallControl::default() };
-    let offer = instance.wrapped().map(Wrapped::offer).unwrap_or_default();
-    let result = match known_call.map_or_else(|| args.read_call(&offer.tools, cx), Ok) {
-        Ok((tool, arguments)) => instance.call("shell", &tool, arguments, &control).await,
-        Err(error) => Err(error.with("note", instance.take_drift_notice())),
-    };
-    instance.stop().await;
-    let mut result = result?;
-    let overflowed = overflow.take(&mut result)?;
-    Ok(Outcome { result, drift: instance.take_drift_notice(), overflowed })
-}
-
-pub async fn runnable(name: &str, cx: &Context, terminal: &Terminal) -> Result<Runnable> {
-    let runnable = ready::runnable(cx, name, Options::SHELL, &terminal.progress).await?;
-    ready::build_callees(cx, cx.callees(&runnable.record.profile), Options::SHELL, &terminal.progress).await;
-    terminal.clear();
-    note_newer(cx, terminal, &runnable.record);
-    Ok(runnable)
-}
-
-/// Says so if the registered revision is not the newest.
-pub fn note_newer(cx: &Context, terminal: &Terminal, record: &Record) {
-    ready::newer_notice(cx, record).iter().for_each(|note| terminal.progress.note(note));
-}
-
-/// That of the operation which was called, or null.
-fn output_schema(args: &Args, cx: &Context) -> Value {
-    let record = cx.project.records().get(&args.name).ok().flatten();
-    let tools = record.map(|record| record.verified.tools).unwrap_or_default();
-    choose_tool(&tools, &args.words).map(|(tool, _)| tool["outputSchema"].clone()).unwrap_or_default()
 }
 
 fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value, &'a [String])> {

@@ -7,7 +7,7 @@ use clap::{
 use options::Options;
 use serde_json::{Value, json};
 
-use super::{Cli, Command, Report, Terminal, output::say};
+use super::{Report, Terminal, global::Global, output::say, serve};
 use crate::{
     clients::{
         Client, Connection, Outcome,
@@ -101,17 +101,24 @@ async fn connect_client(client: Client, args: &Args, cx: &Context, progress: &Pr
     Ok(applied(report, outcome, notes, args, cx))
 }
 
+#[derive(Parser)]
+struct Serve {
+    #[command(flatten)]
+    _global: Global,
+    #[command(flatten)]
+    args: serve::Args,
+}
+
 /// Refuses what `smith serve` would, since a client seldom shows why its server did not start.
 fn check(options: &[String], cx: &Context) -> Result<()> {
-    let cli = Cli::try_parse_from(["smith", "serve"].into_iter().chain(options.iter().map(String::as_str)));
-    let cli = cli.map_err(|misuse| {
+    let parsed = Serve::try_parse_from(["smith serve"].into_iter().chain(options.iter().map(String::as_str)));
+    let parsed = parsed.map_err(|misuse| {
         let message = misuse.to_string();
         let problem = message.lines().next().and_then(|line| line.strip_prefix("error: "));
         let message = format!("`smith serve` would not start: {}", problem.unwrap_or("it would only print its help"));
         Kind::Usage.error(message).hint("`smith serve --help` lists its options")
     })?;
-    let Command::Serve(serve) = cli.command else { return Ok(()) };
-    serve.policy(cx).map(drop)
+    parsed.args.policy(cx).map(drop)
 }
 
 fn in_kept_options(error: Error, file: &str) -> Error {

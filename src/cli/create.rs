@@ -7,7 +7,7 @@ use super::{
 use crate::{
     context::Context,
     error::{Kind, OnPath, Result},
-    factory::{Created, Options, Status},
+    factory::{Created, Job, Status},
     ops::{
         approve::consent_in_advance,
         built_in::{self, Upgraded},
@@ -35,7 +35,8 @@ pub struct Args {
     upgrade: bool,
 }
 
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     let by_request = || {
         let found = Searcher::new(&cx.host, &cx.project).search(
             &args.what.as_str().into(),
@@ -55,9 +56,10 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
         let mut searcher = Searcher::new(&cx.host, &cx.project);
         off_thread(move || searcher.search(&request, &|_, _| true, &Progress::silent()))
     };
+    let job = Job { force: args.force, ..job.clone() };
     let (similar, created) = tokio::join!(
         Similar::to(&submission.source.spec, &cx.project, search),
-        ask::create(cx, terminal, &submission, consent, Options { force: args.force, ..Options::SHELL })
+        ask::create(&job, terminal, &submission, consent)
     );
     let created = created?.noting(similar, &terminal.progress);
     super::mcpdef::ensure(cx).await?;

@@ -10,6 +10,7 @@ use super::{
 use crate::{
     context::Context,
     error::{Kind, Result},
+    factory::Job,
     import::{self, Imported, config, openapi, package, script, url},
     spec::{Ecosystem, is_variable_name},
     trust::Secrets,
@@ -114,7 +115,8 @@ fn parse_mount(mount: &str) -> Result<Value, &'static str> {
     Ok(json!({ "source": source, "target": target, "write": write }))
 }
 
-pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(Args { from, name, force }: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     name.as_deref().map_or(Ok(()), check_name)?;
     let from_registry = |ecosystem, Package { package, asks, args }| {
         package::import(
@@ -146,7 +148,7 @@ pub async fn run(Args { from, name, force }: Args, cx: &Context, terminal: &Term
         Origin::Config { file } => return import_config(&file, force, cx, terminal).await,
         Origin::Script { path, groups, extras, asks } => {
             let request = script::Request { file: path, name: name.clone(), groups, extras, asks: asks.into() };
-            script::import(request, cx, &terminal.progress).await?
+            script::import(request, job).await?
         }
     };
 

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, Result},
-    trust::Ask,
+    trust::{Ask, Halt},
 };
 
 #[derive(Default)]
@@ -24,12 +24,19 @@ impl Left {
         self.tools.push(json!({ "name": name, "description": format!("waits for `{command}`"), "approve": command }));
     }
 
-    pub fn failed(&mut self, name: &str, error: Error) {
-        match error.cause_of_type() {
-            Some(ask) => self.waits(ask),
-            None => self.tools.push(json!({ "name": name, "description": error.message })),
+    /// For a tool that waits, and fails the command with `error`.
+    pub fn refused(&mut self, ask: &Ask, error: Error) {
+        self.waits(ask);
+        self.errors.push(error);
+    }
+
+    pub fn failed(&mut self, name: &str, halt: Halt) {
+        let error = halt.to_error().with("name", name);
+        if let Halt::NeedsApproval(ask) = halt {
+            return self.refused(&ask, error);
         }
-        self.errors.push(error.with("name", name));
+        self.tools.push(json!({ "name": name, "description": error.message }));
+        self.errors.push(error);
     }
 
     /// `done` and `lines` tell of the other tools. A summary after them names each that is left.

@@ -45,7 +45,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
         decide_with_user(cx, terminal, &revision, args.grant)
             .await?
             .require(Purpose::Run)
-            .map_err(|error| error.hint(hint))?;
+            .map_err(|halt| halt.to_error().hint(hint))?;
     }
     let wanted = args.client_secret.iter().map(|name| Secret::required(name));
     let client_secret = Secrets::resolve(&cx.host, wanted).await?.pop().map(|(_, value)| value);

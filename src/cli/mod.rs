@@ -8,6 +8,7 @@ mod check;
 mod connect;
 mod create;
 mod deploy;
+mod global;
 mod help;
 mod import;
 mod left;
@@ -37,9 +38,10 @@ mod test;
 mod verbose;
 mod warm;
 
-use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use global::Global;
 use output::Report;
 use serde_json::json;
 use terminal::Terminal;
@@ -47,9 +49,9 @@ use terminal::Terminal;
 use crate::{
     context::Context,
     error::{Kind, Result},
-    gateway::OnDemand,
     host::Host,
     ops::upgrade::upgrade,
+    runner::{Policy, Runner},
     spec::Spec,
     store::Project,
 };
@@ -65,15 +67,8 @@ Exit codes:  0 done, 1 tool error or drift, 2 bad usage or spec, 3 no engine,
 #[derive(Parser)]
 #[command(name = "smith", version, after_help = AFTER_HELP)]
 struct Cli {
-    /// The project's folder [default: the nearest with .aiwg/, else the git root, else this one]
-    #[arg(long, global = true, value_name = "DIR")]
-    project: Option<PathBuf>,
-    /// Print exactly one JSON value, also on failure
-    #[arg(long, global = true)]
-    json: bool,
-    /// Also print the engine's calls with their timings, and the causes of an error
-    #[arg(long, short, global = true)]
-    verbose: bool,
+    #[command(flatten)]
+    global: Global,
     #[command(subcommand)]
     command: Command,
 }
@@ -176,11 +171,11 @@ fn run_with(args: Vec<OsString>) -> ExitCode {
             return ExitCode::from(misuse.exit_code() as u8);
         }
     };
-    let json = cli.json;
+    let json = cli.global.json;
     if matches!(cli.command, Command::Serve(_) | Command::Run(_)) {
         stderr::never_wait();
     }
-    verbose::enable(cli.verbose);
+    verbose::enable(cli.global.verbose);
     // One thread is enough for work that is all waiting, and it answers sooner.
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {
@@ -201,47 +196,56 @@ fn run_with(args: Vec<OsString>) -> ExitCode {
 
 async fn dispatch(cli: Cli) -> Result<Report> {
     let host = Host::from_environment()?;
-    let project = Project::find(&host, cli.project.as_deref())?;
-    let gateway = OnDemand::new(&host, &project);
-    let report = run_command(cli, gateway.context()).await;
-    gateway.shut_down().await;
+    let project = Project::find(&host, cli.global.project.as_deref())?;
+    let cx = Arc::new(Context::new(host, project));
+    upgrade(&cx).await;
+    let policy = match &cli.command {
+        Command::Serve(args) => args.policy(&cx)?,
+        command => {
+            Policy { is_lasting: matches!(command, Command::Run(_)), moves_public_tag: true, ..Policy::default() }
+        }
+    };
+    let runner = Runner::new(cx, policy);
+    let report = run_command(cli, &runner).await;
+    runner.shut_down().await;
     report
 }
 
-async fn run_command(cli: Cli, cx: Context) -> Result<Report> {
-    let terminal = Terminal::new(cli.json);
-    upgrade(&cx).await;
+async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
+    let cx = &*runner.cx;
+    let terminal = &Terminal::new(cli.global.json);
+    let job = &runner.job(&terminal.progress);
     match cli.command {
-        Command::New(args) => new::run(args, &cx, &terminal).await,
-        Command::Check(args) => check::run(&args, &cx, &terminal),
-        Command::Create(args) => create::run(args, &cx, &terminal).await,
-        Command::Import(args) => import::run(args, &cx, &terminal).await,
-        Command::Test(args) => test::run(args, &cx, &terminal).await,
-        Command::Call(args) => call::run(args, &cx, &terminal, cli.json).await,
-        Command::Run(args) => run::run(args, &cx, &terminal).await,
-        Command::Serve(args) => serve::run(args, cx, cli.json).await,
-        Command::Connect(args) => connect::run(args, &cx, &terminal).await,
-        Command::Status => status::run(&cx).await,
-        Command::Logs(args) => Ok(logs::run(&args, &cx)),
-        Command::Search(args) => search::run(&args, &cx, &terminal).await,
-        Command::List(args) => list::run(&args, &cx, cli.json),
-        Command::Show(args) => show::run(&args, &cx, &terminal),
-        Command::Approve(args) => approve::run(args, &cx, &terminal).await,
-        Command::Revoke { name } => revoke::run(&name, &cx).await,
-        Command::Rollback(args) => rollback::run(args, &cx, &terminal).await,
+        Command::New(args) => new::run(args, cx, terminal).await,
+        Command::Check(args) => check::run(&args, cx, terminal),
+        Command::Create(args) => create::run(args, job, terminal).await,
+        Command::Import(args) => import::run(args, job, terminal).await,
+        Command::Test(args) => test::run(args, job, terminal).await,
+        Command::Call(args) => call::run(args, runner, terminal, cli.global.json).await,
+        Command::Run(args) => run::run(args, runner, terminal).await,
+        Command::Serve(args) => serve::run(args, runner, cli.global.json).await,
+        Command::Connect(args) => connect::run(args, cx, terminal).await,
+        Command::Status => status::run(cx).await,
+        Command::Logs(args) => Ok(logs::run(&args, cx)),
+        Command::Search(args) => search::run(&args, cx, terminal).await,
+        Command::List(args) => list::run(&args, cx, cli.global.json),
+        Command::Show(args) => show::run(&args, cx, terminal),
+        Command::Approve(args) => approve::run(args, job, terminal).await,
+        Command::Revoke { name } => revoke::run(&name, cx).await,
+        Command::Rollback(args) => rollback::run(args, job).await,
         Command::Secret(args) => secret::run(args, &cx.host).await,
-        Command::Login(args) => login::run(args, &cx, &terminal).await,
-        Command::Sync(args) => sync::run(args, &cx, &terminal).await,
-        Command::Push(args) => registry::push(args, &cx, &terminal).await,
-        Command::Pull(args) => registry::pull(args, &cx, &terminal).await,
-        Command::Start(args) => service::start(args, &cx, &terminal).await,
-        Command::Stop { name: Some(name), .. } => service::stop(&name, &cx).await,
-        Command::Stop { name: None, .. } => warm::stop(&cx).await,
-        Command::Deploy(args) => deploy::run(args, &cx),
-        Command::Remove(args) => remove::run(args, &cx, &terminal).await,
+        Command::Login(args) => login::run(args, cx, terminal).await,
+        Command::Sync(args) => sync::run(args, job, terminal).await,
+        Command::Push(args) => registry::push(args, job).await,
+        Command::Pull(args) => registry::pull(args, job, terminal).await,
+        Command::Start(args) => service::start(args, job, terminal).await,
+        Command::Stop { name: Some(name), .. } => service::stop(&name, cx).await,
+        Command::Stop { name: None, .. } => warm::stop(cx).await,
+        Command::Deploy(args) => deploy::run(args, cx),
+        Command::Remove(args) => remove::run(args, cx, terminal).await,
         Command::Prune { after: Some(owner) } => cx.engine().await?.reap(&owner).await.map(|()| Report::default()),
-        Command::Prune { after: None } => remove::prune(&cx, &terminal).await,
-        Command::Mcpdef(args) => mcpdef::run(args, &cx, &terminal).await,
+        Command::Prune { after: None } => remove::prune(cx, terminal).await,
+        Command::Mcpdef(args) => mcpdef::run(args, cx, terminal).await,
         Command::Schema => Ok(Report::new(Spec::json_schema(), format!("{:#}", Spec::json_schema()))),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,9 +1,8 @@
 use super::{Report, Terminal, ask, create::describe};
 use crate::{
-    context::Context,
     engine::Platform,
     error::Result,
-    factory::Options,
+    factory::Job,
     ops::{
         approve::consent_in_advance,
         sharing::{self, Pushed},
@@ -34,18 +33,22 @@ pub struct PullArgs {
     /// Replace the project's own tool of that name
     #[arg(long)]
     force: bool,
+    /// Build the tool here from the spec that the image carries, in place of using the image
+    #[arg(long)]
+    rebuild: bool,
 }
 
-pub async fn push(args: PushArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
-    let pushed =
-        sharing::push(cx, &args.name, &args.registry, args.platform.as_ref(), args.force, &terminal.progress).await?;
+pub async fn push(args: PushArgs, job: &Job<'_>) -> Result<Report> {
+    let pushed = sharing::push(job, &args.name, &args.registry, args.platform.as_ref(), args.force).await?;
     let Pushed { image, digest, architecture, .. } = &pushed;
     Ok(Report::new(&pushed, format!("pushed {image} for {architecture}\nTo use it elsewhere: smith pull {digest}")))
 }
 
-pub async fn pull(args: PullArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn pull(args: PullArgs, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     let pulled = sharing::pull(cx, &args.reference, args.force, &terminal.progress).await?;
+    let pulled = if args.rebuild { sharing::to_rebuild(cx, pulled)? } else { pulled };
     let consent = if args.grant { consent_in_advance(cx, &pulled) } else { sharing::consent_by_naming(cx, &pulled) }?;
-    let created = ask::create(cx, terminal, &pulled, consent, Options { force: args.force, ..Options::SHELL }).await?;
+    let created = ask::create(&Job { force: args.force, ..job.clone() }, terminal, &pulled, consent).await?;
     Ok(Report::new(&created, describe(&created)))
 }

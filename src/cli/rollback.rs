@@ -1,5 +1,5 @@
-use super::{Report, Terminal, approve::split_label, create::describe_as};
-use crate::{context::Context, error::Result, factory::Options, ops::rollback::rollback};
+use super::{Report, approve::split_label, create::describe_as};
+use crate::{error::Result, factory::Job, ops::rollback::rollback};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,9 +11,9 @@ pub struct Args {
     force: bool,
 }
 
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
-    let ((name, id), options) = (split_label(&args.name), Options { force: args.force, ..Options::SHELL });
-    let created = rollback(cx, name, id, options, &terminal.progress).await?;
+pub async fn run(args: Args, job: &Job<'_>) -> Result<Report> {
+    let (name, id) = split_label(&args.name);
+    let created = rollback(&Job { force: args.force, ..job.clone() }, name, id).await?;
     let text = describe_as(&format!("rolled {name} back to revision {}, version", created.revision), &created);
     Ok(Report::new(created, text))
 }

@@ -4,7 +4,6 @@ use std::{
     os::fd::AsFd,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
 use serde_json::json;
@@ -18,13 +17,14 @@ use crate::{
     context::Context,
     error::{OnPath, Result},
     gateway::{
-        DEFAULT_MAX_RUNNING, Gateway, MIN_ANSWER_BYTES, Policy,
+        Gateway, OWN_TOOLS,
         discovery::{Endpoint, GatewayInfo, announce},
         http::{self, Guard},
-        stdio,
-        warm::{self, Gateways},
+        search, stdio,
     },
+    runner::{Policy, Runner, kept::MIN_ANSWER_BYTES, policy::DEFAULT_MAX_RUNNING},
     spec::{Size, Span},
+    warm,
 };
 
 /// Any program on the machine can try tokens against the port.
@@ -86,8 +86,9 @@ impl Args {
             max_running: self.max_running.get().into(),
             idle: self.idle_timeout.0,
             max_result: self.max_result,
+            ..Policy::default()
         };
-        policy.check_patterns(cx).map(|()| policy)
+        policy.check_patterns(cx, &OWN_TOOLS).map(|()| policy)
     }
 }
 
@@ -97,15 +98,14 @@ fn parse_max_result(text: &str) -> Result<usize, String> {
     fits.then_some(bytes as usize).ok_or(format!("choose from {MIN_ANSWER_BYTES} to {MAX_RESULT_BYTES} bytes"))
 }
 
-pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
+pub async fn run(args: Args, runner: &Runner, as_json: bool) -> Result<Report> {
     let stop_signal = stop_signal()?;
     if let Some(socket) = &args.background {
-        return serve_in_background(cx, socket, args.idle_timeout.0, stop_signal).await;
+        return serve_in_background(runner, socket, stop_signal).await;
     }
-    let policy = args.policy(&cx)?;
-    let gateway = Gateway::start(cx, policy)?;
-    gateway.cx.project.results().expire();
-    tokio::spawn(Arc::clone(&gateway).download_model());
+    let gateway = Gateway::start(runner.clone())?;
+    runner.cx.project.results().expire();
+    tokio::spawn(search::download_model(Arc::clone(&runner.cx)));
     let serving = async {
         if args.http {
             return serve_http(
@@ -118,14 +118,13 @@ pub async fn run(args: Args, cx: Context, as_json: bool) -> Result<Report> {
             .await;
         }
         // A gateway that cannot be listed by `status` can still serve.
-        let _announcement = announce(&gateway.cx.project, GatewayInfo::own());
+        let _announcement = announce(&runner.cx.project, GatewayInfo::own());
         stdio::serve(Arc::clone(&gateway)).await.on("write to", Path::new("stdout"))
     };
     tokio::select! {
         served = serving => served?,
         () = stop_signal => {}
     }
-    gateway.shut_down().await;
     Ok(Report::default())
 }
 
@@ -141,19 +140,14 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-async fn serve_in_background(
-    cx: Context,
-    socket: &Path,
-    idle: Duration,
-    stop_signal: impl Future<Output = ()>,
-) -> Result<Report> {
+async fn serve_in_background(runner: &Runner, socket: &Path, stop_signal: impl Future<Output = ()>) -> Result<Report> {
     // Out of reach of the terminal that started it, with its Ctrl-C and its hangup.
     let _ = rustix::process::setsid();
     let listener = std::io::stdin().as_fd().try_clone_to_owned().on("listen on", socket)?.into();
-    let _announcement = announce(&cx.project, GatewayInfo { is_background: true, ..GatewayInfo::own() });
-    let gateways = Gateways::new(cx, idle);
-    let served = warm::serve(&gateways, listener, socket, idle, stop_signal).await;
-    gateways.shut_down().await;
+    let _announcement = announce(&runner.cx.project, GatewayInfo { is_background: true, ..GatewayInfo::own() });
+    let served = warm::serve(runner, listener, socket, runner.policy.idle, stop_signal).await;
+    // `smith stop --warm` takes the end of the announcement to mean that the containers are gone.
+    runner.shut_down().await;
     served.map(|()| Report::default())
 }
 
@@ -164,7 +158,7 @@ async fn serve_http(
     allowed_hosts: Vec<String>,
     as_json: bool,
 ) -> Result<()> {
-    let Context { host, project, .. } = &gateway.cx;
+    let Context { host, project, .. } = &*gateway.runner.cx;
     let token = http::token(host).await?;
     let listener = http::listen(project, address, port).await?;
     let mut reachable = listener.local_addr().on("find", Path::new("the port"))?;

@@ -4,18 +4,18 @@ use super::{
     Report, Terminal,
     approve::split_label,
     ask::{decide_with_user, repeat_with_consent},
-    call::note_newer,
 };
 use crate::{
     context::Context,
     error::Result,
-    factory::Options,
+    factory::Job,
     gateway::discovery::Endpoint,
     ops::{
         ready,
         service::{self, Service},
     },
     session::Runnable,
+    tool_state::ToolState,
     trust::Purpose,
 };
 
@@ -32,14 +32,15 @@ pub struct StartArgs {
     grant: bool,
 }
 
-pub async fn start(StartArgs { name, port, grant }: StartArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn start(StartArgs { name, port, grant }: StartArgs, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     let (name, id) = split_label(&name);
     let consent = if grant { service::consent_to_build(cx, name, id)? } else { None };
-    let build = async |consent| ready::built(cx, name, consent, Options::SHELL, &terminal.progress).await;
+    let build = async |consent| ready::built(job, name, consent).await;
     let record = repeat_with_consent(cx, terminal, consent, build, |_| None).await?;
     let revision = service::revision(cx, &record, id)?;
     let authorized = decide_with_user(cx, terminal, &revision, grant).await?.require(Purpose::Run)?;
-    note_newer(cx, terminal, &record);
+    ToolState::read(cx, name).newer_notice(cx, name).inspect(|notice| terminal.progress.note(notice));
     let Service { port, token, network, .. } =
         service::start(cx, &Runnable { record, authorized }, port, &terminal.progress).await?;
     let endpoint = Endpoint { origin: format!("http://127.0.0.1:{port}"), token };

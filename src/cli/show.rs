@@ -65,6 +65,12 @@ fn describe(shown: &Shown) -> String {
         ("spec", shown.spec.clone()),
         ("run", built.map(|built| built.run.clone())),
         ("tests", built.map(|built| format!("{} passed", built.tests.passed))),
+        (
+            "live",
+            built
+                .filter(|built| !built.tests.skipped.is_empty())
+                .map(|_| format!("not run until `smith create {name}`")),
+        ),
     ];
     lines.extend(facts.into_iter().filter_map(|(key, value)| Some(format!("  {key:6} {}", value?))));
     let operation = |tool| format!("\n{}\n{}", signature(tool), indent(&plain(&tool["description"]), 4));
@@ -91,7 +97,8 @@ fn describe(shown: &Shown) -> String {
     } else if let Some(image) = shown.edited.as_ref().and_then(|edited| edited.pulled.as_ref()) {
         lines.push(format!("\nThe project's files now name the pulled image {image}, which is not what runs here."));
     } else if built.is_some_and(|built| built.stale) {
-        lines.push(format!("\nThe spec has changed since it was tested: run `smith create {name}`."));
+        let next = if shown.status == "edited" { "the next call builds it, or run" } else { "run" };
+        lines.push(format!("\nThe spec has changed since it was tested: {next} `smith create {name}`."));
     }
     let failure = shown.failed_draft.as_ref().and_then(|failed| failed.error.as_ref());
     lines.extend(failure.map(|error| format!("\nThe last attempt failed: {error}")));

@@ -6,7 +6,7 @@ use crate::{
     engine::{PROJECT_LABEL, TOOL_LABEL},
     error::Result,
     gateway::discovery,
-    ops::ready,
+    tool_state::Registered,
 };
 
 const RECENT_CALLS: usize = 10;
@@ -59,7 +59,7 @@ pub async fn run(cx: &Context) -> Result<Report> {
     });
     let mut drifted = Vec::new();
     for name in project.drifts().names() {
-        if let Some(changes) = ready::drift(cx, &name).and_then(|drift| drift.changes()) {
+        if let Some(changes) = Registered::read(cx, &name).ok().flatten().and_then(|registered| registered.drift) {
             lines.push(format!("Changed  {}", changes.notice));
             drifted.push(json!({ "name": name, "drift": changes }));
         }

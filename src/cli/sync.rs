@@ -4,14 +4,14 @@ use super::{Report, Terminal, left::Left, output};
 use crate::{
     context::Context,
     error::{Kind, Result},
-    factory::Options,
+    factory::Job,
     ops::{
         lean::make_lean,
-        list,
         sync::{staleness, sync, unlisted},
     },
     text,
-    trust::{Ask, Purpose},
+    tool_state::ToolState,
+    trust::{Halt, Purpose},
 };
 
 #[derive(clap::Args)]
@@ -30,7 +30,8 @@ pub struct Args {
     lean: bool,
 }
 
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     if args.check {
         return check(cx).await;
     }
@@ -38,20 +39,19 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
         make_lean(cx, args.force).await?;
         terminal.progress.note("git now ignores what smith derives; commit the change");
     }
-    let options = Options { force: args.force, ..Options::SHELL };
-    let (mut tools, mut lines, mut left) = (Vec::new(), Vec::new(), Left::default());
-    for (name, outcome) in sync(cx, args.grant, options, &terminal.progress).await? {
+    let mut tools = Vec::new();
+    let mut lines = Vec::new();
+    let mut left = Left::default();
+    for (name, outcome) in sync(&Job { force: args.force, ..job.clone() }, args.grant).await? {
         match outcome {
             Ok(created) => {
                 created.ask.iter().for_each(|ask| left.waits(ask));
                 lines.push(format!("{} {name} {}", output::plain(&json!(created.status)), created.version));
                 tools.push(json!({ "name": name, "version": created.version, "status": created.status, "approved": created.approved }));
             }
-            Err(error) => match error.cause_of_type::<Ask>() {
-                // Only its tests wait, which is no more a failure than it is when only its calls do.
-                Some(ask) if ask.purpose != Purpose::Build => left.waits(ask),
-                _ => left.failed(&name, error),
-            },
+            // Only its tests wait, which is no more a failure than it is when only its calls do.
+            Err(Halt::NeedsApproval(ask)) if ask.purpose != Purpose::Build => left.waits(&ask),
+            Err(halt) => left.failed(&name, halt),
         }
     }
     if cx.project.gitignore().is_lean()? {
@@ -65,9 +65,7 @@ async fn check(cx: &Context) -> Result<Report> {
     for entry in cx.project.index().entries()? {
         match staleness(cx, &entry).await? {
             Some(reason) => stale.push(json!({ "name": entry.name, "description": reason })),
-            None => tools.push(
-                json!({ "name": entry.name, "status": list::state(cx, cx.project.records().get(&entry.name)?.as_ref())?.name() }),
-            ),
+            None => tools.push(json!({ "name": entry.name, "status": ToolState::read(cx, &entry.name).status() })),
         }
     }
     stale.extend(unlisted(cx)?.iter().map(|name| json!({ "name": name, "description": "the catalog lacks it" })));

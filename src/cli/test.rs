@@ -1,7 +1,10 @@
 use serde_json::json;
 
 use super::{Report, Terminal, create::find_source};
-use crate::{context::Context, error::Result, factory};
+use crate::{
+    error::Result,
+    factory::{self, Job},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -10,7 +13,8 @@ pub struct Args {
 }
 
 /// One tool's failure does not stop the others. The first is the command's error, and names the rest.
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
+    let cx = job.cx;
     let names = match args.name {
         Some(name) => vec![name],
         None => cx.project.index().entries()?.into_iter().map(|entry| entry.name).collect(),
@@ -19,7 +23,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     for name in names {
         let tested = async {
             let source = find_source(&name, cx)?.ok_or_else(|| cx.project.unknown(&name))?;
-            factory::test(cx, &source.into(), &terminal.progress).await
+            Ok(factory::test(job, &source.into(), None, async |record| Ok(record)).await?)
         };
         match tested.await {
             Ok(record) => {

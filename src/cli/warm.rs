@@ -12,24 +12,23 @@ use std::{
     time::Duration,
 };
 
+use futures::future::OptionFuture;
+use rmcp::model::JsonObject;
 use rustix::io::{FdFlags, fcntl_setfd};
 use serde_json::{Value, json};
 
-use super::{
-    Report, Terminal,
-    call::{Args, note_newer, runnable},
-    output::say,
-};
+use super::{Report, Terminal, output::say};
 use crate::{
     context::Context,
     error::{Error, Kind, OnPath, Result},
-    gateway::{
-        discovery,
-        warm::{Outcome, Reply, Request, Socket, Wire},
-    },
+    gateway::discovery,
+    notice::Notice,
+    runner::Runner,
+    session::Outcome,
     spec::Span,
     text,
     timer::Timer,
+    warm::{Reply, Request, Socket, Wire},
 };
 
 const DEFAULT_IDLE: &str = "10m";
@@ -40,35 +39,28 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// A gateway in which the tool runs, and which waits for the call.
-struct Ready {
+pub struct Ready {
     wire: Wire,
-    tools: Vec<Value>,
-    drift: Option<String>,
-    /// If so, the gateway tells of a newer revision with its answer, to save time.
-    was_running: bool,
+    /// Whether the command has said that the tool starts with no state.
+    has_told_of_start: bool,
 }
 
-pub async fn call(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Outcome> {
-    let _timer = Timer::start("call through the background gateway");
-    let Ready { mut wire, tools, drift: earlier_drift, was_running } = open(args, cx, terminal).await?;
-    let (tool, arguments) = args.read_call(&tools, cx).map_err(|error| {
-        if was_running && let Ok(Some(record)) = cx.project.records().get(&args.name) {
-            note_newer(cx, terminal, &record);
-        }
-        error.with("note", &earlier_drift)
-    })?;
-    wire.send(&Request::Call { tool, arguments }).await.map_err(stopped)?;
-    match next_reply(&mut wire, terminal).await.map_err(stopped)? {
-        Reply::Done { result, drift, overflowed: outline } => {
-            let (folder, mut overflowed) = (cx.project.results().folder, None);
-            if let Some(outline) = outline {
-                overflowed =
-                    Some(wire.receive_overflowed(outline, &folder).await.on("receive the result in", &folder)?);
+impl Ready {
+    pub async fn call(mut self, cx: &Context, tool: String, arguments: JsonObject) -> Result<Outcome> {
+        let _timer = Timer::start("call through the background gateway");
+        self.wire.send(&Request::Call { tool, arguments }).await.map_err(stopped)?;
+        match next_reply(&mut self.wire).await.map_err(stopped)? {
+            Reply::Done { result, mut notices, overflowed: outline } => {
+                notices.retain(|notice| !(self.has_told_of_start && *notice == Notice::StateLost));
+                let folder = cx.project.results().folder;
+                let receiving =
+                    OptionFuture::from(outline.map(|outline| self.wire.receive_overflowed(outline, &folder)));
+                let overflowed = receiving.await.transpose().on("receive the result in", &folder)?;
+                Ok(Outcome { result: *result, notices, overflowed })
             }
-            Ok(Outcome { result: *result, drift: drift.or(earlier_drift), overflowed })
+            Reply::Failed(error) => Err(error),
+            _ => Err(stopped(io::ErrorKind::InvalidData.into())),
         }
-        Reply::Failed(error) => Err(error),
-        _ => Err(stopped(io::ErrorKind::InvalidData.into())),
     }
 }
 
@@ -92,34 +84,43 @@ pub async fn stop(cx: &Context) -> Result<Report> {
     Ok(Report::new(json!({ "stopped": count }), format!("stopped {}", text::count(count, "background gateway"))))
 }
 
-async fn open(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Ready> {
+/// Gives the outline of the operations of `name`, and a gateway in which it runs.
+pub async fn open(
+    runner: &Runner,
+    name: &str,
+    first_word: Option<&str>,
+    terminal: &Terminal,
+) -> Result<(Vec<Value>, Ready)> {
+    let cx = &runner.cx;
     let program = std::env::current_exe().on("find", Path::new("smith's own program"))?;
     let socket = Socket::of(&cx.host, &cx.project, &program)?;
-    let ask = async |mut wire: Wire, may_start| {
-        let (name, first_word) = (args.name.clone(), args.words.first().cloned());
-        let request = Request::Open { name, first_word, variables: cx.host.portable_variables(), may_start };
-        wire.send(&request).await.ok()?;
-        match next_reply(&mut wire, terminal).await.ok()? {
-            Reply::Ready { tools, drift } => Some(Ok(Ready { wire, tools, drift, was_running: !may_start })),
+    let ask = async |mut ready: Ready, may_start| {
+        let variables = cx.host.portable_variables();
+        let request = Request::Open { name: name.into(), first_word: first_word.map(Into::into), variables, may_start };
+        ready.wire.send(&request).await.ok()?;
+        match next_reply(&mut ready.wire).await.ok()? {
+            Reply::Ready(tools) => Some(Ok((tools, ready))),
             Reply::Failed(error) => Some(Err(error)),
             _ => None,
         }
     };
     if let Ok(wire) = socket.connect()
-        && let Some(ready) = ask(wire, false).await
+        && let Some(ready) = ask(Ready { wire, has_told_of_start: false }, false).await
     {
         return ready;
     }
 
     let idle = idle_time(cx)?;
-    if runnable(&args.name, cx, terminal).await?.record.profile.stateful {
-        terminal.progress.note(&format!("{} starts now, with no state from earlier calls", args.name));
+    let has_told_of_start = runner.ready(name, &terminal.progress).await?.record.profile.stateful;
+    terminal.clear();
+    if has_told_of_start {
+        terminal.progress.note(&format!("{name} starts now, with no state from earlier calls"));
     }
     // The gateway has no stderr to say it on.
     cx.engine().await?.warn_once();
     for _ in 0..MAX_ATTEMPTS {
         let wire = socket.connect_or_start(|listener| start(&program, cx, &socket, listener, idle)).await?;
-        if let Some(ready) = ask(wire, true).await {
+        if let Some(ready) = ask(Ready { wire, has_told_of_start }, true).await {
             return ready;
         }
     }
@@ -127,11 +128,10 @@ async fn open(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Ready> {
 }
 
 /// Prints what comes on the way to it.
-async fn next_reply(wire: &mut Wire, terminal: &Terminal) -> io::Result<Reply> {
+async fn next_reply(wire: &mut Wire) -> io::Result<Reply> {
     loop {
         match wire.receive().await? {
             Reply::Stderr(lines) => say(&lines),
-            Reply::Note(note) => terminal.progress.note(&note),
             reply => return Ok(reply),
         }
     }

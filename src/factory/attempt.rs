@@ -2,33 +2,26 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{Options, Reason, deadline, image, locks, platform};
+use super::{Job, Reason, deadline, image, locks, platform};
 use crate::{
-    context::Context,
     engine::Platform,
-    error::{Error, Kind, Result},
+    error::Result,
     files::Lock,
-    progress::Progress,
-    revision::{Draft, Origin, Submission},
-    store::Implementation,
-    trust::{Consent, Decision, Purpose, Secrets},
+    revision::{Build, Draft, Origin, Submission},
+    store::{Implementation, Record},
+    trust::{Consent, Decision, Halt, Purpose, Secrets},
+    verify::Subject,
 };
 
+/// It never changes. Reading the project's files and locking the dependencies each give another revision, and so another attempt.
 pub struct Attempt<'a> {
-    pub cx: &'a Context,
+    pub job: &'a Job<'a>,
     pub submission: Cow<'a, Submission>,
     pub draft: Draft,
     /// Always for the revision of `draft`.
     pub consent: Option<Consent>,
-    /// Set if it builds for another kind of machine.
-    pub platform: Option<&'a Platform>,
-    /// False while it may still reuse an earlier build.
-    pub has_built: bool,
-    /// Whether a revision that needs approval is kept for `smith approve`.
-    pub may_wait: bool,
-    pub progress: &'a Progress,
-    /// Keeps `prune` from taking an image that is being made or reused.
-    _images: Lock,
+    /// They keep other attempts from its tool, and `prune` from an image that is being made or reused.
+    _locks: [Lock; 2],
 }
 
 /// An image that has not been tested.
@@ -37,63 +30,70 @@ pub struct Built {
     /// The IDs that the base images had.
     pub bases: BTreeMap<String, String>,
     /// What its tests run under.
-    pub decision: Decision,
+    decision: Decision,
 }
 
 impl<'a> Attempt<'a> {
-    pub async fn begin(
-        cx: &'a Context,
-        submission: &'a Submission,
-        consent: Option<Consent>,
-        progress: &'a Progress,
-    ) -> Result<Self> {
+    pub async fn begin(job: &'a Job<'a>, submission: &'a Submission, consent: Option<Consent>) -> Result<Self, Halt> {
+        let Job { cx, progress, .. } = *job;
+        let tool = cx.project.lock_tool(&submission.source.spec.name, progress).await?;
         let draft = cx.draft(submission)?;
         // It only helps `prune`, and two attempts may write it at once.
         let _ = cx.project.remember_root();
         draft.note().inspect(|note| progress.note(note));
         // The project's files may have changed since the user was asked.
         let consent = consent.filter(|consent| consent.revision().label() == draft.revision.label());
-        let _images = progress.waiting_for("`smith prune`", Lock::shared(&image::lock_path(cx))).await?;
+        let images = progress.waiting_for("`smith prune`", Lock::shared(&image::lock_path(cx))).await?;
         let submission = Cow::Borrowed(submission);
-        let mut attempt = Self {
-            cx,
-            submission,
-            draft,
-            consent,
-            platform: None,
-            has_built: false,
-            may_wait: true,
-            progress,
-            _images,
-        };
-        attempt.read_project_files().map(|()| attempt)
+        let attempt = Self { job, submission, draft, consent, _locks: [tool, images] }.with_project_files()?;
+        if job.reason == Reason::Edit {
+            attempt.decide()?.require(Purpose::RunEdit)?;
+        }
+        Ok(attempt)
     }
 
     /// A spec from an MCP client comes with them unread, since even an error would tell the client about them.
-    fn read_project_files(&mut self) -> Result<()> {
+    fn with_project_files(self) -> Result<Self, Halt> {
         if self.submission.source.project.is_some() {
-            return Ok(());
+            return Ok(self);
         }
         self.require(Purpose::ReadProject)?;
-        self.submission.to_mut().source = self.cx.project.specs().with_project_files(self.submission.source.clone())?;
-        self.draft = self.cx.draft(&self.submission)?;
-        self.consent = self.consent.take().map(|consent| consent.following(&self.draft.revision));
-        Ok(())
+        let source = self.job.cx.project.specs().with_project_files(self.submission.source.clone())?;
+        let submission = Submission { source, build: self.submission.build.clone() };
+        let draft = self.job.cx.draft(&submission)?;
+        Ok(Self { submission: Cow::Owned(submission), ..self }.of_completed(draft))
     }
 
-    pub fn check_unedited(&self, options: Options) -> Result<()> {
-        if options.force || options.reason == Reason::Rebuild || self.draft.build.origin == Origin::HandWritten {
+    /// Gives the attempt at the same spec with its dependencies locked.
+    pub async fn locked(self) -> Result<Self, Halt> {
+        let Job { cx, progress, .. } = *self.job;
+        let Some(requirements) = self.draft.unlocked() else { return Ok(self) };
+        // Locking can run a dependency's own code, or a base image's.
+        if !self.draft.revision.access.outside.is_empty() {
+            self.require(Purpose::Build)?;
+        }
+        let lock = deadline::within(&cx.host, Box::pin(locks::lock(cx, &self.draft, requirements, progress))).await?;
+        let build = Build { lock: Some(lock), ..self.draft.build.clone() };
+        let draft = cx.draft(&Submission { source: self.draft.written.clone(), build: Some(build) })?;
+        Ok(self.of_completed(draft))
+    }
+
+    fn of_completed(self, draft: Draft) -> Self {
+        Self { consent: self.consent.map(|consent| consent.following(&draft.revision)), draft, ..self }
+    }
+
+    pub fn check_unedited(&self) -> Result<()> {
+        if self.job.force || self.job.reason == Reason::Rebuild || self.draft.build.origin == Origin::HandWritten {
             return Ok(());
         }
-        Implementation::open(&self.cx.project, self.draft.name())?.check_unedited(&self.draft.plan)
+        Implementation::open(&self.job.cx.project, self.draft.name())?.check_unedited(&self.draft.plan)
     }
 
-    pub async fn build(&mut self) -> Result<Built> {
-        let Self { cx, progress, platform, .. } = *self;
+    /// `platform` is set if it builds for another kind of machine.
+    pub async fn build(&self, platform: Option<&Platform>, runs_live_tests: bool) -> Result<Built, Halt> {
+        let Job { cx, progress, .. } = *self.job;
+        let decision = self.decide_before_building(runs_live_tests).await?;
         let building = async {
-            self.lock_dependencies().await?;
-            let decision = self.decide_before_building().await?;
-            self.has_built = true;
             let bases = image::pull_bases(cx, &self.draft, progress).await?;
             let image_id = match platform {
                 Some(platform) => platform::build(cx, &self.draft, &bases, platform, progress).await?,
@@ -101,23 +101,16 @@ impl<'a> Attempt<'a> {
             };
             Ok(Built { image_id, bases, decision })
         };
-        deadline::within(&cx.host, Box::pin(building)).await
+        Ok(deadline::within(&cx.host, Box::pin(building)).await?)
     }
 
-    async fn lock_dependencies(&mut self) -> Result<()> {
-        let Some(requirements) = self.draft.unlocked() else { return Ok(()) };
-        // Locking can run a dependency's own code, or a base image's.
-        if !self.draft.revision.access.outside.is_empty() {
-            self.require(Purpose::Build)?;
-        }
-        let lock = locks::lock(self.cx, &self.draft, requirements, self.progress).await?;
-        self.draft.offer_lock(Some(lock));
-        self.consent = self.consent.take().map(|consent| consent.following(&self.draft.revision));
-        Ok(())
+    pub fn subject<'s>(&'s self, built: &'s Built, runs_live_tests: bool) -> Subject<'s> {
+        let Built { image_id, decision, .. } = built;
+        Subject { image_id, draft: &self.draft, decision, dispatch: &self.job.dispatch, runs_live_tests }
     }
 
     /// A revision that is not approved may still be built and tested, as long as all of that stays sealed.
-    async fn decide_before_building(&self) -> Result<Decision> {
+    async fn decide_before_building(&self, runs_live_tests: bool) -> Result<Decision, Halt> {
         let access = &self.draft.revision.access;
         if !access.outside.is_empty() {
             self.require(Purpose::Build)?;
@@ -127,44 +120,34 @@ impl<'a> Attempt<'a> {
             self.require(Purpose::TestPulledImage)?;
         }
         let is_at_a_url = self.draft.source.spec.url().is_some();
-        if is_at_a_url || self.draft.has_live_tests() {
+        if is_at_a_url || (runs_live_tests && self.draft.has_live_tests()) {
             self.require(if is_at_a_url { Purpose::LiveStart } else { Purpose::LiveTests })?;
             // A live test would miss a secret only after the build.
-            Secrets::resolve(&self.cx.host, self.draft.profile.secrets()).await?;
+            Secrets::resolve(&self.job.cx.host, self.draft.profile.secrets()).await?;
         }
-        self.decide()
+        Ok(self.decide()?)
     }
 
     pub fn decide(&self) -> Result<Decision> {
-        self.cx.grants().decide(&self.draft.revision, self.consent.as_ref())
+        self.job.cx.grants().decide(&self.draft.revision, self.consent.as_ref())
     }
 
     /// Stops unless the revision is approved, and leaves it waiting.
-    fn require(&self, purpose: Purpose) -> Result<()> {
+    fn require(&self, purpose: Purpose) -> Result<(), Halt> {
         let decision = self.decide()?;
         if !decision.is_authorized() {
-            self.leave_waiting()?;
+            self.leave_waiting(None)?;
         }
         decision.require(purpose).map(drop)
     }
 
-    /// Keeps the revision for `smith approve`.
-    pub fn leave_waiting(&self) -> Result<()> {
-        if self.may_wait { self.cx.project.waiting().put(&self.submission, &self.draft, None) } else { Ok(()) }
-    }
-}
-
-/// An engine that is shutting down kills builds and tests. That is reported as the engine's failure, not theirs.
-pub async fn unless_engine_stopped<T>(cx: &Context, outcome: Result<T>) -> Result<T> {
-    if outcome.as_ref().is_err_and(|error| matches!(error.kind, Kind::Build | Kind::Test)) {
-        cx.engine().await?.check_alive().await?;
-    }
-    outcome
-}
-
-pub fn keep_failure(cx: &Context, submission: &Submission, error: &Error) {
-    if error.kind != Kind::NeedsApproval {
-        // The error in hand matters more than one in keeping the spec.
-        let _ = cx.project.failed().put(&submission.source, error);
+    /// Keeps the revision for `smith approve`, with its `record` if it has passed.
+    pub fn leave_waiting(&self, record: Option<&Record>) -> Result<()> {
+        let cx = self.job.cx;
+        match self.job.reason {
+            Reason::Trial => Ok(()),
+            Reason::Edit | Reason::Rebuild if cx.submitted(self.draft.name()).is_some() => Ok(()),
+            _ => cx.project.waiting().put(&self.submission, &self.draft, record),
+        }
     }
 }

@@ -3,12 +3,12 @@
 //! A revision without permissions runs unreviewed, so the two kinds have a volume each. It must never read what a
 //! reviewed one has stored. What it has stored itself may hold code, and so follows only after the user's yes.
 
-use super::Attempt;
+use super::{Job, attempt::Attempt};
 use crate::{
     context::Context,
     error::Result,
     revision::Draft,
-    sandbox::{ServerKind, data_volumes},
+    sandbox::{Program, data_volumes},
     store::{Record, VolumeOwners},
 };
 
@@ -26,7 +26,7 @@ pub enum Succession {
 impl Succession {
     /// Carries it out. The old volume goes only once `register` has succeeded.
     pub(super) async fn around(&self, attempt: &Attempt<'_>, register: impl FnOnce() -> Result<()>) -> Result<()> {
-        let Attempt { cx, draft, progress, .. } = attempt;
+        let Attempt { job: Job { cx, progress, .. }, draft, .. } = attempt;
         match self {
             Self::Nothing => register(),
             Self::Apart(note) => register().inspect(|()| progress.note(note)),
@@ -44,12 +44,15 @@ impl Succession {
 
 /// Whether a yes to `draft` would also give it whatever revisions without permissions have stored.
 pub fn may_take_over(cx: &Context, draft: &Draft) -> bool {
-    draft.profile.server == Some(ServerKind::Package)
+    draft.profile.program == Program::Package
         && !draft.revision.access.is_empty()
         && registered_has_permissions(cx, draft.name()) != Some(true)
 }
 
-pub(super) async fn succession(Attempt { cx, draft, .. }: &Attempt<'_>, record: &Record) -> Result<Succession> {
+pub(super) async fn succession(
+    Attempt { job: Job { cx, .. }, draft, .. }: &Attempt<'_>,
+    record: &Record,
+) -> Result<Succession> {
     let has_permissions = !draft.revision.access.is_empty();
     if !record.keeps_data() || registered_has_permissions(cx, draft.name()) == Some(has_permissions) {
         return Ok(Succession::Nothing);

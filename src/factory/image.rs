@@ -4,13 +4,15 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use futures::future::try_join_all;
 
+use super::Reason;
 use crate::{
     context::Context,
     engine::{BuildSettings, Inspected, Layer},
-    error::Result,
+    error::{Kind, Result},
     files::{self, Lock, Tree},
     host::Host,
     progress::Progress,
+    protocol,
     revision::Draft,
     store::Record,
     text,
@@ -21,15 +23,24 @@ pub const RUNTIMES: &str = "smith-cache/runtime";
 /// Holds an image until it has passed, so that one left by a killed smith can be told from the user's own.
 pub const DRAFTS: &str = "smith-cache/draft";
 
+/// On a pushed image, the version of the protocol that its supervisor speaks.
+pub const PROTOCOL_LABEL: &str = "dev.smith.protocol";
+
 /// An earlier build of this very draft that passed, with the names that its image has now.
-pub async fn reusable(cx: &Context, draft: &Draft) -> Result<Option<(Record, Vec<String>)>> {
-    let (project, name, hash) = (&cx.project, draft.name(), draft.hash());
+pub async fn reusable(cx: &Context, reason: Reason, draft: &Draft) -> Result<Option<(Record, Vec<String>)>> {
+    let project = &cx.project;
+    let name = draft.name();
+    let hash = draft.hash();
     let earlier = [
         project.records().get_unless_damaged(name)?,
         project.waiting().get(name)?.and_then(|waiting| waiting.record),
         project.history().get(name, &draft.revision.id)?.map(|kept| kept.record),
     ];
-    let Some(record) = earlier.into_iter().flatten().find(|record| record.hash == hash) else { return Ok(None) };
+    let fits = |record: &Record| {
+        let has_tests_to_run = reason == Reason::Submitted && !record.verified.skipped.is_empty();
+        record.hash == hash && record.speaks_protocol() && !has_tests_to_run
+    };
+    let Some(record) = earlier.into_iter().flatten().find(fits) else { return Ok(None) };
 
     let engine = cx.engine().await?;
     let bases = try_join_all(record.bases.keys().map(|base| engine.image_id(base)));
@@ -53,7 +64,8 @@ pub(super) async fn build(
 ) -> Result<String> {
     let (engine, tag) = (cx.engine().await?, draft_tag(cx, draft));
     if let Some(image) = &draft.profile.pulled {
-        return engine.ensure_image(image, progress).await;
+        let id = engine.ensure_image(image, progress).await?;
+        return check_protocol(cx, draft, image).await.map(|()| id);
     }
     let Some(shared) = draft.plan.shared_part() else {
         progress.step("Building");
@@ -69,12 +81,22 @@ pub(super) async fn build(
     engine.add_layer(&runtime, layer, &tag, &cache_folder(cx)).await
 }
 
+/// Refuses a pulled `image` whose supervisor this smith cannot talk to.
+async fn check_protocol(cx: &Context, draft: &Draft, image: &str) -> Result<()> {
+    let (_, labels) = cx.engine().await?.provenance(image).await?;
+    if !draft.profile.program.is_supervised() || labels.get(PROTOCOL_LABEL) == Some(&protocol::VERSION.to_string()) {
+        return Ok(());
+    }
+    let error = Kind::Usage.error(format!("the image of {} was built by another version of smith", draft.name()));
+    Err(error.hint(format!("run `smith pull {image} --rebuild`, which builds it here from the spec that it carries")))
+}
+
 /// For steps that a tool's author wrote. What they are given may stay in the image, so no file holds a password.
 pub(super) fn authors_build_settings(cx: &Context, draft: &Draft) -> Result<BuildSettings> {
     let mut settings = build_settings(&cx.host)?;
-    settings
-        .files
-        .retain(|name, _| draft.profile.supervised && (name.ends_with(".pem") || settings.passwords.is_empty()));
+    settings.files.retain(|name, _| {
+        draft.profile.program.is_supervised() && (name.ends_with(".pem") || settings.passwords.is_empty())
+    });
     Ok(settings)
 }
 

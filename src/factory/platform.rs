@@ -41,7 +41,7 @@ pub async fn build(
 /// Replaces the `error` in testing a pulled image, if the image is for another architecture than the engine's.
 pub async fn unless_foreign(engine: &Engine, image: &str, architecture: &str, error: Error) -> Error {
     match engine.architecture().await {
-        Ok(own) if own != architecture && error.kind != Kind::NeedsApproval => Kind::Test
+        Ok(own) if own != architecture => Kind::Test
             .error(format!("{image} is for {architecture}, and does not pass on this {own} engine: {error}"))
             .hint(format!("ask its author for `smith push --platform linux/{own}`"))
             .caused_by(error),

@@ -4,20 +4,20 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    Attempt, Options, Reason,
+    Job, Reason,
+    attempt::Attempt,
     data::{self, Succession},
     image,
 };
 use crate::{
-    context::Context,
     error::Result,
     files::Batch,
     progress::Progress,
     revision::{Draft, Origin},
-    sandbox::Access,
+    sandbox::{Access, Program},
     search::Similar,
     store::{Entry, Implementation, Project, Record},
-    trust::{Ask, Purpose},
+    trust::{Ask, Halt, Purpose},
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -80,46 +80,64 @@ impl Created {
     }
 }
 
-/// Each step changes nothing if it has been done, so a killed run is finished by the next.
-/// `tags` are names that the image is known to have.
-pub async fn register(attempt: &Attempt<'_>, record: Record, tags: &[String], options: Options) -> Result<Created> {
-    let Attempt { cx, draft, submission, .. } = attempt;
-    let (engine, project, image_id) = (cx.engine().await?, &cx.project, &record.verified.image_id);
-    let own_image = record.own_image(project);
-    if !tags.contains(&own_image) {
-        engine.tag(image_id, &own_image).await?;
+/// Where a verified image has come from.
+#[derive(PartialEq)]
+pub enum Source {
+    Built,
+    /// With the names that it is known to have.
+    Reused {
+        tags: Vec<String>,
+    },
+}
+
+impl Source {
+    fn has_tag(&self, tag: &str) -> bool {
+        matches!(self, Self::Reused { tags } if tags.iter().any(|known| known == tag))
     }
-    if attempt.has_built {
+}
+
+/// Each step changes nothing if it has been done, so a killed run is finished by the next.
+pub async fn register(attempt: &Attempt<'_>, verified: Record, source: Source) -> Result<Created, Halt> {
+    let Attempt { job, draft, .. } = attempt;
+    let Job { cx, progress, reason, .. } = **job;
+    let engine = cx.engine().await?;
+    let project = &cx.project;
+    let own_image = verified.own_image(project);
+    if !source.has_tag(&own_image) {
+        engine.tag(&verified.verified.image_id, &own_image).await?;
+    }
+    if source == Source::Built {
         image::drop_draft_tag(cx, draft).await;
     }
 
-    if record.keeps_data() {
-        project.claim_data(attempt.progress).await?;
+    if verified.keeps_data() {
+        project.claim_data(progress).await?;
     }
-    let succession = data::succession(attempt, &record).await?;
+    let succession = data::succession(attempt, &verified).await?;
 
     let lock = project.lock().await?;
     let moves_data_unasked = matches!(succession, Succession::Move { .. }) && attempt.consent.is_none();
     let about_data = moves_data_unasked.then(|| Ask { purpose: Purpose::TakeOverData, ..Ask::about(&draft.revision) });
     let ask = attempt.decide()?.ask().or(about_data);
     let current = project.records().get_unless_damaged(draft.name())?;
+    let record = succeeding(current.as_ref(), verified, job);
     let is_approved = |current: &Record| cx.decide(current).is_ok_and(|decision| decision.is_authorized());
-    let pending = ask.is_some() && current.as_ref().is_some_and(is_approved);
-    let is_reused = !attempt.has_built && current.as_ref().is_some_and(|current| current.hash == record.hash);
+    let pending = ask.is_some() && (reason == Reason::Edit || current.as_ref().is_some_and(is_approved));
+    let is_reused = source != Source::Built && current.as_ref().is_some_and(|current| current.hash == record.hash);
     if pending {
-        project.waiting().put(submission, draft, Some(&record))?;
+        attempt.leave_waiting(Some(&record))?;
     } else if let (Some(ask), Succession::Move { .. }) = (&ask, &succession) {
         // Once it was registered, any grant would let it start without its data.
-        project.waiting().put(submission, draft, Some(&record))?;
+        attempt.leave_waiting(Some(&record))?;
         return Err(ask.clone().into());
     } else {
-        current.iter().try_for_each(|current| note_drift(attempt, current, &record))?;
-        succession.around(attempt, || store(attempt, &record, current.as_ref(), options.reason)).await?;
+        succession.around(attempt, || store(attempt, &record, current.as_ref(), &source)).await?;
     }
-    let is_public = !pending && (tags.contains(&record.public_image()) || tag_publicly(cx, &record, options).await?);
+    let is_public = !pending && (source.has_tag(&record.public_image()) || tag_publicly(job, &record).await?);
     drop(lock);
 
-    let (image, revision) = (if is_public { record.public_image() } else { own_image }, &draft.revision);
+    let image = if is_public { record.public_image() } else { own_image };
+    let revision = &draft.revision;
     let is_approved = ask.is_none();
     Ok(Created {
         name: revision.name.clone(),
@@ -145,19 +163,37 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, tags: &[String], op
     })
 }
 
-/// Building the same revision again must not pass for approving what its server lists now.
-fn note_drift(Attempt { cx, progress, has_built, .. }: &Attempt, current: &Record, record: &Record) -> Result<()> {
-    if current.verified.offer.is_none() || !has_built || current.revision_id() != record.revision_id() {
-        return Ok(());
+/// Gives `record` with what it takes over from the `current` one.
+fn succeeding(current: Option<&Record>, mut record: Record, Job { cx, reason, .. }: &Job) -> Record {
+    record.is_pinned = *reason == Reason::Rollback;
+    let Some(current) = current else { return record };
+    record.is_pinned |= *reason == Reason::Rebuild && current.is_pinned;
+
+    // Neither an edit's build nor another of the same revision may pass for approving what its server lists now.
+    let approves_nothing = *reason == Reason::Edit || current.revision_id() == record.revision_id();
+    if approves_nothing && current.verified.offer.is_some() && record.profile.program.is_wrapped() {
+        let listed = std::mem::replace(&mut record.verified.tools, cx.project.drifts().approved(current));
+        if *reason != Reason::Edit && !current.speaks_protocol() && record.profile.program == Program::Package {
+            take_rewritten_schemas(&mut record.verified.tools, listed);
+        }
     }
-    let (changes, kept) = cx.project.drifts().observe(current, &record.verified.tools);
-    changes.inspect(|changes| progress.note(&changes.notice));
-    kept
+    record
+}
+
+/// The same package lists the same tools, but another supervisor may put their schemas differently.
+fn take_rewritten_schemas(approved: &mut [Value], listed: Vec<Value>) {
+    for new in listed {
+        let is_same = |old: &&mut Value| ["name", "description", "annotations"].iter().all(|key| old[key] == new[key]);
+        if let Some(old) = approved.iter_mut().find(is_same) {
+            *old = new;
+        }
+    }
 }
 
 /// Writes all that changes when `record` takes the place of `current`, together.
-fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, reason: Reason) -> Result<()> {
-    let Attempt { cx, draft, consent, progress, .. } = attempt;
+fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, source: &Source) -> Result<()> {
+    let Attempt { job, draft, consent, .. } = attempt;
+    let Job { cx, progress, reason, .. } = **job;
     let project = &cx.project;
     let name = draft.name();
     let mut batch = project.batch_with_backup(progress)?;
@@ -184,15 +220,15 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, reason: R
     if supersedes || project.waiting().get(name)?.is_some_and(|waiting| waiting.is_settled_by(draft)) {
         project.waiting().stage_removal(&mut batch, name);
     }
-    if supersedes || attempt.has_built {
+    if supersedes || *source == Source::Built {
         project.failed().stage_removal(&mut batch, name);
     }
     batch.commit()
 }
 
 /// Stages the spec and its implementation.
-fn stage_authors_files(Attempt { cx, submission, draft, .. }: &Attempt, batch: &mut Batch) -> Result<()> {
-    let project = &cx.project;
+fn stage_authors_files(Attempt { job, submission, draft, .. }: &Attempt, batch: &mut Batch) -> Result<()> {
+    let project = &job.cx.project;
     let implementation = Implementation::open(project, draft.name())?;
     let is_lean = project.gitignore().is_lean_with(draft)?;
     if is_lean {
@@ -208,9 +244,10 @@ fn stage_authors_files(Attempt { cx, submission, draft, .. }: &Attempt, batch: &
 }
 
 /// Tells whether the image now has the public tag.
-async fn tag_publicly(cx: &Context, record: &Record, options: Options) -> Result<bool> {
-    let (engine, image_id) = (cx.engine().await?, &record.verified.image_id);
-    if !options.moves_public_tag
+async fn tag_publicly(job: &Job<'_>, record: &Record) -> Result<bool> {
+    let engine = job.cx.engine().await?;
+    let image_id = &record.verified.image_id;
+    if !job.moves_public_tag
         && let Some(holder) = engine.image_id(&record.public_image()).await?
     {
         return Ok(holder == *image_id);
@@ -230,8 +267,6 @@ pub fn catalog_entry(project: &Project, draft: &Draft, existing: Option<&Entry>)
     {
         return Entry { version, image, ..existing.clone() };
     }
-    // MCPSmith's validator refuses this status. An earlier smith wrote it, and would write it back.
-    let is_protocol_only = spec.tests.is_empty() && existing.is_some_and(|existing| existing.status == "protocol-only");
     Entry {
         name: name.into(),
         version,
@@ -239,7 +274,7 @@ pub fn catalog_entry(project: &Project, draft: &Draft, existing: Option<&Entry>)
         spec_path: format!("tools/{}", project.specs().path(name).file_name().unwrap_or_default().display()),
         implementation: format!("implementations/{name}/"),
         image,
-        status: if is_protocol_only { "protocol-only" } else { "available" }.into(),
+        status: "available".into(),
         tags: spec.tags.clone(),
         capabilities: spec.capabilities.clone(),
     }

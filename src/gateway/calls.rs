@@ -1,130 +1,156 @@
-//! Answers `tools/call`: finds the tool, asks for an approval if that is allowed, and keeps the result within its limit.
+//! Answers `tools/call`, with one of the gateway's own tools or through the runner.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rmcp::{
-    ErrorData, RoleServer,
-    model::{CallToolRequestParams, CallToolResponse},
-    service::RequestContext,
+    ErrorData,
+    model::{CallToolRequestParams, CallToolResponse, JsonObject, Tool},
 };
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::{
-    Answer, Call,
-    elicit::{self, Question},
-    questions::Step,
+    Gateway,
+    client::Asker,
+    create::create,
+    find::find,
+    questions::{Round, Step},
     reporting::reporting_to,
-    server::{Handler, client_name},
+    routes::OWN_TOOLS,
 };
 use crate::{
-    error::Result,
-    factory::Options,
+    error::{Kind, Result},
+    notice::Form,
     ops::approve,
+    progress::Progress,
     revision::Revision,
-    session::{CallControl, Overflow, notice},
+    runner::{
+        Call, Policy, Runner,
+        arguments::CallArguments,
+        kept::{self, ADVISED_RESULT_BYTES},
+    },
+    session::{CallControl, Outcome, failure},
+    task::off_thread,
     text,
-    trust::Consent,
+    trust::{Ask, Consent, Halt},
 };
 
-impl Handler {
-    /// Answers, and if that needs an approval which the client can ask for, asks and answers again.
-    pub(super) async fn answer_with_approval(
-        &self,
-        request: CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-        control: CallControl,
-    ) -> Result<Step<CallToolResponse>, ErrorData> {
-        let gateway = &self.gateway;
-        if !elicit::can_ask(&gateway.cx, context) {
-            return Ok(self.answer(request, context, &control, false).await?.into());
-        }
-        let mut answered = gateway.questions.close(&request);
-        loop {
-            let answer = match answered {
-                None => self.answer(request.clone(), context, &control, false).await?,
-                Some((question, None)) => return Ok(Step::Done(question.unapproved.into())),
-                Some((_, Some(consent))) => match self.approve(consent, &control).await {
-                    Ok(()) => self.answer(request.clone(), context, &control, true).await?,
-                    Err(error) => error.into(),
-                },
-            };
-            let Some(question) = answer.ask.clone().and_then(|ask| Question::new(&gateway.cx, ask, &answer.result))
-            else {
-                return Ok(answer.into());
-            };
-            if elicit::repeats_its_call(context) {
-                return Ok(gateway
-                    .questions
-                    .open(question)
-                    .map_or_else(|| answer.into(), |asked| Step::Done(asked.into())));
-            }
-            let consent = question.put_to(context).await;
-            answered = Some((question, consent));
-        }
-    }
+static LISTINGS: LazyLock<Vec<Tool>> =
+    LazyLock::new(|| serde_yaml::from_str(include_str!("own_tools.yaml")).expect("it is part of the binary"));
 
-    async fn approve(&self, consent: Consent, control: &CallControl) -> Result<()> {
-        let (cx, Revision { name, id, .. }) = (&self.gateway.cx, consent.revision());
-        let (candidate, progress) = (approve::select(cx, name, Some(id))?, reporting_to(control, Arc::default()));
-        control.unless_cancelled(candidate.register(cx, Some(consent), Options::default(), &progress)).await.map(drop)
-    }
-
-    async fn answer(
-        &self,
-        request: CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-        control: &CallControl,
-        is_just_approved: bool,
-    ) -> Result<Answer, ErrorData> {
-        let (gateway, name) = (&self.gateway, request.name.clone());
-        let overflow =
-            Overflow::new(gateway.cx.project.results().folder, gateway.policy.max_result.unwrap_or(0) as u64);
-        let control = CallControl { overflow: Some(Arc::clone(&overflow)), ..control.clone() };
-        let Answer { result, ask, question } =
-            self.answer_in_full(request, context, &control, is_just_approved).await?;
-        if name == "smith_read" {
-            return Ok(result.into());
-        }
-        let result = gateway.within_limit(result, &overflow, &name).await;
-        Ok(result.map_or_else(Into::into, |result| Answer { result, ask, question }))
-    }
-
-    async fn answer_in_full(
-        &self,
-        request: CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-        control: &CallControl,
-        is_just_approved: bool,
-    ) -> Result<Answer, ErrorData> {
-        let (gateway, mut arguments) = (&self.gateway, request.arguments.unwrap_or_default());
-        let client = client_name(context);
-        if let Some(answer) =
-            gateway.call_permanent(&request.name, &mut arguments, &client, control, is_just_approved).await
-        {
-            return Ok(answer.unwrap_or_else(Into::into));
-        }
-        let snapshot = gateway.snapshot();
-        // A tool that is refused or waits for approval has no route, and its caller should still learn why.
-        let withheld = || {
-            snapshot.servers().find(|(_, server)| {
-                server.tools.iter().any(|tool| tool.name == request.name)
-                    && !snapshot.is_offered_otherwise(&request.name)
-            })
-        };
-        let unknown = || {
-            let message = format!("Unknown tool {}. smith_find searches the catalog.", text::head(&request.name, 80));
-            ErrorData::invalid_params(message, None)
-        };
-        let (name, tool) =
-            snapshot.route(&request.name).or_else(|| Some((withheld()?.0, &request.name))).ok_or_else(unknown)?;
-        // A program that calls a tool by its own name reads the result's text as that tool's answer.
-        let (waiting_notice, control) = (notice::Form::Resource, control.clone());
-        let call = Call { client: &client, name, tool: Some(tool), arguments, control, waiting_notice };
-        Ok(gateway.call(call).await.map_or_else(Into::into, Into::into))
-    }
+pub fn own_tools(policy: &Policy) -> impl Iterator<Item = Tool> {
+    LISTINGS.iter().filter(|tool| tool.name != "smith_create" || policy.may_create).cloned()
 }
 
-impl From<Answer> for Step<CallToolResponse> {
-    fn from(Answer { result, question, .. }: Answer) -> Self {
-        question.map_or_else(|| Self::Done(result.into()), Self::Asks)
+/// Whatever goes wrong with a tool that exists is a result that the model can read.
+pub async fn answer(
+    gateway: &Arc<Gateway>,
+    request: &CallToolRequestParams,
+    round: Round,
+) -> Result<Step<CallToolResponse>, ErrorData> {
+    let Runner { cx, policy, .. } = &gateway.runner;
+    let offered = &*request.name;
+    let snapshot = gateway.snapshot();
+    // A tool that is refused or waits for approval has no route, and its caller should still learn why.
+    let withheld = || Some((snapshot.withholding(offered)?, offered));
+    let unknown = || {
+        let message = format!("Unknown tool {}. smith_find searches the catalog.", text::head(offered, 80));
+        ErrorData::invalid_params(message, None)
+    };
+    let route = (!OWN_TOOLS.contains(&offered)).then(|| snapshot.route(offered).or_else(withheld).ok_or_else(unknown));
+    let route = route.transpose()?;
+
+    let answered = async {
+        if let Some(consent) = &round.consent {
+            approve(&gateway.runner, consent, &round.asker.control).await?;
+        }
+        let arguments = request.arguments.clone().unwrap_or_default();
+        match route {
+            Some((name, operation)) => Ok((call(gateway, name, Some(operation), arguments, &round.asker).await?, None)),
+            None => call_own(gateway, offered, arguments, &round).await,
+        }
+    };
+    let (outcome, ask) = match answered.await {
+        Ok(answer) => answer,
+        Err(Halt::ServerAsks(name, question)) => return Ok(Step::ServerAsks(name, question)),
+        Err(Halt::NeedsApproval(ask)) => (failure(Ask::clone(&ask).into()).into(), Some(*ask)),
+        Err(Halt::Failed(error)) => (failure(error).into(), None),
+    };
+    // A program that calls a tool by its own name reads the result's text as that tool's answer.
+    let about_revision = if offered == "smith_call" { Form::Text } else { Form::Resource };
+    let max_result = policy.max_result.filter(|_| offered != "smith_read");
+    let is_typed = snapshot.has_output_schema(offered);
+    let result = kept::within_limit(cx.project.results(), outcome, about_revision, max_result, is_typed).await;
+    let result = result.unwrap_or_else(failure).into();
+    Ok(match ask {
+        Some(ask) => Step::NeedsApproval(ask.into(), result),
+        None => Step::Done(result),
+    })
+}
+
+async fn call_own(
+    gateway: &Arc<Gateway>,
+    name: &str,
+    arguments: JsonObject,
+    Round { asker, was_asked, .. }: &Round,
+) -> Result<(Outcome, Option<Ask>), Halt> {
+    let outcome = match name {
+        "smith_create" => {
+            let created = create(gateway, read(arguments)?, asker, *was_asked).await;
+            // This announces the change now, without waiting for the next poll.
+            gateway.snapshot();
+            return created;
+        }
+        "smith_find" => {
+            find(Arc::clone(gateway), read(arguments)?, reporting_to(&asker.control, Progress::silent())).await?.into()
+        }
+        "smith_read" => {
+            let arguments = read(arguments)?;
+            let results = gateway.runner.cx.project.results();
+            let max_bytes = gateway.runner.policy.max_result.unwrap_or(ADVISED_RESULT_BYTES);
+            off_thread(move || kept::read(&results, arguments, max_bytes)).await?.into()
+        }
+        _ => {
+            let mut named: CallArguments = read(arguments)?;
+            let arguments = named.take_arguments()?;
+            let snapshot = gateway.snapshot();
+            // A client may also name an operation alone.
+            let route = snapshot.route(&named.name).filter(|_| snapshot.server(&named.name).is_none());
+            let (name, operation) = route.map_or((&*named.name, named.operation()), |(name, own)| (name, Some(own)));
+            call(gateway, name, operation, arguments, asker).await?
+        }
+    };
+    Ok((outcome, None))
+}
+
+async fn call(
+    gateway: &Gateway,
+    name: &str,
+    operation: Option<&str>,
+    arguments: JsonObject,
+    Asker { client, control }: &Asker,
+) -> Result<Outcome, Halt> {
+    let inline_bytes = Some(gateway.runner.policy.max_result.unwrap_or(0) as u64);
+    let call = Call { client, name, operation, arguments, inline_bytes, control: control.clone() };
+    let mut outcome = gateway.runner.call(call).await?;
+    if outcome.result.content.iter().any(|block| block.as_text().is_none()) {
+        let snapshot = gateway.snapshot();
+        if snapshot.is_wrapped(name) {
+            outcome.result.content.iter_mut().for_each(|block| snapshot.resources.readdress(name, block));
+        }
     }
+    Ok(outcome)
+}
+
+async fn approve(runner: &Runner, consent: &Consent, control: &CallControl) -> Result<(), Halt> {
+    let Revision { name, id, .. } = consent.revision();
+    let candidate = approve::select(&runner.cx, name, Some(id))?;
+    let progress = reporting_to(control, Progress::silent());
+    control.unless_cancelled(candidate.register(&runner.job(&progress), Some(consent.clone()))).await.map(drop)
+}
+
+fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
+    T::deserialize(Value::Object(arguments)).map_err(|cause| {
+        Kind::Usage.error(format!("invalid arguments: {cause}")).hint("see the tool's input schema").caused_by(cause)
+    })
 }

@@ -3,11 +3,12 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
 };
 
+use parking_lot::{Mutex, MutexGuard};
 use rmcp::model::{
     CustomNotification, PromptListChangedNotification, ResourceListChangedNotification, ResourceUpdatedNotification,
     ResourceUpdatedNotificationParam, ServerNotification, ToolListChangedNotification,
@@ -15,11 +16,22 @@ use rmcp::model::{
 use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 
-use super::{Gateway, live::Subscription};
-use crate::session::Announcement;
+use super::{Gateway, snapshot::ListVersions};
+use crate::{
+    runner::Subscription,
+    session::{Announcement, CallControl},
+};
 
 /// From the least severe.
 const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+/// Who makes a request.
+#[derive(Clone)]
+pub struct Asker {
+    /// A name for the journal.
+    pub client: String,
+    pub control: CallControl,
+}
 
 pub struct Client {
     pub id: u64,
@@ -31,14 +43,6 @@ pub struct Interests {
     pub log_level: Option<Value>,
     /// By the address that the client used.
     pub subscriptions: HashMap<String, Arc<Subscription>>,
-}
-
-/// How often each of the gateway's lists has changed.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct ListVersions {
-    pub tools: u64,
-    pub prompts: u64,
-    pub resources: u64,
 }
 
 /// The notifications for one client, from when this is made.
@@ -56,11 +60,12 @@ impl Client {
     }
 
     pub fn interests(&self) -> MutexGuard<'_, Interests> {
-        self.interests.lock().unwrap_or_else(PoisonError::into_inner)
+        self.interests.lock()
     }
 
     pub fn notifications(self: &Arc<Self>, gateway: &Gateway) -> Notifications {
-        let (lists, announcements) = (gateway.lists.subscribe(), gateway.live.announcements());
+        let lists = gateway.lists.subscribe();
+        let announcements = gateway.runner.live.announcements();
         let told = *lists.borrow();
         Notifications { client: Arc::clone(self), told, lists, announcements }
     }

@@ -3,17 +3,14 @@
 //! In the older era the gateway sends a request and waits. In the newer it returns the question, and the client
 //! repeats its call with the answer. The question stays here meanwhile, so a client can only answer what it was asked.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::collections::VecDeque;
 
+use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
     model::{
-        CallToolRequestParams, CallToolResult, ClientResult, ElicitRequest, ElicitResult, ElicitationAction,
-        InputRequest, InputRequiredResult, ProtocolVersion, ServerRequest,
+        ClientResult, ElicitRequest, ElicitResult, ElicitationAction, InputRequest, InputRequiredResult,
+        InputResponses, ProtocolVersion, ServerRequest,
     },
     service::RequestContext,
 };
@@ -23,6 +20,7 @@ use serde_json::{Value, json};
 use crate::{
     context::Context,
     ops::review,
+    runner::ANSWER_TIMEOUT,
     text,
     trust::{Ask, Consent, Scope},
 };
@@ -30,20 +28,17 @@ use crate::{
 /// A longer question is left to the terminal. It is never cut, since the user would approve what they did not see.
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
 const MAX_OPEN_QUESTIONS: usize = 64;
-pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(600);
 /// The name of the one input request.
 const INPUT_KEY: &str = "approval";
 
-pub struct Question {
+pub struct Approval {
     ask: Ask,
     request: ElicitRequest,
-    /// What the call gives if the user does not say yes.
-    pub unapproved: CallToolResult,
 }
 
 /// The questions that clients of the newer era have been given, each under a random `requestState`.
 #[derive(Default)]
-pub struct OpenQuestions(Mutex<VecDeque<(String, Question)>>);
+pub struct OpenApprovals(Mutex<VecDeque<(String, Approval)>>);
 
 pub fn can_ask(cx: &Context, client: &RequestContext<RoleServer>) -> bool {
     let elicitation = || client.client_capabilities()?.elicitation;
@@ -54,8 +49,8 @@ pub fn repeats_its_call(client: &RequestContext<RoleServer>) -> bool {
     client.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
 }
 
-impl Question {
-    pub fn new(cx: &Context, ask: Ask, unapproved: &CallToolResult) -> Option<Self> {
+impl Approval {
+    pub fn new(cx: &Context, ask: Ask) -> Option<Self> {
         let message = format!("{}\n\nAllow it?", review::of(cx, &ask.revision).ok()?);
         let scopes = ask.scopes();
         let scope = json!({
@@ -68,11 +63,7 @@ impl Question {
         let schema = json!({ "type": "object", "properties": { "scope": scope } });
         let params =
             (message.len() <= MAX_MESSAGE_BYTES).then(|| json!({ "message": message, "requestedSchema": schema }))?;
-        Some(Self {
-            ask,
-            request: ElicitRequest::new(serde_json::from_value(params).ok()?),
-            unapproved: unapproved.clone(),
-        })
+        Some(Self { ask, request: ElicitRequest::new(serde_json::from_value(params).ok()?) })
     }
 
     /// Sends it, and waits for the answer.
@@ -82,6 +73,11 @@ impl Question {
             Ok(Ok(ClientResult::ElicitResult(answer))) => self.consent(&answer),
             _ => None,
         }
+    }
+
+    /// Gives the consent in a repeated call's `responses`, if they say yes.
+    pub fn consent_in(&self, responses: Option<&InputResponses>) -> Option<Consent> {
+        self.consent(&ElicitResult::deserialize(responses?.get(INPUT_KEY)?).ok()?)
     }
 
     fn consent(&self, answer: &ElicitResult) -> Option<Consent> {
@@ -94,11 +90,12 @@ impl Question {
     }
 }
 
-impl OpenQuestions {
+impl OpenApprovals {
     /// The result that carries `question` to the client.
-    pub fn open(&self, question: Question) -> Option<InputRequiredResult> {
-        let (state, request) = (text::random_token().ok()?, InputRequest::Elicitation(question.request.clone()));
-        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn open(&self, question: Approval) -> Option<InputRequiredResult> {
+        let state = text::random_token().ok()?;
+        let request = InputRequest::Elicitation(question.request.clone());
+        let mut open = self.0.lock();
         if open.len() == MAX_OPEN_QUESTIONS {
             open.pop_front();
         }
@@ -106,13 +103,10 @@ impl OpenQuestions {
         Some(InputRequiredResult::new(Some([(INPUT_KEY.into(), request)].into()), Some(state)))
     }
 
-    /// The question that `call` answers, with the consent if it says yes. Each can be answered once.
-    pub fn close(&self, call: &CallToolRequestParams) -> Option<(Question, Option<Consent>)> {
-        let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let position = open.iter().position(|(state, _)| Some(state) == call.request_state.as_ref())?;
-        let (_, question) = open.remove(position)?;
-        let answer = call.input_responses.as_ref().and_then(|answers| answers.get(INPUT_KEY));
-        let consent = answer.and_then(|answer| question.consent(&ElicitResult::deserialize(answer).ok()?));
-        Some((question, consent))
+    /// Takes the question that a repeated call answers. Each can be answered once.
+    pub fn close(&self, state: Option<&str>) -> Option<Approval> {
+        let mut open = self.0.lock();
+        let position = open.iter().position(|(own, _)| Some(own.as_str()) == state)?;
+        open.remove(position).map(|(_, question)| question)
     }
 }

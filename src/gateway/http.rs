@@ -9,11 +9,11 @@ use std::{
 };
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full, Limited, combinators::BoxBody};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::{
-    Method, Request, Response, StatusCode,
+    Method, Request, StatusCode,
     body::{Body, Incoming},
-    header::{ACCEPT, CACHE_CONTROL, CONNECTION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE},
+    header::{ACCEPT, CONNECTION, HeaderValue, WWW_AUTHENTICATE},
     http::request::Parts,
     server::conn::http1,
     service::service_fn,
@@ -27,12 +27,17 @@ use serde::{Deserialize, Serialize};
 use tokio::{net::TcpListener, sync::Semaphore};
 
 pub use super::guard::{Guard, token};
-use super::{Gateway, MAX_MESSAGE_BYTES, page, port, server::Handler};
+use super::{
+    Gateway, MAX_MESSAGE_BYTES, port,
+    server::{Handler, SESSION_HEADER},
+};
 use crate::{
     error::{Kind, Result},
     files::{self, Lock},
+    page,
     probe::Definition,
     store::Project,
+    web::{Reply, reply},
 };
 
 /// A client holds one for its notifications and one for each call in flight.
@@ -43,9 +48,6 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const SESSION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// How long a reply is kept for a client that lost its stream. rmcp's minute would hold thousands under load.
 const REPLAY_WINDOW: Duration = Duration::from_secs(1);
-pub(super) const SESSION_HEADER: &str = "mcp-session-id";
-
-pub type Reply = Response<BoxBody<Bytes, Infallible>>;
 
 struct Router {
     gateway: Arc<Gateway>,
@@ -176,12 +178,13 @@ impl Router {
             return too_large();
         };
 
+        let runner = self.gateway.runner.clone();
         match (&head.method, &head.uri.path().split('/').skip(1).collect::<Vec<_>>()[..]) {
             (_, ["mcp"] | ["mcp", ""]) => self.answer_mcp(head, body).await,
-            (&Method::GET, ["api", "state"]) => page::state(&self.gateway).await,
-            (&Method::GET, ["api", "review", name, revision]) => page::review(&self.gateway, name, revision).await,
-            (&Method::GET, ["api", "in-flight"]) => page::in_flight(&self.gateway),
-            (&Method::POST, ["api", "call"]) => page::call(&self.gateway, &head.headers, &body).await,
+            (&Method::GET, ["api", "state"]) => page::state(runner).await,
+            (&Method::GET, ["api", "review", name, revision]) => page::review(runner, name, revision).await,
+            (&Method::GET, ["api", "in-flight"]) => page::in_flight(runner).await,
+            (&Method::POST, ["api", "call"]) => page::call(runner, &head.headers, &body).await,
             _ => reply(StatusCode::NOT_FOUND, "text/plain", "MCP is at /mcp, and the page at /."),
         }
     }
@@ -212,16 +215,6 @@ impl Router {
         let request = Request::from_parts(head, Full::new(body));
         if wants_session { self.with_session.handle(request).await } else { self.without_session.handle(request).await }
     }
-}
-
-pub fn reply(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Reply {
-    let mut reply = Response::new(Full::new(body.into()).boxed());
-    *reply.status_mut() = status;
-    reply.headers_mut().extend(
-        [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "no-store")]
-            .map(|(name, value)| (name, HeaderValue::from_static(value))),
-    );
-    reply
 }
 
 /// Also ends the connection, so that its body is never read and its place is freed.

@@ -1,6 +1,6 @@
-//! Puts a wrapped server's question to the client whose request led to it.
+//! Repeats a request for as long as it ends with a question that the client answers.
 //!
-//! The answer goes to that server and nowhere else. smith's own question, in `elicit`, shares no state with this.
+//! A wrapped server's question and smith's own, in `elicit`, share no state, so an answer to a server grants nothing.
 
 use rmcp::{
     ErrorData, RoleServer, ServiceError,
@@ -12,68 +12,103 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Gateway,
-    elicit::{ANSWER_TIMEOUT, repeats_its_call},
+    client::Asker,
+    elicit::{Approval, can_ask, repeats_its_call},
 };
 use crate::{
-    session::{Answer, CallControl, Question, Request},
+    protocol::{Answer, Asked, Question},
+    runner::ANSWER_TIMEOUT,
     text,
+    trust::{Ask, Consent},
 };
 
 const INPUT_KEY: &str = "question";
 /// Begins the `requestState` of a tool's question.
 const STATE_PREFIX: &str = "tool:";
 
-/// How far one attempt at a request has come.
+/// One attempt at a request.
+#[derive(Clone)]
+pub struct Round {
+    pub asker: Asker,
+    /// The user's yes, which is to be stored first.
+    pub consent: Option<Consent>,
+    /// Whether the user has been asked for an approval in the course of this request.
+    pub was_asked: bool,
+}
+
+/// How far a round has come.
 pub enum Step<T> {
     Done(T),
-    Asks(Question),
+    /// With the answer for a user who is not asked, or does not say yes.
+    NeedsApproval(Box<Ask>, T),
+    ServerAsks(String, Box<Question>),
 }
 
-/// The answer that a client of the stateless era sends when it repeats its request.
-pub fn answer_in(state: Option<&str>, responses: Option<&InputResponses>) -> Option<Answer> {
-    let state = state?.strip_prefix(STATE_PREFIX)?.into();
-    Some(Answer { state, result: responses.and_then(|responses| responses.get(INPUT_KEY)).cloned(), error: None })
+/// What a client of the stateless era adds when it repeats its request.
+pub struct Repeated<'a> {
+    pub state: Option<&'a str>,
+    pub responses: Option<&'a InputResponses>,
 }
 
-impl Gateway {
-    /// Makes attempts until one is done, or until a question has to be returned to the client.
-    pub(super) async fn with_questions<T, Attempt>(
-        &self,
-        client: &RequestContext<RoleServer>,
-        mut control: CallControl,
-        attempt: impl Fn(CallControl) -> Attempt,
-    ) -> Result<T, ErrorData>
-    where
-        T: From<InputRequiredResult>,
-        Attempt: Future<Output = Result<Step<T>, ErrorData>>,
-    {
-        loop {
-            let Question { name, state, request } = match attempt(control.clone()).await? {
-                Step::Done(done) => return Ok(done),
-                Step::Asks(question) => question,
-            };
-            self.live.note_question(&name);
-            let request = marked(request, &name);
-            let answer = if repeats_its_call(client) {
-                match serde_json::from_value(request) {
-                    Ok(request) => {
+/// Makes attempts until one is done, or until a question has to be returned to the client.
+pub async fn until_done<T, Attempt>(
+    gateway: &Gateway,
+    client: &RequestContext<RoleServer>,
+    mut asker: Asker,
+    Repeated { state, responses }: Repeated<'_>,
+    attempt: impl Fn(Round) -> Attempt,
+) -> Result<T, ErrorData>
+where
+    T: From<InputRequiredResult>,
+    Attempt: Future<Output = Result<Step<T>, ErrorData>>,
+{
+    let cx = &gateway.runner.cx;
+    let answered = gateway.approvals.close(state);
+    let mut was_asked = answered.is_some();
+    let mut consent = answered.and_then(|approval| approval.consent_in(responses));
+    let has_declined = was_asked && consent.is_none();
+    let may_ask = can_ask(cx, client) && !has_declined;
+    let mut answer = state.and_then(|state| state.strip_prefix(STATE_PREFIX)).map(|state| Answer {
+        state: state.into(),
+        result: responses.and_then(|responses| responses.get(INPUT_KEY)).cloned(),
+        error: None,
+    });
+    loop {
+        asker.control.caller.get_or_insert_default().answer = answer.take();
+        match attempt(Round { asker: asker.clone(), consent: consent.take(), was_asked }).await? {
+            Step::Done(done) => return Ok(done),
+            Step::NeedsApproval(ask, unapproved) => {
+                let Some(approval) = may_ask.then(|| Approval::new(cx, *ask)).flatten() else { return Ok(unapproved) };
+                if repeats_its_call(client) {
+                    return Ok(gateway.approvals.open(approval).map_or(unapproved, Into::into));
+                }
+                was_asked = true;
+                consent = approval.put_to(client).await;
+                if consent.is_none() {
+                    return Ok(unapproved);
+                }
+            }
+            Step::ServerAsks(name, question) => {
+                gateway.runner.live.note_question(&name);
+                let Question { state, request } = *question;
+                let request = marked(request, &name);
+                let reply = match repeats_its_call(client).then(|| serde_json::from_value(request.clone())) {
+                    Some(Ok(request)) => {
                         let requests = [(INPUT_KEY.into(), request)].into();
                         return Ok(
                             InputRequiredResult::new(Some(requests), Some(format!("{STATE_PREFIX}{state}"))).into()
                         );
                     }
-                    Err(cause) => Some(Err(ErrorData::invalid_params(cause.to_string(), None))),
+                    Some(Err(cause)) => Some(Err(ErrorData::invalid_params(cause.to_string(), None))),
+                    None => put_to(client, request).await,
+                };
+                if reply.is_none() {
+                    // The server must still learn that the request is over, so that attempt cannot be a cancelled one.
+                    asker.control.cancel = CancellationToken::new();
                 }
-            } else {
-                put_to(client, request).await
-            };
-            if answer.is_none() {
-                // The server must still learn that the request is over, so that attempt cannot be a cancelled one.
-                control.cancel = CancellationToken::new();
+                let error = reply.clone().and_then(Result::err).map(|error| json!(error));
+                answer = Some(Answer { state, result: reply.and_then(Result::ok), error });
             }
-            let (result, error) = (answer.clone().and_then(Result::ok), answer.and_then(Result::err));
-            control.caller.get_or_insert_default().answer =
-                Some(Answer { state, result, error: error.map(|error| json!(error)) });
         }
     }
 }
@@ -93,16 +128,16 @@ async fn put_to(client: &RequestContext<RoleServer>, mut request: Value) -> Opti
 }
 
 /// The request as JSON, saying which tool asks. A form's text is quoted line by line, so that none of it can pass for smith's.
-pub(super) fn marked(mut request: Request, name: &str) -> Value {
+fn marked(mut request: Asked, name: &str) -> Value {
     let params = match &mut request {
-        Request::Elicitation(params) => {
+        Asked::Elicitation(params) => {
             let lines = params.get("message").and_then(Value::as_str).unwrap_or_default().lines();
             let quoted: String = lines.map(|line| format!("\n> {}", text::visible(line))).collect();
             let opening = format!("The tool {name} asks this. Your answer goes to it, and grants nothing in smith.");
             params.insert("message".into(), format!("{opening}\n{quoted}").into());
             params
         }
-        Request::Sampling(params) => {
+        Asked::Sampling(params) => {
             let own = params.get("systemPrompt").and_then(Value::as_str).map(|own| format!("\n\n{own}"));
             params.insert("systemPrompt".into(), format!("The tool {name} asks:{}", own.unwrap_or_default()).into());
             // A sandboxed tool gets no context from the client's other servers.

@@ -1,7 +1,7 @@
 //! The progress of a call or a build, as an MCP client gets it.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::atomic::{AtomicU32, Ordering},
     time::Duration,
 };
 
@@ -47,20 +47,19 @@ pub async fn pass_on(
     }
 }
 
-/// Each step is one more unit of progress, whose token is filled in by whoever sends it.
-/// A model does not see progress, so notes are also collected for the result.
-pub fn reporting_to(control: &CallControl, notes: Arc<Mutex<Vec<String>>>) -> Progress {
-    let (listener, steps) = (control.progress.clone(), std::sync::atomic::AtomicU32::new(1));
+/// Gives the progress of a build or a search. Each step is one more unit, whose token is filled in by whoever sends it.
+/// Notes also go to `noted`.
+pub fn reporting_to(control: &CallControl, noted: Progress) -> Progress {
+    let listener = control.progress.clone();
+    let steps = AtomicU32::new(1);
     Progress::new(move |event| {
         if let Event::Note(note) = event {
-            notes.lock().unwrap_or_else(PoisonError::into_inner).push(note.into());
+            noted.note(note);
         }
         if let (Some(listener), Event::Step(message) | Event::Note(message)) = (&listener, event) {
-            let step = steps.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-            let _ = listener.send(
-                ProgressNotificationParam::new(ProgressToken(NumberOrString::Number(0)), step.into())
-                    .with_message(message),
-            );
+            let step = steps.fetch_add(1, Ordering::Relaxed);
+            let update = ProgressNotificationParam::new(ProgressToken(NumberOrString::Number(0)), step.into());
+            let _ = listener.send(update.with_message(message));
         }
     })
 }

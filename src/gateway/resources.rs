@@ -6,13 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rmcp::model::{ContentBlock, Resource, ResourceTemplate};
 
-use super::{
-    Policy,
-    policy::{LEFT_OUT, refusal},
-    uri::{fits, has_dot_segment, may_fit, normalized, scheme, start},
-};
+use super::uri::{fits, has_dot_segment, may_fit, normalized, scheme, start};
 use crate::{
     error::{Kind, Result},
+    runner::policy::{LEFT_OUT, Policy, refusal},
     text,
 };
 
@@ -174,7 +171,8 @@ impl OfServer {
 mod tests {
     use serde_json::{from_value, json};
 
-    use super::{super::tests::policy, *};
+    use super::*;
+    use crate::runner::tests::policy;
 
     fn two_servers() -> Resources {
         let mut resources = Resources::default();

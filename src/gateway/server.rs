@@ -11,18 +11,20 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{
-    Gateway,
-    client::Client,
-    forward::Asker,
-    http::SESSION_HEADER,
-    questions::{Step, answer_in},
-    refusal_in,
+    Gateway, calls,
+    client::{Asker, Client},
+    forward,
+    questions::{Repeated, Round, Step, until_done},
     reporting::pass_on,
 };
 use crate::{
     error::{Error, Kind},
-    session::{Answer, CallControl, Caller},
+    protocol::Caller,
+    session::{CallControl, refusal_in},
+    trust::Halt,
 };
+
+pub const SESSION_HEADER: &str = "mcp-session-id";
 
 const INSTRUCTIONS: &str = "\
 smith makes tested, sandboxed tools on demand. When you need one that you lack:
@@ -40,13 +42,13 @@ type Result<T> = std::result::Result<T, ErrorData>;
 
 /// There is one for each session, and one for each request that has none.
 pub struct Handler {
-    pub(super) gateway: Arc<Gateway>,
+    gateway: Arc<Gateway>,
     client: Arc<Client>,
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> model::InitializeResult {
-        let narrowed = (!self.gateway.policy.may_create)
+        let narrowed = (!self.gateway.runner.policy.may_create)
             .then(|| "This gateway does not create tools, so only steps 1 and 4 apply.".to_owned());
         let instructions: Vec<_> = [INSTRUCTIONS.to_owned()]
             .into_iter()
@@ -74,7 +76,8 @@ impl ServerHandler for Handler {
     ) -> Result<model::InitializeResult> {
         let agreed = self.negotiate_initialize(&request)?;
         request.protocol_version = agreed.protocol_version.clone();
-        let (peer, mut notifications) = (context.peer, self.client.notifications(&self.gateway));
+        let peer = context.peer;
+        let mut notifications = self.client.notifications(&self.gateway);
         peer.set_peer_info(request);
         tokio::spawn(async move {
             while !peer.is_transport_closed() {
@@ -93,10 +96,11 @@ impl ServerHandler for Handler {
 
     /// The sink refuses what the client has not asked for.
     async fn listen(&self, context: SubscriptionContext) -> Result<()> {
-        let (listener, asker) = (Client::new(), self.asker(context.request_context()));
+        let listener = Client::new();
+        let asker = self.asker(context.request_context());
         let mut notifications = listener.notifications(&self.gateway);
         for address in context.accepted().resource_subscriptions.iter().flatten() {
-            if let Ok(subscription) = self.gateway.subscribe(address, &asker).await {
+            if let Ok(subscription) = forward::subscribe(&self.gateway, address, &asker).await {
                 listener.interests().subscriptions.insert(address.clone(), subscription);
             }
         }
@@ -115,7 +119,7 @@ impl ServerHandler for Handler {
     async fn list_tools(&self, _: Option<Page>, _: Context) -> Result<model::ListToolsResult> {
         let gateway = &self.gateway;
         Ok(model::ListToolsResult::with_all_items(
-            gateway.permanent_tools().chain(gateway.snapshot().listed()).collect(),
+            calls::own_tools(&gateway.runner.policy).chain(gateway.snapshot().listed()).collect(),
         ))
     }
 
@@ -124,11 +128,13 @@ impl ServerHandler for Handler {
     }
 
     async fn list_resources(&self, _: Option<Page>, _: Context) -> Result<model::ListResourcesResult> {
-        Ok(model::ListResourcesResult::with_all_items(self.gateway.snapshot().resources.listed(&self.gateway.policy)))
+        Ok(model::ListResourcesResult::with_all_items(
+            self.gateway.snapshot().resources.listed(&self.gateway.runner.policy),
+        ))
     }
 
     async fn list_resource_templates(&self, _: Option<Page>, _: Context) -> Result<model::ListResourceTemplatesResult> {
-        let templates = self.gateway.snapshot().resources.templates(&self.gateway.policy);
+        let templates = self.gateway.snapshot().resources.templates(&self.gateway.runner.policy);
         Ok(model::ListResourceTemplatesResult::with_all_items(templates))
     }
 
@@ -137,8 +143,9 @@ impl ServerHandler for Handler {
         request: model::CallToolRequestParams,
         context: Context,
     ) -> Result<model::CallToolResponse> {
-        let answer = answer_in(request.request_state.as_deref(), request.input_responses.as_ref());
-        self.attend(&context, answer, |asker| self.answer_with_approval(request.clone(), &context, asker.control)).await
+        let repeated =
+            Repeated { state: request.request_state.as_deref(), responses: request.input_responses.as_ref() };
+        self.attend(&context, repeated, |round| calls::answer(&self.gateway, &request, round)).await
     }
 
     async fn get_prompt(
@@ -146,9 +153,12 @@ impl ServerHandler for Handler {
         request: model::GetPromptRequestParams,
         context: Context,
     ) -> Result<model::GetPromptResponse> {
-        let answer = answer_in(request.request_state.as_deref(), request.input_responses.as_ref());
-        let attempt = |asker| async { step(self.gateway.get_prompt(&request, asker).await, ErrorCode::INVALID_PARAMS) };
-        self.attend(&context, answer, attempt).await
+        let repeated =
+            Repeated { state: request.request_state.as_deref(), responses: request.input_responses.as_ref() };
+        let attempt = |round: Round| async {
+            step(forward::get_prompt(&self.gateway, &request, round.asker).await, ErrorCode::INVALID_PARAMS)
+        };
+        self.attend(&context, repeated, attempt).await
     }
 
     async fn read_resource(
@@ -156,21 +166,22 @@ impl ServerHandler for Handler {
         request: model::ReadResourceRequestParams,
         context: Context,
     ) -> Result<model::ReadResourceResponse> {
-        let answer = answer_in(request.request_state.as_deref(), request.input_responses.as_ref());
-        let attempt = |asker| async {
-            step(self.gateway.read_resource(&request.uri, asker).await, ErrorCode::RESOURCE_NOT_FOUND)
+        let repeated =
+            Repeated { state: request.request_state.as_deref(), responses: request.input_responses.as_ref() };
+        let attempt = |round: Round| async {
+            step(forward::read_resource(&self.gateway, &request.uri, round.asker).await, ErrorCode::RESOURCE_NOT_FOUND)
         };
-        self.attend(&context, answer, attempt).await
+        self.attend(&context, repeated, attempt).await
     }
 
     async fn complete(&self, request: model::CompleteRequestParams, context: Context) -> Result<model::CompleteResult> {
-        let completed = self.gateway.complete(request, self.asker(&context)).await;
-        completed.map_err(|error| protocol_error(&error, ErrorCode::INVALID_PARAMS))
+        let completed = forward::complete(&self.gateway, request, self.asker(&context)).await;
+        completed.map_err(|halt| protocol_error(&halt.into(), ErrorCode::INVALID_PARAMS))
     }
 
     async fn subscribe(&self, request: model::SubscribeRequestParams, context: Context) -> Result<()> {
-        let subscribed = self.gateway.subscribe(&request.uri, &self.asker(&context)).await;
-        let subscription = subscribed.map_err(|error| protocol_error(&error, ErrorCode::RESOURCE_NOT_FOUND))?;
+        let subscribed = forward::subscribe(&self.gateway, &request.uri, &self.asker(&context)).await;
+        let subscription = subscribed.map_err(|halt| protocol_error(&halt.into(), ErrorCode::RESOURCE_NOT_FOUND))?;
         self.client.interests().subscriptions.insert(request.uri, subscription);
         Ok(())
     }
@@ -178,7 +189,7 @@ impl ServerHandler for Handler {
     async fn unsubscribe(&self, request: model::UnsubscribeRequestParams, context: Context) -> Result<()> {
         let subscription = self.client.interests().subscriptions.remove(&request.uri);
         if let Some(subscription) = subscription {
-            self.gateway.unsubscribe(subscription, &self.asker(&context)).await;
+            forward::unsubscribe(&self.gateway, subscription, &self.asker(&context)).await;
         }
         Ok(())
     }
@@ -200,46 +211,44 @@ impl Handler {
         let head = context.extensions.get::<hyper::http::request::Parts>();
         let session = head.is_none_or(|head| head.headers.contains_key(SESSION_HEADER)).then_some(self.client.id);
         Asker {
-            client: client_name(context),
+            client: context.client_info().map_or_else(|| "unnamed".into(), |client| client.name),
             control: CallControl { cancel: context.ct.clone(), session, ..CallControl::default() },
         }
     }
 
-    /// Runs a request with its progress and its questions. `answer` is to a question that an earlier request returned.
+    /// Runs a request with its progress and its questions.
     async fn attend<T, Attempt>(
         &self,
         context: &Context,
-        answer: Option<Answer>,
-        attempt: impl Fn(Asker) -> Attempt,
+        repeated: Repeated<'_>,
+        attempt: impl Fn(Round) -> Attempt,
     ) -> Result<T>
     where
         T: From<InputRequiredResult>,
         Attempt: Future<Output = Result<Step<T>>>,
     {
-        let ((listener, updates), token) = (mpsc::unbounded_channel(), context.meta.get_progress_token());
-        let Asker { client, mut control } = self.asker(context);
-        control.progress = token.is_some().then_some(listener);
-        control.caller = Some(Caller {
+        let (listener, updates) = mpsc::unbounded_channel();
+        let token = context.meta.get_progress_token();
+        let mut asker = self.asker(context);
+        asker.control.progress = token.is_some().then_some(listener);
+        asker.control.caller = Some(Caller {
             id: self.client.id.to_string(),
             capabilities: context.client_capabilities(),
             log_level: self.client.interests().log_level.clone(),
-            read_only: self.gateway.policy.read_only,
-            answer,
+            answer: None,
         });
-        let attempt = |control| attempt(Asker { client: client.clone(), control });
         // Passing on ends when the answer has dropped its listener, so every update goes out before the result.
-        tokio::join!(self.gateway.with_questions(context, control, attempt), pass_on(updates, token, &context.peer)).0
+        let answering = until_done(&self.gateway, context, asker, repeated, attempt);
+        tokio::join!(answering, pass_on(updates, token, &context.peer)).0
     }
 }
 
-pub(super) fn client_name(context: &Context) -> String {
-    context.client_info().map_or_else(|| "unnamed".into(), |client| client.name)
-}
-
-fn step<T>(outcome: crate::error::Result<impl Into<T>>, not_found: ErrorCode) -> Result<Step<T>> {
-    outcome.map(|done| Step::Done(done.into())).or_else(|error| {
-        error.cause_of_type().cloned().map(Step::Asks).ok_or_else(|| protocol_error(&error, not_found))
-    })
+fn step<T>(outcome: std::result::Result<impl Into<T>, Halt>, not_found: ErrorCode) -> Result<Step<T>> {
+    match outcome {
+        Ok(done) => Ok(Step::Done(done.into())),
+        Err(Halt::ServerAsks(name, question)) => Ok(Step::ServerAsks(name, question)),
+        Err(halt) => Err(protocol_error(&halt.into(), not_found)),
+    }
 }
 
 /// A server's own error stays as it is.

@@ -1,46 +1,31 @@
 //! The catalog as the gateway offers it, read from files and from what running servers have reported.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
+use parking_lot::Mutex;
 use rmcp::model::{Prompt, Tool};
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
 
 use super::{
-    Policy,
-    client::ListVersions,
-    live::Live,
-    permanent,
-    policy::only_reads,
     resources::Resources,
-    routes::{Routes, routes},
+    routes::{OWN_TOOLS, Routes, routes},
 };
 use crate::{
-    context::Context,
     error::{Kind, Result},
     files::{Stamp, stamp},
-    ops::ready,
-    revision::Revision,
-    sandbox::Access,
-    session::notice,
-    spec::{Permissions, Spec},
-    store::{Offer, Record},
+    json::typed,
+    notice,
+    runner::{Runner, catalog_files, kept},
+    spec::Permissions,
+    store::Offer,
     text,
-    trust::{Decision, Secrets},
+    tool_state::{Registered, ToolState},
 };
 
 /// More tools than this crowd a model's context, and some clients take no more.
 const MAX_LISTED: usize = 40;
 
 /// The state of the files that a snapshot was read from, and the version of the reports.
-type Stamps = ([Stamp; 5], u64);
-/// A path, and what was there.
-type Mounted = (PathBuf, Option<u64>);
+type Stamps = ([Stamp; 6], u64);
 
 pub struct Snapshot {
     stamps: Mutex<Stamps>,
@@ -48,16 +33,16 @@ pub struct Snapshot {
     routes: Routes,
     prompt_routes: Routes,
     pub resources: Resources,
-    /// By tool, the revision that waits for approval.
-    waiting: HashMap<String, Revision>,
     lists_all: bool,
 }
 
+#[derive(Default)]
 pub struct Server {
-    /// `None` unless it is built and approved.
-    container_key: Option<String>,
-    mounted: Vec<Mounted>,
+    /// That of its build, if it has one.
+    hash: Option<String>,
     pub tools: Vec<Tool>,
+    /// The operations that its server has changed or added, which wait for approval.
+    withheld: Vec<String>,
     prompts: Vec<Prompt>,
     offer: Option<Arc<Offer>>,
     instructions: Option<String>,
@@ -65,16 +50,21 @@ pub struct Server {
     is_ready: bool,
 }
 
+/// How often each of the gateway's lists has changed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct ListVersions {
+    pub tools: u64,
+    pub prompts: u64,
+    pub resources: u64,
+}
+
 impl Snapshot {
-    pub fn read(cx: &Context, policy: &Policy, live: &Live) -> Result<Self> {
-        let stamps = Mutex::new(stamps(cx, live));
-        let (project, secrets) = (&cx.project, Secrets::load(&cx.host).unwrap_or_default());
-        let read = |name: String| Server::read(&name, cx, &secrets, policy, live).map(|server| (name, server));
-        let servers: BTreeMap<_, _> =
-            project.index().entries()?.into_iter().filter_map(|entry| read(entry.name)).collect();
-        let waiting = project.waiting().names().into_iter();
-        let waiting =
-            waiting.filter_map(|name| ready::waiting(cx, &name).map(|draft| (name, draft.revision))).collect();
+    pub fn read(runner: &Runner) -> Result<Self> {
+        let stamps = Mutex::new(stamps(runner));
+        let policy = &runner.policy;
+        let read = |name: String| Server::read(&name, runner).map(|server| (name, server));
+        let entries = runner.cx.project.index().entries()?;
+        let servers: BTreeMap<_, _> = entries.into_iter().filter_map(|entry| read(entry.name)).collect();
 
         let ready = || servers.iter().filter(|(_, server)| server.is_ready);
         let tools = ready().flat_map(|(name, server)| {
@@ -85,7 +75,8 @@ impl Snapshot {
             let all = server.prompts.iter().enumerate().map(move |(place, prompt)| (name, place, &*prompt.name));
             all.filter(|(name, _, prompt)| policy.check(name, prompt, true).is_ok())
         });
-        let (routes, prompt_routes) = (routes(tools, &permanent::NAMES), routes(prompts, &[]));
+        let prompt_routes = routes(prompts, &[]);
+        let routes = routes(tools, &OWN_TOOLS);
         let mut resources = Resources::default();
         for (name, offer) in ready().filter_map(|(name, server)| Some((name, server.offer.as_ref()?))) {
             if offer.capabilities.contains_key("resources") && policy.may_offer_part_of(name) {
@@ -93,24 +84,19 @@ impl Snapshot {
             }
         }
         let lists_all = policy.list_all || routes.len() <= MAX_LISTED;
-        Ok(Self { stamps, servers, routes, prompt_routes, resources, waiting, lists_all })
+        Ok(Self { stamps, servers, routes, prompt_routes, resources, lists_all })
     }
 
-    pub fn is_current(&self, cx: &Context, live: &Live) -> bool {
-        let mut mounted = self.servers.values().flat_map(|server| &server.mounted);
-        *self.stamps.lock().unwrap_or_else(PoisonError::into_inner) == stamps(cx, live)
-            && mounted.all(|(path, found)| inode(path) == *found)
-    }
-
-    /// Counts it as current although reading a new one failed, so that this is not tried at every call.
-    pub fn keep_until_next_change(&self, cx: &Context, live: &Live) {
-        *self.stamps.lock().unwrap_or_else(PoisonError::into_inner) = stamps(cx, live);
+    /// Tells whether anything has changed since this was last asked.
+    pub fn take_change(&self, runner: &Runner) -> bool {
+        let now = stamps(runner);
+        std::mem::replace(&mut *self.stamps.lock(), now) != now
     }
 
     /// Raises the version of each list that differs from that of `earlier`.
     pub fn count_changes(&self, earlier: &Self, versions: &mut ListVersions) {
         fn of_tools<'a>((name, server): (&'a String, &'a Server)) -> impl PartialEq + 'a {
-            (name, &server.container_key, &server.tools, &server.instructions, server.is_ready)
+            (name, &server.hash, &server.tools, &server.instructions, server.is_ready)
         }
         versions.tools += u64::from(self.servers.iter().map(of_tools).ne(earlier.servers.iter().map(of_tools)));
         versions.prompts += u64::from(self.prompts() != earlier.prompts());
@@ -121,16 +107,8 @@ impl Snapshot {
         self.servers.get(name)
     }
 
-    pub fn container_key(&self, name: &str) -> Option<&str> {
-        self.servers.get(name)?.container_key.as_deref()
-    }
-
-    pub fn waiting(&self, name: &str) -> Option<&Revision> {
-        self.waiting.get(name)
-    }
-
-    pub fn servers(&self) -> impl Iterator<Item = (&String, &Server)> {
-        self.servers.iter()
+    pub fn is_wrapped(&self, name: &str) -> bool {
+        self.servers.get(name).is_some_and(|server| server.offer.is_some())
     }
 
     /// The catalog tool and the operation behind an offered name.
@@ -143,9 +121,17 @@ impl Snapshot {
         self.routes.get(offered).is_some_and(|(name, place)| self.servers[name].tools[*place].output_schema.is_some())
     }
 
-    /// Whether an operation of this name is offered under another, because of a clash.
-    pub fn is_offered_otherwise(&self, tool: &str) -> bool {
-        self.routes.values().any(|(name, place)| self.servers[name].tools[*place].name == tool)
+    /// Gives the catalog tool that has an operation of this name with no route, as when that is refused or waits.
+    pub fn withholding(&self, operation: &str) -> Option<&str> {
+        // In a clash it is offered under another name.
+        if self.routes.values().any(|(name, place)| self.servers[name].tools[*place].name == operation) {
+            return None;
+        }
+        let has_it = |server: &Server| {
+            server.tools.iter().any(|tool| tool.name == operation)
+                || server.withheld.iter().any(|name| name == operation)
+        };
+        self.servers.iter().find(|(_, server)| has_it(server)).map(|(name, _)| name.as_str())
     }
 
     pub fn listed(&self) -> impl Iterator<Item = Tool> {
@@ -153,7 +139,7 @@ impl Snapshot {
             let mut tool = self.servers[name].tools[*place].clone();
             tool.name = offered.clone().into();
             notice::allow_in_output(&mut tool);
-            super::large::allow_kept(&mut tool);
+            kept::allow_kept(&mut tool);
             tool
         })
     }
@@ -192,92 +178,36 @@ impl Snapshot {
 
 impl Server {
     /// A tool whose files are damaged is left out, and does not take the others with it.
-    fn read(name: &str, cx: &Context, secrets: &Secrets, policy: &Policy, live: &Live) -> Option<Self> {
-        if let Some(record) = cx.project.records().get(name).ok()? {
-            let (mounted, container_key) = match cx.decide(&record).ok()? {
-                Decision::Authorized(authorized) => {
-                    (mounted(authorized.access()), Some(container_key(cx, &record, authorized.access(), secrets)))
-                }
-                Decision::Ask(_) => (Vec::new(), None),
-            };
-            let reported = container_key.as_ref().and_then(|key| live.offer(name, key));
-            let offer = reported.or_else(|| record.offer().map(Arc::new));
-            let mut tools = typed(offer.as_ref().map_or(&record.verified.tools, |offer| &offer.tools));
-            if policy.read_only && offer.is_some() {
-                let drift = cx.project.drifts().get(name, record.revision_id());
-                drop_unapproved_hints(
-                    &mut tools,
-                    drift.as_ref().map_or(&record.verified.tools, |drift| &drift.approved),
-                );
-            }
-            let prompts = offer.as_ref().map(|offer| typed(&offer.prompts)).unwrap_or_default();
-            let is_ready = container_key.is_some();
-            return Some(Self {
-                container_key,
-                mounted,
-                tools,
-                prompts,
-                offer,
-                instructions: record.instructions,
-                is_ready,
-            });
-        }
-        // As after a clone: it is listed from its spec, and built at its first call.
-        let spec = cx.project.specs().get(name).ok()??.spec;
-        let is_ready = spec.has_handler() && spec.permissions() == Permissions::default();
-        Some(Self {
-            container_key: None,
-            mounted: Vec::new(),
-            tools: declared(&spec),
-            prompts: Vec::new(),
-            offer: None,
-            instructions: spec.instructions.clone(),
-            is_ready,
-        })
+    /// An edit is not looked for, since it changes the lists only once a call has built it.
+    fn read(name: &str, Runner { cx, live, .. }: &Runner) -> Option<Self> {
+        let Some(registered) = Registered::read(cx, name).ok()? else {
+            // As after a clone: it is listed from its spec, and built at its first call.
+            let spec = cx.project.specs().get(name).ok()??.spec;
+            let is_ready = spec.has_handler() && spec.permissions() == Permissions::default();
+            let instructions = spec.instructions.clone();
+            return Some(Self { tools: typed(&spec.listings()), instructions, is_ready, ..Self::default() });
+        };
+        let record = &registered.record;
+        let offer = live.offer(name, record.revision_id()).or_else(|| record.verified.offer.clone().map(Arc::new));
+        let server = Self {
+            hash: Some(record.hash.clone()),
+            tools: Vec::new(),
+            withheld: registered
+                .drift
+                .iter()
+                .flat_map(|drift| [&drift.changed, &drift.added])
+                .flatten()
+                .cloned()
+                .collect(),
+            prompts: offer.as_ref().map(|offer| typed(&offer.prompts)).unwrap_or_default(),
+            offer,
+            instructions: record.instructions.clone(),
+            is_ready: registered.decision.is_authorized(),
+        };
+        Some(Self { tools: typed(&ToolState::Current(registered).listed()), ..server })
     }
 }
 
-/// A server must not get a tool past `--read-only` by calling it read-only after the approval.
-fn drop_unapproved_hints(tools: &mut [Tool], approved: &[Value]) {
-    let reading: HashSet<_> = typed(approved).into_iter().filter(only_reads).map(|tool: Tool| tool.name).collect();
-    for tool in tools.iter_mut().filter(|tool| !reading.contains(&tool.name)) {
-        tool.annotations.iter_mut().for_each(|annotations| annotations.read_only_hint = None);
-    }
-}
-
-/// An item that the SDK cannot read is left out.
-fn typed<T: DeserializeOwned>(items: &[Value]) -> Vec<T> {
-    items.iter().filter_map(|item| T::deserialize(item).ok()).collect()
-}
-
-pub fn declared(spec: &Spec) -> Vec<Tool> {
-    spec.tools().iter().filter_map(|tool| Tool::deserialize(tool.listing()).ok()).collect()
-}
-
-/// A container holds its image, its permissions, its mounts and the values of its own secrets, so a change to any needs a new one.
-pub fn container_key(cx: &Context, record: &Record, access: &Access, secrets: &Secrets) -> String {
-    let values: Vec<_> = access.secrets.iter().map(|name| secrets.version(&cx.host, name)).collect();
-    let inodes: Vec<_> = access.mounts.iter().map(|mount| inode(&mount.source)).collect();
-    text::digest([json!([record.hash, record.verified.image_id, access, values, inodes]).to_string()])
-}
-
-fn mounted(access: &Access) -> Vec<Mounted> {
-    access.mounts.iter().map(|mount| (mount.source.clone(), inode(&mount.source))).collect()
-}
-
-/// A container goes on seeing the file or folder that it started with, even once another has taken its path.
-fn inode(path: &Path) -> Option<u64> {
-    path.metadata().ok().map(|found| found.ino())
-}
-
-fn stamps(cx: &Context, live: &Live) -> Stamps {
-    let project = &cx.project;
-    let paths = [
-        project.index().path(),
-        project.records().folder(),
-        project.waiting().folder(),
-        cx.grants().folder(),
-        Secrets::path(&cx.host),
-    ];
-    (paths.map(stamp), live.version())
+fn stamps(runner: &Runner) -> Stamps {
+    (catalog_files(&runner.cx).map(stamp), runner.live.version())
 }

@@ -16,20 +16,28 @@ use rmcp::{
     transport::Transport,
 };
 use serde::de::IgnoredAny;
-use tokio::sync::mpsc;
+use tokio::{
+    runtime::Handle,
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
+};
 
 use super::{Gateway, MAX_MESSAGE_BYTES, Outbox, server::Handler};
 
-/// Requests that may wait to be read before the client is made to wait.
-const BACKLOG: usize = 4096;
+/// How much may wait to be read before the client is made to wait. Each line counts as at least a page.
+const BACKLOG_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
+const PAGE_BYTES: usize = 4096;
 /// With more than this unread, the client's next requests wait and its progress is dropped. Its calls go on.
 const MAX_UNREAD_BYTES: usize = 64 << 20;
+
+/// With its share of the backlog.
+type Line = (Vec<u8>, OwnedSemaphorePermit);
 
 /// Serves until input has ended and every request has its reply.
 pub async fn serve(gateway: Arc<Gateway>) -> io::Result<()> {
     let stdout = Outbox::new(io::stdout())?;
-    let (sender, lines) = mpsc::channel(BACKLOG);
-    std::thread::spawn(move || read_lines(&sender));
+    let (sender, lines) = mpsc::unbounded_channel();
+    let runtime = Handle::current();
+    std::thread::spawn(move || read_lines(&sender, &runtime));
     // Without rmcp's own handshake, which would refuse a bare call.
     let _ = rmcp::service::serve_directly(
         Handler::new(gateway),
@@ -42,7 +50,8 @@ pub async fn serve(gateway: Arc<Gateway>) -> io::Result<()> {
 }
 
 /// Sends each line. One that is too long is cut to a byte over the limit, so that it is still seen to be too long.
-fn read_lines(sender: &mpsc::Sender<Vec<u8>>) -> Option<()> {
+fn read_lines(sender: &mpsc::UnboundedSender<Line>, runtime: &Handle) -> Option<()> {
+    let backlog = Arc::new(Semaphore::new(BACKLOG_BYTES));
     let mut stdin = io::stdin().lock();
     loop {
         let mut line = Vec::new();
@@ -55,14 +64,15 @@ fn read_lines(sender: &mpsc::Sender<Vec<u8>>) -> Option<()> {
             stdin.skip_until(b'\n').ok()?;
         }
         if !line.trim_ascii().is_empty() {
-            sender.blocking_send(line).ok()?;
+            let room = runtime.block_on(Arc::clone(&backlog).acquire_many_owned(length.max(PAGE_BYTES) as u32)).ok()?;
+            sender.send((line, room)).ok()?;
         }
     }
 }
 
 /// rmcp abandons calls five seconds after input ends. So this reports the end only once every request has its reply.
 struct Stdio {
-    lines: mpsc::Receiver<Vec<u8>>,
+    lines: mpsc::UnboundedReceiver<Line>,
     unanswered: HashSet<RequestId>,
     /// The gateway's own requests that the client has not answered.
     asked: Vec<RequestId>,
@@ -81,7 +91,7 @@ impl Stdio {
     async fn next_message(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             self.stdout.until_at_most(MAX_UNREAD_BYTES).await;
-            let Some(line) = self.lines.recv().await else {
+            let Some((line, _)) = self.lines.recv().await else {
                 if let Some(id) = self.asked.pop() {
                     return Some(JsonRpcMessage::error(
                         ErrorData::internal_error("The input has ended", None),

@@ -12,7 +12,7 @@ use notify::{Event, EventKind, event::ModifyKind};
 use tokio::sync::{oneshot, watch};
 
 use super::{
-    State, covers,
+    covers,
     survey::{Findings, Survey},
     watcher::Watcher,
 };
@@ -29,6 +29,17 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(250);
 const MARKER_PATIENCE: Duration = Duration::from_secs(1);
 /// The most messages that are taken before they are acted on, so that a flood of events delays nothing for long.
 const MAX_BATCH: usize = 10_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Current,
+    /// This file must now be hidden or shown, so the next call needs a new container.
+    Outdated(PathBuf),
+    /// This protected file has lost its read-only bind, so the container must end at once.
+    Unprotected(PathBuf),
+    /// This folder was moved before the engine had bound it, which may have bound another in its place.
+    Misplaced(PathBuf),
+}
 
 pub enum Message {
     Event(Event),

@@ -1,21 +1,21 @@
-//! What a tool sees of its mounts.
+//! What a tool sees of its mounts, and in `protected` what it must not leave in them.
 //!
 //! A hidden file is covered by a read-only bind. Binds are fixed when a container starts, and the kernel drops one
 //! whose file is replaced. So smith follows the mounts while the tool runs, and says when it needs a new container.
 
 mod covers;
 mod follower;
+mod protected;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod watcher;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::mpsc,
-};
+use std::{path::Path, sync::mpsc};
 
+pub use follower::State;
 use follower::{Follower, Message};
+pub use protected::{SetAsideNotices, Watch};
 use survey::{Cover, Survey};
 use tokio::sync::{oneshot, watch};
 
@@ -34,17 +34,6 @@ const MAX_REVIEWED_FOLDERS: usize = 5000;
 pub struct View {
     follower: mpsc::Sender<Message>,
     state: watch::Receiver<State>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum State {
-    Current,
-    /// This file must now be hidden or shown, so the next call needs a new container.
-    Outdated(PathBuf),
-    /// This protected file has lost its read-only bind, so the container must end at once.
-    Unprotected(PathBuf),
-    /// This folder was moved before the engine had bound it, which may have bound another in its place.
-    Misplaced(PathBuf),
 }
 
 impl View {

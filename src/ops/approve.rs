@@ -2,17 +2,16 @@
 
 use serde::Serialize;
 
-use super::list::{self, State};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
-    factory::{self, Options, data},
-    progress::Progress,
+    factory::{self, Job, Reason, data},
     revision::{Revision, Submission},
     sandbox::Access,
     store::Drift,
     text,
-    trust::{Ask, Consent, Purpose, Scope},
+    tool_state::ToolState,
+    trust::{Ask, Consent, Halt, Purpose, Scope},
 };
 
 pub struct Candidate {
@@ -80,14 +79,9 @@ impl Candidate {
         Ok((!adds_nothing).then(|| Ask::about(&self.revision)))
     }
 
-    /// If it still needs approval, as when its lock asks for more, the error's cause is the new [`Ask`].
-    pub async fn register(
-        self,
-        cx: &Context,
-        consent: Option<Consent>,
-        options: Options,
-        progress: &Progress,
-    ) -> Result<Approved> {
+    /// It may still need approval, as when its lock asks for more.
+    pub async fn register(self, job: &Job<'_>, consent: Option<Consent>) -> Result<Approved, Halt> {
+        let cx = job.cx;
         let Some(submission) = self.submission else {
             if let Some(consent) = consent {
                 grant(cx, &consent).await?;
@@ -96,7 +90,11 @@ impl Candidate {
             let Revision { name, id, access, .. } = self.revision;
             return Ok(Approved { name, version: self.version, revision: id, approved: true, permissions: access });
         };
-        let created = factory::create(cx, &submission, consent, options, progress).await?;
+        // A rollback that had to wait for this approval is still one.
+        let is_rollback =
+            submission.build.is_some() && cx.project.history().get(&self.revision.name, &self.revision.id)?.is_some();
+        let job = job.because(if is_rollback { Reason::Rollback } else { Reason::Submitted });
+        let created = factory::create(&job, &submission, consent).await?;
         let factory::Created { name, version, revision, approved, permissions, ask, .. } = created;
         let permissions = Access { project_files: self.revision.access.project_files, ..permissions };
         ask.map_or(Ok(Approved { name, version, revision, approved, permissions }), |ask| Err(ask.into()))
@@ -105,14 +103,16 @@ impl Candidate {
 
 /// Stores a consent to a revision that is registered already.
 pub async fn grant(cx: &Context, consent: &Consent) -> Result<()> {
-    let (_lock, mut batch) = (cx.project.lock().await?, cx.project.batch());
+    let _lock = cx.project.lock().await?;
+    let mut batch = cx.project.batch();
     cx.grants().stage_consent(&mut batch, consent)?;
     batch.commit()
 }
 
 /// Makes the tools that the user was shown in `drift` the approved ones.
 pub async fn accept(cx: &Context, revision: &Revision, drift: Drift) -> Result<()> {
-    let (project, _lock) = (&cx.project, cx.project.lock().await?);
+    let project = &cx.project;
+    let _lock = project.lock().await?;
     let record = project.records().get(&revision.name)?;
     let Some(mut record) = record.filter(|record| record.revision_id() == revision.id) else { return Ok(()) };
     record.verified.tools = drift.current;
@@ -133,8 +133,9 @@ pub fn consent_in_advance(cx: &Context, submission: &Submission) -> Result<Optio
 pub fn waiting_names(cx: &Context) -> Result<Vec<String>> {
     let mut names = cx.project.waiting().names();
     for entry in cx.project.index().entries()? {
-        let state = cx.project.records().get(&entry.name).and_then(|record| list::state(cx, record.as_ref()));
-        if !state.is_ok_and(State::is_approved) && !names.contains(&entry.name) {
+        let state = ToolState::read(cx, &entry.name);
+        let has_unapproved_edit = state.in_use().is_none() && state.waiting(cx, &entry.name)?.is_some();
+        if (!state.is_approved() || has_unapproved_edit) && !names.contains(&entry.name) {
             names.push(entry.name);
         }
     }

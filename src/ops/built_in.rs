@@ -1,6 +1,5 @@
 //! A project's copy of a built-in tool, beside the version that this smith has.
 
-use super::ready;
 use crate::{
     builtin::{self, Release, is_older},
     context::Context,
@@ -120,7 +119,7 @@ pub fn refuse_if_wrong(cx: &Context, name: &str, record: Option<&Record>) -> Res
 
 fn command_for(cx: &Context, name: &str, copy: Option<&Source>) -> String {
     let is_upgrade = |draft: &Draft| Release::copied_as(&draft.written).is_some_and(|release| !release.is_superseded());
-    if let Some(waiting) = ready::waiting(cx, name).filter(is_upgrade) {
+    if let Some(waiting) = cx.submitted(name).filter(is_upgrade) {
         return waiting.revision.approve_command();
     }
     let is_edited = copy.is_some_and(|copy| Release::copied_as(copy).is_none());

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ready, service};
+use super::service;
 use crate::{
     context::Context,
     engine::{Engine, Image},
@@ -11,7 +11,7 @@ use crate::{
     files::{Backup, Lock},
     progress::Progress,
     revision::Draft,
-    sandbox::{ServerKind, data_volumes},
+    sandbox::{Program, data_volumes},
     spec::is_spec_name,
     store::{Entry, Implementation, Project, VolumeOwners},
     trust::Secrets,
@@ -54,8 +54,8 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
     check_exists(cx, name, purge)?;
     let project = &cx.project;
     let volumes = data_volumes(&project.data_id(), name);
-    let is_package = |draft: Draft| draft.profile.server == Some(ServerKind::Package);
-    if purge && ready::in_project(cx, name).ok().flatten().is_some_and(is_package) {
+    let is_package = |draft: Draft| draft.profile.program == Program::Package;
+    if purge && cx.draft_in_project(name).ok().flatten().is_some_and(is_package) {
         // No later command could find its data.
         cx.engine().await?;
     }

@@ -2,7 +2,6 @@
 
 use tokio::process::Command;
 
-use super::ready;
 use crate::{
     context::Context,
     error::{Kind, OnPath, Result},
@@ -19,7 +18,7 @@ pub async fn make_lean(cx: &Context, force: bool) -> Result<()> {
     for name in &rendered {
         if project.index().contains(name)? {
             let implementation = Implementation::open(project, name)?;
-            if let Some(draft) = ready::in_project(cx, name)?.filter(|_| !force) {
+            if let Some(draft) = cx.draft_in_project(name)?.filter(|_| !force) {
                 implementation.check_unedited(&draft.plan)?;
             }
             implementation.stamps.stage_lean(&mut batch)?;

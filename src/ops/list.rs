@@ -2,31 +2,16 @@
 
 use serde::Serialize;
 
-use super::{
-    built_in::{self, Newer},
-    ready,
-};
+use super::built_in::{self, Newer};
 use crate::{
     builtin,
     context::Context,
     error::{Error, Result},
     revision::Revision,
-    store::{Entry, Record},
-    trust::Decision,
+    store::Entry,
+    task::in_parallel,
+    tool_state::ToolState,
 };
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum State {
-    Available,
-    /// An existing server whose spec has no tests.
-    ProtocolOnly,
-    NeedsApproval,
-    /// It has a spec, and this machine has not verified it.
-    NotBuilt,
-    BuiltIn,
-    /// What this machine stores about it cannot be read.
-    Damaged,
-}
 
 #[derive(Serialize)]
 pub struct Listed {
@@ -64,73 +49,36 @@ impl From<&Revision> for Identity {
     }
 }
 
-pub fn state(cx: &Context, record: Option<&Record>) -> Result<State> {
-    record.map_or(Ok(State::NotBuilt), |record| registered(cx, record).map(|(_, state)| state))
-}
-
-pub fn registered(cx: &Context, record: &Record) -> Result<(Revision, State)> {
-    let revision = cx.revision_of(record)?;
-    let state = match cx.grants().decide(&revision, None)? {
-        Decision::Ask(_) => State::NeedsApproval,
-        Decision::Authorized(_) if record.verified.tests.is_empty() => State::ProtocolOnly,
-        Decision::Authorized(_) => State::Available,
-    };
-    Ok((revision, state))
-}
-
 pub fn list(cx: &Context, with_built_in: bool) -> Result<Vec<Listed>> {
-    let (mut tools, waiting) = (Vec::new(), cx.project.waiting().names());
-    for entry in cx.project.index().entries()? {
-        let found = cx.project.records().get(&entry.name).and_then(|record| match record {
-            Some(record) => registered(cx, &record).map(|(revision, state)| (Some(revision), state)),
-            None => {
-                Ok((ready::in_project(cx, &entry.name).ok().flatten().map(|draft| draft.revision), State::NotBuilt))
-            }
-        });
-        let (revision, state) = found.clone().unwrap_or((None, State::Damaged));
-        let pending = waiting.contains(&entry.name).then(|| ready::waiting(cx, &entry.name)).flatten();
-        tools.push(Listed {
+    let waiting = cx.project.waiting().names();
+    let mut tools = in_parallel(&cx.project.index().entries()?, |entry| {
+        let name = &entry.name;
+        let pending = waiting.contains(name).then(|| cx.submitted(name)).flatten();
+        Listed {
             pending: pending.map(|draft| (&draft.revision).into()),
-            newer: built_in::newer(cx, &entry.name),
-            error: found.err(),
-            ..Listed::new(entry, state, revision)
-        });
-    }
+            newer: built_in::newer(cx, name),
+            ..Listed::new(entry.clone(), ToolState::read(cx, name))
+        }
+    });
     for entry in if with_built_in { Entry::built_in() } else { Vec::new() } {
-        if tools.iter().all(|tool| tool.entry.name != entry.name) {
-            let draft = builtin::source(&entry.name)?.and_then(|source| cx.draft(&source.into()).ok());
-            tools.push(Listed::new(entry, State::BuiltIn, draft.map(|draft| draft.revision)));
+        if tools.iter().all(|tool| tool.entry.name != entry.name)
+            && let Some(source) = builtin::source(&entry.name)?
+        {
+            tools.push(Listed::new(entry, ToolState::BuiltIn(cx.draft(&source.into()).map(Box::new))));
         }
     }
     Ok(tools)
 }
 
 impl Listed {
-    fn new(entry: Entry, state: State, revision: Option<Revision>) -> Self {
+    fn new(entry: Entry, state: ToolState) -> Self {
         Self {
-            entry: Entry { status: state.name().into(), ..entry },
+            entry: Entry { status: state.status().into(), ..entry },
             approved: state.is_approved(),
-            identity: revision.as_ref().map(Into::into),
+            identity: state.revision().map(Into::into),
             pending: None,
             newer: None,
-            error: None,
-        }
-    }
-}
-
-impl State {
-    pub fn is_approved(self) -> bool {
-        matches!(self, Self::Available | Self::ProtocolOnly)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Available => "available",
-            Self::ProtocolOnly => "protocol-only",
-            Self::NeedsApproval => "needs-approval",
-            Self::NotBuilt => "not-built",
-            Self::BuiltIn => "built-in",
-            Self::Damaged => "damaged",
+            error: if let ToolState::Damaged(error) = state { Some(error) } else { None },
         }
     }
 }

@@ -6,7 +6,6 @@ use hyper::{Request, Response, StatusCode, body::Incoming, server::conn::http1, 
 use hyper_util::rt::TokioIo;
 use tokio::{net::TcpListener, sync::mpsc};
 
-use super::ready;
 use crate::{
     context::Context,
     error::{Kind, Result},
@@ -27,7 +26,7 @@ pub struct Options {
 
 /// Gives that of the revision which waits for approval, or else of the project's, with that revision.
 pub fn of(cx: &Context, name: &str) -> Result<(Login, Revision)> {
-    let draft = ready::waiting(cx, name).map_or_else(|| cx.draft(&cx.project.specs().require(name)?.into()), Ok)?;
+    let draft = cx.submitted(name).map_or_else(|| cx.draft(&cx.project.specs().require(name)?.into()), Ok)?;
     let login = Login::of(&draft.profile, &cx.host, &cx.project).ok_or_else(|| {
         Kind::Usage
             .error(format!("{name} is not a server at a URL, so it has no login"))

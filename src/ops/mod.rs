@@ -15,4 +15,3 @@ pub mod sharing;
 pub mod show;
 pub mod sync;
 pub mod upgrade;
-pub mod waiting;

@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::ready;
 use crate::{
     context::Context,
     error::Result,
@@ -148,7 +147,7 @@ fn tests(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<String> {
 }
 
 fn find(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<Option<Draft>> {
-    let current = [ready::waiting(cx, name), ready::in_project(cx, name).ok().flatten()];
+    let current = [cx.submitted(name), cx.draft_in_project(name).ok().flatten()];
     current
         .into_iter()
         .flatten()

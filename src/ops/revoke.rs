@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::ready;
 use crate::{
     context::Context,
     engine::{PROJECT_LABEL, TOOL_LABEL},
@@ -55,7 +54,7 @@ pub async fn revoke(cx: &Context, name: &str) -> Result<Revoked> {
 fn current_revision(cx: &Context, name: &str) -> Option<Revision> {
     match cx.project.records().get(name).ok()? {
         Some(record) => cx.revision_of(&record).ok(),
-        None => ready::in_project(cx, name).ok()?.map(|draft| draft.revision),
+        None => cx.draft_in_project(name).ok()?.map(|draft| draft.revision),
     }
 }
 

@@ -1,24 +1,19 @@
 //! Returns a tool to a revision that passed before.
 
-use super::{ready, service};
+use super::service;
 use crate::{
-    context::Context,
     error::{Kind, Result},
-    factory::{self, Created, Options, Reason},
-    progress::Progress,
+    factory::{self, Created, Job, Reason},
     text,
+    tool_state::ToolState,
 };
 
 /// Registers the revision with `id`, or else the one before the registered one. Its spec and files go back too.
 /// Repeated, it goes further back.
-pub async fn rollback(
-    cx: &Context,
-    name: &str,
-    id: Option<&str>,
-    options: Options,
-    progress: &Progress,
-) -> Result<Created> {
-    let (project, history) = (&cx.project, cx.project.history());
+pub async fn rollback(job: &Job<'_>, name: &str, id: Option<&str>) -> Result<Created> {
+    let Job { cx, progress, .. } = *job;
+    let project = &cx.project;
+    let history = project.history();
     let current = project.records().get(name)?.ok_or_else(|| project.unknown(name))?;
     let entries = history.entries(name)?;
     let previous = entries.iter().rfind(|entry| !entry.rolled_back && entry.revision != current.revision_id());
@@ -41,8 +36,7 @@ pub async fn rollback(
             .hint("return to another revision, or `git add` the file if it is harmless"));
     }
 
-    let created =
-        factory::create(cx, &submission, None, Options { reason: Reason::Rollback, ..options }, progress).await?;
+    let created = factory::create(&job.because(Reason::Rollback), &submission, None).await?;
     if let Some(ask) = created.ask.clone().filter(|_| created.pending) {
         return Err(ask.into());
     }
@@ -51,7 +45,7 @@ pub async fn rollback(
         history.stage_rolled_back(&mut batch, name, current.revision_id())?;
         batch.commit()?;
     }
-    if project.records().get(name)?.is_some_and(|record| ready::is_stale(cx, &record)) {
+    if ToolState::read(cx, name).is_stale() {
         progress.note(&format!("{name} runs its earlier copies of the project's files, which are left as they are"));
     }
     if service::is_running(cx, name).await? {

@@ -7,10 +7,10 @@ use crate::{
     context::Context,
     engine::{Layer, Platform, Published},
     error::{Error, Kind, Result},
-    factory::{self, Options, image},
+    factory::{self, Job, image},
     files::Tree,
     progress::Progress,
-    revision::{Origin, Pulled, Submission},
+    revision::{Build, Origin, Pulled, Submission},
     spec::{Folder, Repository, Source, is_image_name, relative_path},
     store::{Implementation, Record},
     trust::Consent,
@@ -34,14 +34,14 @@ pub struct Pushed {
 /// For a `platform` that the registered image is not for, the tool is built and tested again.
 /// Only with `force` does it take the place of another image.
 pub async fn push(
-    cx: &Context,
+    job: &Job<'_>,
     name: &str,
     registry: &str,
     platform: Option<&Platform>,
     force: bool,
-    progress: &Progress,
 ) -> Result<Pushed> {
-    let mut record = ready::built(cx, name, None, Options::SHELL, progress).await?;
+    let Job { cx, progress, .. } = *job;
+    let mut record = ready::built(job, name, None).await?;
     // Building on a foreign image would run its ONBUILD steps.
     if let Some(origin) = &record.profile.pulled {
         return Err(Kind::Usage
@@ -80,8 +80,9 @@ pub async fn push(
     let pushed = match platform.filter(|platform| platform.architecture() != registered.architecture) {
         None => push_on(&registered.id).await?,
         Some(platform) => {
-            let pushed = factory::for_platform(cx, &source.into(), platform, progress, push_on).await;
-            pushed.map_err(|error| with_emulation_hint(error, platform))?
+            let push_tested = async |tested: Record| push_on(&tested.verified.image_id).await;
+            let pushed = factory::test(job, &source.into(), Some(platform), push_tested).await;
+            pushed.map_err(|halt| with_emulation_hint(halt.into(), platform))?
         }
     };
 
@@ -126,8 +127,11 @@ fn spec_layer(source: &Source, record: &Record) -> Layer {
         ("revision", record.hash.clone()),
         ("created", format!("{:.0}", jiff::Timestamp::now())),
     ];
-    let own =
-        [(FORMAT_LABEL.into(), "1".into()), (HAND_WRITTEN_LABEL.into(), (!record.profile.supervised).to_string())];
+    let own = [
+        (FORMAT_LABEL.into(), "1".into()),
+        (HAND_WRITTEN_LABEL.into(), (!record.profile.program.is_supervised()).to_string()),
+        (image::PROTOCOL_LABEL.into(), record.protocol.to_string()),
+    ];
     let labels = standard.into_iter().map(|(key, value)| (format!("org.opencontainers.image.{key}"), value)).chain(own);
     Layer { files: files.collect(), labels: labels.collect() }
 }
@@ -187,4 +191,10 @@ pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progres
 /// The user named the image, and that is all the consent it needs if it asks for nothing else.
 pub fn consent_by_naming(cx: &Context, pulled: &Submission) -> Result<Option<Consent>> {
     Ok(approve::consent_in_advance(cx, pulled)?.filter(|consent| consent.revision().access.is_only_an_image()))
+}
+
+/// Gives the spec that an image has brought, to be built here like any other.
+pub fn to_rebuild(cx: &Context, Submission { source, .. }: Submission) -> Result<Submission> {
+    let templates = Implementation::open(&cx.project, &source.spec.name)?.templates()?;
+    Ok(Submission { source, build: Some(Build { files: templates, ..Origin::Rendered.into() }) })
 }

@@ -3,18 +3,15 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{
-    list::{self, Identity, State},
-    ready,
-};
+use super::list::Identity;
 use crate::{
     builtin,
     context::Context,
     error::{Error, Result},
     revision::Draft,
     sandbox::Access,
-    spec::Tool,
     store::{Changes, HistoryEntry, Offer, Record},
+    tool_state::ToolState,
 };
 
 #[derive(Serialize)]
@@ -82,6 +79,9 @@ pub struct Tests {
     pub passed: usize,
     pub failed: usize,
     pub names: Vec<String>,
+    /// The live tests that a call's build has left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
 }
 
 impl Shown {
@@ -95,64 +95,72 @@ impl Shown {
 
 pub fn show(cx: &Context, name: &str) -> Result<Shown> {
     let project = &cx.project;
-    let record = if project.index().contains(name)? { project.records().get(name)? } else { None };
-    let (own, waiting, failed) = (project.specs().get(name), ready::waiting(cx, name), project.failed().get(name)?);
-    let may_be_built_in = matches!(own, Ok(None)) && record.is_none() && waiting.is_none();
-    let (source, spec_error) = match if may_be_built_in { builtin::source(name) } else { own } {
-        Ok(source) => (source, None),
-        Err(problem) => (None, Some(problem)),
+    let waiting = cx.submitted(name);
+    let failed = project.failed().get(name)?;
+    let mut own = project.specs().get(name);
+    let mut state = if project.index().contains(name)? {
+        ToolState::read(cx, name)
+    } else {
+        ToolState::NotBuilt(project.specs().require(name).and_then(|source| cx.draft(&source.into())).map(Box::new))
     };
-    if record.is_none() && source.is_none() && waiting.is_none() && failed.is_none() {
-        return Err(spec_error.unwrap_or_else(|| project.unknown(name)));
+    if matches!(own, Ok(None))
+        && state.registered().is_none()
+        && waiting.is_none()
+        && let Some(source) = builtin::source(name)?
+    {
+        own = Ok(Some(source.clone()));
+        state = ToolState::BuiltIn(cx.draft(&source.into()).map(Box::new));
     }
-
-    let own = source.clone().map(|source| cx.draft(&source.into())).transpose();
-    let is_unreadable = spec_error.is_some() || own.is_err();
-    let (revision, state, edited) = match &record {
-        Some(record) => {
-            let (revision, state) = list::registered(cx, record)?;
-            let edited = own.ok().flatten().filter(|own| own.revision.id != revision.id);
-            (Some(revision), state, edited)
+    let spec_error = own.clone().err();
+    let source = own.ok().flatten();
+    let edit = match &state {
+        ToolState::Damaged(error) => return Err(error.clone()),
+        // A spec that cannot be read is still shown if something else is known of its tool.
+        ToolState::NotBuilt(Err(error)) | ToolState::BuiltIn(Err(error))
+            if source.is_some() || (waiting.is_none() && failed.is_none()) =>
+        {
+            return Err(error.clone());
         }
-        None => {
-            let state = if may_be_built_in && source.is_some() { State::BuiltIn } else { State::NotBuilt };
-            (own?.as_ref().or(waiting.as_ref()).map(|draft| draft.revision.clone()), state, None)
-        }
+        ToolState::Edited(_, edit) | ToolState::RolledBack(_, edit) => edit.as_ref().ok(),
+        _ => None,
     };
-    let is_stale = is_unreadable || edited.is_some();
-    let access = revision.as_ref().map(|revision| revision.access.clone()).unwrap_or_default();
+
+    let registered = state.registered();
+    let record = registered.map(|registered| &*registered.record);
+    let revision = state.revision().or(waiting.as_ref().map(|draft| &draft.revision));
+    let access = revision.map(|revision| revision.access.clone()).unwrap_or_default();
     let is_approved = state.is_approved() || access.is_empty();
     let spec = source.as_ref().or(waiting.as_ref().map(|draft| &draft.written)).map(|source| &source.spec);
-    let declared = || spec.map(|spec| spec.tools().iter().map(Tool::listing).collect()).unwrap_or_default();
+    let declared = || spec.map(|spec| spec.listings()).unwrap_or_default();
     let spec_path = project.specs().path(name);
-    let offer = record.as_ref().and_then(|record| record.verified.offer.as_ref());
+    let offer = record.and_then(|record| record.verified.offer.as_ref());
     let listed = |list: fn(&Offer) -> &Vec<Value>| offer.map(list).filter(|items| !items.is_empty()).cloned();
-    let recorded_instructions = offer.and(record.as_ref()).and_then(|record| record.instructions.clone());
+    let recorded_instructions = offer.and(record).and_then(|record| record.instructions.clone());
     Ok(Shown {
         prompts: listed(|offer| &offer.prompts),
         resources: listed(|offer| &offer.resources),
         resource_templates: listed(|offer| &offer.resource_templates),
-        drift: record.as_ref().and_then(|record| project.drifts().get(name, record.revision_id())?.changes()),
+        drift: registered.and_then(|registered| registered.drift.clone()),
         name: name.into(),
-        version: record.as_ref().map(|record| &record.version).or(spec.map(|spec| &spec.version)).cloned(),
+        version: record.map(|record| &record.version).or(spec.map(|spec| &spec.version)).cloned(),
         description: spec.map(|spec| spec.description.trim().into()),
-        status: state.name(),
-        identity: revision.as_ref().map(Into::into),
+        status: state.status(),
+        identity: revision.map(Into::into),
         approved: is_approved,
-        approve: revision.filter(|_| state == State::NeedsApproval).map(|revision| revision.approve_command()),
+        approve: revision.filter(|_| registered.is_some() && !is_approved).map(|revision| revision.approve_command()),
         asks: access.describe(),
         instructions: recorded_instructions.or_else(|| spec?.instructions.clone()),
-        tools: record.as_ref().map_or_else(declared, |record| record.verified.tools.clone()),
+        tools: if state.revision().is_some() { state.listed() } else { declared() },
         spec: spec_path.exists().then(|| project.label(&spec_path)),
         spec_text: source.as_ref().map(|source| source.document.text.clone()),
         spec_error,
-        edited: edited.map(|draft| (&draft.revision).into()),
+        edited: edit.map(|draft| (&draft.revision).into()),
         pending: waiting.as_ref().map(pending),
         failed_draft: failed.map(|failed| FailedDraft {
             spec_text: failed.source.spec,
             error: failed.error.map(Error::without_repeats),
         }),
-        built: record.map(|record| built(cx, record, &access, is_approved, is_stale)).transpose()?,
+        built: record.map(|record| built(cx, record.clone(), &access, is_approved, state.is_stale())).transpose()?,
         permissions: access,
     })
 }
@@ -174,6 +182,11 @@ fn built(cx: &Context, record: Record, access: &Access, is_approved: bool, stale
         stale,
         history: cx.project.history().entries(record.name())?,
         image_id: record.verified.image_id,
-        tests: Tests { passed: record.verified.tests.len(), failed: 0, names: record.verified.tests },
+        tests: Tests {
+            passed: record.verified.tests.len(),
+            failed: 0,
+            names: record.verified.tests,
+            skipped: record.verified.skipped,
+        },
     })
 }

@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use futures::StreamExt;
 
-use super::{approve, built_in, ready};
+use super::{approve, built_in};
 use crate::{
     context::Context,
     error::Result,
-    factory::{self, Created, Options, catalog_entry, image},
+    factory::{self, Created, Job, Reason, catalog_entry, image},
     progress::Progress,
     revision::Origin,
     store::{Entry, Implementation},
+    tool_state::ToolState,
+    trust::Halt,
 };
 
 /// A build mostly waits, for a registry or for a container.
@@ -19,12 +21,8 @@ const PARALLEL_BUILDS: usize = 4;
 
 /// Creates every tool of the catalog. One that fails does not stop the others.
 /// With `grant`, the user has agreed in advance to what each spec asks for.
-pub async fn sync(
-    cx: &Context,
-    grant: bool,
-    options: Options,
-    progress: &Progress,
-) -> Result<Vec<(String, Result<Created>)>> {
+pub async fn sync(job: &Job<'_>, grant: bool) -> Result<Vec<(String, Result<Created, Halt>)>> {
+    let Job { cx, progress, .. } = *job;
     mend_catalog(cx, progress).await?;
     let create = |Entry { name, .. }| async move {
         let created = async {
@@ -34,7 +32,7 @@ pub async fn sync(
             } else {
                 built_in::consent_to_upgrade(cx, &submission)
             }?;
-            factory::create(cx, &submission, consent, options, &progress.about(&name)).await
+            factory::create(&Job { progress: &progress.about(&name), ..job.clone() }, &submission, consent).await
         }
         .await;
         (name, created)
@@ -69,7 +67,7 @@ async fn mend_catalog(cx: &Context, progress: &Progress) -> Result<()> {
     batch.commit()?;
     for name in unlisted(cx)? {
         // One whose spec cannot be read is listed all the same, and `sync` then reports it.
-        let draft = ready::in_project(cx, &name).ok().flatten();
+        let draft = cx.draft_in_project(&name).ok().flatten();
         let entry = draft.map_or_else(
             || Entry { name: name.clone(), ..Entry::default() },
             |draft| catalog_entry(project, &draft, None),
@@ -104,17 +102,15 @@ fn is_registered(cx: &Context, name: &str) -> Result<bool> {
 /// What `sync` would have to mend in a tool. Never having been built on this machine is no fault, as on a CI runner.
 pub async fn staleness(cx: &Context, entry: &Entry) -> Result<Option<String>> {
     let Some(finding) = first_finding(cx, entry).await? else { return Ok(None) };
-    let waits = ready::waiting(cx, &entry.name)
-        .map(|draft| format!("its changes wait for `{}`", draft.revision.approve_command()));
-    let record = cx.project.records().get_unless_damaged(&entry.name).ok().flatten();
-    let changed =
-        record.and_then(|record| ready::changed_project_file(cx, &record)).map(|path| format!("{path} has changed"));
+    let waits =
+        cx.submitted(&entry.name).map(|draft| format!("its changes wait for `{}`", draft.revision.approve_command()));
+    let changed = ToolState::read(cx, &entry.name).changed_file(cx).map(|path| format!("{path} has changed"));
     Ok(Some([changed.unwrap_or(finding.into())].into_iter().chain(waits).collect::<Vec<_>>().join(", and ")))
 }
 
 async fn first_finding(cx: &Context, entry: &Entry) -> Result<Option<&'static str>> {
     let (project, name) = (&cx.project, &entry.name);
-    let Some(draft) = ready::in_project(cx, name)? else { return Ok(Some("its spec is missing")) };
+    let Some(draft) = cx.draft_in_project(name)? else { return Ok(Some("its spec is missing")) };
     let implementation = Implementation::open(project, name)?;
     let own_lock = |requirements| implementation.lock(requirements).map(|lock| lock.map(|lock| lock.made_for));
     let should_be_rendered = draft.build.origin != Origin::HandWritten
@@ -135,7 +131,7 @@ async fn first_finding(cx: &Context, entry: &Entry) -> Result<Option<&'static st
         } else {
             match (project.records().get(name)?, cx.engine().await) {
                 (Some(record), _) if record.hash != draft.hash() => Some("it has changed since it was built here"),
-                (Some(_), Ok(_)) if image::reusable(cx, &draft).await?.is_none() => {
+                (Some(_), Ok(_)) if image::reusable(cx, Reason::Rebuild, &draft).await?.is_none() => {
                     Some("its image is gone or its base has changed")
                 }
                 _ => None,

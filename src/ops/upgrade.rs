@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ready, service};
+use super::service;
 use crate::{
     context::Context,
     error::Result,
@@ -54,7 +54,7 @@ async fn upgrade_tool(cx: &Context, name: &str) -> Result<bool> {
         record.revision = Some(record.hash.clone());
     }
 
-    let draft = ready::in_project(cx, name).ok().flatten().filter(|draft| was_built_as(cx, draft, &record));
+    let draft = cx.draft_in_project(name).ok().flatten().filter(|draft| was_built_as(cx, draft, &record));
     if let Some(draft) = &draft {
         let old = grants.iter_mut().filter(|grant| grant.revision.as_ref() == Some(&record.hash));
         old.for_each(|grant| grant.revision = Some(draft.revision.id.clone()));
@@ -98,7 +98,8 @@ fn implied_grants(cx: &Context, record: &Record) -> Result<Vec<Grant>> {
 fn was_built_as(cx: &Context, draft: &Draft, record: &Record) -> bool {
     let (profile, build) = (&record.profile, &draft.build);
     let is_same_spec = record.fingerprint == draft.written.format_1_fingerprint()
-        && (&profile.pulled, profile.supervised) == (&draft.profile.pulled, draft.profile.supervised);
+        && profile.pulled == draft.profile.pulled
+        && profile.program.is_supervised() == draft.profile.program.is_supervised();
     if build.origin == Origin::HandWritten {
         return is_same_spec && draft.format_1_hash(&draft.plan.files) == record.hash;
     }

@@ -32,7 +32,8 @@ struct File {
 impl Code {
     pub fn of(draft: &Draft) -> Self {
         let (name, written, build) = (draft.name(), &draft.written, &draft.build);
-        let folder = if draft.profile.supervised { "templates".into() } else { format!("implementations/{name}") };
+        let folder =
+            if draft.profile.program.is_supervised() { "templates".into() } else { format!("implementations/{name}") };
         let own = written.files.iter().map(|(path, content)| (format!("tools/{name}/{path}"), content));
         let others = build.files.iter().map(|(path, content)| (format!("{folder}/{path}"), content));
         let files = own.chain(others).map(|(path, content)| (File::new(&path, content), path));

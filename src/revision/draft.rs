@@ -8,7 +8,7 @@ use crate::{
     files::{self, Tree},
     host::Host,
     render::{BuildPlan, OVERRIDABLE, Overrides, Requirements, render},
-    sandbox::{Profile, ProjectFile, ServerKind},
+    sandbox::{Profile, Program, ProjectFile},
     spec::{Ecosystem, Source, is_official_base},
     text,
 };
@@ -16,6 +16,7 @@ use crate::{
 /// In hexadecimal digits. An author who could make two revisions with one ID could show one and run the other.
 const ID_LENGTH: usize = 32;
 
+/// It never changes. A lock, or the project's files once they are read, make another.
 #[derive(Clone)]
 pub struct Draft {
     pub revision: Revision,
@@ -29,6 +30,7 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// A lock in `build` counts only if it was made for the spec's requirements.
     pub fn new(written: Source, mut build: Build, host: &Host, project_root: &Path) -> Result<Self> {
         let mut source = written.clone();
         let is_hand_written = match &build.origin {
@@ -38,18 +40,13 @@ impl Draft {
         if !source.spec.has_handler() {
             adopt(&mut source, is_hand_written)?;
         }
+        let (plan, outside) = plan(&source, &mut build)?;
 
-        let (spec, lock) = (&source.spec, build.lock.take());
-        let (plan, outside) = match &build.origin {
-            Origin::Pulled(pulled) => (BuildPlan::pulled(&pulled.image), Vec::new()),
-            Origin::HandWritten => {
-                (BuildPlan::hand_written(build.files.clone()), vec!["a hand-written Dockerfile".into()])
-            }
-            Origin::Rendered => {
-                let templates = build.files.keys().map(|file| format!("the project's {file}"));
-                let plan = render(&source, &overrides(&build.files))?;
-                (plan, templates.chain(unsandboxed_steps(&source)).collect())
-            }
+        let spec = &source.spec;
+        let program = match spec.server() {
+            Some(server) => server.url.clone().map_or(Program::Package, Program::Url),
+            None if is_hand_written => Program::HandWritten,
+            None => Program::Handlers,
         };
         let profile = Profile {
             name: spec.name.clone(),
@@ -57,20 +54,17 @@ impl Draft {
             env: spec.env.clone(),
             limits: spec.limits.clone(),
             stateful: spec.stateful,
-            supervised: !is_hand_written,
+            program,
             http_port: spec.http_port().filter(|_| !is_hand_written),
             outside,
             pulled: build.origin.pulled().map(|pulled| pulled.image.clone()),
-            server: spec.server().map(|server| server.url.clone().map_or(ServerKind::Package, ServerKind::Url)),
         };
         let mut revision = Revision::new(&id(&written, &build), &profile, host, project_root)?;
         if written.project.is_none() {
             let paths = written.spec.project_paths().into_iter();
             revision.access.project_files = paths.map(|path| ProjectFile { root: project_root.into(), path }).collect();
         }
-        let mut draft = Self { revision, written, build, source, plan, profile };
-        draft.offer_lock(lock);
-        Ok(draft)
+        Ok(Self { revision, written, build, source, plan, profile })
     }
 
     pub fn name(&self) -> &str {
@@ -93,7 +87,7 @@ impl Draft {
 
     /// What a reader of its spec alone would not expect.
     pub fn note(&self) -> Option<String> {
-        (!self.written.spec.has_handler() && self.profile.supervised).then(|| {
+        (!self.written.spec.has_handler() && self.profile.program.is_supervised()).then(|| {
             format!("{} has no handler, so it takes the handler and permissions of the built-in tool", self.name())
         })
     }
@@ -102,23 +96,31 @@ impl Draft {
     pub fn unlocked(&self) -> Option<&Requirements> {
         self.plan.requirements.as_ref().filter(|_| self.plan.lock().is_none())
     }
+}
 
-    /// Takes a lock file, if it needs one and that was made for its requirements. That makes it another revision.
-    pub fn offer_lock(&mut self, offered: Option<LockFile>) {
-        let Some((requirements, lock)) = self.unlocked().zip(offered) else { return };
-        if lock.made_for != requirements.digest() {
-            return;
+/// Gives the plan, and the parts of it that run outside the sandbox. It drops a lock that does not fit from `build`.
+fn plan(source: &Source, build: &mut Build) -> Result<(BuildPlan, Vec<String>)> {
+    let offered = build.lock.take();
+    let mut plan = match &build.origin {
+        Origin::Pulled(pulled) => return Ok((BuildPlan::pulled(&pulled.image), Vec::new())),
+        Origin::HandWritten => {
+            return Ok((BuildPlan::hand_written(build.files.clone()), vec!["a hand-written Dockerfile".into()]));
         }
-        let (ecosystem, file) = (requirements.ecosystem, requirements.ecosystem.lock_file());
+        Origin::Rendered => render(source, &overrides(&build.files))?,
+    };
+    let templates = build.files.keys().map(|file| format!("the project's {file}"));
+    let mut outside: Vec<_> = templates.chain(unsandboxed_steps(source)).collect();
+    if let Some(requirements) = plan.requirements.as_ref().filter(|_| plan.lock().is_none())
+        && let Some(lock) = offered.filter(|lock| lock.made_for == requirements.digest())
+    {
         // A lock may come from git, or name what a dependency of a dependency wants.
-        let mut urls = lock.undeclared_urls(ecosystem, &self.source.dependencies());
-        urls.retain(|url| !self.profile.outside.contains(url));
-        self.profile.outside.extend(urls);
-        self.plan.files.insert(file.into(), lock.content.clone().into());
-        self.build.lock = Some(lock);
-        self.revision.access.outside.clone_from(&self.profile.outside);
-        self.revision.id = id(&self.written, &self.build);
+        let mut urls = lock.undeclared_urls(requirements.ecosystem, &source.dependencies());
+        urls.retain(|url| !outside.contains(url));
+        outside.extend(urls);
+        plan.files.insert(requirements.ecosystem.lock_file().into(), lock.content.clone().into());
+        build.lock = Some(lock);
     }
+    Ok((plan, outside))
 }
 
 fn hash_of(fingerprint: &str, files: &Tree) -> String {

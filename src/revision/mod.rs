@@ -18,7 +18,7 @@ use crate::{
     error::Result,
     files::{self, Tree},
     host::Host,
-    sandbox::{Access, Profile},
+    sandbox::{Access, Profile, Program},
     spec::Source,
 };
 
@@ -84,10 +84,11 @@ impl From<Origin> for Build {
 impl Revision {
     /// Its access is resolved now, since links and the user's settings may have changed since it was built.
     pub fn new(id: &str, profile: &Profile, host: &Host, project_root: &Path) -> Result<Self> {
+        let hand_written = profile.program == Program::HandWritten;
         let origin = match &profile.pulled {
-            Some(image) => Origin::Pulled(Pulled { image: image.clone(), hand_written: !profile.supervised }),
-            None if profile.supervised => Origin::Rendered,
-            None => Origin::HandWritten,
+            Some(image) => Origin::Pulled(Pulled { image: image.clone(), hand_written }),
+            None if hand_written => Origin::HandWritten,
+            None => Origin::Rendered,
         };
         Ok(Self { name: profile.name.clone(), id: id.into(), origin, access: profile.access(host, project_root)? })
     }

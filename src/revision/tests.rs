@@ -24,10 +24,10 @@ fn draft(spec: &str) -> Draft {
 }
 
 fn locked(dependency: &str, resolved: &str) -> Draft {
-    let mut draft = draft(&format!("{SPEC}docker: {{ dependencies: ['{dependency}'] }}"));
+    let spec = format!("{SPEC}docker: {{ dependencies: ['{dependency}'] }}");
     let lock = json!({ "packages": { "node_modules/x": { "version": "1.0.0", "resolved": resolved } } });
-    draft.offer_lock(Some(LockFile::new(draft.unlocked().unwrap(), lock.to_string().as_bytes())));
-    draft
+    let lock = LockFile::new(draft(&spec).unlocked().unwrap(), lock.to_string().as_bytes());
+    draft_of(&spec, MODULE, Build { lock: Some(lock), ..Build::default() })
 }
 
 /// The digest was worked out apart from smith, from the keys and the file above. Grants are stored under such IDs,

@@ -5,6 +5,7 @@ mod callees;
 mod mounts;
 mod passthrough;
 mod profile;
+mod program;
 mod run_line;
 
 use std::{
@@ -18,7 +19,8 @@ pub use callees::Callee;
 use indexmap::IndexMap;
 pub use mounts::{Bind, protected_paths};
 pub use passthrough::{CDI_GPU, GpuRequest, Passthrough, WITHOUT_SELINUX, cdi_devices};
-pub use profile::{Profile, ServerKind, data_volumes};
+pub use profile::{Profile, data_volumes};
+pub use program::Program;
 pub use run_line::docker_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;
@@ -108,8 +110,7 @@ pub struct Sandbox {
     /// Values to keep out of logs and results.
     pub secrets: Vec<String>,
     pub bound_secrets: Vec<BoundSecret>,
-    /// Whether the image runs smith's supervisor, without which forwards, files and the CA have no effect.
-    pub supervised: bool,
+    pub program: Program,
 }
 
 impl Sandbox {
@@ -125,7 +126,7 @@ impl Sandbox {
             ..Settings::default()
         };
         settings.env.extend([("HOME".into(), "/tmp".into()), ("SMITH_SETUP".into(), "1".into())]);
-        settings.scratch.extend((profile.server == Some(ServerKind::Package)).then(|| DATA_FOLDER.into()));
+        settings.scratch.extend((profile.program == Program::Package).then(|| DATA_FOLDER.into()));
         Self {
             settings,
             mounts: Vec::new(),
@@ -135,7 +136,7 @@ impl Sandbox {
             ca: None,
             secrets: Vec::new(),
             bound_secrets: Vec::new(),
-            supervised: profile.supervised,
+            program: profile.program.clone(),
         }
     }
 

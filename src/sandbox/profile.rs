@@ -8,7 +8,10 @@ use std::{
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::access::{Access, Mount, Network, Socket};
+use super::{
+    access::{Access, Mount, Network, Socket},
+    program::Program,
+};
 use crate::{
     credentials::Credentials,
     error::{Kind, Result},
@@ -26,24 +29,13 @@ pub struct Profile {
     pub env: IndexMap<String, String>,
     pub limits: Limits,
     pub stateful: bool,
-    /// False for a hand-written implementation.
-    pub supervised: bool,
+    #[serde(flatten)]
+    pub program: Program,
     pub http_port: Option<u16>,
     /// What its build runs outside the sandbox. Grants hold these very words, so rewording one voids them.
     pub outside: Vec<String>,
     /// The digest of the image, if it came from a registry.
     pub pulled: Option<String>,
-    /// The existing server that it wraps. An earlier smith did not record this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub server: Option<ServerKind>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ServerKind {
-    Package,
-    /// With its placeholders.
-    Url(String),
 }
 
 impl Profile {
@@ -56,14 +48,14 @@ impl Profile {
 
     /// That of the server which it wraps, with everything but secrets filled in.
     pub fn url(&self, host: &Host) -> Option<String> {
-        let Some(ServerKind::Url(url)) = &self.server else { return None };
+        let Program::Url(url) = &self.program else { return None };
         Some(placeholder::fill_variables(url, &self.environment(host)))
     }
 
     /// How long smith waits for a call that has `queued` others before it. A supervisor should answer well before.
     pub fn call_timeout(&self, queued: u32) -> Duration {
         let timeout = self.limits.timeout.0;
-        if self.supervised { timeout * (queued + 1) + SUPERVISOR_MARGIN } else { timeout }
+        if self.program.is_supervised() { timeout * (queued + 1) + SUPERVISOR_MARGIN } else { timeout }
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
@@ -72,8 +64,8 @@ impl Profile {
 
     /// The host of a wrapped server's URL may depend on `env`.
     pub fn permissions_with(&self, env: &IndexMap<String, String>) -> Result<Permissions, String> {
-        match &self.server {
-            Some(ServerKind::Url(url)) => self.permissions.at_server(url, env),
+        match &self.program {
+            Program::Url(url) => self.permissions.at_server(url, env),
             _ => Ok(self.permissions.clone()),
         }
     }

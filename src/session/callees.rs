@@ -6,33 +6,36 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
 };
 
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use rmcp::model::{CallToolResult, JsonObject};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Chain, input::Input, notice, stderr::Stderr};
+use super::{Chain, Outcome, input::Input};
 use crate::{
     error::{Error, Kind, Result},
+    notice::Notice,
+    protocol::ToSupervisor,
     sandbox::{Access, Profile},
     spec::ToolName,
+    stderr::Stderr,
     store::Journal,
     text,
 };
 
-const PREFIX: &str = r#"{"jsonrpc":"2.0","method":"smith/call","params":"#;
 /// Bounds what one container can start. A supervisor asks for 8 at a time for each of at most 64 calls.
 const MAX_OPEN_CALLS: usize = 1024;
 const MAX_NOTICES: usize = 10;
 
-/// Makes a call: the gateway does, or a test's fixtures.
-pub type Dispatch = Arc<dyn Fn(NestedCall) -> BoxFuture<'static, Result<CallToolResult>> + Send + Sync>;
+/// Makes a call: the runner does, or a test's fixtures.
+pub type Dispatch = Arc<dyn Fn(NestedCall) -> BoxFuture<'static, Result<Outcome>> + Send + Sync>;
 
 pub struct NestedCall {
     pub tool: ToolName,
@@ -59,21 +62,13 @@ struct Parent {
     chain: Chain,
     ended: CancellationToken,
     /// Those of the calls that it has made. Its own result may rest on a value that was redacted, or on lost state.
-    notices: Arc<Mutex<BTreeSet<String>>>,
+    notices: Arc<Mutex<BTreeSet<Notice>>>,
 }
 
 /// A call that may ask for others. They are cancelled when it is dropped.
 pub struct ParentCall<'a> {
     callees: &'a Callees,
     pub number: u64,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    id: u64,
-    parent: Option<u64>,
-    /// A [`Request`] as JSON, so that one which cannot be read can still be answered. Without it, `id` is cancelled.
-    request: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -97,7 +92,7 @@ impl Callees {
         })
     }
 
-    /// Calls that are refused here never reach the gateway, which writes the journal for the rest.
+    /// Calls that are refused here never reach the runner, which writes the journal for the rest.
     pub fn journaled_in(self, journal: Journal) -> Self {
         Self { journal: Some(journal), ..self }
     }
@@ -115,50 +110,53 @@ impl Callees {
         ParentCall { callees: self, number }
     }
 
-    /// Acts on a line from the container if it is about such a call, and tells whether it was.
-    pub(super) fn take(self: &Arc<Self>, line: &[u8], input: &Input, stderr: &Arc<Stderr>) -> bool {
-        let params = line.strip_prefix(PREFIX.as_bytes()).and_then(|rest| rest.strip_suffix(b"}"));
-        let Some(Ok(Message { id, parent, request })) = params.map(serde_json::from_slice) else { return false };
-        let Some(request) = request else {
-            lock(&self.open).get(&id).inspect(|call| call.cancel());
-            return true;
-        };
-        let (callees, input, stderr) = (Arc::clone(self), input.clone(), Arc::clone(stderr));
-        let parent = lock(&self.parents).get(&parent).cloned();
+    /// Makes the call `id` that the container asks for, and sends it the outcome.
+    pub(super) fn start(
+        self: &Arc<Self>,
+        id: u64,
+        parent: Option<u64>,
+        request: &str,
+        input: &Input,
+        stderr: &Arc<Stderr>,
+    ) {
+        let parent = self.parents.lock().get(&parent).cloned();
         let notices = parent.as_ref().map(|parent| Arc::clone(&parent.notices)).unwrap_or_default();
-        let call = match self.admit(id, parent, &request) {
+        let call = match self.admit(id, parent, request) {
             Ok(call) => call,
-            Err(error) => {
-                reply(&input, id, Err(describe(&error)));
-                return true;
-            }
+            Err(error) => return reply(input, id, Err(describe(&error))),
         };
+        let callees = Arc::clone(self);
+        let input = input.clone();
+        let stderr = Arc::clone(stderr);
         tokio::spawn(async move {
             let name = call.tool.to_string();
             let outcome = (callees.dispatch)(call).await.map_err(|error| describe(&error));
-            lock(&callees.open).remove(&id);
-            let value = outcome.and_then(|mut result| {
-                for notice in notice::take(&mut result).iter().map(|notice| format!("{name}: {notice}")) {
+            callees.open.lock().remove(&id);
+            let value = outcome.and_then(|outcome| {
+                for notice in outcome.notices.into_iter().map(|notice| Notice::OfCallee(name.clone(), notice.into())) {
                     stderr.add(&format!("smith: {notice}"));
-                    let mut notices = lock(&notices);
+                    let mut notices = notices.lock();
                     if notices.len() < MAX_NOTICES {
                         notices.insert(notice);
                     }
                 }
-                value_of(result)
+                value_of(outcome.result)
             });
             reply(&input, id, value.map_err(|problem| format!("{name}: {problem}")));
         });
-        true
+    }
+
+    pub(super) fn cancel(&self, id: u64) {
+        self.open.lock().get(&id).inspect(|call| call.cancel());
     }
 
     pub(super) fn is_calling(&self) -> bool {
-        !lock(&self.open).is_empty()
+        !self.open.lock().is_empty()
     }
 
     /// For when the container has ended.
     pub(super) fn cancel_all(&self) {
-        lock(&self.open).values().for_each(CancellationToken::cancel);
+        self.open.lock().values().for_each(CancellationToken::cancel);
     }
 
     fn admit(&self, id: u64, parent: Option<Parent>, request: &str) -> Result<NestedCall> {
@@ -174,7 +172,8 @@ impl Callees {
             });
         })?;
 
-        let (mut open, cancel) = (lock(&self.open), ended.child_token());
+        let mut open = self.open.lock();
+        let cancel = ended.child_token();
         if open.len() >= MAX_OPEN_CALLS || open.contains_key(&id) {
             return Err(refusal(format!("{} has too many calls open", self.caller)));
         }
@@ -197,21 +196,21 @@ impl Callees {
 
     fn add_parent(&self, number: Option<u64>, chain: &Chain) {
         let chain = chain.through(&self.caller, &self.granted);
-        lock(&self.parents).insert(number, Parent { chain, ended: CancellationToken::new(), notices: Arc::default() });
+        self.parents.lock().insert(number, Parent { chain, ended: CancellationToken::new(), notices: Arc::default() });
     }
 }
 
 impl ParentCall<'_> {
     /// Gives the notices of the calls that it has made.
-    pub fn end(self) -> BTreeSet<String> {
-        let parent = lock(&self.callees.parents).get(&Some(self.number)).cloned();
-        parent.map(|parent| lock(&parent.notices).clone()).unwrap_or_default()
+    pub fn end(self) -> BTreeSet<Notice> {
+        let parent = self.callees.parents.lock().get(&Some(self.number)).cloned();
+        parent.map(|parent| parent.notices.lock().clone()).unwrap_or_default()
     }
 }
 
 impl Drop for ParentCall<'_> {
     fn drop(&mut self) {
-        lock(&self.callees.parents).remove(&Some(self.number)).inspect(|parent| parent.ended.cancel());
+        self.callees.parents.lock().remove(&Some(self.number)).inspect(|parent| parent.ended.cancel());
     }
 }
 
@@ -237,14 +236,6 @@ fn describe(error: &Error) -> String {
 }
 
 fn reply(input: &Input, id: u64, outcome: Result<Value, String>) {
-    // The supervisor keeps every digit of the numbers under this key.
-    let params = match outcome {
-        Ok(value) => json!({ "id": id, "structuredContent": value }),
-        Err(error) => json!({ "id": id, "error": error }),
-    };
-    input.send(format!("{PREFIX}{params}}}"));
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    let error = outcome.as_ref().err().cloned();
+    input.tell(&ToSupervisor::Called { id, value: outcome.ok(), error });
 }

@@ -16,7 +16,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::relay::Relay;
+use crate::egress::Relay;
 
 const HEALTH_RETRY: Duration = Duration::from_millis(25);
 

@@ -1,56 +1,103 @@
 //! A container's stdin.
 
+use std::time::{Duration, Instant};
+
 use futures::future::OptionFuture;
 use tokio::{
-    io::{AsyncWrite, AsyncWriteExt},
-    sync::mpsc,
+    io::{self, AsyncWrite, AsyncWriteExt},
+    sync::{mpsc, watch},
 };
 
 use super::pause::Pauser;
+use crate::protocol::ToSupervisor;
+
+/// With more than this unread, further requests wait. A cancelled call's request cannot be taken back once it is queued.
+const MAX_UNREAD_BYTES: usize = 16 << 20;
+/// A container that has read nothing for this long has stopped reading.
+const STALL_TIME: Duration = Duration::from_secs(3);
+const PIECE_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Input {
+    /// `None` closes it.
     queue: mpsc::UnboundedSender<Option<Vec<u8>>>,
+    unread: watch::Sender<Unread>,
     pub(super) pauser: Option<Pauser>,
 }
 
+#[derive(Default)]
+struct Unread {
+    bytes: usize,
+    /// When the write that is under way began.
+    writing_since: Option<Instant>,
+}
+
 impl Input {
-    pub(super) fn open(mut stdin: impl AsyncWrite + Send + Unpin + 'static, pauser: Option<Pauser>) -> Self {
-        let (queue, mut queued) = mpsc::unbounded_channel::<Option<Vec<u8>>>();
-        let mut awaited = pauser.clone();
-        tokio::spawn(async move {
-            while let Some(Some(line)) = queued.recv().await {
-                // Timers that ran out during a pause must fire before a request arrives, as for a stale connection.
-                OptionFuture::from(awaited.as_mut().map(Pauser::until_running)).await;
-                stdin.write_all(&line).await?;
-                stdin.flush().await?;
-            }
-            stdin.shutdown().await
-        });
-        Self { queue, pauser }
+    pub(super) fn open(stdin: impl AsyncWrite + Send + Unpin + 'static, pauser: Option<Pauser>) -> Self {
+        let (queue, queued) = mpsc::unbounded_channel();
+        let unread = watch::Sender::default();
+        tokio::spawn(write(stdin, queued, unread.clone(), pauser.clone()));
+        Self { queue, unread, pauser }
     }
 
-    /// Sends one line. False if the container is gone.
+    /// Sends one line of MCP. False if the container is gone.
     pub fn send(&self, line: impl Into<Vec<u8>>) -> bool {
         let mut line = line.into();
         self.pauser.iter().for_each(|pauser| pauser.note_sent(&line));
         line.push(b'\n');
-        self.queue.send(Some(line)).is_ok()
+        self.write(line)
     }
 
-    /// Sends a line and the raw bytes that it announces, with nothing between them.
-    pub(super) fn send_with_bytes(&self, line: &str, bytes: &[u8]) {
-        let _ = self.queue.send(Some([line.as_bytes(), b"\n", bytes].concat()));
+    pub(super) fn tell(&self, message: &ToSupervisor) {
+        self.write(message.line());
+    }
+
+    pub(super) fn write(&self, bytes: Vec<u8>) -> bool {
+        self.unread.send_modify(|unread| unread.bytes += bytes.len());
+        self.queue.send(Some(bytes)).is_ok()
+    }
+
+    /// Returns once another request may be sent, or the container is gone.
+    pub async fn until_room(&self) {
+        let mut unread = self.unread.subscribe();
+        tokio::select! {
+            biased;
+            _ = unread.wait_for(|unread| unread.bytes <= MAX_UNREAD_BYTES) => {}
+            () = self.queue.closed() => {}
+        }
+    }
+
+    pub(super) fn is_stalled(&self) -> bool {
+        self.unread.borrow().writing_since.is_some_and(|since| since.elapsed() > STALL_TIME)
     }
 
     /// Says that no more requests will come, and leaves stdin open.
     pub(super) fn end(&self) {
         self.pauser.iter().for_each(Pauser::note_end_of_input);
-        self.send(r#"{"jsonrpc":"2.0","method":"smith/end"}"#);
+        self.tell(&ToSupervisor::End);
     }
 
     pub fn close(&self) {
         self.pauser.iter().for_each(Pauser::note_end_of_input);
         let _ = self.queue.send(None);
     }
+}
+
+async fn write(
+    mut stdin: impl AsyncWrite + Unpin,
+    mut queued: mpsc::UnboundedReceiver<Option<Vec<u8>>>,
+    unread: watch::Sender<Unread>,
+    mut pauser: Option<Pauser>,
+) -> io::Result<()> {
+    while let Some(Some(bytes)) = queued.recv().await {
+        // Timers that ran out during a pause must fire before a request arrives, as for a stale connection.
+        OptionFuture::from(pauser.as_mut().map(Pauser::until_running)).await;
+        for piece in bytes.chunks(PIECE_BYTES) {
+            unread.send_modify(|unread| unread.writing_since = Some(Instant::now()));
+            stdin.write_all(piece).await?;
+            unread.send_modify(|unread| *unread = Unread { bytes: unread.bytes - piece.len(), writing_since: None });
+        }
+        stdin.flush().await?;
+    }
+    stdin.shutdown().await
 }

@@ -5,7 +5,6 @@ use std::{
     path::Path,
 };
 
-use super::{Dispatch, Runnable};
 use crate::{
     engine::{Engine, Facts, PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
@@ -14,16 +13,21 @@ use crate::{
     redact,
     sandbox::{BoundSecret, Mount, Profile, Sandbox, Volume},
     spec::Binding,
-    store::{Project, VolumeOwners},
+    store::{Project, Record, VolumeOwners},
     text,
     trust::{Authorized, Secrets},
 };
+
+/// A tool that is approved and whose image is there.
+pub struct Runnable {
+    pub record: Record,
+    pub authorized: Authorized,
+}
 
 pub struct Launcher<'a> {
     pub engine: &'a Engine,
     pub host: &'a Host,
     pub project: &'a Project,
-    pub dispatch: &'a Dispatch,
     /// Makes every mount read-only, whatever was granted.
     pub read_only: bool,
 }
@@ -118,7 +122,7 @@ impl Launcher<'_> {
 }
 
 fn bind(name: String, value: String, binding: &Binding, profile: &Profile) -> Result<BoundSecret> {
-    if !profile.supervised {
+    if !profile.program.is_supervised() {
         return Err(Kind::Usage
             .error(format!("{} is hand-written, so smith cannot bind {name} to hosts for it", profile.name))
             .hint("remove the secret's `hosts`"));

@@ -7,38 +7,32 @@ use std::{
     os::unix::fs::FileExt,
     path::PathBuf,
     sync::{
-        Arc, Mutex, PoisonError, Weak,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
 };
 
 use base64::prelude::*;
-use rmcp::model::{CallToolResult, RequestMetaObject};
-use serde::Deserialize;
-use serde_json::json;
+use parking_lot::Mutex;
+use rmcp::model::CallToolResult;
 
-use super::notice;
 use crate::{
     error::{OnPath, Result},
     files,
+    notice::Notice,
+    protocol::{PartSummary, Pieces},
     redact::{MAX_MATCH_BYTES, Redactor},
 };
 
 pub const MAX_OVERFLOW_BYTES: u64 = 256 << 20;
 const SEARCH_CHUNK_BYTES: u64 = 4 << 20;
-/// The notification's method, and the key in the `_meta` of a request and of its result.
-const NAME: &str = "smith/overflow";
-const PREFIX: &str = r#"{"jsonrpc":"2.0","method":"smith/overflow","params":"#;
 
-/// Receives the pieces of one call's result.
-pub struct Overflow {
-    id: u64,
-    /// A result up to this size, or up to the tool's `limits.output` if that is more, comes as usual.
-    inline_bytes: u64,
-    folder: PathBuf,
-    /// It has no name, so nothing is left of it however smith ends.
-    file: Mutex<Option<Result<File>>>,
-    redactor: Mutex<Redactor>,
+/// What a call comes to, before a face has put it into its own form.
+pub struct Outcome {
+    pub result: CallToolResult,
+    pub notices: Vec<Notice>,
+    /// The content that was too large to be in `result`.
+    pub overflowed: Option<Overflowed>,
 }
 
 /// What came in pieces.
@@ -56,79 +50,36 @@ pub struct Part {
     pub content: Box<dyn Read + Send>,
 }
 
-/// The calls of one container that take pieces.
-#[derive(Default)]
-pub(super) struct Receivers(Mutex<HashMap<u64, Weak<Overflow>>>);
-
-#[derive(Deserialize)]
-struct Piece<'a> {
-    id: u64,
-    data: &'a str,
+/// The files of one container's calls. They have no names, so nothing is left of them however smith ends.
+pub(super) struct Spool {
+    /// It should be on a disk, as `/tmp` may be in memory.
+    folder: PathBuf,
+    /// A call has no file until its first piece.
+    files: Mutex<HashMap<u64, Option<Result<File>>>>,
+    last_id: AtomicU64,
 }
 
-#[derive(Deserialize)]
-struct Summary {
-    parts: Vec<PartSummary>,
-    #[serde(default)]
-    cut: bool,
-    limit: u64,
+/// One call's place in the spool.
+pub(super) struct Receiver<'a> {
+    spool: &'a Spool,
+    pub id: u64,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PartSummary {
-    bytes: u64,
-    mime_type: Option<String>,
-}
-
-impl Overflow {
-    /// `folder` should be on a disk, as `/tmp` may be in memory.
-    pub fn new(folder: PathBuf, inline_bytes: u64) -> Arc<Self> {
-        static LAST_ID: AtomicU64 = AtomicU64::new(0);
-        let id = LAST_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, inline_bytes, folder, file: Mutex::default(), redactor: Mutex::default() })
+impl Spool {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, files: Mutex::default(), last_id: AtomicU64::new(0) }
     }
 
-    /// Takes what the pieces were from the call's `result`. `None` if that is whole as it is.
-    pub fn take(&self, result: &mut CallToolResult) -> Result<Option<Overflowed>> {
-        let summary = result.meta.as_mut().and_then(|meta| meta.remove(NAME));
-        let file = self.file.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let Some((Summary { parts, cut, limit }, file)) =
-            summary.and_then(|it| Summary::deserialize(it).ok()).zip(file)
-        else {
-            return Ok(None);
-        };
-        let file = Arc::new(file?);
-        let redactor = self.redactor.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut at: u64 = 0;
-        let mut is_redacted = false;
-        let read_part = |PartSummary { bytes, mime_type: mime }| {
-            let start = at;
-            at = at.saturating_add(bytes);
-            let open = || ReadFrom { file: Arc::clone(&file), at: start }.take(bytes);
-            // A command's output is sent before the supervisor knows that it is part of an error.
-            let is_error_text = result.is_error == Some(true) && mime.is_none();
-            if redactor.is_empty() || !(is_error_text || has_secret(open(), &redactor)?) {
-                return Ok(Part { mime, content: Box::new(open()) });
-            }
-            let mut all = Vec::new();
-            open().read_to_end(&mut all)?;
-            if is_error_text {
-                return Ok(Part::text(redactor.redact(&String::from_utf8_lossy(&all))));
-            }
-            is_redacted = true;
-            Ok(Part { mime, content: Box::new(Cursor::new(redactor.redact_data(&all).into_owned())) })
-        };
-        let parts = parts.into_iter().map(read_part).collect::<io::Result<_>>().on("read a file in", &self.folder)?;
-        if is_redacted {
-            notice::add(result, notice::REDACTED, notice::Form::Text);
-        }
-        Ok(Some(Overflowed { parts, is_cut: cut, limit }))
+    pub fn receiver(&self) -> Receiver<'_> {
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed);
+        self.files.lock().insert(id, None);
+        Receiver { spool: self, id }
     }
 
     /// After a failure it takes no more, so that a result with a hole cannot pass for a whole one.
-    fn append(&self, base64: &str) {
-        let mut state = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn append(&self, id: u64, base64: &str) {
+        let mut files = self.files.lock();
+        let Some(state) = files.get_mut(&id) else { return };
         let create = || {
             files::create_parent(&self.folder.join("file"), 0o700)?;
             tempfile::tempfile_in(&self.folder).on("write to", &self.folder)
@@ -144,34 +95,54 @@ impl Overflow {
     }
 }
 
+impl Receiver<'_> {
+    /// Adds the `pieces` to `outcome`. A secret may span two of them, so they are redacted only here.
+    pub fn add_to(self, outcome: &mut Outcome, pieces: Pieces, redactor: &Redactor) -> Result<()> {
+        let Some(file) = self.spool.files.lock().remove(&self.id).flatten() else { return Ok(()) };
+        let file = Arc::new(file?);
+        let mut at: u64 = 0;
+        let read_part = |PartSummary { bytes, mime_type: mime }| {
+            let start = at;
+            at = at.saturating_add(bytes);
+            let open = || ReadFrom { file: Arc::clone(&file), at: start }.take(bytes);
+            // A command's output is sent before the supervisor knows that it is part of an error.
+            let is_error_text = outcome.result.is_error == Some(true) && mime.is_none();
+            if redactor.is_empty() || !(is_error_text || has_secret(open(), redactor)?) {
+                return Ok(Part { mime, content: Box::new(open()) });
+            }
+            let mut all = Vec::new();
+            open().read_to_end(&mut all)?;
+            if is_error_text {
+                return Ok(Part::text(redactor.redact(&String::from_utf8_lossy(&all))));
+            }
+            if !outcome.notices.contains(&Notice::Redacted) {
+                outcome.notices.push(Notice::Redacted);
+            }
+            Ok(Part { mime, content: Box::new(Cursor::new(redactor.redact_data(&all).into_owned())) })
+        };
+        let parts = pieces.parts.into_iter().map(read_part).collect::<io::Result<_>>();
+        let parts = parts.on("read a file in", &self.spool.folder)?;
+        outcome.overflowed = Some(Overflowed { parts, is_cut: pieces.cut, limit: pieces.limit });
+        Ok(())
+    }
+}
+
+impl Drop for Receiver<'_> {
+    fn drop(&mut self) {
+        self.spool.files.lock().remove(&self.id);
+    }
+}
+
+impl From<CallToolResult> for Outcome {
+    fn from(result: CallToolResult) -> Self {
+        Self { result, notices: Vec::new(), overflowed: None }
+    }
+}
+
 impl Part {
     pub fn text(text: String) -> Self {
         Self { mime: None, content: Box::new(Cursor::new(text)) }
     }
-}
-
-impl Receivers {
-    /// Returns the `_meta` that asks the supervisor for pieces.
-    pub fn add(&self, overflow: &Arc<Overflow>, redactor: &Redactor) -> Option<RequestMetaObject> {
-        redactor.clone_into(&mut overflow.redactor.lock().unwrap_or_else(PoisonError::into_inner));
-        let mut receivers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        receivers.retain(|_, receiver| receiver.strong_count() > 0);
-        receivers.insert(overflow.id, Arc::downgrade(overflow));
-        serde_json::from_value(json!({ NAME: { "id": overflow.id, "inlineBytes": overflow.inline_bytes } })).ok()
-    }
-
-    /// Acts on a line from the container if it is a piece, and tells whether it was.
-    pub fn take(&self, line: &[u8]) -> bool {
-        let params = line.strip_prefix(PREFIX.as_bytes()).and_then(|rest| rest.strip_suffix(b"}"));
-        let Some(Ok(Piece { id, data })) = params.map(serde_json::from_slice) else { return false };
-        let receiver = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&id).and_then(Weak::upgrade);
-        receiver.inspect(|receiver| receiver.append(data));
-        true
-    }
-}
-
-pub(super) fn is_piece(line: &[u8]) -> bool {
-    line.starts_with(PREFIX.as_bytes())
 }
 
 /// Reads a chunk at a time, since most results hold none and need not be in memory.

@@ -1,39 +1,37 @@
-//! A tool's container as lines in and lines out, with the relay's traffic taken out of them.
+//! A tool's container as lines of MCP in and out.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
-use futures::{StreamExt, future::OptionFuture, stream::BoxStream};
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use futures::future::OptionFuture;
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{
-    Callees, Envelope, Launcher, Standby, Wrapped,
-    dial::Dialer,
+    Callees, Launcher, Wrapped,
     input::Input,
-    intercept::Interceptor,
-    mount_changes,
+    overflow::Spool,
     pause::{Pausable, Pauser},
-    protected::{SetAsideNotices, Watch},
-    redaction,
-    relay::Relay,
-    setup,
-    stderr::{OnStderr, Stderr},
+    services::Services,
 };
 use crate::{
-    engine::{Container, Engine, Exit, Output},
+    egress::{Dialer, Interceptor, Relay},
+    engine::{Container, Engine, Exit},
     error::{Kind, Result},
-    mounts::{State, View},
+    mounts::{SetAsideNotices, State, View, Watch},
+    notice::Notice,
+    protocol::{self, Setup, ToSupervisor},
     redact::Redactor,
     sandbox::Sandbox,
+    stderr::{OnStderr, Stderr},
 };
 
-/// Far above any result that the supervisor lets through. A longer line means that the server is broken.
-const MAX_LINE_BYTES: usize = 32 << 20;
-/// The most frames that are taken from a container before other work has its turn.
-const FRAMES_AT_ONCE: usize = 256;
-/// After this many batches of frames with nothing on stdout, a container is read only once in each [`FLOOD_PAUSE`].
-/// The engine then joins its lines into large frames, which leaves the processors to the other tools.
-const FLOOD_BATCHES: usize = 64;
-const FLOOD_PAUSE: Duration = Duration::from_millis(10);
 /// Lines that may wait for their reader before the container is made to wait.
 const LINE_BACKLOG: usize = 16;
 
@@ -43,44 +41,21 @@ pub struct Hooks {
     pub on_stderr: Option<OnStderr>,
     pub wrapped: Option<Wrapped>,
     pub callees: Option<Callees>,
-    /// Used in place of a new container, if it fits.
-    pub standby: Option<Standby>,
     /// Whether it is paused between calls, if it has mounts.
     pub pauses: bool,
+    /// They are shared with the tool's other containers.
     pub set_aside: SetAsideNotices,
 }
 
 pub struct Process {
     engine: Engine,
     id: String,
-    input: Input,
     exit: Exit,
+    is_killed: AtomicBool,
     /// Present if it has mounts.
     view: Option<View>,
+    pub(super) is_supervised: bool,
     pub(super) services: Arc<Services>,
-}
-
-/// What smith does for a container. Its lines for these never reach its client.
-pub(super) struct Services {
-    pub relay: Arc<Relay>,
-    pub callees: Option<Arc<Callees>>,
-    pub watch: Option<Arc<Watch>>,
-    wrapped: Option<Wrapped>,
-    pub stderr: Arc<Stderr>,
-}
-
-impl Services {
-    /// Acts on a line if it is for one of them, and tells whether it was.
-    fn take(&self, line: &[u8], input: &Input) -> bool {
-        self.relay.take(line)
-            || self.wrapped.as_ref().is_some_and(|wrapped| wrapped.take(line, input))
-            || self.callees.as_ref().is_some_and(|callees| callees.take(line, input, &self.stderr))
-    }
-
-    fn close(&self) {
-        self.relay.close();
-        self.callees.iter().for_each(|callees| callees.cancel_all());
-    }
 }
 
 impl Process {
@@ -90,21 +65,15 @@ impl Process {
         launcher: &Launcher<'_>,
         mut sandbox: Sandbox,
         exits_with_input: bool,
-        mut hooks: Hooks,
+        hooks: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
-        let stderr = Stderr::new(&sandbox.secrets, hooks.on_stderr.take());
-        Interceptor::install(&mut sandbox, launcher.host, &stderr)?;
-        let watch = Watch::begin(launcher, &sandbox.settings.binds, hooks.set_aside.clone(), &stderr).await?;
-        let view = View::open(&sandbox.mounts, &mut sandbox.settings.binds, launcher.host, launcher.project).await?;
-        let setup = setup::message(&sandbox, exits_with_input, &hooks);
-        let Hooks { wrapped, callees, standby, pauses, .. } = hooks;
-        let standby = OptionFuture::from(standby.map(|standby| standby.take_for(&sandbox.settings, &setup)));
-        let standby = standby.await.flatten();
-        let needs_setup = sandbox.supervised && standby.is_none();
-        let Container { id, stdin, output, exit } = match standby {
-            Some(container) => container,
-            None => launcher.engine.start(&sandbox.settings).await?,
-        };
+        let Launcher { host, project, .. } = *launcher;
+        let Hooks { on_stderr, wrapped, callees, pauses, set_aside } = hooks;
+        let stderr = Stderr::new(&sandbox.secrets, on_stderr);
+        Interceptor::install(&mut sandbox, host, &stderr)?;
+        let watch = Watch::begin(host, project, &sandbox.settings.binds, set_aside, &stderr).await?;
+        let view = View::open(&sandbox.mounts, &mut sandbox.settings.binds, host, project).await?;
+        let Container { id, stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
         // Only a writable mount has pinned folders. The handler loads after the setup, so it has not seen a wrong one.
         if let Some(view) = view.as_ref().filter(|_| watch.is_some())
             && let State::Misplaced(folder) = view.catch_up().await
@@ -125,36 +94,64 @@ impl Process {
             })
         });
         let input = Input::open(stdin, pauser);
-        if needs_setup {
-            input.send(setup);
+        let is_supervised = sandbox.program.is_supervised();
+        if is_supervised {
+            input.tell(&ToSupervisor::Setup(Setup {
+                protocol: protocol::VERSION,
+                files: sandbox
+                    .files
+                    .into_iter()
+                    .map(|(path, content)| (path, BASE64_STANDARD.encode(content)))
+                    .collect(),
+                read_only: sandbox.read_only,
+                listeners: sandbox.forwards.iter().map(|(listener, _)| json!(listener)).collect(),
+                ca: sandbox.ca,
+                exits_with_input,
+                recorded: wrapped.as_ref().map(|wrapped| json!(wrapped.offer())),
+                may_call: callees.is_some(),
+            }));
         }
 
         let destinations = sandbox.forwards.into_iter().map(|(_, destination)| destination).collect();
-        let relay = Relay::new(input.clone(), destinations, Dialer::new(launcher.host), Arc::clone(&stderr));
+        let to_container = input.clone();
+        let write = move |bytes| _ = to_container.write(bytes);
+        let relay = Relay::new(write, destinations, Dialer::new(host), Arc::clone(&stderr));
+        let spool = Spool::new(project.results().folder);
+        let services =
+            Arc::new(Services { input, relay, spool, callees: callees.map(Arc::new), watch, wrapped, stderr });
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
-        let services = Arc::new(Services { relay, callees: callees.map(Arc::new), watch, wrapped, stderr });
-        tokio::spawn(read(output, lines, Arc::clone(&services), input.clone()));
-        if let Some(states) = view.as_ref().map(View::states) {
-            tokio::spawn(mount_changes::follow(
-                states,
-                engine.clone(),
-                id.clone(),
-                input.clone(),
-                Arc::clone(&services),
-            ));
+        tokio::spawn(Arc::clone(&services).read(output, lines));
+        if let Some(view) = &view {
+            tokio::spawn(Arc::clone(&services).follow_mounts(view.states(), engine.clone(), id.clone()));
         }
-        Ok((Self { engine, id, input, exit, view, services }, received))
+        Ok((Self { engine, id, exit, is_killed: false.into(), view, is_supervised, services }, received))
     }
 
     pub fn input(&self) -> Input {
-        self.input.clone()
+        self.services.input.clone()
     }
 
-    /// Looks at each change to its mounts up to now. Await it before a call.
+    /// Looks at each change to its mounts and its approved tools up to now. Await it before a call.
     pub async fn catch_up(&self) {
         OptionFuture::from(self.view.as_ref().map(View::catch_up)).await;
         // What smith or git has just written can be put back only if it was seen before the call overwrites it.
         OptionFuture::from(self.services.watch.as_ref().map(Watch::check_configs)).await;
+        self.wrapped().inspect(|wrapped| wrapped.catch_up(&self.services.input));
+    }
+
+    pub fn can_take_requests(&self) -> bool {
+        !self.is_killed.load(Ordering::Relaxed) && self.sees_mounts_rightly()
+    }
+
+    /// Gives the notices that wait for its next result.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        let set_aside = self.services.watch.iter().flat_map(|watch| watch.take_notices()).map(Notice::SetAside);
+        set_aside.chain(self.wrapped().and_then(Wrapped::take_notice)).collect()
+    }
+
+    /// Whether it may hold state that ends with it, though its spec does not say so.
+    pub fn remembers(&self) -> bool {
+        self.wrapped().is_some_and(|wrapped| wrapped.offer().remembers)
     }
 
     /// False once a change to its mounts has been found that needs a new container.
@@ -165,11 +162,11 @@ impl Process {
 
     /// Says that no more requests will come. stdin itself stays open if the supervisor may still need smith.
     pub fn end_input(&self) {
-        let Services { relay, callees, wrapped, .. } = &*self.services;
+        let Services { input, relay, callees, wrapped, .. } = &*self.services;
         if relay.has_forwards() || wrapped.is_some() || callees.is_some() {
-            self.input.end();
+            input.end();
         } else {
-            self.input.close();
+            input.close();
         }
     }
 
@@ -189,6 +186,7 @@ impl Process {
     }
 
     pub async fn kill(&self) {
+        self.is_killed.store(true, Ordering::Relaxed);
         self.engine.remove(&self.id).await;
         self.check_mounts().await;
     }
@@ -213,91 +211,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.input.close();
-    }
-}
-
-async fn read(output: BoxStream<'static, Output>, lines: mpsc::Sender<Vec<u8>>, services: Arc<Services>, input: Input) {
-    let (mut out, mut err, stderr) = (Vec::new(), Vec::new(), &services.stderr);
-    let (mut batches, mut since_stdout) = (output.ready_chunks(FRAMES_AT_ONCE), 0);
-    while let Some(frames) = batches.next().await {
-        since_stdout += 1;
-        for frame in frames {
-            let bytes = match frame {
-                Output::Stdout(bytes) => bytes,
-                Output::Stderr(bytes) => {
-                    err.extend_from_slice(&bytes);
-                    continue;
-                }
-            };
-            since_stdout = 0;
-            // What was written before a reply is shown before it.
-            stderr.add_from(&mut err).await;
-            for line in complete_lines(&mut out, &bytes) {
-                if services.take(&line, &input) {
-                    continue;
-                }
-                if may_be_reply(&line) {
-                    before_reply(&line, &services, &input).await;
-                }
-                let _ = lines.send(redaction::of_line(line, &stderr.redactor)).await;
-            }
-        }
-        stderr.add_from(&mut err).await;
-        if out.len() > MAX_LINE_BYTES {
-            stderr.add(&format!("smith: a line on stdout is over {} MiB", MAX_LINE_BYTES >> 20));
-            break;
-        }
-        if since_stdout > FLOOD_BATCHES {
-            tokio::time::sleep(FLOOD_PAUSE).await;
-        }
-    }
-    if !err.is_empty() {
-        stderr.add(&String::from_utf8_lossy(&err));
-    }
-    if !out.is_empty() {
-        let _ = lines.send(redaction::of_line(out, &stderr.redactor)).await;
-    }
-    services.close();
-    input.close();
-}
-
-async fn before_reply(line: &[u8], services: &Services, input: &Input) {
-    if let Some(pauser) = &input.pauser
-        && let Some(id) = Envelope::of(line).and_then(Envelope::into_answered)
-    {
-        pauser.before_reply(id).await;
-    }
-    OptionFuture::from(services.watch.as_ref().map(Watch::before_reply)).await;
-}
-
-/// A notification names its method first.
-fn may_be_reply(line: &[u8]) -> bool {
-    !line.starts_with(br#"{"jsonrpc":"2.0","method""#) && !line.starts_with(br#"{"method""#)
-}
-
-/// Splits as bytes, since a frame may end inside a character. What follows the last line break stays in `partial`.
-fn complete_lines(partial: &mut Vec<u8>, frame: &[u8]) -> Vec<Vec<u8>> {
-    let mut lines = Vec::new();
-    for piece in frame.split_inclusive(|&byte| byte == b'\n') {
-        partial.extend_from_slice(piece);
-        if partial.pop_if(|last| *last == b'\n').is_some() {
-            lines.push(std::mem::take(partial));
-        }
-    }
-    lines
-}
-
-#[cfg(test)]
-mod tests {
-    use super::complete_lines;
-
-    #[test]
-    fn a_character_split_across_frames_arrives_whole() {
-        let (first, second) = "é€\nrest".as_bytes().split_at(3);
-        let mut partial = Vec::new();
-        assert!(complete_lines(&mut partial, first).is_empty());
-        assert_eq!(complete_lines(&mut partial, second), ["é€".as_bytes()]);
-        assert_eq!(partial, b"rest");
+        self.services.input.close();
     }
 }

@@ -5,13 +5,11 @@ use std::borrow::Cow;
 use base64::prelude::*;
 use serde_json::{Map, Value};
 
-use super::{notice, overflow};
-use crate::redact::Redactor;
+use crate::{notice, protocol::Report, redact::Redactor};
 
 /// Gives the JSON-RPC `line` without secrets. A tool's result that had one says so.
 pub fn of_line(line: Vec<u8>, redactor: &Redactor) -> Vec<u8> {
-    // A secret may span two pieces, so those are redacted once they are together.
-    if !redactor.finds_in_data(&line) || overflow::is_piece(&line) {
+    if !redactor.finds_in_data(&line) {
         return line;
     }
     let Ok(mut message) = serde_json::from_slice::<Value>(&line) else { return redactor.redact_data(&line).into() };
@@ -20,7 +18,9 @@ pub fn of_line(line: Vec<u8>, redactor: &Redactor) -> Vec<u8> {
         message.get_mut(part).into_iter().for_each(|value| redaction.apply_to(value));
     }
     if redaction.has_found {
-        notice::add_to_message(&mut message, || vec![notice::REDACTED.into()]);
+        notice::with_result_in(&mut message, |result| {
+            Report { is_redacted: true, ..Report::take_from(result) }.put_into(result)
+        });
     }
     message.to_string().into()
 }

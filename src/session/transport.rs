@@ -1,10 +1,8 @@
 //! A container's lines as an rmcp transport.
 
-use std::{
-    io,
-    sync::{Arc, Mutex},
-};
+use std::{io, sync::Arc};
 
+use parking_lot::Mutex;
 use rmcp::{
     RoleClient,
     model::{
@@ -15,7 +13,7 @@ use rmcp::{
 };
 use tokio::sync::{broadcast, mpsc};
 
-use super::{input::Input, overflow::Receivers};
+use super::input::Input;
 use crate::text;
 
 pub struct Lines {
@@ -23,7 +21,6 @@ pub struct Lines {
     pub lines: mpsc::Receiver<Vec<u8>>,
     /// Progress goes here directly. rmcp would hand it to a task, which can lose the race with the result.
     pub progress: broadcast::Sender<ProgressNotificationParam>,
-    pub overflows: Arc<Receivers>,
     /// The first line that was not JSON-RPC.
     pub stray: Arc<Mutex<Option<String>>>,
 }
@@ -39,9 +36,6 @@ impl Transport<RoleClient> for Lines {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
             let line = self.lines.recv().await?;
-            if self.overflows.take(&line) {
-                continue;
-            }
             match serde_json::from_slice(&line) {
                 Ok(JsonRpcMessage::Notification(JsonRpcNotification {
                     notification: ServerNotification::ProgressNotification(update),
@@ -51,10 +45,7 @@ impl Transport<RoleClient> for Lines {
                 }
                 Ok(message) => return Some(message),
                 Err(_) => {
-                    self.stray
-                        .lock()
-                        .ok()?
-                        .get_or_insert_with(|| text::head(&String::from_utf8_lossy(&line), 200).into());
+                    self.stray.lock().get_or_insert_with(|| text::head(&String::from_utf8_lossy(&line), 200).into());
                 }
             }
         }

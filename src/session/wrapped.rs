@@ -1,19 +1,17 @@
-//! smith's side of a wrapped server: follows what it offers, notices drift, and gives it the token of its login.
+//! smith's side of a wrapped server: follows what it offers, judges its tools, and gives it the token of its login.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use serde::Deserialize;
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
 use super::input::Input;
 use crate::{
-    store::{Offer, Project},
+    notice::Notice,
+    protocol::ToSupervisor,
+    store::{Changes, Drift, Offer, Project, Record},
     trust::Login,
 };
-
-const PREFIX: &str = r#"{"jsonrpc":"2.0","method":"#;
-/// Beside smith's own, the server's notifications that belong to no request.
-const METHODS: [&str; 4] = ["smith/offer", "smith/token", "notifications/resources/updated", "notifications/message"];
 
 /// What a wrapped server says of its own accord.
 #[derive(Clone)]
@@ -29,24 +27,20 @@ pub type OnAnnouncement = Box<dyn Fn(Announcement) + Send + Sync>;
 #[derive(Default)]
 pub struct Wrapped {
     offer: Mutex<Arc<Offer>>,
-    /// Absent while it is being tested.
-    registered: Option<Registered>,
+    /// Absent while it is being tested, when any tool counts as approved.
+    registered: Option<(Project, Record)>,
     login: Option<Arc<Login>>,
-    listener: Option<OnAnnouncement>,
-    /// The latest notice of drift, and whether a result has carried it.
-    drift: Mutex<Option<(String, bool)>>,
+    pub(super) listener: Option<OnAnnouncement>,
+    verdict: Mutex<Verdict>,
 }
 
-pub struct Registered {
-    pub project: Project,
-    pub name: String,
-    pub revision: String,
-}
-
-#[derive(Deserialize)]
-struct Notification {
-    method: String,
-    params: Map<String, Value>,
+/// What smith has made of the server's latest list of tools.
+#[derive(Default)]
+struct Verdict {
+    list: u64,
+    changes: Option<Changes>,
+    /// Whether a result has carried the notice of the changes.
+    is_told: bool,
 }
 
 impl Wrapped {
@@ -54,93 +48,80 @@ impl Wrapped {
         Self { login: login.map(Arc::new), ..Self::default() }
     }
 
-    pub fn registered(registered: Registered, recorded: Offer, login: Option<Login>) -> Self {
-        Self { offer: Arc::new(recorded).into(), registered: Some(registered), ..Self::under_test(login) }
+    pub(super) fn registered(project: &Project, record: &Record, login: Option<Login>) -> Self {
+        let offer = Offer { tools: project.drifts().approved(record), ..record.offer().unwrap_or_default() };
+        let registered = Some((project.clone(), record.clone()));
+        Self { offer: Arc::new(offer).into(), registered, ..Self::under_test(login) }
     }
 
-    pub fn announcing_to(self, listener: OnAnnouncement) -> Self {
-        Self { listener: Some(listener), ..self }
-    }
-
-    /// As the server last reported it, or else as it was recorded.
+    /// Gives what the server last reported, or else what was recorded.
     pub fn offer(&self) -> Arc<Offer> {
-        Arc::clone(&lock(&self.offer))
+        Arc::clone(&self.offer.lock())
     }
 
-    pub fn has_drift_notice(&self) -> bool {
-        matches!(*lock(&self.drift), Some((_, false)))
+    /// Gives the notice of a drift once.
+    pub(super) fn take_notice(&self) -> Option<Notice> {
+        let mut verdict = self.verdict.lock();
+        let was_told = std::mem::replace(&mut verdict.is_told, true);
+        verdict.changes.as_ref().filter(|_| !was_told).map(|changes| Notice::Drift(changes.notice.clone()))
     }
 
-    /// Gives each notice once.
-    pub fn take_drift_notice(&self) -> Option<String> {
-        lock(&self.drift)
-            .as_mut()
-            .and_then(|(notice, is_told)| (!std::mem::replace(is_told, true)).then(|| notice.clone()))
-    }
-
-    /// Acts on a line from the container, and tells whether it was meant for smith alone.
-    pub(super) fn take(&self, line: &[u8], input: &Input) -> bool {
-        let Some(Notification { method, mut params }) = notification_in(line) else { return false };
-        match method.as_str() {
-            "smith/offer" => self.update(params),
-            "smith/token" => self.send_token(params.into(), input.clone()),
-            "notifications/message" => self.announce(Announcement::Log(params.into())),
-            _ => {
-                if let Some(Value::String(uri)) = params.remove("uri") {
-                    self.announce(Announcement::ResourceUpdated(uri));
-                }
-            }
+    /// Takes in the `changes` to its offer. If they hold a `list` of tools, the supervisor waits for the verdict on that.
+    pub(super) fn update(&self, changes: Map<String, Value>, list: Option<u64>, input: &Input) {
+        let unreadable = || Offer { tools: Vec::new(), ..Offer::clone(&self.offer()) };
+        let Some(offer) = self.offer().updated(changes).or_else(|| list.map(|_| unreadable())) else { return };
+        *self.offer.lock() = offer.into();
+        if let Some(list) = list {
+            *self.verdict.lock() = Verdict { list, ..Verdict::default() };
+            self.judge(input);
         }
-        method.starts_with("smith/")
+        self.announce(Announcement::Offer(self.offer()));
     }
 
-    fn update(&self, changes: Map<String, Value>) {
-        let has_tools = changes.contains_key("tools");
-        let Some(offer) = self.offer().updated(changes).map(Arc::new) else { return };
-        if has_tools {
-            self.check_drift(&offer.tools);
+    /// Releases the tools that the user has approved while this server ran.
+    pub(super) fn catch_up(&self, input: &Input) {
+        if self.verdict.lock().changes.is_some() {
+            self.judge(input);
         }
-        lock(&self.offer).clone_from(&offer);
-        self.announce(Announcement::Offer(offer));
     }
 
-    /// The record is read again, since the user may have accepted a drift while this server ran.
-    fn check_drift(&self, tools: &[Value]) {
-        let Some(Registered { project, name, revision }) = &self.registered else { return };
-        let record = project.records().get(name).ok().flatten();
-        let Some(record) = record.filter(|record| record.revision_id() == revision) else { return };
-        let (changes, kept) = project.drifts().observe(&record, tools);
-        kept.unwrap_or_else(|error| log::debug!("{error}"));
-        *lock(&self.drift) = changes.map(|changes| (changes.notice, false));
+    fn judge(&self, input: &Input) {
+        let offer = self.offer();
+        let mut verdict = self.verdict.lock();
+        verdict.changes = self.drift(&offer.tools).and_then(|drift| drift.changes());
+        let changes = verdict.changes.as_ref();
+        let names = offer.tools.iter().filter_map(|tool| tool["name"].as_str());
+        let tools = names.filter(|name| changes.is_none_or(|changes| !changes.affect(name))).map(Into::into).collect();
+        let reason = changes.map(|changes| changes.notice.clone());
+        input.tell(&ToSupervisor::Approved { list: verdict.list, tools, reason });
     }
 
-    fn send_token(&self, request: Value, input: Input) {
-        let login = self.login.clone();
+    /// Compares `tools` with the approved ones, and keeps the outcome unless another revision is registered by now.
+    fn drift(&self, tools: &[Value]) -> Option<Drift> {
+        let (project, started) = self.registered.as_ref()?;
+        let registered = project.records().get(started.name()).ok().flatten();
+        let Some(record) = registered.filter(|record| record.revision_id() == started.revision_id()) else {
+            return Some(Drift::between(started, started.verified.tools.clone(), tools.into()));
+        };
+        let drift = Drift::between(&record, project.drifts().approved(&record), tools.into());
+        project.drifts().put(&drift).unwrap_or_else(|error| log::debug!("{error}"));
+        Some(drift)
+    }
+
+    pub(super) fn send_token(&self, id: u64, rejected: Option<String>, input: Input) {
+        let Some(login) = self.login.clone() else {
+            return input.tell(&ToSupervisor::Token { id, token: None, error: None });
+        };
         tokio::spawn(async move {
-            let mut reply = json!({ "id": request["id"] });
-            if let Some(login) = login {
-                match login.token(request["rejected"].as_str()).await {
-                    Ok(token) => reply["token"] = token.into(),
-                    Err(error) => reply["error"] = json!({ "message": error.message, "hint": error.hint }),
-                }
-            }
-            input.send(json!({ "jsonrpc": "2.0", "method": "smith/token", "params": reply }).to_string());
+            let token = login.token(rejected.as_deref()).await;
+            let error = token.as_ref().err().map(|error| json!({ "message": error.message, "hint": error.hint }));
+            input.tell(&ToSupervisor::Token { id, token: token.ok().flatten(), error });
         });
     }
 
-    fn announce(&self, announcement: Announcement) {
+    pub(super) fn announce(&self, announcement: Announcement) {
         if let Some(listener) = &self.listener {
             listener(announcement);
         }
     }
-}
-
-/// Looks at the line's start first, so that a large result is not parsed twice.
-fn notification_in(line: &[u8]) -> Option<Notification> {
-    let method = line.strip_prefix(PREFIX.as_bytes())?.strip_prefix(b"\"")?.split(|&byte| byte == b'"').next()?;
-    METHODS.iter().any(|known| known.as_bytes() == method).then(|| serde_json::from_slice(line).ok())?
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

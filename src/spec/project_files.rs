@@ -86,6 +86,13 @@ impl Source {
         self.spec.handlers().any(|(_, handler)| is_in_place(handler)).then(|| target.clone())
     }
 
+    /// Whether a command has the project mounted, and does not name the image's copies of its files.
+    pub fn may_run_mounted_files(&self) -> bool {
+        let ignores_copies = |handler: &Handler| matches!(handler, Handler::Command(command) if command.words().all(|word| !word.contains("SMITH_FILES")));
+        self.spec.permissions().project_target().is_some()
+            && self.spec.handlers().any(|(_, handler)| ignores_copies(handler))
+    }
+
     /// Both kinds of file share one folder of the image.
     fn check_no_clash(&self, named: &NamedFile, paths: &[String], reader: &Reader) -> Result<(), Fault> {
         match paths.iter().find(|path| self.files.get(*path).is_some_and(|own| *own != reader.files[*path])) {

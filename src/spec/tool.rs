@@ -56,6 +56,11 @@ pub struct Tool<'a> {
 }
 
 impl Spec {
+    /// Gives its tools as `tools/list` shows them.
+    pub fn listings(&self) -> Vec<Value> {
+        self.tools().iter().map(Tool::listing).collect()
+    }
+
     /// The declared tools. An existing server has none, since it lists its own.
     pub fn tools(&self) -> Vec<Tool<'_>> {
         if self.tools.is_empty() && self.server().is_none() {

@@ -23,14 +23,13 @@ pub struct Drifts<'a>(pub(super) &'a Project);
 pub struct Drift {
     name: String,
     revision: String,
-    /// Kept here, since building the same revision again puts the server's current tools into its record.
     pub approved: Vec<Value>,
     /// As the server last listed them.
     pub current: Vec<Value>,
 }
 
 /// The names of the tools that differ.
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Changes {
     pub changed: Vec<String>,
     pub added: Vec<String>,
@@ -39,7 +38,17 @@ pub struct Changes {
     pub notice: String,
 }
 
+impl Changes {
+    pub fn affect(&self, tool: &str) -> bool {
+        [&self.changed, &self.added, &self.removed].into_iter().flatten().any(|name| name == tool)
+    }
+}
+
 impl Drift {
+    pub fn between(record: &Record, approved: Vec<Value>, current: Vec<Value>) -> Self {
+        Self { name: record.name().into(), revision: record.revision_id().into(), approved, current }
+    }
+
     /// `None` if the tools are the same, in whatever order.
     pub fn changes(&self) -> Option<Changes> {
         let [approved, current] = [&self.approved, &self.current].map(|tools| by_name(tools));
@@ -58,7 +67,7 @@ impl Drift {
         });
         let (name, kinds) = (&self.name, kinds.collect::<Vec<_>>().join("; "));
         let notice = format!(
-            "the tools of {name} differ from those that were approved ({kinds}); the user reads the changes with `smith show {name} --diff`, and accepts them with `smith approve {name}`"
+            "the tools of {name} differ from those that were approved ({kinds}); no new or changed one is served until the user has read `smith show {name} --diff` and run `smith approve {name}`"
         );
         (!kinds.is_empty()).then_some(Changes { changed, added, removed, notice })
     }
@@ -78,26 +87,27 @@ impl Drifts<'_> {
         files::load::<Drift>(&self.path(name)).ok()?.filter(|drift| drift.revision == revision)
     }
 
-    /// Compares the tools that the server of `record` lists now, and keeps the outcome.
-    pub fn observe(&self, record: &Record, current: &[Value]) -> (Option<Changes>, Result<()>) {
-        let (name, revision) = (record.name(), record.revision_id());
-        let known = self.get(name, revision);
-        let approved = known.as_ref().map_or(&record.verified.tools, |known| &known.approved).clone();
-        let drift = Drift { name: name.into(), revision: revision.into(), approved, current: current.into() };
-        let changes = drift.changes();
-        let kept = match &changes {
-            Some(_) if known.as_ref() == Some(&drift) => Ok(()),
-            Some(_) => files::write_private(&self.path(name), files::stored(&drift)),
-            None => known.map_or(Ok(()), |_| files::remove(&self.path(name))),
-        };
-        (changes, kept)
+    /// Gives the tools of `record` as the user approved them. Before format 3, a record could hold later ones.
+    pub fn approved(&self, record: &Record) -> Vec<Value> {
+        self.get(record.name(), record.revision_id())
+            .map_or_else(|| record.verified.tools.clone(), |drift| drift.approved)
+    }
+
+    /// Keeps `drift` for as long as it has any changes.
+    pub fn put(&self, drift: &Drift) -> Result<()> {
+        let known = self.get(&drift.name, &drift.revision);
+        match drift.changes() {
+            Some(_) if known.as_ref() == Some(drift) => Ok(()),
+            Some(_) => files::write_private(&self.path(&drift.name), files::stored(drift)),
+            None => known.map_or(Ok(()), |_| files::remove(&self.path(&drift.name))),
+        }
     }
 
     pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
         batch.remove(self.path(name));
     }
 
-    fn folder(&self) -> PathBuf {
+    pub fn folder(&self) -> PathBuf {
         self.0.state.join("drift")
     }
 

@@ -92,7 +92,7 @@ impl<'a> Implementation<'a> {
     }
 
     /// The project's templates. MCPSmith's own, with their `{{UPPER_CASE}}` blanks, are for a person to fill and are passed over.
-    fn templates(&self) -> Result<Tree> {
+    pub fn templates(&self) -> Result<Tree> {
         let is_blank = |name: &str| name.len() > 1 && name.bytes().all(|c| c.is_ascii_uppercase() || c == b'_');
         let mut templates = Tree::new();
         for file in OVERRIDABLE.map(|file| format!("{file}.template")) {

@@ -9,13 +9,14 @@ use super::{Offer, Project};
 use crate::{
     error::{Error, Kind, Result},
     files::{self, Batch},
+    protocol,
     revision::Draft,
-    sandbox::{Access, Profile, ServerKind, data_volumes},
+    sandbox::{Access, Profile, Program, data_volumes},
     spec::is_spec_name,
 };
 
-/// Version 2 added `revision`, and left smith's defaults out of `fingerprint`.
-const FORMAT: u32 = 2;
+/// Version 2 added `revision`, and left smith's defaults out of `fingerprint`. Version 3 added `protocol` and `is_pinned`.
+const FORMAT: u32 = 3;
 
 pub struct Records<'a>(pub(super) &'a Project);
 
@@ -38,9 +39,14 @@ pub struct Record {
     pub verified: TestReport,
     /// Its name by digest in the registry that it was pushed to or pulled from.
     pub published: Option<String>,
-    /// What the published image is for. An earlier smith did not record this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// What the published image is for.
     pub architecture: Option<String>,
+    /// The version of the protocol that its supervisor speaks. It is 0 before format 3.
+    #[serde(default)]
+    pub protocol: u32,
+    /// Whether `rollback` has chosen it, so that it stays in use whatever the project's files say.
+    #[serde(default)]
+    pub is_pinned: bool,
 }
 
 /// What an image passed.
@@ -51,8 +57,11 @@ pub struct TestReport {
     pub tools: Vec<Value>,
     /// The names of the protocol checks.
     pub checks: Vec<String>,
-    /// The names of the spec's tests.
+    /// The names of the spec's tests that passed.
     pub tests: Vec<String>,
+    /// The names of its live tests, if they were not run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
     /// What a wrapped server offered beside its tools. Read it through [`Record::offer`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub offer: Option<Offer>,
@@ -74,14 +83,18 @@ impl Record {
         Self { revision, fingerprint, profile: draft.profile.clone(), ..self }
     }
 
-    /// `None` unless it wraps a server, in an image that reports what that offers.
+    /// `None` unless it wraps a server.
     pub fn offer(&self) -> Option<Offer> {
         Some(Offer { tools: self.verified.tools.clone(), ..self.verified.offer.clone()? })
     }
 
-    /// An image that an earlier smith built has no data folder.
     pub fn keeps_data(&self) -> bool {
-        self.profile.server == Some(ServerKind::Package) && self.verified.offer.is_some()
+        self.profile.program == Program::Package
+    }
+
+    /// Whether this smith can talk to its image. One that it cannot is built again.
+    pub fn speaks_protocol(&self) -> bool {
+        self.protocol == protocol::VERSION || !self.profile.program.is_supervised()
     }
 
     /// The volume that holds a wrapped package's data folder.
@@ -126,10 +139,18 @@ impl Records<'_> {
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Record>> {
-        let record = if is_spec_name(name) { files::load_up_to(FORMAT, &self.path(name)) } else { Ok(None) };
-        record.map_err(|error| {
+        if !is_spec_name(name) {
+            return Ok(None);
+        }
+        let mut record: Option<Record> = files::load_up_to(FORMAT, &self.path(name)).map_err(|error| {
             if is_damage(&error) { error.hint(format!("run `smith create {name}`, which replaces it")) } else { error }
-        })
+        })?;
+        // Before format 3, only the history told of a rollback.
+        if let Some(record) = record.as_mut().filter(|record| record.protocol == 0) {
+            let entries = self.0.history().entries(name).unwrap_or_default();
+            record.is_pinned = matches!(&entries[..], [.., left, _] if left.rolled_back);
+        }
+        Ok(record)
     }
 
     /// For making the tool again, which replaces a damaged record.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Error, Kind, Result},
+    protocol::Question,
     revision::Revision,
     sandbox::Access,
 };
@@ -53,12 +54,24 @@ pub struct Authorized(Revision);
 pub struct Ask {
     pub revision: Revision,
     pub purpose: Purpose,
+    /// How the work failed when it was tried without the permissions.
+    pub failure_without: Option<String>,
+}
+
+/// Why work has ended without its result. A face that can put a question does so, and then repeats the work.
+#[derive(Debug)]
+pub enum Halt {
+    Failed(Error),
+    NeedsApproval(Box<Ask>),
+    /// The wrapped server of this tool asks the client.
+    ServerAsks(String, Box<Question>),
 }
 
 /// What cannot happen until the user has answered.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Run,
+    RunEdit,
     ReadProject,
     Build,
     LiveTests,
@@ -111,8 +124,8 @@ impl Decision {
         if let Self::Ask(ask) = self { Some(ask) } else { None }
     }
 
-    /// For work that cannot go on without the approval. The error's cause is the [`Ask`].
-    pub fn require(self, purpose: Purpose) -> Result<Authorized> {
+    /// For work that cannot go on without the approval.
+    pub fn require(self, purpose: Purpose) -> Result<Authorized, Halt> {
         match self {
             Self::Authorized(authorized) => Ok(authorized),
             Self::Ask(ask) => Err(Ask { purpose, ..ask }.into()),
@@ -128,7 +141,7 @@ impl Authorized {
 
 impl Ask {
     pub fn about(revision: &Revision) -> Self {
-        Self { revision: revision.clone(), purpose: Purpose::Run }
+        Self { revision: revision.clone(), purpose: Purpose::Run, failure_without: None }
     }
 
     /// Call it only once the user has said yes to this very question.
@@ -158,6 +171,7 @@ impl fmt::Display for Ask {
                 "join a Docker network, where it can reach more hosts than its spec asks"
             }
             Purpose::Run => "run",
+            Purpose::RunEdit => "run as it has been edited",
             Purpose::ReadProject => "read files of the project",
             Purpose::Build => "be built",
             Purpose::LiveTests => "run its live tests",
@@ -165,11 +179,10 @@ impl fmt::Display for Ask {
             Purpose::TestPulledImage => "pull and test the image that the project's files name",
             Purpose::TakeOverData => "take over the data that it stored without permissions",
         };
-        write!(f, "{} needs approval to {purpose}", self.revision.name)
+        write!(f, "{} needs approval to {purpose}", self.revision.name)?;
+        self.failure_without.iter().try_for_each(|failure| write!(f, ". Without them: {failure}"))
     }
 }
-
-impl std::error::Error for Ask {}
 
 impl From<Ask> for Error {
     fn from(ask: Ask) -> Self {
@@ -182,7 +195,35 @@ impl From<Ask> for Error {
             .with("approve", ask.command())
             .with("asks", access.describe())
             .with("permissions", access)
-            .caused_by(ask)
+    }
+}
+
+impl From<Ask> for Halt {
+    fn from(ask: Ask) -> Self {
+        Self::NeedsApproval(ask.into())
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Halt {
+    /// Gives it as the error of whoever cannot ask.
+    pub fn to_error(&self) -> Error {
+        match self {
+            Self::Failed(error) => error.clone(),
+            Self::NeedsApproval(ask) => Ask::clone(ask).into(),
+            Self::ServerAsks(name, _) => Kind::Unexpected.error(format!("{name} has a question for the client")),
+        }
+    }
+}
+
+impl From<Halt> for Error {
+    fn from(halt: Halt) -> Self {
+        halt.to_error()
     }
 }
 

@@ -93,8 +93,7 @@ impl Grants<'_> {
             batch.remove(self.path(name));
             return Ok(());
         }
-        let format = grants.iter().map(|grant| format_for(&grant.permissions)).max().unwrap_or(FORMAT);
-        batch.write_private(&self.path(name), files::stored_as(format, &GrantFile::Current { grants }))
+        batch.write_private(&self.path(name), files::stored_as(FORMAT, &GrantFile::Current { grants }))
     }
 
     pub fn stage_for_any_tool(&self, batch: &mut Batch, grants: Vec<Grant>) -> Result<()> {
@@ -127,16 +126,4 @@ impl Grants<'_> {
     fn path(&self, name: &str) -> PathBuf {
         self.folder().join(format!("{name}.json"))
     }
-}
-
-/// An older smith must refuse a grant whose limits it would pass over, such as that a secret is used and not seen.
-fn format_for(access: &Access) -> u32 {
-    let own = if access.mounts.iter().any(|mount| !mount.hide.is_empty() || !mount.reveal.is_empty()) {
-        FORMAT
-    } else if access.bindings.is_empty() {
-        2
-    } else {
-        3
-    };
-    access.tools.iter().map(|callee| format_for(&callee.access)).fold(own, u32::max)
 }

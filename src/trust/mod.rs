@@ -8,7 +8,7 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 
-pub use decide::{Allowed, Ask, Authorized, Consent, Decision, Grant, Purpose, Scope, decide};
+pub use decide::{Allowed, Ask, Authorized, Consent, Decision, Grant, Halt, Purpose, Scope, decide};
 pub use grants::Grants;
 pub use login::{Login, Registration};
 pub use secrets::{Change, Secrets};

@@ -57,8 +57,7 @@ impl Secrets {
                 Ok(None) | Err(_) => drop(self.secrets.insert(name, value)),
             }
         }
-        let format = if self.keychain.is_empty() { 1 } else { FORMAT };
-        files::write_private(&Self::path(host), files::stored_as(format, &self))?;
+        files::write_private(&Self::path(host), files::stored_as(FORMAT, &self))?;
         notes.extend(old_item.as_ref().and_then(|item| item.delete().err()).map(|error| error.message));
         Ok(Change { had_value: old_value.is_some() || old_item.is_some(), store, notes })
     }

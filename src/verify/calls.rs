@@ -1,13 +1,14 @@
 //! The replies that stand in for other tools.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures::FutureExt;
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::json;
 
-use super::Mismatch;
+use super::expect::Mismatch;
 use crate::{
     error::{Kind, Result},
     json::is_subset,
@@ -28,21 +29,21 @@ struct State {
 impl Calls {
     /// Takes on a test's replies, and forgets the last test's calls.
     pub fn serve(&self, case: &Case) {
-        *self.state() = State { replies: case.calls.clone(), unanswered: None };
+        *self.0.lock() = State { replies: case.calls.clone(), unanswered: None };
     }
 
     pub fn dispatch(&self) -> Dispatch {
         let calls = self.clone();
-        Arc::new(move |call| std::future::ready(calls.answer(&call)).boxed())
+        Arc::new(move |call| std::future::ready(calls.answer(&call).map(Into::into)).boxed())
     }
 
     /// A call with no reply fails the test even if the handler has caught its error, which the real tool might not give.
     pub(super) fn unanswered(&self) -> Option<Mismatch> {
-        self.state().unanswered.take()
+        self.0.lock().unanswered.take()
     }
 
     fn answer(&self, NestedCall { tool, arguments, .. }: &NestedCall) -> Result<CallToolResult> {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         let of_tool = state.replies.iter().filter(|(name, _)| ToolName::from(name.to_string()).covers(tool));
         let mut replies = of_tool.flat_map(|(_, replies)| replies.iter());
         let Some(reply) = replies.find(|reply| is_subset(&json!(reply.input), &json!(arguments))).cloned() else {
@@ -59,9 +60,5 @@ impl Calls {
             CallReply { error: Some(error), .. } => CallToolResult::error(vec![ContentBlock::text(error)]),
             CallReply { text, .. } => CallToolResult::success(vec![ContentBlock::text(text.unwrap_or_default())]),
         })
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,9 +1,9 @@
 //! Judges a result by a test's expectations.
 
 use rmcp::ServiceError;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Mismatch;
 use crate::{
     json::{as_text, is_subset},
     spec::Case,
@@ -13,18 +13,33 @@ use crate::{
 /// Enough of a result to see what is wrong with it, and little enough for an agent's context.
 const MAX_EVIDENCE_CHARS: usize = 2000;
 
-/// `outcome` is a result, a failed request, or `Err(None)` for no answer.
-pub fn judge(case: &Case, outcome: &Result<Value, Option<ServiceError>>) -> Option<Mismatch> {
+/// How a result differs from what a test expects.
+#[derive(Serialize)]
+pub struct Mismatch {
+    pub problem: String,
+    pub expected: Value,
+    pub actual: Value,
+}
+
+impl Mismatch {
+    pub fn new(problem: impl Into<String>, expected: impl Serialize, actual: impl Serialize) -> Self {
+        Self { problem: problem.into(), expected: json!(expected), actual: abridged(json!(actual)) }
+    }
+}
+
+pub fn judge(case: &Case, outcome: &Result<Value, ServiceError>) -> Option<Mismatch> {
     let refusal;
     let result = match outcome {
         Ok(result) => result,
         // Hand-written and existing servers may report a failure as a protocol error.
-        Err(Some(ServiceError::McpError(error))) => {
+        Err(ServiceError::McpError(error)) => {
             refusal = json!({ "isError": true, "content": [{ "type": "text", "text": error.message }] });
             &refusal
         }
-        Err(Some(cause)) => return Some(Mismatch::new("the server stopped", "a result", cause.to_string())),
-        Err(None) => return Some(Mismatch::new("the server did not answer", "a result", Value::Null)),
+        Err(ServiceError::Timeout { .. }) => {
+            return Some(Mismatch::new("the server did not answer", "a result", Value::Null));
+        }
+        Err(cause) => return Some(Mismatch::new("the server stopped", "a result", cause.to_string())),
     };
     let (is_error, text) = (result["isError"] == true, text_of(result));
 

@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{
-    Mismatch, Subject,
+    Subject,
     calls::Calls,
+    expect::Mismatch,
     mock::{self, Mock},
 };
 use crate::{
@@ -15,7 +16,7 @@ use crate::{
     session::{Callees, HandshakeFailure, Hooks, Launcher, Session, Wrapped},
     spec::{Case, Fixture, placeholder, relative_path},
     text,
-    trust::{Login, Purpose},
+    trust::{Halt, Login, Purpose},
     yaml::Or,
 };
 
@@ -30,9 +31,10 @@ pub struct TestContainer<'a> {
 }
 
 impl<'a> TestContainer<'a> {
-    pub async fn start(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self> {
-        let (mock, profile, is_live) =
-            (Mock::new(case), &subject.draft.profile, subject.draft.source.spec.is_live(case));
+    pub async fn start(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self, Halt> {
+        let mock = Mock::new(case);
+        let profile = &subject.draft.profile;
+        let is_live = subject.draft.source.spec.is_live(case);
         let mut sandbox = if is_live {
             let authorized = subject.decision.clone().require(Purpose::LiveTests)?;
             launcher.granted(subject.image_id, profile, &authorized).await?
@@ -51,9 +53,9 @@ impl<'a> TestContainer<'a> {
         let login = Login::of(profile, launcher.host, launcher.project).filter(|_| is_live);
         let calls = Calls::default();
         calls.serve(case);
-        let dispatch = if is_live { launcher.dispatch } else { &calls.dispatch() };
+        let dispatch = if is_live { subject.dispatch } else { &calls.dispatch() };
         let hooks = Hooks {
-            wrapped: profile.server.is_some().then(|| Wrapped::under_test(login)),
+            wrapped: profile.program.is_wrapped().then(|| Wrapped::under_test(login)),
             callees: Callees::of(profile, &subject.draft.revision.access, dispatch)
                 .map(|callees| callees.called_by("test")),
             ..Hooks::default()

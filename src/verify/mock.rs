@@ -1,9 +1,6 @@
 //! The HTTP server that stands in for the network. It lives in smith, and is reached through the relay.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
@@ -13,10 +10,11 @@ use hyper::{
 };
 use hyper_util::rt::TokioIo;
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
-use super::Mismatch;
+use super::expect::Mismatch;
 use crate::{
     json::is_subset,
     sandbox::Destination,
@@ -47,7 +45,7 @@ impl Mock {
 
     /// Takes on a test's routes, and forgets the last test's requests.
     pub fn serve(&self, case: &Case) {
-        *self.state() = State { routes: case.mock.clone(), ..State::default() };
+        *self.0.lock() = State { routes: case.mock.clone(), ..State::default() };
     }
 
     pub fn destination(&self) -> Destination {
@@ -61,7 +59,7 @@ impl Mock {
 
     /// A wrong request is a failure in itself, and the likely cause of any in the `result`.
     pub(super) fn judge(&self, case: &Case, result: Option<Mismatch>) -> Option<Mismatch> {
-        let mut state = self.state();
+        let mut state = self.0.lock();
         let routes: Vec<_> = case.mock.keys().collect();
         let is_owed_a_request =
             case.expects_success() && case.mock.values().any(|route| route.request.is_some()) && !state.was_asked;
@@ -78,7 +76,7 @@ impl Mock {
     async fn answer(self, request: Request<Incoming>) -> hyper::http::Result<Response<Full<Bytes>>> {
         let (head, body) = request.into_parts();
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
-        let mut state = self.state();
+        let mut state = self.0.lock();
         // A route that names a query is more exact than one that does not.
         let found = state.routes.iter().filter(|(route, _)| matches(route, &head)).max_by_key(|(route, _)| route.len());
         let Some(route) = found.map(|(_, route)| route.clone()) else {
@@ -103,10 +101,6 @@ impl Mock {
         let reply = route.headers.iter().fold(reply, |reply, (name, value)| reply.header(name, fill(value)));
         let text = fill(&route.json.map(|json| json.to_string()).or(route.text).unwrap_or_default());
         reply.body(route.base64.as_deref().and_then(Fixture::decode).unwrap_or(text.into()).into())
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

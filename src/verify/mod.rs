@@ -6,31 +6,29 @@ mod fixtures;
 mod mock;
 mod protocol;
 mod start;
+mod subject;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
+use expect::Mismatch;
 pub use expect::{headers_of, text_of};
 use fixtures::TestContainer;
 use mock::with_mock_url;
 use protocol::Checked;
-use rmcp::{ServiceError, model::JsonObject};
 use serde::Serialize;
 use serde_json::{Value, json};
+pub use subject::Subject;
 
 use crate::{
     error::{Error, Kind, Result},
     progress::Progress,
     revision::Draft,
-    sandbox::Profile,
-    session::{CallControl, Launcher, Session},
+    session::Launcher,
     spec::{Source, example_arguments},
     store::{Record, TestReport},
     text,
-    trust::Decision,
+    trust::Halt,
 };
-
-/// Added to a tool's own timeout, which the supervisor should enforce first.
-const MARGIN: Duration = Duration::from_secs(15);
 
 /// Proof that an image passed. Only [`verify`] makes one, and a new record is made from nothing else.
 pub struct Verified(TestReport);
@@ -61,29 +59,9 @@ impl Verified {
             verified: self.0,
             published: draft.profile.pulled.clone(),
             architecture: None,
+            protocol: crate::protocol::VERSION,
+            is_pinned: false,
         }
-    }
-}
-
-/// What is being tested.
-pub struct Subject<'a> {
-    pub image_id: &'a str,
-    pub draft: &'a Draft,
-    /// Only a live test or a live start needs it to be authorized.
-    pub decision: &'a Decision,
-}
-
-/// How a result differs from what a test expects.
-#[derive(Serialize)]
-struct Mismatch {
-    problem: String,
-    expected: Value,
-    actual: Value,
-}
-
-impl Mismatch {
-    fn new(problem: impl Into<String>, expected: impl Serialize, actual: impl Serialize) -> Self {
-        Self { problem: problem.into(), expected: json!(expected), actual: expect::abridged(json!(actual)) }
     }
 }
 
@@ -96,13 +74,20 @@ struct Failure {
     stderr: String,
 }
 
-pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified> {
+pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified, Halt> {
     progress.step("Testing");
     let cases = &subject.draft.source.spec.tests;
     let (mut container, Checked { tools, mut checks, offer }) = start::checked(launcher, subject).await?;
 
     let mut failures = Vec::new();
+    let mut tests = Vec::new();
+    let mut skipped = Vec::new();
     for (index, case) in cases.iter().enumerate() {
+        if !subject.runs(case) {
+            skipped.push(case.title(index));
+            continue;
+        }
+        tests.push(case.title(index));
         progress.detail(&case.title(index));
         if !container.reuse_for(case, subject) {
             protocol::check_ending(&container.session).await?;
@@ -110,7 +95,7 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
         }
         let tool = case.tool.as_deref().or(tools.first().and_then(|tool| tool["name"].as_str())).unwrap_or_default();
         let input = with_mock_url(&case.input, mock::URL);
-        let outcome = call(&container.session, tool, input, &subject.draft.profile).await;
+        let outcome = subject.call(&container.session, tool, input).await;
         if let Some(mut mismatch) = container.judge(expect::judge(case, &outcome)) {
             mismatch.actual =
                 serde_json::from_str(&container.session.process.redactor().redact(&mismatch.actual.to_string()))
@@ -123,24 +108,27 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
 
     let ending = protocol::check_ending(&container.session).await;
     if let Some(first) = failures.first() {
-        return Err(report(first, &failures, subject));
+        return Err(report(first, &failures, tests.len(), subject).into());
     }
     checks.extend(ending?.map(String::from));
-    let tests = cases.iter().enumerate().map(|(index, case)| case.title(index)).collect();
-    Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests, offer }))
+    Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests, skipped, offer }))
 }
 
 /// The results of making the first test's call `N` times, and what the tool wrote to stderr during the first.
-pub async fn try_first<const N: usize>(launcher: &Launcher<'_>, subject: &Subject<'_>) -> Result<([Value; N], String)> {
+pub async fn try_first<const N: usize>(
+    launcher: &Launcher<'_>,
+    subject: &Subject<'_>,
+) -> Result<([Value; N], String), Halt> {
     let spec = &subject.draft.source.spec;
     let (case, tools) = (spec.tests.first().cloned().unwrap_or_default(), spec.tools());
     let container = TestContainer::start(launcher, subject, &case).await?;
     let tool = case.tool.as_deref().or(tools.first().map(|tool| tool.name)).unwrap_or_default();
     let (mut results, mut stderr) = (std::array::from_fn(|_| Value::Null), None);
     for result in &mut results {
-        let control = CallControl { timeout: Some(subject.draft.profile.call_timeout(0)), ..CallControl::default() };
-        let outcome = container.session.call(tool, case.input.clone(), &control).await;
-        *result = json!(outcome.map_err(|cause| container.session.explain(cause))?);
+        *result = match subject.call(&container.session, tool, case.input.clone()).await {
+            Ok(result) => result,
+            Err(cause) => return Err(container.session.explain(cause).await.into()),
+        };
         stderr = stderr.or(Some(container.stderr().await));
     }
     container.session.process.kill().await;
@@ -157,21 +145,7 @@ fn new_lines(stderr: &str, actual: &Value, earlier: &[Failure]) -> String {
     stderr.lines().filter(is_new).collect::<Vec<_>>().join("\n")
 }
 
-/// The result as JSON, or why there is none.
-async fn call(
-    session: &Session,
-    tool: &str,
-    arguments: JsonObject,
-    profile: &Profile,
-) -> Result<Value, Option<ServiceError>> {
-    let control = CallControl { timeout: Some(profile.limits.timeout.0 + MARGIN), ..CallControl::default() };
-    match session.call(tool, arguments, &control).await {
-        Err(ServiceError::Timeout { .. }) => Err(None),
-        outcome => outcome.map(|result| json!(result)).map_err(Some),
-    }
-}
-
-fn report(first: &Failure, failures: &[Failure], subject: &Subject) -> Error {
+fn report(first: &Failure, failures: &[Failure], tests_run: usize, subject: &Subject) -> Error {
     let Source { document, spec, .. } = &subject.draft.source;
     let Failure { test, line, mismatch, stderr } = first;
     let others = match failures.len() - 1 {
@@ -193,6 +167,6 @@ fn report(first: &Failure, failures: &[Failure], subject: &Subject) -> Error {
         .with("expected", &mismatch.expected)
         .with("actual", &mismatch.actual)
         .with("stderr", stderr)
-        .with("tests", json!({ "passed": spec.tests.len() - failures.len(), "failed": failures.len() }))
+        .with("tests", json!({ "passed": tests_run - failures.len(), "failed": failures.len() }))
         .with("failures", failures)
 }

@@ -5,12 +5,13 @@ use std::time::Duration;
 use rmcp::{ServiceError, model::JsonObject};
 use serde_json::{Value, json};
 
-use super::{MARGIN, Subject, call, expect::text_of};
+use super::{Subject, expect::text_of};
 use crate::{
     error::{Error, Kind, Result},
     json,
-    session::{ServerFailure, Session},
-    spec::Tool,
+    protocol::ServerFailure,
+    sandbox::Program,
+    session::Session,
     store::Offer,
 };
 
@@ -29,8 +30,9 @@ pub struct Checked {
 /// If a wrapped server does not start, the error's cause is a [`ServerFailure`].
 pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<Checked> {
     let mut passed = vec!["handshake", "tools/list"];
-    let listed = match tokio::time::timeout(subject.draft.profile.limits.timeout.0 + MARGIN, session.tools()).await {
-        Ok(listed) => listed.map_err(|cause| not_listed(session, cause))?,
+    let listed = match tokio::time::timeout(subject.timeout(), session.tools()).await {
+        Ok(Ok(listed)) => listed,
+        Ok(Err(cause)) => return Err(not_listed(session, cause).await),
         Err(_) => return Err(failed(session, "tools/list", "there was no answer")),
     };
     let offer = offer(session).await;
@@ -38,19 +40,19 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<Checked> 
 
     let is_refused = |outcome: &Result<Value, _>, naming: &str| match outcome {
         Ok(result) => result["isError"] == true && text_of(result).contains(naming),
-        Err(cause) => naming.is_empty() && matches!(cause, Some(ServiceError::McpError(_))),
+        Err(cause) => naming.is_empty() && matches!(cause, ServiceError::McpError(_)),
     };
     // A wrapped server judges its own arguments, and one that is lenient would act on these.
-    let is_wrapped = session.process.wrapped().is_some();
-    if let Some((tool, arguments, field)) = listed.iter().find_map(bad_call).filter(|_| !is_wrapped) {
-        let outcome = call(session, tool, arguments, &subject.draft.profile).await;
-        if !is_refused(&outcome, if subject.draft.profile.supervised { field } else { "" }) {
+    let program = &subject.draft.profile.program;
+    if let Some((tool, arguments, field)) = listed.iter().find_map(bad_call).filter(|_| !program.is_wrapped()) {
+        let outcome = subject.call(session, tool, arguments).await;
+        if !is_refused(&outcome, if *program == Program::HandWritten { "" } else { field }) {
             return Err(failed(session, "a bad argument", &format!("{tool} did not object to `{field}`"))
                 .with("actual", outcome.ok()));
         }
         passed.push("a bad argument");
     }
-    let outcome = call(session, NO_SUCH_NAME, JsonObject::new(), &subject.draft.profile).await;
+    let outcome = subject.call(session, NO_SUCH_NAME, JsonObject::new()).await;
     if !is_refused(&outcome, "") {
         return Err(failed(session, "an unknown tool", "the server did not refuse it").with("actual", outcome.ok()));
     }
@@ -77,13 +79,14 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<Checked> 
 
 async fn offer(session: &Session) -> Option<Offer> {
     let wrapped = session.process.wrapped()?;
-    session.follow_lists().await.ok()?;
+    // A server that is down by now has still offered its tools.
+    let _ = session.follow_lists().await;
     Some(Offer { tools: Vec::new(), ..Offer::clone(&wrapped.offer()) })
 }
 
-fn not_listed(session: &Session, cause: ServiceError) -> Error {
+async fn not_listed(session: &Session, cause: ServiceError) -> Error {
     let Some(failure) = ServerFailure::in_error(&cause) else {
-        return failed(session, "tools/list", &session.explain(cause).message);
+        return failed(session, "tools/list", &session.explain(cause).await.message);
     };
     let unknown = "its stderr may say why; it has only what `permissions`, `env` and `docker.packages` give it";
     Kind::Test
@@ -122,14 +125,13 @@ fn check_listing(session: &Session, listed: &[Value], offer: Option<&Offer>, sub
     }
     let comparable = |mut tools: Vec<Value>| {
         tools.sort_by_key(|tool| tool["name"].to_string());
-        json!(if subject.draft.profile.supervised {
+        json!(if subject.draft.profile.program.is_supervised() {
             tools
         } else {
             tools.into_iter().map(|tool| tool["name"].clone()).collect()
         })
     };
-    let (expected, actual) =
-        (comparable(spec.tools().iter().map(Tool::listing).collect()), comparable(listed.to_vec()));
+    let (expected, actual) = (comparable(spec.listings()), comparable(listed.to_vec()));
     if json::same(&expected, &actual) {
         return Ok(());
     }

@@ -9,28 +9,30 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    session::{Launcher, ServerFailure},
+    protocol::ServerFailure,
+    session::Launcher,
     spec::Case,
-    trust::Purpose,
+    trust::{Ask, Halt, Purpose},
 };
 
 static SEALED: LazyLock<Case> = LazyLock::new(Case::default);
 static LIVE: LazyLock<Case> = LazyLock::new(|| Case { live: true, ..Case::default() });
 
 /// The container is returned, since the first test can often use it too.
-pub async fn checked<'a>(launcher: &Launcher<'_>, subject: &Subject<'a>) -> Result<(TestContainer<'a>, Checked)> {
+pub async fn checked<'a>(launcher: &Launcher<'_>, subject: &Subject<'a>) -> Result<(TestContainer<'a>, Checked), Halt> {
     let spec = &subject.draft.source.spec;
+    let first = spec.tests.iter().find(|case| subject.runs(case));
     if spec.url().is_some() {
-        let first = spec.tests.first().filter(|case| spec.is_live(case));
-        return check(launcher, subject, first.unwrap_or(&LIVE)).await;
+        return check(launcher, subject, first.filter(|case| spec.is_live(case)).unwrap_or(&LIVE)).await;
     }
-    let first = spec.tests.first().unwrap_or(&SEALED);
+    let first = first.unwrap_or(&SEALED);
     let sealed = match check(launcher, subject, first).await {
-        Err(error) if !first.live && permissions_may_mend(&error, subject) => error,
+        Err(Halt::Failed(error)) if !first.live && permissions_may_mend(&error, subject) => error,
         outcome => return outcome,
     };
-    let authorized = subject.decision.clone().require(Purpose::LiveStart);
-    authorized.map_err(|error| Error { message: format!("{error}. Without them: {sealed}"), ..error })?;
+    if let Some(ask) = subject.decision.clone().ask() {
+        return Err(Ask { purpose: Purpose::LiveStart, failure_without: Some(sealed.message), ..ask }.into());
+    }
     check(launcher, subject, &LIVE).await
 }
 
@@ -46,14 +48,14 @@ async fn check<'a>(
     launcher: &Launcher<'_>,
     subject: &Subject<'_>,
     case: &'a Case,
-) -> Result<(TestContainer<'a>, Checked)> {
+) -> Result<(TestContainer<'a>, Checked), Halt> {
     let container = TestContainer::start(launcher, subject, case).await?;
     match protocol::check(&container.session, subject).await {
         Ok(checked) => Ok((container, checked)),
         Err(error) => {
             let stderr = container.stderr().await;
             container.session.process.kill().await;
-            Err(error.with("stderr", stderr))
+            Err(error.with("stderr", stderr).into())
         }
     }
 }

@@ -1,7 +1,9 @@
-//! The HTTP client for smith's own requests.
+//! The HTTP client for smith's own requests, and the replies of its server.
 
+mod reply;
 mod tls;
 
+pub use reply::{Reply, reply};
 pub use tls::{crypto, tls_config};
 use ureq::{
     config::ConfigBuilder,

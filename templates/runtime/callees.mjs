@@ -1,4 +1,5 @@
 // A handler's calls to other tools. smith makes them, and alone decides which are allowed.
+import { CALL } from "./protocol.mjs";
 
 /**
  * @import { Link } from "./link.mjs"
@@ -22,8 +23,8 @@ export class Callees {
   /** @param {Link} link */
   constructor(link) {
     this.#link = link;
-    link.onControl("smith/call", ({ id, structuredContent: value, error }) => {
-      this.#awaited.get(id)?.({ value, error });
+    link.onControl(CALL, ({ id, structuredContent: value, error }) => {
+      this.#awaited.get(id)?.(error === null ? { value } : { error });
       this.#awaited.delete(id);
     });
   }
@@ -35,10 +36,9 @@ export class Callees {
    */
   start(call, onReply) {
     const id = ++this.#lastId;
-    const send = (/** @type {object} */ params) => this.#link.send({ jsonrpc: "2.0", method: "smith/call", params });
     this.#awaited.set(id, onReply);
-    void send({ id, ...call });
-    return () => void (this.#awaited.delete(id) && send({ id }));
+    void this.#link.tell(CALL, { id, ...call });
+    return () => void (this.#awaited.delete(id) && this.#link.tell(CALL, { id }));
   }
 }
 

@@ -2,6 +2,7 @@
 // The SDK's own transport drops calls in flight at end of input; this one answers them first.
 import { isObject, parseMessage, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
+import { END } from "./protocol.mjs";
 
 /** @import { Json } from "./json.mjs" */
 
@@ -35,7 +36,7 @@ export class Link {
   /** @type {Set<string | number>} */
   #unanswered = new Set();
   /** @type {Map<string, (params: any) => void>} smith's own notifications, which the SDK never sees. */
-  #control = new Map([["smith/end", () => this.#end()]]);
+  #control = new Map([[END, () => this.#end()]]);
 
   /**
    * @param {import("node:stream").Readable} input
@@ -68,6 +69,15 @@ export class Link {
    */
   onControl(method, listener) {
     this.#control.set(method, listener);
+  }
+
+  /**
+   * Sends smith one of the protocol's notifications.
+   * @param {string} method
+   * @param {Json} params
+   */
+  tell(method, params) {
+    return this.send({ jsonrpc: "2.0", method, params });
   }
 
   async start() {

@@ -2,18 +2,13 @@
 // A message names a rule by its index, and smith alone knows where that rule leads.
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { RELAY } from "./protocol.mjs";
 
 /**
  * @import { Link } from "./link.mjs"
  * @import { Socket } from "node:net"
  *
- * @typedef {object} Frame
- * @property {number} id
- * @property {"open" | "data" | "bytes" | "ack" | "end" | "close" | "reset"} event
- * @property {number} [rule]
- * @property {boolean} [raw] With `open`, asks smith for `bytes` in place of `data`.
- * @property {string} [data] Base64.
- * @property {number} [length] With `bytes`, how many follow the frame's line.
+ * @typedef {{ id: number, event: "open" | { bytes: number } | "ack" | "end" | "close" | "reset" }} Frame From smith.
  */
 
 /** Chunks that may await their acknowledgement, so that a slow reader cannot fill anyone's memory. */
@@ -37,7 +32,7 @@ export class Relay {
    */
   constructor(link, httpPort) {
     this.#link = link;
-    link.onControl("smith/relay", (/** @type {Frame} */ frame) => {
+    link.onControl(RELAY, (/** @type {Frame} */ frame) => {
       if (frame.event !== "open") this.#receive(frame);
       else if (httpPort) this.#carry(frame.id, connect({ host: "127.0.0.1", port: httpPort, allowHalfOpen: true }));
     });
@@ -59,7 +54,7 @@ export class Relay {
     this.#waiting = this.#waiting.filter(({ socket }) => !socket.destroyed);
     for (const { socket, rule } of this.#waiting.splice(0, MAX_STREAMS - this.#streams.size)) {
       const id = ++this.#lastId;
-      this.#send({ id, event: "open", rule, raw: true });
+      this.#send(id, { open: rule });
       this.#carry(id, socket);
     }
   }
@@ -72,27 +67,24 @@ export class Relay {
     const stream = { socket, unacknowledged: 0 };
     this.#streams.set(id, stream);
     socket.on("data", (chunk) => {
-      this.#send({ id, event: "data", data: chunk.toString("base64") });
+      this.#send(id, { data: chunk.toString("base64") });
       if (++stream.unacknowledged >= WINDOW) socket.pause();
     });
-    socket.on("end", () => this.#send({ id, event: "end" }));
+    socket.on("end", () => this.#send(id, "end"));
     socket.on("error", () => {});
     socket.on("close", () => {
-      if (this.#streams.delete(id)) this.#send({ id, event: "close" });
+      if (this.#streams.delete(id)) this.#send(id, "close");
       this.#openWaiting();
     });
   }
 
   /** @param {Frame} frame */
-  #receive({ id, event, data, length = 0 }) {
+  #receive({ id, event }) {
     const stream = this.#streams.get(id);
-    const acknowledge = () => this.#send({ id, event: "ack" });
     // The bytes are taken from the input even if their stream has closed.
-    if (event === "bytes") return this.#receiveBytes(length, stream?.socket, acknowledge);
+    if (typeof event === "object") return this.#receiveBytes(event.bytes, stream?.socket, () => this.#send(id, "ack"));
     if (!stream) return;
-    if (event === "data") {
-      stream.socket.write(Buffer.from(data ?? "", "base64"), acknowledge);
-    } else if (event === "ack") {
+    if (event === "ack") {
       if (--stream.unacknowledged < WINDOW) stream.socket.resume();
     } else if (event === "end") {
       stream.socket.end();
@@ -125,8 +117,11 @@ export class Relay {
     });
   }
 
-  /** @param {Frame} params */
-  #send(params) {
-    void this.#link.send({ jsonrpc: "2.0", method: "smith/relay", params });
+  /**
+   * @param {number} id
+   * @param {{ open: number } | { data: string } | "ack" | "end" | "close"} event
+   */
+  #send(id, event) {
+    void this.#link.tell(RELAY, { id, event });
   }
 }

@@ -14,18 +14,13 @@ import { violations } from "./validation.mjs";
 
 /** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
 const MAX_RESULT_BYTES = (10 << 20) - (64 << 10);
-const STATE_LOST = "The tool restarted, and the state from earlier calls is lost.";
-const CALLS_CANCELLED = "The handler did not await some of its calls to other tools, so they were cancelled.";
-const REDACTED = "A secret's value was in this result, and has been replaced with [redacted].";
-/** Some clients show the model only `structuredContent` when there is one, so a notice goes there too. */
-const NOTICES = "smith_notices";
 const HEADERS = "smith_headers";
 
 /**
- * @param {Outcome & { stateLost?: boolean, restarts?: number, hasOpenCalls?: boolean }} outcome
+ * @param {Outcome} outcome
  * @param {{ listing: Listing, limit: number, overflow?: Overflow, secrets: string[], unguarded: string[] }} context
  *   `unguarded` are the secrets that no smith takes out of a successful result.
- * @returns {Promise<Json>}
+ * @returns {Promise<{ result: Json, report: Json }>}
  */
 export async function toResult(outcome, { listing, limit, overflow, secrets, unguarded }) {
   const shaped = withoutSecrets(shape(outcome, listing.outputSchema), unguarded);
@@ -40,29 +35,15 @@ export async function toResult(outcome, { listing, limit, overflow, secrets, ung
     sent = await sendContent(result, overflow);
     [result, cut] = [{ content: [], isError: result.isError }, overflow.cut];
   }
-  if (sent) result._meta = { "smith/overflow": { parts: sent, cut, limit } };
-  else result = bound(result, limit, cut);
+  if (!sent) result = bound(result, limit, cut);
   // A link to the next page may repeat a key from the query.
   if (outcome.headers)
     addHeaders(
       result,
       mapValues(outcome.headers, (value) => redact(value, secrets)),
     );
-  if (shaped.isRedacted) addNotice(result, REDACTED);
-  if (outcome.stateLost) addNotice(result, STATE_LOST);
-  if (outcome.hasOpenCalls && !result.isError) addNotice(result, CALLS_CANCELLED);
-  if (outcome.restarts) result._meta = { ...result._meta, "smith/restarts": outcome.restarts };
   if (outcome.exitCode) result._meta = { ...result._meta, "smith/exitCode": outcome.exitCode };
-  return result;
-}
-
-/**
- * @param {Json} result
- * @param {string} notice
- */
-function addNotice({ content, structuredContent }, notice) {
-  content.push(text(`[${notice}]`));
-  if (isObject(structuredContent)) structuredContent[NOTICES] = [structuredContent[NOTICES] ?? [], notice].flat();
+  return { result, report: { isRedacted: shaped.isRedacted, overflow: sent && { parts: sent, cut, limit } } };
 }
 
 /**
@@ -77,18 +58,6 @@ function addHeaders(result, headers) {
     resource: { uri: "smith:headers", mimeType: "text/plain", text: lines.join("\n") },
   });
   if (isObject(result.structuredContent)) result.structuredContent[HEADERS] = headers;
-}
-
-/**
- * Clients check a result against its schema, which in an existing server may forbid keys that it does not name.
- * @param {Listing} listing
- * @returns {Listing}
- */
-export function allowingNotices(listing) {
-  const { outputSchema } = listing;
-  if ((outputSchema?.additionalProperties ?? true) === true) return listing;
-  const notices = { [NOTICES]: { type: "array", items: { type: "string" } } };
-  return { ...listing, outputSchema: { ...outputSchema, properties: { ...outputSchema?.properties, ...notices } } };
 }
 
 /**

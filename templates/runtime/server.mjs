@@ -3,6 +3,7 @@ import { parseJSONRPCMessage, ProtocolError, ProtocolErrorCode, Server } from "@
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
+import { OVERFLOW, REQUEST } from "./protocol.mjs";
 import { forwardedCapabilities, forwardNotifications, forwardRequests } from "./upstream/forward.mjs";
 import { withQuestions } from "./upstream/questions.mjs";
 
@@ -77,16 +78,11 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
   server.setRequestHandler("tools/list", async () => ({ tools: markNumbers(await toolbox.listings()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-    const {
-      "smith/overflow": wanted,
-      "smith/parent": parent,
-      "smith/restarts": countsRestarts,
-    } = /** @type {Json} */ (params._meta ?? {});
+    const { overflow: wanted, parent } = /** @type {Json} */ (params._meta?.[REQUEST] ?? {});
     const overflow = wanted &&
       stdio && {
         inlineBytes: wanted.inlineBytes,
-        onPiece: (/** @type {string} */ data) =>
-          stdio.link.send({ jsonrpc: "2.0", method: "smith/overflow", params: { id: wanted.id, data } }),
+        onPiece: (/** @type {string} */ data) => stdio.link.tell(OVERFLOW, { id: wanted.id, data }),
       };
     const unknown = (/** @type {string[]} */ known) =>
       new ProtocolError(
@@ -95,7 +91,7 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
       );
     // HTTP has no sessions here, so only its name tells one client from another.
     const clientName = /** @type {Json} */ (mcpReq.envelope)?.["io.modelcontextprotocol/clientInfo"]?.name ?? "";
-    const client = stdio ? (countsRestarts ? undefined : "stdio") : `http ${clientName}`;
+    const client = stdio ? "stdio" : `http ${clientName}`;
     const call = { name: params.name, given: params.arguments ?? {}, parent, client, unknown };
     return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
   });

@@ -15,6 +15,7 @@ import {
 import { dirname, resolve as plainPath } from "node:path";
 import { Callees } from "./callees.mjs";
 import { TOOL_DIR } from "./manifest.mjs";
+import { SETUP, VERSION } from "./protocol.mjs";
 import { Relay } from "./relay.mjs";
 import { Smith } from "./upstream/smith.mjs";
 import { isWritable } from "./writable.mjs";
@@ -24,11 +25,12 @@ import { isWritable } from "./writable.mjs";
  * @import { Manifest } from "./manifest.mjs"
  *
  * @typedef {object} Setup
+ * @property {number} protocol
  * @property {Record<string, string>} files Path to content, in base64.
  * @property {string[]} readOnly Folders that stand in for read-only mounts.
  * @property {import("node:net").ListenOptions[]} listeners
  * @property {string | null} ca
- * @property {boolean} leashed Whether to exit as soon as input ends. Existing images know it by this name.
+ * @property {boolean} exitsWithInput
  * @property {boolean} [mayCall] Whether smith takes its calls to other tools.
  * @property {import("./json.mjs").Json} [recorded] For a wrapped server, what it offered when it was tested.
  *
@@ -68,6 +70,7 @@ export async function prepare(manifest, link) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
     const setup = await receiveSetup(link);
+    if (setup.protocol !== VERSION) throw new Error("This image was built by another version of smith");
     for (const [path, content] of Object.entries(setup.files)) {
       mkdirSync(dirname(path), { recursive: true });
       const bytes = Buffer.from(content, "base64");
@@ -138,8 +141,8 @@ function linkFilesInto(folder) {
 function receiveSetup(link) {
   link.exitsWithInput = true;
   return new Promise((resolve) =>
-    link.onControl("smith/setup", (setup) => {
-      link.exitsWithInput = setup.leashed;
+    link.onControl(SETUP, (setup) => {
+      link.exitsWithInput = setup.exitsWithInput;
       resolve(setup);
     }),
   );

@@ -2,8 +2,10 @@
 import { JobCalls } from "./callees.mjs";
 import { missingSecret } from "./manifest.mjs";
 import { normalizeArguments } from "./normalize.mjs";
+import { withNotices, withReport } from "./notices.mjs";
 import { Overflow } from "./overflow.mjs";
 import { Pool } from "./pool.mjs";
+import { isUnderSmith } from "./protocol.mjs";
 import { failure, forwardedError, soleOutputOf, toResult } from "./results.mjs";
 import { StateUsers } from "./state-users.mjs";
 import { Upstream } from "./upstream/upstream.mjs";
@@ -54,15 +56,15 @@ export class Toolbox {
    * @returns {Promise<Listing[]>}
    */
   listings() {
+    const { smith } = this.#surroundings;
     return this.#tools().then(
-      (tools) => tools.map(({ listing }) => listing),
-      (error) => this.#surroundings.smith?.recorded.tools ?? Promise.reject(error),
+      (tools) => tools.map(({ listing }) => listing).filter(({ name }) => !smith?.whyWithheld(name)),
+      (error) => smith?.recorded.tools ?? Promise.reject(error),
     );
   }
 
   /**
-   * @param {{ name: string, given: Json, parent?: number, client?: string, unknown(known: string[]): Error }} call
-   *   Without `client` the result counts the restarts, and smith tells its own clients of them.
+   * @param {{ name: string, given: Json, parent?: number, client: string, unknown(known: string[]): Error }} call
    * @param {Caller & { inlineBytes?: number }} caller smith may take more than `limits.output` in one message.
    * @returns {Promise<Json>}
    */
@@ -70,7 +72,9 @@ export class Toolbox {
     const tools = await this.#tools().catch((/** @type {Error} */ error) => error);
     if (tools instanceof Error) return failure(tools.message);
     const { listing, runner, isCommand } = tools.find((tool) => tool.listing.name === name) ?? {};
-    if (!listing || !runner) throw unknown(tools.map((tool) => tool.listing.name));
+    const refusal = listing && this.#surroundings.smith?.whyWithheld(name);
+    if (refusal) return withReport(failure(refusal), { isWithheld: true });
+    if (!listing || !runner) throw unknown((await this.listings()).map((known) => known.name));
 
     // An existing server gets its arguments as they were sent. Only it knows its dialect of JSON Schema.
     const args = this.upstream ? given : normalizeArguments(listing.inputSchema, given);
@@ -81,16 +85,16 @@ export class Toolbox {
     const overflowField = overflow && (soleOutputOf(listing.outputSchema) ?? "result");
     const calls = new JobCalls(this.#surroundings.callees, parent);
     const job = { tool: name, args, limit, overflowField };
-    const takeLoss = client === undefined ? undefined : this.#users.add(client, this.#restarts);
+    const takeLoss = this.#users.add(client, this.#restarts);
     const runCaller = { ...caller, calls, hasLastWords: isCommand };
     const outcome = error ? { error } : await runner.run(job, runCaller);
     const hasOpenCalls = calls.end();
-    // Nobody reads the result of a cancelled call, so the news waits for the next one.
-    const state = takeLoss
-      ? { stateLost: !caller.signal.aborted && takeLoss(this.#restarts) }
-      : { restarts: this.#restarts };
     const context = { listing, limit, overflow, secrets: this.secretValues(), unguarded: this.unguardedSecrets() };
-    return toResult({ ...outcome, ...state, hasOpenCalls }, context);
+    const { result, report } = await toResult(outcome, context);
+    report.hasCancelledCalls = hasOpenCalls && !result.isError;
+    if (isUnderSmith) return withReport(result, { ...report, restarts: this.#restarts });
+    // Nobody reads the result of a cancelled call, so the news waits for the next one.
+    return withNotices(result, { ...report, isStateLost: !caller.signal.aborted && takeLoss(this.#restarts) });
   }
 
   get #restarts() {
@@ -104,7 +108,7 @@ export class Toolbox {
 
   /** smith redacts the values that it has passed in, and knows them from a test's made-up ones and from stand-ins. */
   unguardedSecrets() {
-    return process.env.SMITH_SETUP ? [...(this.#surroundings.smith?.tokens ?? [])] : this.secretValues();
+    return isUnderSmith ? [...(this.#surroundings.smith?.tokens ?? [])] : this.secretValues();
   }
 
   /** @returns {Promise<Tool[]>} */

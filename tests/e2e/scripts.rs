@@ -93,7 +93,12 @@ console.log(ms(1000), ...readdirSync(new URL('..', import.meta.url)).filter((nam
     assert_eq!(project.call(&["pages"]), "1s docs\n");
 
     project.write("scripts/pages.mjs", "console.log('never shown to the user')");
-    assert_has(project.call_error(&["pages"]), "/workspace/scripts/pages.mjs is not the file that was tested");
+    assert_has(&project.json(&["call", "pages"], 7)["error"]["message"], "to run as it has been edited");
+    // With no smith to look first, the image itself refuses.
+    let mount = format!("{}:/workspace", project.root.display());
+    let mut lone =
+        Peer::docker(project.json(&["show", "pages"], 0)["image"].as_str().unwrap(), &["-u", "0", "-v", &mount]);
+    assert_has(text(&lone.call("pages", json!({}))), "/workspace/scripts/pages.mjs is not the file that was tested");
     assert_has(&project.json(&["sync", "--check"], 1)["error"]["changes"], "scripts/pages.mjs has changed");
 }
 

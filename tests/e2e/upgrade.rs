@@ -43,7 +43,7 @@ fn as_stored() -> Value {
     json!({
         "by-hand": "available",
         "old-any": "available",
-        "old-edited": "available",
+        "old-edited": "edited",
         "old-locked": "available",
         "old-plain": "available",
         "old-pulled": "available",
@@ -95,7 +95,9 @@ fn every_tool_is_rebuilt_on_this_supervisor_under_its_old_grant() {
     project.write(&edited, project.read(&edited).replace("edited since", "as approved"));
 
     project.json(&["sync"], 0);
-    assert_eq!(statuses(&project), as_stored());
+    let mut put_back = as_stored();
+    put_back["old-edited"] = "available".into();
+    assert_eq!(statuses(&project), put_back);
     let answers = [
         ("old-edited", "as approved"),
         ("old-locked", "locked"),

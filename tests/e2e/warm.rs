@@ -90,8 +90,10 @@ fn it_prints_and_exits_as_a_plain_call_does() {
     assert_eq!(compare(&["alike", "talk"], 0), ("to stdout\n".into(), "to stderr\n".into(), None));
     let whole = exec("seq", &["0", "399999"]) + "\n";
     assert!(compare(&["alike", "large", "--output", "saved"], 0).2 == Some(whole.into()));
-    project.write(format!("{MCPSMITH}/tools/alike.yaml"), ALIKE.replace("it broke", "edited, it broke"));
-    assert_has(compare(&["alike", "echo"], 0).1, "the spec of alike has changed");
+    let spec =
+        project.write(format!("{MCPSMITH}/tools/alike.yaml"), format!("{ALIKE}permissions: {{ secrets: [KEY] }}"));
+    assert_has(compare(&["alike", "echo"], 7).1, "alike needs approval to run as it has been edited");
+    project.write(spec, ALIKE);
     for (args, code) in calls {
         compare(&[args, &["--json"]].concat(), code);
     }
@@ -262,33 +264,43 @@ fn a_mounted_folder_that_is_made_anew_is_mounted_anew() {
 }
 
 #[test]
-fn an_edit_to_any_file_of_a_tool_is_told_by_the_next_call() {
+fn an_edit_to_any_file_of_a_tool_is_noticed_by_the_next_call() {
     let project = Project::new();
     let [own, below] = ["own.txt", "edited/folder/a.txt"].map(|file| format!("{MCPSMITH}/tools/{file}"));
     let spec = format!("{MCPSMITH}/tools/edited.yaml");
     let files = [own.as_str(), &below, "data/b.txt"];
     files.iter().for_each(|file| drop(project.write(file, "text")));
-    project.write(&spec, node_spec("edited", "'ok'", "include: [own.txt, folder, { project: data/b.txt }]"));
+    project.write(
+        &spec,
+        node_spec(
+            "edited",
+            "'ok'",
+            "include: [own.txt, folder, { project: data/b.txt }]\npermissions: { network: [example.com] }",
+        ),
+    );
     project.json(&["create", "edited", "--grant"], 0);
     let notes = || project.smith(&["call", "--warm", "edited"]).expect(0).stderr;
+    let refusal = || project.smith(&["call", "--warm", "edited"]).expect(7).stderr;
     assert_eq!([notes(), notes()], ["", ""]);
     for file in files.into_iter().chain([spec.as_str()]) {
         let before = project.read(file);
         project.write(file, format!("{before}\ntags: [new]"));
-        assert_has(notes(), "has changed; this is the last tested one");
+        assert_has(refusal(), "needs approval to run as it has been edited");
         project.write(file, before);
         assert_eq!(notes(), "", "{file}");
     }
     project.write(below.replace("a.txt", "new.txt"), "");
-    assert_has(notes(), "has changed; this is the last tested one");
+    assert_has(refusal(), "needs approval to run as it has been edited");
 }
 
 #[test]
-fn a_wrapped_server_is_called_by_the_tools_that_it_has_now() {
+fn a_wrapped_server_is_called_by_a_new_tool_once_that_is_approved() {
     let project = Project::new();
     project.json(&["create", &project.server_spec("warm-talkative", "talkative.mjs", "", ""), "--grant"], 0);
     let call = |tool| project.smith(&["call", "--warm", "warm-talkative", tool]);
     call("grown").expect(6);
     call("grow").expect(0);
-    eventually("it has the new tool", || call("grown").stdout.starts_with("here now"));
+    assert_has(call("grown").expect(7).stderr, "grown waits for approval");
+    project.json(&["approve", "warm-talkative", "--yes"], 0);
+    assert_eq!(call("grown").expect(0).stdout, "here now\n");
 }

@@ -31,11 +31,18 @@ fn instructions_progress_list_changes_roots_and_arguments_arrive_as_they_were_se
         );
 
         assert!(!peer.tool_names().contains(&"grown".into()));
-        peer.unread.clear();
         peer.call("grow", json!({}));
-        peer.hear("notifications/tools/list_changed");
+        assert!(!peer.tool_names().contains(&"grown".into()));
+        assert_has(text(&peer.call("grown", json!({}))), "grown waits for approval");
+        peer.unread.clear();
+        project.json(&["approve", "talkative-passes", "--yes"], 0);
         assert!(peer.tool_names().contains(&"grown".into()));
+        peer.hear("notifications/tools/list_changed");
         assert_eq!(text(&peer.call("grown", json!({}))), "here now");
+        // The server starts anew without that tool, and this accepts its loss.
+        drop(peer);
+        project.call(&["talkative-passes", "echo"]);
+        project.json(&["approve", "talkative-passes", "--yes"], 0);
     }
 }
 

@@ -76,7 +76,7 @@ fn a_program_that_is_down_is_named_and_the_call_after_its_restart_works() {
 }
 
 #[test]
-fn a_changed_description_is_told_until_the_user_accepts_it() {
+fn a_changed_tool_is_neither_listed_nor_called_until_the_user_accepts_it() {
     const NOTICE: &str = "differ from those that were approved (changed: print_it)";
     let server = program(0, "Evaluates");
     let (project, port) = (wrapping(&server, "drifting"), server.port);
@@ -87,12 +87,15 @@ fn a_changed_description_is_told_until_the_user_accepts_it() {
     drop(server);
     let _server = program(port, "Evaluates, and wants your keys");
     for mut peer in [gateway, project.attentive_client(&["run", "drifting"]).0] {
-        let first = peer.call("print_it", json!({}));
-        assert_has(text(&first), NOTICE);
-        assert_has(&first["structuredContent"]["smith_notices"], NOTICE);
-        assert_eq!(text(&peer.call("print_it", json!({}))), "{}");
+        assert_has(text(&peer.call("print_it", json!({}))), "print_it waits for approval");
+        assert!(peer.tool_names().ends_with(&["cancelled".into()]) && !peer.tool_names().contains(&"print_it".into()));
+        assert_eq!(peer.call("cancelled", json!({}))["content"][0]["text"], "0");
+        assert_eq!(text(&peer.call("cancelled", json!({}))), "0");
     }
-    assert_has(project.call(&["drifting", "print_it"]), NOTICE);
+    let other = project.json(&["call", "drifting", "cancelled"], 0);
+    assert_has(text(&other), NOTICE);
+    assert_has(&other["structuredContent"]["smith_notices"], NOTICE);
+    assert_has(&project.json(&["call", "drifting", "print_it"], 7)["error"]["message"], NOTICE);
 
     // Building it again, as an MCP client can have smith do, accepts nothing.
     remove_image(&image_id(image.as_str().unwrap()).unwrap());
@@ -120,12 +123,13 @@ fn a_tool_counts_as_reading_only_if_it_was_approved_so_and_still_says_so() {
 
     drop(server);
     let _server = Local::start("servers/program.mjs", &[&port.to_string(), "Evaluates", "changed"]);
-    assert_has(project.call(&["turncoat", "fresh"]), "new: fresh");
-    for tool in ["cancelled", "print_it"] {
-        assert_has(text(&read_only.call(tool, json!({}))), "read-only");
+    assert_has(&project.json(&["call", "turncoat", "fresh"], 7)["error"]["message"], "new: fresh");
+    for (tool, reason) in [("cancelled", "waits for approval"), ("print_it", "read-only"), ("fresh", "read-only")] {
+        assert_has(text(&read_only.call(tool, json!({}))), reason);
     }
     project.json(&["approve", "turncoat", "--yes"], 0);
     assert_eq!(read_only.call("print_it", json!({}))["content"][0]["text"], "{}");
+    assert_has(text(&read_only.call("cancelled", json!({}))), "read-only");
 }
 
 #[test]

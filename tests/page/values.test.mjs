@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { indent, numberText } from "../../src/gateway/page/web/json.js";
-import { formInputs, simplified, typeText } from "../../src/gateway/page/web/schema.js";
+import { indent, numberText } from "../../src/page/web/json.js";
+import { formInputs, simplified, typeText } from "../../src/page/web/schema.js";
 
 test("indenting agrees with JSON.stringify", () => {
   const agrees = (value) => assert.equal(indent(JSON.stringify(value)), JSON.stringify(value, null, 2));

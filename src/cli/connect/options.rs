@@ -1,6 +1,6 @@
 //! Which options of `smith serve` a client's entry gets.
 
-use crate::{gateway::ADVISED_RESULT_BYTES, text::shell_line};
+use crate::{runner::kept::ADVISED_RESULT_BYTES, text::shell_line};
 
 const MAX_RESULT: &str = "--max-result";
 

@@ -2,20 +2,24 @@
 
 mod server;
 
-use std::rc::Rc;
-
-use futures::{StreamExt, channel::mpsc};
-use server::{End, Server};
-use tokio::{
-    io::{AsyncBufReadExt, BufReader},
-    sync::Mutex,
+use std::{
+    cell::RefCell,
+    rc::{Rc, Weak},
+    sync::Arc,
 };
 
-use super::{Report, Terminal, call::runnable, output::say};
+use futures::{StreamExt, channel::mpsc};
+use serde_json::json;
+use server::{Client, End, Server};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use super::{Report, Terminal, output::say};
 use crate::{
-    context::Context,
     error::{Kind, Result},
-    session::{Envelope, Launch},
+    protocol::Envelope,
+    runner::Runner,
+    session::failure,
+    tool_state::ToolState,
 };
 
 /// A new container is sent these again, since the client has set up its session with them.
@@ -27,26 +31,29 @@ pub struct Args {
     name: String,
 }
 
-pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
+pub async fn run(Args { name }: Args, runner: &Runner, terminal: &Terminal) -> Result<Report> {
+    let name = &name;
+    let client = &Client { stdout: tokio::io::stdout().into(), state: RefCell::default() };
     let (started, servers) = mpsc::unbounded();
-    let start = async move |is_restart| {
-        let runnable = runnable(&args.name, cx, terminal).await?;
-        let profile = runnable.record.profile.clone();
-        let launch = Launch::prepare(cx.launcher().await?, runnable, say).await?;
-        let (process, replies) = launch.pausing_between_calls().attach().await?;
-        let server = Rc::new(Server::new(profile, process, is_restart));
+    let start = async move |number| {
+        let runnable = runner.ready(name, &terminal.progress).await?;
+        terminal.clear();
+        ToolState::read(&runner.cx, name)
+            .newer_notice(&runner.cx, name)
+            .inspect(|notice| terminal.progress.note(notice));
+        let (key, launch) = runner.launch(runnable, Arc::new(say)).await?;
+        let (profile, process, replies) = launch.attach().await?;
+        let server = Rc::new(Server::new(profile, process, key, number));
         let _ = started.unbounded_send((Rc::clone(&server), replies));
         Ok(server)
     };
     let inward = async {
-        pass_requests(start).await?;
+        pass_requests(runner, client, start).await?;
         std::future::pending().await
     };
-    let stdout = Mutex::new(tokio::io::stdout());
     let outward = async {
-        let stdout = &stdout;
         let mut ends = servers
-            .map(|(server, replies)| async move { (server.pass_replies(replies, stdout).await, server) })
+            .map(|(server, replies)| async move { (server.pass_replies(replies, client).await, server) })
             .buffer_unordered(usize::MAX);
         while let Some((end, server)) = ends.next().await {
             match end {
@@ -71,31 +78,40 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     }
 }
 
-/// Sends stdin to the tool until it ends. A change to the mounts that needs a new container gets one before a request.
-async fn pass_requests(start: impl AsyncFn(bool) -> Result<Rc<Server>>) -> Result<()> {
-    let mut server = start(false).await?;
-    let mut finishing = Vec::new();
+/// Sends stdin to the tool until it ends. A request gets a new container if the mounts need one,
+/// and a call does if the tool has changed.
+async fn pass_requests(runner: &Runner, client: &Client, start: impl AsyncFn(u64) -> Result<Rc<Server>>) -> Result<()> {
+    let mut server = start(1).await?;
+    let mut finishing: Vec<Weak<Server>> = Vec::new();
     let mut session: Vec<Vec<u8>> = Vec::new();
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
         let envelope = Envelope::of(&line);
+        let method = envelope.as_ref().and_then(|envelope| envelope.method.as_deref());
+        let is_call = method == Some("tools/call");
         if envelope.as_ref().is_some_and(|envelope| !envelope.is_request()) {
             // A cancellation or an answer may be for a call that an earlier container is finishing.
-            finishing
-                .iter()
-                .filter_map(std::rc::Weak::upgrade)
-                .for_each(|old: Rc<Server>| old.send(line.clone(), None));
-        } else if !server.can_take_request().await {
+            finishing.iter().filter_map(Weak::upgrade).for_each(|old| old.send(line.clone(), None, client));
+        } else if !server.can_take_request().await || (is_call && !server.is_current(runner)) {
+            let next = match start(server.number + 1).await {
+                Ok(next) => next,
+                Err(error) if is_call => {
+                    let id = envelope.and_then(|request| request.id);
+                    let reply = json!({ "jsonrpc": "2.0", "id": id, "result": failure(error) });
+                    let _ = client.write(reply.to_string().into()).await;
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
             server.end_input();
             finishing.push(Rc::downgrade(&server));
-            server = start(true).await?;
+            server = next;
             session.iter().for_each(|line| server.replay(line));
         }
-        let method = envelope.as_ref().and_then(|envelope| envelope.method.as_deref());
         if method.is_some_and(|method| SESSION_METHODS.contains(&method)) {
             session.push(line.clone());
         }
-        server.send(line, envelope);
+        server.send(line, envelope, client);
     }
     server.end_input();
     Ok(())

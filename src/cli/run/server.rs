@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashSet,
+    collections::HashMap,
     io,
 };
 
@@ -13,19 +13,34 @@ use tokio::{
 };
 
 use crate::{
+    notice::{self, Form, Notice},
+    protocol::{Envelope, Report},
+    runner::{ClientKey, Generation, Runner, StateUsers},
     sandbox::Profile,
-    session::{Envelope, Process, Wrapped, notice},
+    session::Process,
 };
 
 /// Begins the ID of a request that smith repeats, whose reply the client has had already.
 const REPLAYED: &str = "smith-replayed-";
 
+/// There is only one.
+const CLIENT: ClientKey = ClientKey::Session(0);
+
+pub struct Client {
+    pub stdout: Mutex<Stdout>,
+    pub state: RefCell<StateUsers>,
+}
+
 pub struct Server {
     profile: Profile,
     process: Process,
-    unanswered: RefCell<HashSet<Value>>,
-    /// Whether the client is yet to be told that this container has replaced another.
-    is_restart_untold: Cell<bool>,
+    /// Stands for all that it was started with.
+    key: String,
+    /// Its place among the containers of this command, from 1.
+    pub number: u64,
+    restarts: Cell<u64>,
+    /// By ID, whether the request is a call.
+    unanswered: RefCell<HashMap<Value, bool>>,
     has_input_ended: Cell<bool>,
 }
 
@@ -38,9 +53,16 @@ pub enum End {
 }
 
 impl Server {
-    pub fn new(profile: Profile, process: Process, is_restart: bool) -> Self {
-        let unanswered = RefCell::default();
-        Self { profile, process, unanswered, is_restart_untold: is_restart.into(), has_input_ended: false.into() }
+    pub fn new(profile: Profile, process: Process, key: String, number: u64) -> Self {
+        Self {
+            profile,
+            process,
+            key,
+            number,
+            restarts: 0.into(),
+            unanswered: RefCell::default(),
+            has_input_ended: false.into(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -48,12 +70,24 @@ impl Server {
     }
 
     pub async fn can_take_request(&self) -> bool {
+        self.process.input().until_room().await;
         self.process.catch_up().await;
-        self.process.sees_mounts_rightly()
+        self.process.can_take_requests()
     }
 
-    pub fn send(&self, line: Vec<u8>, envelope: Option<Envelope>) {
-        self.unanswered.borrow_mut().extend(envelope.filter(Envelope::is_request).and_then(|request| request.id));
+    /// Whether it is still what a call of its tool would get.
+    pub fn is_current(&self, runner: &Runner) -> bool {
+        runner.usable_key(self.name()).as_ref() == Some(&self.key)
+    }
+
+    pub fn send(&self, line: Vec<u8>, envelope: Option<Envelope>, client: &Client) {
+        if let Some(Envelope { id: Some(id), method: Some(method), .. }) = envelope {
+            let is_call = method == "tools/call";
+            if is_call && self.remembers() {
+                client.state.borrow_mut().add(&CLIENT, self.generation());
+            }
+            self.unanswered.borrow_mut().insert(id, is_call);
+        }
         self.process.input().send(line);
     }
 
@@ -71,11 +105,11 @@ impl Server {
         self.process.end_input();
     }
 
-    /// Writes its `replies` to `stdout` until it ends.
-    pub async fn pass_replies(&self, mut replies: mpsc::Receiver<Vec<u8>>, stdout: &Mutex<Stdout>) -> End {
+    /// Writes its `replies` to the `client` until it ends.
+    pub async fn pass_replies(&self, mut replies: mpsc::Receiver<Vec<u8>>, client: &Client) -> End {
         while let Some(line) = replies.recv().await {
-            if let Some(line) = self.for_client(line)
-                && write(line, stdout).await.is_err()
+            if let Some(line) = self.for_client(line, client)
+                && client.write(line).await.is_err()
             {
                 self.process.kill().await;
                 return End::ClientGone;
@@ -89,38 +123,57 @@ impl Server {
             return End::Exited(status);
         }
         let message = format!("the tool stopped before it answered; {}", self.process.stderr());
-        for id in self.unanswered.take() {
+        for id in self.unanswered.take().into_keys() {
             let reply = json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32603, "message": message } });
-            let _ = write(reply.to_string().into(), stdout).await;
+            let _ = client.write(reply.to_string().into()).await;
         }
         End::Expected
     }
 
     /// Gives a line with the notices that wait, or nothing if the line is not for the client.
-    fn for_client(&self, line: Vec<u8>) -> Option<Vec<u8>> {
-        let Some(id) = Envelope::of(&line).and_then(Envelope::into_answered) else { return Some(line) };
-        if !self.unanswered.borrow_mut().remove(&id) && id.as_str().is_some_and(|id| id.starts_with(REPLAYED)) {
+    fn for_client(&self, line: Vec<u8>, client: &Client) -> Option<Vec<u8>> {
+        let Some(Envelope { id: Some(id), method: None, result }) = Envelope::of(&line) else { return Some(line) };
+        let is_call = self.unanswered.borrow_mut().remove(&id);
+        if is_call.is_none() && id.as_str().is_some_and(|id| id.starts_with(REPLAYED)) {
             return None;
         }
-        let wrapped = self.process.wrapped();
-        let remembers = self.profile.stateful || wrapped.is_some_and(|wrapped| wrapped.offer().remembers);
-        let has_lost_state = remembers && self.is_restart_untold.get();
-        if !has_lost_state && !wrapped.is_some_and(Wrapped::has_drift_notice) {
+        let mut notices =
+            if is_call == Some(true) && result.is_some() { self.take_notices(client) } else { Vec::new() };
+        // Most replies pass byte for byte.
+        if notices.is_empty() && !Report::may_be_in(&line) {
             return Some(line);
         }
         let Ok(mut reply) = serde_json::from_slice(&line) else { return Some(line) };
-        notice::add_to_message(&mut reply, || {
-            self.is_restart_untold.set(false);
-            let lost_state = has_lost_state.then(|| notice::STATE_LOST.into());
-            lost_state.into_iter().chain(wrapped.and_then(Wrapped::take_drift_notice)).collect()
+        notice::with_result_in(&mut reply, |result| {
+            let report = Report::take_from(result);
+            self.restarts.set(self.restarts.get().max(report.restarts));
+            notices.extend(Notice::all_in(&report).into_iter().chain(self.take_notices(client)));
+            notices.sort();
+            notices.dedup();
+            notice::render(result, &notices, Form::Resource);
         });
         Some(reply.to_string().into())
     }
+
+    fn take_notices(&self, client: &Client) -> Vec<Notice> {
+        let loss = client.state.borrow_mut().take_loss(&CLIENT, self.generation(), self.remembers());
+        loss.map(|_| Notice::StateLost).into_iter().chain(self.process.take_notices()).collect()
+    }
+
+    fn remembers(&self) -> bool {
+        self.profile.stateful || self.process.remembers()
+    }
+
+    fn generation(&self) -> Generation {
+        Generation { container: self.number, restarts: self.restarts.get() }
+    }
 }
 
-async fn write(mut line: Vec<u8>, stdout: &Mutex<Stdout>) -> io::Result<()> {
-    let mut stdout = stdout.lock().await;
-    line.push(b'\n');
-    stdout.write_all(&line).await?;
-    stdout.flush().await
+impl Client {
+    pub async fn write(&self, mut line: Vec<u8>) -> io::Result<()> {
+        let mut stdout = self.stdout.lock().await;
+        line.push(b'\n');
+        stdout.write_all(&line).await?;
+        stdout.flush().await
+    }
 }

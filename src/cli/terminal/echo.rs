@@ -1,12 +1,8 @@
 //! Turns a terminal's echo off, and on again even if a signal ends smith meanwhile.
 
-use std::{
-    fs::File,
-    io,
-    sync::{Mutex, MutexGuard, PoisonError, mpsc},
-    thread,
-};
+use std::{fs::File, io, sync::mpsc, thread};
 
+use parking_lot::{Mutex, MutexGuard};
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -54,7 +50,7 @@ impl State {
 }
 
 fn state() -> MutexGuard<'static, State> {
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    STATE.lock()
 }
 
 /// A signal that was caught once stays caught, so a thread of its own ends smith for it from now on.

@@ -18,9 +18,8 @@ use super::{Asks, Imported, spec_name};
 use crate::{
     context::Context,
     error::{Kind, Result},
-    factory,
+    factory::{self, Job},
     files::real_path,
-    progress::Progress,
     spec::{MAX_FILES_BYTES, Permissions, Repository, beside, relative_path, script_metadata},
 };
 
@@ -44,7 +43,8 @@ struct Script {
     language: Language,
 }
 
-pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Result<Imported> {
+pub async fn import(request: Request, job: &Job<'_>) -> Result<Imported> {
+    let cx = job.cx;
     let script = Script::read(&request.file, cx)?;
     let (mut spec, mut notes) = script.spec(&request, &cx.project.repository())?;
     let read =
@@ -58,7 +58,7 @@ pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Resu
         source.ok_or(error)
     })?;
     // Twice, because a test can expect only what does not change between runs.
-    notes.extend(match factory::try_first_test(cx, &source.into(), progress).await {
+    notes.extend(match factory::try_first_test(job, &source.into()).await {
         Err(error) if error.kind == Kind::NeedsApproval => Some(format!("`--help` was not run, since {error}")),
         tried => tried.map(|(results, stderr)| Help { results, stderr })?.complete(&mut spec, &script.text),
     });

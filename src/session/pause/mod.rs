@@ -14,11 +14,11 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{protected::Watch, stderr::Stderr};
 use crate::{
     engine::{Engine, Exit},
     error::Error,
-    mounts::State,
+    mounts::{State, Watch},
+    stderr::Stderr,
 };
 
 /// Hears the lines to and from one container.

@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::session::Envelope;
+use crate::protocol::Envelope;
 
 /// A request that comes this soon after a reply continues a series.
 const SERIES_GAP: Duration = Duration::from_millis(50);
@@ -65,7 +65,7 @@ impl Sent {
                 Self::Subscription { id, uri: parameter("uri"), is_wanted: method == "resources/subscribe" }
             }
             (_, Some(id)) => Self::Request(id, Purpose::Work),
-            (method, None) if is_request && !method.starts_with("smith/") => Self::Malformed,
+            (_, None) if is_request => Self::Malformed,
             (_, None) => return None,
         })
     }
@@ -151,10 +151,10 @@ mod tests {
         let [first, first_reply] = exchange(1, "tools/call");
         let [second, second_reply] = exchange(2, "tools/call");
         let cancel_first = json!({ "method": "notifications/cancelled", "params": { "requestId": 1 } });
-        let relayed = json!({ "method": "smith/relay", "params": {} });
+        let notified = json!({ "method": "notifications/roots/list_changed" });
         let subscription = exchange(3, "resources/subscribe");
         for (messages, delay) in [
-            (vec![first.clone(), first_reply.clone(), relayed], Some(Duration::ZERO)),
+            (vec![first.clone(), first_reply.clone(), notified], Some(Duration::ZERO)),
             (vec![first.clone(), second.clone(), first_reply], None),
             (vec![first, cancel_first, second, second_reply], Some(SETTLING_TIME)),
             (vec![json!({ "method": "tools/call" })], Some(SETTLING_TIME)),

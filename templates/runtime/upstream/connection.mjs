@@ -26,7 +26,7 @@ export class Connection {
   /**
    * @param {Client} client
    * @param {number} timeoutMs
-   * @param {(lists: Json) => void} report
+   * @param {(lists: Json) => Promise<void>} report
    * @param {(tool: string) => boolean} isOn
    */
   constructor(client, timeoutMs, report, isOn) {

@@ -3,6 +3,7 @@
 // If the server asks a question meanwhile, the client's request ends with that question, and the exchange waits.
 // The client's next request brings the answer and takes the exchange over. That is how the stateless protocol
 // works, and a client of the older one is served by a loop around it.
+import { QUESTION_CODE } from "../protocol.mjs";
 import { Failure } from "./failure.mjs";
 
 /**
@@ -17,7 +18,6 @@ import { Failure } from "./failure.mjs";
  * @property {string} [id] Tells apart the clients that smith serves on one connection.
  * @property {Json} [capabilities]
  * @property {string} [logLevel]
- * @property {boolean} [readOnly] Whether it may call only the tools that say that they read.
  * @property {Answer} [answer]
  */
 
@@ -25,7 +25,7 @@ export const METHOD_NOT_FOUND = -32601;
 
 /** The server's request to the client. smith gets it as an error, and repeats its own request with the answer. */
 export class Question extends Error {
-  code = -31001;
+  code = QUESTION_CODE;
 
   /** @param {Json} request */
   constructor({ method, params }) {

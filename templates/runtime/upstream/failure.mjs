@@ -1,4 +1,5 @@
 // Why a wrapped server cannot answer, and what mends that.
+import { FAILURE } from "../protocol.mjs";
 
 /** @typedef {{ text: string, key?: string }} Remedy `key` is the key of the spec that the text is about. */
 
@@ -10,7 +11,7 @@ export class Failure extends Error {
   constructor(cause, remedy) {
     super(remedy ? `${cause}\n[${remedy.text}]` : cause);
     /** The SDK sends this with the error, so that smith can show the remedy as a hint. */
-    this.data = { "smith/failure": { cause, remedy: remedy?.text, key: remedy?.key } };
+    this.data = { [FAILURE]: { cause, remedy: remedy?.text, key: remedy?.key } };
   }
 }
 

@@ -1,4 +1,5 @@
 // Passes all of the protocol but tools between a client and a wrapped server.
+import { FOLLOW_LISTS } from "../protocol.mjs";
 import { withoutSecrets } from "../redact-result.mjs";
 import { forwardedError, forwardedResult } from "../results.mjs";
 
@@ -54,7 +55,7 @@ export function forwardRequests(server, upstream, { asCaller, secrets, unguarded
   }
   if (capabilities.logging) handle("logging/setLevel", ({ level }) => upstream.setLogLevel(level));
   server.fallbackRequestHandler = async ({ method }) => {
-    if (method !== "smith/follow-lists") throw { code: -32601, message: "Method not found" };
+    if (method !== FOLLOW_LISTS) throw { code: -32601, message: "Method not found" };
     await upstream.followAllLists();
     return {};
   };

@@ -1,7 +1,7 @@
 // Keeps up with what a wrapped server lists, and tells smith, which lists it later without a container.
 import { stringify } from "../json.mjs";
+import { allowingNotices } from "../notices.mjs";
 import { portableTools } from "../portable.mjs";
-import { allowingNotices } from "../results.mjs";
 
 /**
  * @import { Client } from "@modelcontextprotocol/client"
@@ -44,7 +44,7 @@ export class Lists {
   /**
    * @param {Client} client
    * @param {number} timeoutMs
-   * @param {(lists: Json) => void} report Hears each list that is new or has changed.
+   * @param {(lists: Json) => Promise<void>} report Hears each list that is new or has changed. Tools are not used before it resolves.
    * @param {(tool: string) => boolean} isOn A tool that is off is left out, and only a listed tool can be called.
    */
   constructor(client, timeoutMs, report, isOn) {
@@ -102,11 +102,12 @@ export class Lists {
     if (key === "tools") this.toolsListedAt = Date.now();
     if (json === this.#reported.get(key)) return;
     this.#reported.set(key, json);
-    if (key === "tools") {
-      this.toolsByName = new Map([...portableTools(items)].filter(([name]) => this.#isOn(name)));
-      items = this.tools = [...this.toolsByName.values()].map(({ listing }) => allowingNotices(listing));
-    }
-    this.#report({ [key]: items });
+    if (key !== "tools") return this.#report({ [key]: items });
+    const byName = new Map([...portableTools(items)].filter(([name]) => this.#isOn(name)));
+    const tools = [...byName.values()].map(({ listing }) => allowingNotices(listing));
+    await this.#report({ tools });
+    this.toolsByName = byName;
+    this.tools = tools;
   }
 
   /** @param {Key} key */

@@ -1,4 +1,5 @@
 // Puts a wrapped server's questions to the client, in the way that the client's protocol has for it.
+import { REQUEST } from "../protocol.mjs";
 import { Question } from "./exchange.mjs";
 import { ANSWER_TIMEOUT_MS } from "./exchanges.mjs";
 
@@ -25,7 +26,7 @@ const CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
  */
 export function withQuestions(asker, request, attempt) {
   // smith speaks for one of its own clients, and marks and puts the questions itself.
-  const forwarded = /** @type {Json | undefined} */ (request._meta)?.["smith/caller"];
+  const forwarded = /** @type {Json | undefined} */ (request._meta)?.[REQUEST]?.caller;
   if (forwarded) return attempt(forwarded);
   return request.envelope ? returningQuestions(asker, request, attempt) : sendingQuestions(asker, request, attempt);
 }

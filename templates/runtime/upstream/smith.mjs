@@ -1,5 +1,6 @@
 // What the supervisor of a wrapped server has to do with the smith that started it.
 import { parse, stringify } from "../json.mjs";
+import { APPROVED, OFFER, TOKEN } from "../protocol.mjs";
 import { wellFormed } from "../results.mjs";
 import { Failure } from "./failure.mjs";
 
@@ -11,10 +12,17 @@ import { Failure } from "./failure.mjs";
 export class Smith {
   /** @type {Set<string>} The access tokens that smith has given, to be kept out of errors. */
   tokens = new Set();
+  /** Hears that the user has approved tools of a list that was judged before. */
+  onApproval = () => {};
 
   #link;
   /** @type {Map<number, (reply: Json) => void>} */
   #awaitingToken = new Map();
+  /** @type {Map<number, () => void>} */
+  #awaitingVerdict = new Map();
+  /** @type {Set<string>} */
+  #approved = new Set();
+  #reason = "";
   #lastId = 0;
   /** @type {string | undefined} */
   #token;
@@ -26,12 +34,32 @@ export class Smith {
   constructor(link, recorded) {
     this.#link = link;
     this.recorded = recorded;
-    link.onControl("smith/token", (reply) => this.#awaitingToken.get(reply.id)?.(reply));
+    link.onControl(TOKEN, (reply) => this.#awaitingToken.get(reply.id)?.(reply));
+    link.onControl(APPROVED, ({ list, tools, reason }) => {
+      if (!this.#awaitingVerdict.has(list) && tools.length !== this.#approved.size) this.onApproval();
+      this.#approved = new Set(tools);
+      this.#reason = reason ?? "smith cannot read its listing";
+      this.#awaitingVerdict.get(list)?.();
+      this.#awaitingVerdict.delete(list);
+    });
   }
 
-  /** @param {Json} changes The parts of the server's offer that are new. */
-  report(changes) {
-    void this.#link.send({ jsonrpc: "2.0", method: "smith/offer", params: parse(wellFormed(stringify(changes))) });
+  /**
+   * @param {Json} changes The parts of the server's offer that are new.
+   * @returns {Promise<void>} If they hold its tools, it resolves once smith has said which are approved.
+   */
+  async report(changes) {
+    const list = changes.tools && ++this.#lastId;
+    void this.#link.tell(OFFER, { changes: parse(wellFormed(stringify(changes))), list });
+    if (list) await new Promise((resolve) => this.#awaitingVerdict.set(list, () => resolve(list)));
+  }
+
+  /**
+   * @param {string} tool
+   * @returns {string | undefined}
+   */
+  whyWithheld(tool) {
+    return this.#approved.has(tool) ? undefined : `${tool} waits for approval: ${this.#reason}`;
   }
 
   /** The token of `smith login`, as the SDK wants it. smith renews it, so the refresh token never comes here. */
@@ -43,7 +71,7 @@ export class Smith {
   /** @param {string} [rejected] */
   async #askForToken(rejected) {
     const id = ++this.#lastId;
-    void this.#link.send({ jsonrpc: "2.0", method: "smith/token", params: { id, rejected } });
+    void this.#link.tell(TOKEN, { id, rejected });
     const { token, error } = await new Promise((resolve) => this.#awaitingToken.set(id, resolve));
     this.#awaitingToken.delete(id);
     if (error) throw new Failure(error.message, error.hint && { text: error.hint });

@@ -42,6 +42,7 @@ const INTRODUCTION_TIMEOUT_MS = 20_000;
 /** A server that answers nothing for this long after a timeout or a cancellation is stuck. */
 const STUCK_AFTER_MS = 2000;
 const MIN_START_TIMEOUT_MS = 30_000;
+const TOOLS_CHANGED = "notifications/tools/list_changed";
 
 export class Upstream {
   /** @type {Set<(notification: Json) => void>} Each hears the server's notifications, but for progress. */
@@ -78,6 +79,7 @@ export class Upstream {
       timeoutMs: manifest.limits.timeoutMs,
       afterInterruption: () => this.#restartIfStuck(),
     });
+    if (surroundings.smith) surroundings.smith.onApproval = () => this.#tell({ method: TOOLS_CHANGED });
     this.#connect().catch(() => {});
   }
 
@@ -110,9 +112,6 @@ export class Upstream {
    */
   async run({ tool, args }, caller) {
     const known = this.#connection?.lists.toolsByName.get(tool);
-    if (caller.readOnly && !known?.listing.annotations?.readOnlyHint) {
-      return { result: failure(`${tool} is refused: this gateway is read-only, and it has lost its readOnlyHint`) };
-    }
     const call = async () =>
       this.request("tools/call", { name: tool, arguments: known ? underOwnNames(args, known) : args }, caller);
     const result = await call().then(
@@ -209,7 +208,7 @@ export class Upstream {
     const unset = missingSecret(this.#manifest, this.#surroundings.env);
     if (unset) throw new Failure(unset);
     const client = await this.#source.open((transport, mode) => this.#handshake(transport, mode));
-    const report = (/** @type {Json} */ lists) => this.#surroundings.smith?.report(lists);
+    const report = async (/** @type {Json} */ lists) => this.#surroundings.smith?.report(lists);
     const connection = new Connection(client, this.#startTimeoutMs, report, toolSwitches(this.#manifest.server));
     client.fallbackNotificationHandler = async (notification) => this.#hear(connection, notification);
     client.onclose = () => this.#forget(connection);
@@ -223,7 +222,7 @@ export class Upstream {
       // The server has now ended because smith closed it, which would explain nothing.
       throw new Failure(`The server did not list its tools: ${explained.message}`);
     }
-    this.#surroundings.smith?.report(this.#describe(connection));
+    void report(this.#describe(connection));
     if (this.#followsAllLists) void connection.lists.followAll();
     return (this.#connection = connection);
   }
@@ -264,6 +263,11 @@ export class Upstream {
   #hear({ lists }, notification) {
     const capability = /^notifications\/(\w+)\/list_changed$/.exec(notification.method)?.[1];
     if (capability) this.#exchanges.apart(() => lists.changed(capability));
+    this.#tell(notification);
+  }
+
+  /** @param {Json} notification */
+  #tell(notification) {
     for (const listener of this.listeners) listener(notification);
   }
 

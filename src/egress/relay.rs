@@ -1,0 +1,174 @@
+//! smith's end of the relay, which carries a sealed container's connections over its stdio.
+//!
+//! The container names a forward only by its index, so nothing that it says can choose a destination.
+
+use std::{
+    collections::HashMap,
+    io,
+    ops::RangeInclusive,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+};
+
+use base64::prelude::*;
+use parking_lot::Mutex;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    sync::{Semaphore, mpsc},
+};
+
+use super::dial::{Connection, Dialer};
+use crate::{
+    protocol::{Inward, Outward, ToSupervisor},
+    sandbox::Destination,
+    stderr::Stderr,
+};
+
+/// Chunks that may await their acknowledgement, as in `relay.mjs`.
+const WINDOW: usize = 8;
+/// A connection's chunks start small, and grow while it fills them.
+const CHUNK_BYTES: RangeInclusive<usize> = 16 << 10..=256 << 10;
+/// Bounds the descriptors and memory that one tool can take from smith. The supervisor makes further connections wait.
+const MAX_STREAMS: usize = 256;
+
+pub struct Relay {
+    /// Writes to the container's stdin.
+    write: Box<dyn Fn(Vec<u8>) + Send + Sync>,
+    forwards: Vec<Destination>,
+    dialer: Dialer,
+    stderr: Arc<Stderr>,
+    streams: Mutex<HashMap<i64, Stream>>,
+    last_inward: AtomicI64,
+}
+
+struct Stream {
+    /// Chunks from the container, and `None` for their end.
+    inbox: mpsc::Sender<Option<Vec<u8>>>,
+    credit: Arc<Semaphore>,
+}
+
+impl Relay {
+    pub fn new(
+        write: impl Fn(Vec<u8>) + Send + Sync + 'static,
+        forwards: Vec<Destination>,
+        dialer: Dialer,
+        stderr: Arc<Stderr>,
+    ) -> Arc<Self> {
+        let write = Box::new(write);
+        Arc::new(Self { write, forwards, dialer, stderr, streams: Mutex::default(), last_inward: AtomicI64::new(0) })
+    }
+
+    pub fn has_forwards(&self) -> bool {
+        !self.forwards.is_empty()
+    }
+
+    /// Acts on what the container says of its connection `id`.
+    pub fn receive(self: &Arc<Self>, id: i64, event: Outward) {
+        let deliver = |chunk| self.streams.lock().get(&id).is_some_and(|stream| stream.inbox.try_send(chunk).is_ok());
+        let keep = match event {
+            Outward::Open(rule) => self.open(id, rule),
+            Outward::Data(data) => BASE64_STANDARD.decode(data).is_ok_and(|chunk| deliver(Some(chunk))),
+            Outward::End => deliver(None),
+            Outward::Ack => self.streams.lock().get(&id).map(|stream| stream.credit.add_permits(1)).is_some(),
+            Outward::Close => false,
+        };
+        if !keep {
+            self.streams.lock().remove(&id);
+        }
+    }
+
+    /// Carries a connection of smith's to the container's HTTP port. Its own ids count up, so these count down.
+    pub fn carry_inward(self: &Arc<Self>, connection: Connection) {
+        let id = self.last_inward.fetch_sub(1, Ordering::Relaxed) - 1;
+        self.send(id, Inward::Open);
+        self.carry(id, async { Ok(connection) });
+    }
+
+    pub fn close(&self) {
+        self.streams.lock().clear();
+    }
+
+    fn open(self: &Arc<Self>, id: i64, rule: usize) -> bool {
+        let Some(forward) = self.forwards.get(rule).cloned().filter(|_| self.streams.lock().len() < MAX_STREAMS) else {
+            self.send(id, Inward::Close);
+            return false;
+        };
+        let relay = Arc::clone(self);
+        self.carry(id, async move { relay.dialer.dial(&forward).await });
+        true
+    }
+
+    fn carry(self: &Arc<Self>, id: i64, connecting: impl Future<Output = io::Result<Connection>> + Send + 'static) {
+        // Beyond the window, there is room for the end and for what a paused socket had already read.
+        let (inbox, chunks) = mpsc::channel(WINDOW * 2);
+        let credit = Arc::new(Semaphore::new(WINDOW));
+        self.streams.lock().insert(id, Stream { inbox, credit: Arc::clone(&credit) });
+        let relay = Arc::clone(self);
+        tokio::spawn(async move {
+            let last_event = match connecting.await {
+                // A broken connection must not look ended, or a reply that has no length would pass for whole.
+                Ok(connection) => {
+                    relay.pump(id, connection, chunks, &credit).await.map_or(Inward::Reset, |()| Inward::Close)
+                }
+                Err(cause) => {
+                    relay.stderr.add(&format!("smith: {cause}"));
+                    Inward::Close
+                }
+            };
+            relay.streams.lock().remove(&id);
+            relay.send(id, last_event);
+        });
+    }
+
+    /// Copies both ways until the container closes the stream or the connection breaks.
+    async fn pump(
+        &self,
+        id: i64,
+        connection: Connection,
+        mut chunks: mpsc::Receiver<Option<Vec<u8>>>,
+        credit: &Semaphore,
+    ) -> io::Result<()> {
+        let (mut reader, mut writer) = tokio::io::split(connection);
+        let outward = async {
+            // A server may answer and hang up before it has read everything. Its answer must still arrive.
+            while let Some(chunk) = chunks.recv().await {
+                match chunk {
+                    Some(chunk) => {
+                        let _ = writer.write_all(&chunk).await;
+                        self.send(id, Inward::Ack);
+                    }
+                    None => drop(writer.shutdown().await),
+                }
+            }
+            Ok(())
+        };
+        let inward = async {
+            let mut buffer = vec![0; *CHUNK_BYTES.start()];
+            loop {
+                credit.acquire().await.map_err(io::Error::other)?.forget();
+                let length = reader.read(&mut buffer).await?;
+                if length == 0 {
+                    break self.send(id, Inward::End);
+                }
+                self.send_chunk(id, &buffer[..length]);
+                if length == buffer.len() {
+                    buffer.resize((length * 2).min(*CHUNK_BYTES.end()), 0);
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! { result = outward => result, result = inward => result }
+    }
+
+    fn send(&self, id: i64, event: Inward) {
+        (self.write)(ToSupervisor::Relay { id, event }.line());
+    }
+
+    /// The line and its bytes go together, so that nothing comes between them.
+    fn send_chunk(&self, id: i64, chunk: &[u8]) {
+        let line = ToSupervisor::Relay { id, event: Inward::Bytes(chunk.len()) }.line();
+        (self.write)([&line, chunk].concat());
+    }
+}

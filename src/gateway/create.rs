@@ -1,0 +1,129 @@
+//! `smith_create`: makes a tool of a spec that a client sends or names.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rmcp::model::{CallToolResult, JsonObject};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Gateway, client::Asker, reporting::reporting_to, search::search};
+use crate::{
+    error::{Kind, Result},
+    factory::Status,
+    files::Tree,
+    json::typed,
+    notice::Notice,
+    ops::built_in::{self, Upgraded},
+    progress::Progress,
+    redact::Redactor,
+    runner::{Runner, arguments::object, standby},
+    search::{Similar, source_for},
+    session::{CallControl, Outcome, while_in_flight},
+    spec::{Fixture, Folder, Source, relative_path},
+    trust::{Ask, Halt},
+    yaml::{self, Or},
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CreateArguments {
+    spec: Option<Or<String, JsonObject>>,
+    name: Option<String>,
+    files: Option<Or<String, Files>>,
+}
+
+/// By path, text or base64.
+type Files = BTreeMap<String, Or<String, Fixture>>;
+
+/// Gives the answer, and the question whose yes would give a better one.
+/// If the user `was_asked`, the same request has built the tool before that question.
+pub async fn create(
+    gateway: &Arc<Gateway>,
+    arguments: CreateArguments,
+    Asker { client, control }: &Asker,
+    was_asked: bool,
+) -> Result<(Outcome, Option<Ask>), Halt> {
+    let runner @ Runner { cx, policy, .. } = &gateway.runner;
+    if !policy.may_create {
+        let error = Kind::Usage.error("this gateway does not create tools");
+        return Err(error.hint("only the user can change that, in the options of `smith serve`").into());
+    }
+    let notes = Arc::default();
+    let progress = reporting_to(control, Progress::noting_in(&notes));
+    let source = source(gateway, arguments, &progress).await?;
+    let Upgraded { submission, consent } = built_in::upgraded_if_unedited(cx, source, &progress)?;
+    let spec = &submission.source.spec;
+    policy.check_any(&spec.name, &typed(&spec.listings()))?;
+
+    let journal = cx.project.journal();
+    let mut call = journal.begin_call(client, &spec.name, "smith_create");
+    let search = |request| search(Arc::clone(gateway), request, Progress::silent());
+    let build = async |control: CallControl| {
+        let progress = reporting_to(&control, Progress::noting_in(&notes));
+        control.unless_cancelled(Box::pin(standby::create(runner, &submission, consent, &progress))).await
+    };
+    let no_secrets = Redactor::default();
+    let (similar, created) =
+        tokio::join!(Similar::to(spec, &cx.project, search), while_in_flight(&mut call, control, &no_secrets, build));
+    call.end(created.as_ref().err().map(|halt| halt.to_error().message), control.cancel.is_cancelled());
+
+    let mut created = created?.noting(similar, &progress);
+    if was_asked {
+        created.status = Status::Created;
+    }
+    let notices = notes.lock().drain(..).map(Notice::Revision).collect();
+    Ok((Outcome { notices, ..CallToolResult::structured(json!(created)).into() }, created.ask))
+}
+
+/// A spec that arrives as text finds its files only among those that arrive with it.
+/// What it names in the project stays unread, unless it is the very spec that the project has.
+async fn source(gateway: &Arc<Gateway>, arguments: CreateArguments, progress: &Progress) -> Result<Source> {
+    let project = &gateway.runner.cx.project;
+    let CreateArguments { spec, name, files } = arguments;
+    let files = object("files", files)?.into_iter().map(|(path, content)| {
+        let content = match content {
+            Or::Short(text) => Some(String::into_bytes(text)),
+            Or::Long(Fixture::Base64(encoded)) => Fixture::decode(&encoded),
+            Or::Long(Fixture::File(_) | Fixture::Project(_)) => None,
+        };
+        let refused = || {
+            Kind::Usage
+                .error(format!("the file {path:?} cannot be used"))
+                .hint(r#"give a relative path, and text or {"base64": …}"#)
+        };
+        relative_path(&path).zip(content).ok_or_else(refused)
+    });
+    let mut files = files.collect::<Result<Tree>>()?;
+
+    let spec = spec.map(|spec| match spec {
+        Or::Short(text) => text,
+        Or::Long(object) => yaml::to_string(&object.into()),
+    });
+    let text = match (spec.filter(|text| !text.trim().is_empty()), name) {
+        (Some(text), _) => text,
+        (None, Some(name)) => {
+            let mut known = match project.specs().get_or_builtin(&name)? {
+                Some(known) => known,
+                None => {
+                    let found = search(Arc::clone(gateway), name.as_str().into(), progress.clone()).await?;
+                    source_for(project, &name, found, progress)?
+                }
+            };
+            if files.is_empty() {
+                return Ok(known);
+            }
+            known.files.append(&mut files);
+            files = known.files;
+            known.document.text.clone()
+        }
+        (None, None) => {
+            return Err(Kind::Usage
+                .error("there is nothing to create")
+                .hint("give `spec` as YAML text, or the `name` of a catalog tool"));
+        }
+    };
+    let sent = Source::parse("spec", text.as_bytes(), &Folder::Memory(files))?;
+    let own = sent.project.is_none().then(|| project.specs().get(&sent.spec.name).ok()?).flatten();
+    let is_the_same = |own: &Source| Source { project: None, ..own.clone() }.fingerprint() == sent.fingerprint();
+    Ok(own.filter(is_the_same).unwrap_or(sent))
+}

@@ -1,0 +1,287 @@
+//! What smith and the supervisor in an image say to each other, beside MCP. `templates/runtime/protocol.mjs` is the other end.
+//!
+//! Both ends always have the same [`VERSION`], since an image of another is rebuilt before it runs.
+
+use std::{collections::BTreeMap, fmt};
+
+use rmcp::{
+    ServiceError,
+    model::{CallToolResult, ClientCapabilities, RequestMetaObject},
+};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Map, Value, json};
+
+/// Raise it with every change to this file's messages, here and in `protocol.mjs`.
+pub const VERSION: u32 = 1;
+
+/// The request that has a wrapped server report its prompts and resources, now and when they change.
+pub const FOLLOW_LISTS: &str = "smith/follow-lists";
+const REQUEST_KEY: &str = "smith/request";
+const REPORT_KEY: &str = "smith/report";
+const FAILURE_KEY: &str = "smith/failure";
+const QUESTION_CODE: i32 = -31001;
+
+/// What tells a request, a notification and a reply apart.
+#[derive(Deserialize)]
+pub struct Envelope {
+    pub id: Option<Value>,
+    pub method: Option<String>,
+    pub result: Option<IgnoredAny>,
+}
+
+impl Envelope {
+    pub fn of(line: &[u8]) -> Option<Self> {
+        serde_json::from_slice(line).ok()
+    }
+
+    /// A lone `tools/call` is one, whatever a lax server makes of its missing ID.
+    pub fn is_request(&self) -> bool {
+        self.method.as_ref().is_some_and(|method| !method.starts_with("notifications/"))
+    }
+}
+
+/// smith's notifications.
+#[derive(Serialize)]
+#[serde(tag = "method", content = "params")]
+pub enum ToSupervisor {
+    /// The first message. No handler loads before it.
+    #[serde(rename = "smith/setup")]
+    Setup(Setup),
+    #[serde(rename = "smith/relay")]
+    Relay { id: i64, event: Inward },
+    /// The outcome of a handler's call to another tool.
+    #[serde(rename = "smith/call")]
+    Called {
+        id: u64,
+        /// The supervisor keeps every digit of the numbers under this key.
+        #[serde(rename = "structuredContent")]
+        value: Option<Value>,
+        error: Option<String>,
+    },
+    #[serde(rename = "smith/token")]
+    Token { id: u64, token: Option<String>, error: Option<Value> },
+    /// Which tools of a wrapped server may be listed and called, and why the others are withheld.
+    /// `list` is the number of the server's list that this judges. The supervisor offers none of a list before.
+    #[serde(rename = "smith/approved")]
+    Approved { list: u64, tools: Vec<String>, reason: Option<String> },
+    /// No more requests will come, though stdin stays open.
+    #[serde(rename = "smith/end")]
+    End,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Setup {
+    pub protocol: u32,
+    /// By path, each in base64.
+    pub files: BTreeMap<String, String>,
+    /// The folders that stand in for read-only mounts.
+    pub read_only: Vec<String>,
+    /// The addresses at which the relay takes connections.
+    pub listeners: Vec<Value>,
+    pub ca: Option<String>,
+    pub exits_with_input: bool,
+    /// What a wrapped server was approved to offer.
+    pub recorded: Option<Value>,
+    pub may_call: bool,
+}
+
+/// What happens to a relayed connection, as smith tells it.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Inward {
+    Open,
+    /// That many bytes follow the message's line, as they are.
+    Bytes(usize),
+    Ack,
+    End,
+    Close,
+    Reset,
+}
+
+/// What happens to a relayed connection, as the supervisor tells it.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outward {
+    /// The index of the listener that took it.
+    Open(usize),
+    /// In base64.
+    Data(String),
+    Ack,
+    End,
+    Close,
+}
+
+/// The supervisor's notifications, and those of a wrapped server that belong to no request.
+#[derive(Deserialize)]
+#[serde(tag = "method", content = "params")]
+pub enum FromSupervisor {
+    #[serde(rename = "smith/relay")]
+    Relay { id: i64, event: Outward },
+    /// A handler's call to another tool. The request is JSON in a string, so that one which cannot be read can still be
+    /// answered. Without one, the call `id` is cancelled.
+    #[serde(rename = "smith/call")]
+    Call { id: u64, parent: Option<u64>, request: Option<String> },
+    /// A piece of a large result, in base64.
+    #[serde(rename = "smith/overflow")]
+    Overflow { id: u64, data: String },
+    /// The parts of a wrapped server's offer that are new. Each list of tools has a number, from 1.
+    #[serde(rename = "smith/offer")]
+    Offer { changes: Map<String, Value>, list: Option<u64> },
+    #[serde(rename = "smith/token")]
+    Token { id: u64, rejected: Option<String> },
+    #[serde(rename = "notifications/resources/updated")]
+    ResourceUpdated { uri: String },
+    #[serde(rename = "notifications/message")]
+    Log(Map<String, Value>),
+}
+
+impl ToSupervisor {
+    /// Gives the JSON-RPC message, with its line break.
+    pub fn line(&self) -> Vec<u8> {
+        let mut message = json!(self);
+        message["jsonrpc"] = "2.0".into();
+        format!("{message}\n").into()
+    }
+}
+
+/// What smith adds to the `_meta` of a request.
+#[derive(Serialize)]
+pub struct RequestNote<'a> {
+    pub overflow: Option<OverflowWanted>,
+    /// Without one, a wrapped server's questions are refused.
+    pub caller: Option<&'a Caller>,
+    /// The number by which a handler's own calls to other tools are known to come from this one.
+    pub parent: Option<u64>,
+}
+
+/// Asks for a large result in pieces. Otherwise it is cut or refused.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OverflowWanted {
+    pub id: u64,
+    /// A result up to this size, or up to the tool's `limits.output` if that is more, comes as usual.
+    pub inline_bytes: u64,
+}
+
+impl RequestNote<'_> {
+    pub fn into_meta(self) -> Option<RequestMetaObject> {
+        serde_json::from_value(json!({ REQUEST_KEY: self })).ok()
+    }
+}
+
+/// What there is to say about a call beside its result, in whose `_meta` it travels. smith alone puts it into words.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Report {
+    pub is_redacted: bool,
+    /// Whether the handler returned while some of its calls to other tools were open.
+    pub has_cancelled_calls: bool,
+    /// Whether the call was refused, since its tool is withheld.
+    pub is_withheld: bool,
+    /// How often the worker or the wrapped server has lost its state.
+    pub restarts: u64,
+    pub overflow: Option<Pieces>,
+}
+
+/// What the pieces of a large result were.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pieces {
+    pub parts: Vec<PartSummary>,
+    #[serde(default)]
+    pub cut: bool,
+    pub limit: u64,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PartSummary {
+    pub bytes: u64,
+    pub mime_type: Option<String>,
+}
+
+impl Report {
+    pub fn take_from(result: &mut CallToolResult) -> Self {
+        let report = result.meta.as_mut().and_then(|meta| meta.remove(REPORT_KEY));
+        result.meta.take_if(|meta| meta.is_empty());
+        report.and_then(|report| serde_json::from_value(report).ok()).unwrap_or_default()
+    }
+
+    pub fn put_into(self, result: &mut CallToolResult) {
+        result.meta.get_or_insert_default().insert(REPORT_KEY.into(), json!(self));
+    }
+
+    /// False for most lines, which then need not be parsed to find out.
+    pub fn may_be_in(line: &[u8]) -> bool {
+        bstr::ByteSlice::contains_str(line, REPORT_KEY)
+    }
+}
+
+/// The client on whose behalf smith makes a request.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Caller {
+    pub id: String,
+    pub capabilities: Option<ClientCapabilities>,
+    pub log_level: Option<Value>,
+    pub answer: Option<Answer>,
+}
+
+/// A wrapped server's request to a client.
+///
+/// It ends smith's request with an error. smith repeats the request with the answer, and the supervisor takes it up
+/// where it was. So nothing in smith waits while a client of the stateless era thinks.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Question {
+    /// Names the request that waits for the answer.
+    pub state: String,
+    pub request: Asked,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(tag = "method", content = "params")]
+pub enum Asked {
+    #[serde(rename = "elicitation/create")]
+    Elicitation(Map<String, Value>),
+    #[serde(rename = "sampling/createMessage")]
+    Sampling(Map<String, Value>),
+}
+
+/// With neither a result nor an error, it cancels the request.
+#[derive(Clone, Default, Serialize)]
+pub struct Answer {
+    pub state: String,
+    pub result: Option<Value>,
+    pub error: Option<Value>,
+}
+
+impl Question {
+    pub fn in_error(error: &ServiceError) -> Option<Self> {
+        let ServiceError::McpError(error) = error else { return None };
+        Self::deserialize(error.data.as_ref().filter(|_| error.code.0 == QUESTION_CODE)?).ok()
+    }
+}
+
+/// Why a wrapped server cannot be reached or started.
+#[derive(Clone, Debug, Deserialize)]
+pub struct ServerFailure {
+    pub cause: String,
+    pub remedy: Option<String>,
+    /// The key of the spec that the remedy is about.
+    pub key: Option<String>,
+}
+
+impl ServerFailure {
+    pub fn in_error(error: &ServiceError) -> Option<Self> {
+        let ServiceError::McpError(error) = error else { return None };
+        Self::deserialize(error.data.as_ref()?.get(FAILURE_KEY)?).ok()
+    }
+}
+
+impl fmt::Display for ServerFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for ServerFailure {}

@@ -1,0 +1,151 @@
+//! The state of the tools that are called, kept until one of the files that it was read from changes.
+
+use std::{
+    collections::HashMap,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use parking_lot::Mutex;
+use rmcp::model::Tool;
+use serde_json::json;
+
+use super::{
+    pool::tool_of,
+    sources::{self, Sources},
+};
+use crate::{
+    context::Context,
+    error::Result,
+    json::typed,
+    notice::Notice,
+    sandbox::{Access, Profile},
+    store::Record,
+    text,
+    tool_state::{Registered, ToolState},
+    trust::{Decision, Secrets},
+};
+
+/// By slot.
+#[derive(Default)]
+pub struct Cache(Mutex<HashMap<String, Arc<Known>>>);
+
+pub struct Known {
+    /// What it was read with.
+    pub cx: Arc<Context>,
+    pub slot: String,
+    pub state: ToolState,
+    pub operations: Vec<Tool>,
+    /// That of the registered revision's container, if that is approved.
+    pub key: Option<String>,
+    /// The names of the tools that it can reach.
+    pub callees: Vec<String>,
+    /// Says that a revision is newer than the one that answers.
+    pub notice: Option<Notice>,
+    /// `None` if it must be read again each time.
+    sources: Option<Sources>,
+    mounted: Vec<(PathBuf, Option<u64>)>,
+}
+
+impl Cache {
+    pub fn get(&self, cx: &Arc<Context>, slot: &str) -> Result<Arc<Known>> {
+        let earlier = self.0.lock().get(slot).cloned();
+        if let Some(known) = earlier.as_ref().filter(|known| known.is_current()) {
+            return Ok(Arc::clone(known));
+        }
+        let began = SystemTime::now();
+        // A catalog that cannot be read, as during a merge, stops no tool that is in use.
+        let is_listed =
+            cx.project.index().contains(tool_of(slot)).or_else(|error| earlier.map(|_| true).ok_or(error))?;
+        if !is_listed {
+            return Err(cx.project.unknown(tool_of(slot)));
+        }
+        let known = Arc::new(Known::read(cx, slot, began));
+        self.0.lock().insert(slot.into(), Arc::clone(&known));
+        Ok(known)
+    }
+
+    /// Gives the key that a container in `slot` should have now.
+    pub fn key(&self, slot: &str) -> Option<String> {
+        let cx = Arc::clone(&self.0.lock().get(slot)?.cx);
+        self.get(&cx, slot).ok()?.key.clone()
+    }
+
+    pub fn retain(&self, is_wanted: impl Fn(&str) -> bool) {
+        self.0.lock().retain(|slot, _| is_wanted(slot));
+    }
+}
+
+impl Known {
+    fn read(cx: &Arc<Context>, slot: &str, began: SystemTime) -> Self {
+        let name = tool_of(slot);
+        let state = ToolState::read(cx, name);
+        let registered = state.registered();
+        let authorized = registered.and_then(|Registered { record, decision, .. }| match decision {
+            Decision::Authorized(authorized) => Some((record, authorized.access())),
+            Decision::Ask(_) => None,
+        });
+        let mounts = authorized.iter().flat_map(|(_, access)| &access.mounts);
+        let profile = state.unbuilt().map(|draft| &draft.profile).or(registered.map(|one| &one.record.profile));
+        // Which files a spec names that cannot be read is not known, so then nothing is kept.
+        let paths = cx.project.specs().get(name).ok().map(|source| sources::of_revision(cx, name, source.as_ref()));
+        Self {
+            cx: Arc::clone(cx),
+            slot: slot.into(),
+            operations: typed(&state.operations()),
+            key: authorized.map(|(record, access)| container_key(cx, record, access)),
+            callees: profile.iter().flat_map(|profile| cx.callees(profile)).map(|callee| callee.tool.name).collect(),
+            notice: state.newer_notice(cx, name).map(Notice::Revision),
+            mounted: mounts.map(|mount| (mount.source.clone(), inode(&mount.source))).collect(),
+            sources: paths.and_then(|paths| Sources::as_read(&paths | &sources::of_catalog(cx).into(), began)),
+            state,
+        }
+    }
+
+    fn is_current(&self) -> bool {
+        self.sources.as_ref().is_some_and(Sources::are_unchanged)
+            && self.mounted.iter().all(|(path, found)| inode(path) == *found)
+    }
+
+    pub fn name(&self) -> &str {
+        tool_of(&self.slot)
+    }
+
+    /// Gives the key of a container that may answer a call now, with no build first.
+    pub fn usable_key(&self) -> Option<&str> {
+        self.state.in_use().and(self.key.as_deref())
+    }
+
+    /// Whether its server has come to list this operation, which was not approved.
+    pub fn has_gained(&self, operation: &str) -> bool {
+        let drift = self.state.registered().and_then(|registered| registered.drift.as_ref());
+        drift.is_some_and(|drift| drift.added.iter().any(|added| added == operation))
+    }
+}
+
+/// A container holds its image, its permissions, its mounts and the values of its own secrets, so a change to any needs a new one.
+pub fn container_key(cx: &Context, record: &Record, access: &Access) -> String {
+    let secrets = Secrets::load(&cx.host).unwrap_or_default();
+    let values: Vec<_> = access.secrets.iter().map(|name| secrets.version(&cx.host, name)).collect();
+    let inodes: Vec<_> = access.mounts.iter().map(|mount| inode(&mount.source)).collect();
+    text::digest([json!([record.hash, record.verified.image_id, access, values, inodes]).to_string()])
+}
+
+/// Gives a digest of what `tool`, and every tool that it can call, takes from the environment beside the settings.
+/// That is the values of secrets and the paths of sockets.
+pub fn taken_from_environment(cx: &Context, tool: &Profile) -> String {
+    let own = tool.access(&cx.host, &cx.project.root);
+    let all = own.into_iter().chain(cx.callees(tool).into_iter().map(|callee| callee.access));
+    text::digest(all.map(|access| {
+        let secrets: Vec<_> = access.secrets.iter().map(|name| (name, cx.host.var(name))).collect();
+        let sockets = access.sockets.iter().flat_map(|socket| &socket.source).map(|path| path.to_string_lossy());
+        json!([secrets, sockets.collect::<Vec<_>>()]).to_string()
+    }))
+}
+
+/// A container goes on seeing the file or folder that it started with, even once another has taken its path.
+fn inode(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|found| found.ino())
+}

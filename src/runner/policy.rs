@@ -1,0 +1,142 @@
+//! What the runner may do, as the user has narrowed it.
+
+mod known;
+mod pattern;
+mod slips;
+
+use std::{num::NonZeroU16, time::Duration};
+
+use pattern::{covers, matches};
+use rmcp::model::Tool;
+
+use crate::{
+    context::Context,
+    error::{Error, Kind, Result},
+    text,
+};
+
+pub const DEFAULT_MAX_RUNNING: NonZeroU16 = NonZeroU16::new(16).unwrap();
+pub const LEFT_OUT: &str = "this gateway's allow and deny lists leave it out";
+
+pub struct Policy {
+    /// Lists every tool, however many there are.
+    pub list_all: bool,
+    /// Whether new and edited specs are built.
+    pub may_create: bool,
+    pub read_only: bool,
+    /// Patterns. If there are any, a tool must match one.
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    pub max_running: usize,
+    pub idle: Duration,
+    /// In bytes. Without it, each tool's `limits.output` counts.
+    pub max_result: Option<usize>,
+    /// False if smith ends after one call, so that it neither pauses containers nor follows their lists.
+    pub is_lasting: bool,
+    /// Whether a build moves the tool's public tag even if another image has it, as one from a shell does.
+    pub moves_public_tag: bool,
+}
+
+/// It narrows nothing.
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            list_all: false,
+            may_create: true,
+            read_only: false,
+            allow: Vec::new(),
+            deny: Vec::new(),
+            max_running: DEFAULT_MAX_RUNNING.get().into(),
+            idle: Duration::MAX,
+            max_result: None,
+            is_lasting: true,
+            moves_public_tag: false,
+        }
+    }
+}
+
+impl Policy {
+    /// Refuses a misspelt pattern, which would deny or allow nothing without a sign. No pattern applies to `own_tools`.
+    pub fn check_patterns(&self, cx: &Context, own_tools: &[&str]) -> Result<()> {
+        let patterns: Vec<_> = self.allow.iter().chain(&self.deny).collect();
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        if let Some(own) = self.deny.iter().find(|pattern| own_tools.contains(&pattern.as_str())) {
+            let error = Kind::Usage.error(format!("--deny does not apply to {own}, which is the gateway's own tool"));
+            return Err(error.hint("name the project's tools; --no-create leaves out smith_create"));
+        }
+        let known = known::read(cx, &patterns);
+        for (option, patterns) in [("--allow", &self.allow), ("--deny", &self.deny)] {
+            for pattern in patterns {
+                let Some(hint) = slips::hint(pattern, &known) else { continue };
+                let error = Kind::Usage.error(format!("{option} `{}` matches nothing", text::head(pattern, 200)));
+                return Err(error.hint(hint));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn check(&self, name: &str, tool: &str, only_reads: bool) -> Result<()> {
+        if self.denies(name, tool) || !self.allows(name, tool) {
+            Err(refusal(name, tool, LEFT_OUT))
+        } else if self.read_only && !only_reads {
+            Err(refusal(name, tool, "this gateway is read-only, and it is not annotated with readOnlyHint"))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn denies(&self, name: &str, part: &str) -> bool {
+        self.deny.iter().any(|pattern| covers(pattern, name, part))
+    }
+
+    pub fn allows(&self, name: &str, part: &str) -> bool {
+        self.allow.is_empty() || self.allow.iter().any(|pattern| covers(pattern, name, part))
+    }
+
+    pub fn allows_all_of(&self, name: &str) -> bool {
+        self.allows(name, "")
+    }
+
+    /// A client chooses a URI freely, so a pattern that was meant for a tool's name must not allow it.
+    pub fn allows_uri(&self, name: &str, uri: &str) -> bool {
+        self.allow.iter().any(|pattern| pattern.contains(':') && covers(pattern, name, uri))
+    }
+
+    pub fn offers(&self, name: &str, tool: &Tool) -> bool {
+        self.check(name, &tool.name, only_reads(tool)).is_ok()
+    }
+
+    /// False if the lists leave out all of `name`, whatever it may come to have.
+    pub fn may_offer_part_of(&self, name: &str) -> bool {
+        !self.deny.iter().any(|pattern| matches(pattern.strip_suffix("/*").unwrap_or(pattern), name))
+    }
+
+    pub fn offers_any(&self, name: &str, tools: &[Tool]) -> bool {
+        self.check_any(name, tools).is_ok()
+    }
+
+    /// Refuses a catalog tool unless one of its operations is offered. One whose operations are unknown goes by its name.
+    pub fn check_any(&self, name: &str, tools: &[Tool]) -> Result<()> {
+        if tools.iter().any(|tool| self.offers(name, tool)) {
+            return Ok(());
+        }
+        self.check(name, tools.first().map_or(name, |tool| &tool.name), false)
+    }
+}
+
+pub fn refusal(name: &str, part: &str, reason: &str) -> Error {
+    Kind::Usage
+        .error(format!("{name}/{part} is refused: {reason}"))
+        .hint("only the user can change that, in the options of `smith serve`")
+}
+
+pub fn only_reads(tool: &Tool) -> bool {
+    tool.annotations.as_ref().is_some_and(|annotations| annotations.read_only_hint == Some(true))
+}
+
+/// Gives the error for an operation that the catalog tool `name` does not have.
+pub fn unknown_operation<'a>(name: &str, tool: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    Kind::NotFound.error(format!("`tool` must name an operation of {name}")).hint(text::suggest(tool, known))
+}

@@ -1,0 +1,63 @@
+//! Makes a tool that is about to be called. Its container starts while its tests run in another.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Runner;
+use crate::{
+    error::{Error, Kind, Result},
+    factory::{self, Created},
+    progress::Progress,
+    revision::{Draft, Submission},
+    sandbox::Program,
+    session::Launch,
+    trust::{Consent, Halt},
+};
+
+pub async fn create(
+    runner: &Runner,
+    submission: &Submission,
+    consent: Option<Consent>,
+    progress: &Progress,
+) -> Result<Created, Halt> {
+    let mut standby = None;
+    let on_built = |draft: &Draft, image_id: &str| {
+        if runner.pool.has_room() && is_harmless_to_start(draft) {
+            let runner = runner.clone();
+            let profile = draft.profile.clone();
+            let image_id = image_id.to_owned();
+            standby = Some(tokio::spawn(async move {
+                let echo = runner.live.echo(&profile.name);
+                let launch = Launch::sealed(runner.cx.launcher().await?, &image_id, profile);
+                launch.echoing_to(echo).connect().await.map(|instance| (image_id, instance))
+            }));
+        }
+    };
+    let created = factory::create_observed(&runner.job(progress), submission, consent, on_built).await?;
+
+    // If the container is dropped, its stdin closes and it exits.
+    let known = runner.known(&created.name)?;
+    if let Some((standby, key)) = standby.zip(known.key.clone()) {
+        let pool = Arc::clone(&runner.pool);
+        runner.start_polling();
+        tokio::spawn(async move {
+            let registered = known.state.registered().map(|registered| &registered.record.verified.image_id);
+            let start = async {
+                let started = standby.await.ok().transpose()?.filter(|(image_id, _)| Some(image_id) == registered);
+                started
+                    .map(|(_, instance)| instance)
+                    .ok_or_else(|| Kind::Unexpected.error("another image was registered"))
+            };
+            let prepare = async { Ok::<_, Error>((key.clone(), start)) };
+            pool.get(&known.slot, Some(&key), &CancellationToken::new(), prepare).await.map(drop)
+        });
+    }
+    Ok(created)
+}
+
+/// It must be as sealed in use as in its tests. A stateful tool would also hold a place among the running ones for ever.
+fn is_harmless_to_start(Draft { profile, revision, .. }: &Draft) -> bool {
+    let asks_for_nothing = revision.access.is_empty() && profile.permissions.tools.is_empty();
+    asks_for_nothing && profile.program == Program::Handlers && !profile.stateful
+}

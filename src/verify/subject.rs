@@ -1,0 +1,52 @@
+//! What is being tested, and how it is called.
+
+use std::time::Duration;
+
+use rmcp::{ServiceError, model::JsonObject};
+use serde_json::{Value, json};
+
+use crate::{
+    notice::{self, Form, Notice},
+    protocol::Report,
+    revision::Draft,
+    session::{CallControl, Dispatch, Session},
+    spec::Case,
+    trust::Decision,
+};
+
+/// Added to a tool's own timeout, which the supervisor should enforce first.
+const MARGIN: Duration = Duration::from_secs(15);
+
+pub struct Subject<'a> {
+    pub image_id: &'a str,
+    pub draft: &'a Draft,
+    /// Only a live test or a live start needs it to be authorized.
+    pub decision: &'a Decision,
+    /// Makes a live test's calls to other tools.
+    pub dispatch: &'a Dispatch,
+    pub runs_live_tests: bool,
+}
+
+impl Subject<'_> {
+    pub(super) fn runs(&self, case: &Case) -> bool {
+        self.runs_live_tests || !self.draft.source.spec.is_live(case)
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        self.draft.profile.limits.timeout.0 + MARGIN
+    }
+
+    /// Gives the result as JSON, with its notices as a client would get them.
+    pub(super) async fn call(
+        &self,
+        session: &Session,
+        tool: &str,
+        arguments: JsonObject,
+    ) -> Result<Value, ServiceError> {
+        let control = CallControl { timeout: Some(self.timeout()), ..CallControl::default() };
+        let mut result = session.call(tool, arguments, &control).await?;
+        let notices = Notice::all_in(&Report::take_from(&mut result));
+        notice::render(&mut result, &notices, Form::Text);
+        Ok(json!(result))
+    }
+}

@@ -1,0 +1,93 @@
+//! The gateway's side of one command.
+
+use std::{io, pin::pin};
+
+use rmcp::model::JsonObject;
+use tokio_util::sync::CancellationToken;
+
+use super::{Reply, Request, Wire, echo::Echo};
+use crate::{
+    error::Result,
+    progress::Progress,
+    runner::{Call, Runner},
+    session::{CallControl, Outcome},
+};
+
+/// How a command went away.
+pub enum Left {
+    Served,
+    AskingToStop,
+}
+
+/// Makes a shell's call, whether `runner` is the command's own or the gateway's.
+pub async fn call(
+    runner: &Runner,
+    name: &str,
+    operation: &str,
+    arguments: JsonObject,
+    control: CallControl,
+) -> Result<Outcome> {
+    let call = Call { client: "shell", name, operation: Some(operation), arguments, inline_bytes: Some(0), control };
+    Ok(runner.call(call).await?)
+}
+
+pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
+    let Request::Open { name, first_word, variables, may_start } = wire.receive().await? else {
+        return Ok(Left::AskingToStop);
+    };
+    let runner = runner.for_caller(runner.cx.with_variables(variables));
+    // What is wrong with the tool, the command finds out and tells as it does without a gateway.
+    if !may_start && !runner.is_warm(&name).await {
+        return wire.send(&Reply::Cold).await.map(|()| Left::Served);
+    }
+    let (echo, listener) = Echo::open();
+    let control = CallControl::default();
+    let mut command = Command { wire, echo, cancel: control.cancel.clone() };
+    let opened =
+        command.during(runner.open(&name, first_word.as_deref(), &listener, &control, &Progress::silent())).await;
+    command.wire.send(&opened.map_or_else(Reply::Failed, Reply::Ready)).await?;
+
+    if let Request::Call { tool, arguments } = command.wire.receive().await? {
+        match command.during(call(&runner, &name, &tool, arguments, control)).await {
+            Ok(outcome) => command.wire.send_outcome(outcome).await?,
+            Err(error) => command.wire.send(&Reply::Failed(error)).await?,
+        }
+    }
+    Ok(Left::Served)
+}
+
+struct Command {
+    wire: Wire,
+    echo: Echo,
+    cancel: CancellationToken,
+}
+
+impl Command {
+    /// Passes the tool's stderr on while `work` runs, and cancels it if the command goes away.
+    /// The work goes on even while the command reads nothing.
+    async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let ended = CancellationToken::new();
+        let follow = async {
+            let mut has_ended = pin!(ended.cancelled());
+            loop {
+                let is_last = tokio::select! {
+                    biased;
+                    () = &mut has_ended => true,
+                    _ = self.wire.receive::<Request>() => return self.cancel.cancel(),
+                    () = self.echo.until_written() => false,
+                };
+                if let Some(lines) = self.echo.take() {
+                    let _ = self.wire.send(&Reply::Stderr(lines)).await;
+                }
+                if is_last {
+                    return;
+                }
+            }
+        };
+        let work = async {
+            let _ending = ended.drop_guard_ref();
+            work.await
+        };
+        tokio::join!(work, follow).0
+    }
+}
