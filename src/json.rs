@@ -62,6 +62,24 @@ impl Serialize for Rounded<'_> {
     }
 }
 
+/// The items of a list. Anything else has none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The keys and values of an object. Anything else has none.
+pub fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// An object without the keys that are null. Those of the values inside it stay.
+pub fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
 /// A string as it is, and any other value as JSON.
 pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use crate::error::{Kind, Result};
@@ -17,6 +18,11 @@ pub fn digest<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
         hasher.update(part);
     }
     format!("{:x}", hasher.finalize())
+}
+
+/// Compiles a pattern that is written in smith's own code.
+pub fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("it is part of the binary")
 }
 
 /// 256 random bits, in hex.
@@ -116,6 +122,11 @@ pub fn shell_line<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
 /// Whether `text` has only ASCII letters, digits and the characters of `others`.
 pub fn consists_of(text: &str, others: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+}
+
+/// Whether `text` begins with an ASCII letter or digit, and goes on with those and the characters of `others`.
+pub fn is_word(text: &str, others: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric()) && consists_of(text, others)
 }
 
 /// "1 test", "2 tests".

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     files::Tree,
-    spec::{Code, FileRef, Handler, Source, Spec, Tool, relative_path},
+    json::without_nulls,
+    spec::{Code, FileRef, Handler, Source, Spec, Tool, relative_path, server_url},
     yaml::Or,
 };
 
@@ -19,8 +20,7 @@ pub fn tool_folder(source: &Source) -> Tree {
     let tools = spec.tools();
     let tools = tools.iter().map(|tool| {
         let handler = match tool.handler {
-            Some(Handler::Node(code)) => module("node", "mjs", "default", code, tool, files, &mut modules),
-            Some(Handler::Python(code)) => module("python", "py", "handle", code, tool, files, &mut modules),
+            Some(Handler::Node(code) | Handler::Python(code)) => module(code, tool, files, &mut modules),
             Some(Handler::Command(command)) => with_kind("command", json!(command)),
             Some(Handler::Http(http)) => with_kind("http", json!(http)),
             Some(Handler::Server(_)) | None => Value::Null,
@@ -56,10 +56,7 @@ pub fn tool_folder(source: &Source) -> Tree {
     });
     // `json!` would copy them.
     manifest["tools"] = tools;
-    if let Some(fields) = manifest.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    folder.insert("tool/manifest.json".into(), format!("{manifest:#}\n").into());
+    folder.insert("tool/manifest.json".into(), format!("{:#}\n", without_nulls(manifest)).into());
     folder.insert("tool/package.json".into(), "{ \"type\": \"module\" }\n".into());
     folder
 }
@@ -81,15 +78,11 @@ fn included_files(source: &Source) -> Tree {
 }
 
 /// Puts a module into `folder`, and says which of its functions serves `tool`.
-fn module(
-    kind: &str,
-    extension: &str,
-    usual_export: &str,
-    code: &Code,
-    tool: &Tool,
-    files: &Tree,
-    folder: &mut Tree,
-) -> Value {
+fn module(code: &Code, tool: &Tool, files: &Tree, folder: &mut Tree) -> Value {
+    let (kind, extension, usual_export) = match tool.handler {
+        Some(Handler::Python(_)) => ("python", "py", "handle"),
+        _ => ("node", "mjs", "default"),
+    };
     let file = match code {
         Or::Short(_) if tool.shares_handler || tool.at.is_empty() => format!("handler.inline.{extension}"),
         Or::Short(_) => format!("{}.handler.inline.{extension}", tool.name),
@@ -116,7 +109,7 @@ fn with_kind(kind: &str, mut handler: Value) -> Value {
 fn server(spec: &Spec) -> Option<Value> {
     let server = spec.server()?;
     let mut handler = if let Some(url) = &server.url {
-        json!({ "kind": "server", "url": url, "headers": server.headers, "alias": server.alias() })
+        json!({ "kind": "server", "url": url, "headers": server.headers, "alias": server_url::alias(url) })
     } else {
         let ecosystem = spec.ecosystem();
         let dependencies = spec.dependencies();

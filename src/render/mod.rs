@@ -11,12 +11,15 @@ use serde_json::{Map, Value, json};
 use crate::{
     error::{Kind, Result},
     files::{Tree, embedded},
-    json::Rounded,
+    json::{Rounded, fields},
     spec::{Ecosystem, Source, Spec, node_major},
     text,
 };
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
+const DOCKERFILE_TEMPLATE: &str = include_str!("../../templates/Dockerfile.template");
+const INDEX_TEMPLATE: &str = include_str!("../../templates/index.mjs");
+const PACKAGE_TEMPLATE: &str = include_str!("../../templates/package.json.template");
 
 /// The files that a project may override, each with a `<file>.template`.
 pub const OVERRIDABLE: [&str; 3] = ["Dockerfile", "index.mjs", "package.json"];
@@ -113,13 +116,8 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
     let (base_image, node_image) = (spec.base_image(), spec.node_image());
     let borrows_node = base_image != node_image;
     let node_needs = libraries_for(node_image).filter(|_| borrows_node).map(String::from);
-    let npm_dependencies =
-        dependencies.iter().filter(|_| ecosystem == Ecosystem::Npm).map(|dependency| {
-            match ecosystem.split(dependency) {
-                (name, "") => (name.to_owned(), json!("*")),
-                (name, range) => (name.to_owned(), json!(range)),
-            }
-        });
+    let of_npm = dependencies.iter().filter(|_| ecosystem == Ecosystem::Npm).map(|one| ecosystem.split(one));
+    let npm_dependencies = of_npm.map(|(name, range)| (name.into(), json!(if range.is_empty() { "*" } else { range })));
     let mut context = json!({
         "spec": spec,
         "name": spec.name,
@@ -138,34 +136,26 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
         "python_dependencies": if ecosystem == Ecosystem::Pypi { dependencies.as_slice() } else { &[] },
     });
 
-    let package = fill("package.json", include_str!("../../templates/package.json.template"), overrides, &context)?;
+    let package = fill("package.json", PACKAGE_TEMPLATE, overrides, &context)?;
     // An override may add dependencies of its own.
     context["npm_dependencies"] = parse_package(&package)?["dependencies"].take();
-    let needs = |ecosystem, text, image: &str| Requirements {
-        ecosystem,
-        text,
-        pins: of_project.pins.clone(),
-        image: image.into(),
-    };
-    let requirements = if context["npm_dependencies"].as_object().is_some_and(|all| !all.is_empty()) {
-        (!uses_projects_lock).then(|| needs(Ecosystem::Npm, package.clone(), node_image))
+    let has_npm_dependencies = fields(&context["npm_dependencies"]).next().is_some();
+    let pins = of_project.pins.clone();
+    let requirements = if has_npm_dependencies {
+        let text = package.clone();
+        (!uses_projects_lock).then(|| Requirements { ecosystem: Ecosystem::Npm, text, pins, image: node_image.into() })
     } else {
-        (ecosystem == Ecosystem::Pypi && !dependencies.is_empty())
-            .then(|| needs(ecosystem, dependencies.join("\n"), base_image))
+        let needs_pip = ecosystem == Ecosystem::Pypi && !dependencies.is_empty();
+        needs_pip.then(|| Requirements { ecosystem, text: dependencies.join("\n"), pins, image: base_image.into() })
     };
 
     let mut plan = manifest::tool_folder(source);
     plan.extend(uses_projects_lock.then(|| (PROJECTS_NPM_LOCK.into(), of_project.pins.clone().into())));
     plan.extend(embedded(&RUNTIME).into_iter().map(|(path, content)| (format!("runtime/{path}"), content)));
     plan.insert("package.json".into(), package.into());
-    plan.insert(
-        "index.mjs".into(),
-        fill("index.mjs", include_str!("../../templates/index.mjs"), overrides, &context)?.into(),
-    );
-    plan.insert(
-        "Dockerfile".into(),
-        fill("Dockerfile", include_str!("../../templates/Dockerfile.template"), overrides, &context)?.into(),
-    );
+    for (file, default) in [("index.mjs", INDEX_TEMPLATE), ("Dockerfile", DOCKERFILE_TEMPLATE)] {
+        plan.insert(file.into(), fill(file, default, overrides, &context)?.into());
+    }
 
     let layered = !overrides.contains_key("Dockerfile");
     let mut bases = if layered { vec![node_image.to_owned(), base_image.to_owned()] } else { Vec::new() };
@@ -196,13 +186,10 @@ fn fill(file: &str, default: &str, overrides: &Overrides, context: &Value) -> Re
     let template = overrides.get(file).map_or(default, String::as_str);
     let name = format!("{file}.template");
     let failed = |cause: minijinja::Error| {
-        let variables = context.as_object().into_iter().flat_map(Map::keys).cloned().collect::<Vec<_>>().join(", ");
+        let variables: Vec<_> = fields(context).map(|(variable, _)| variable.as_str()).collect();
+        let hint = format!("a template may use: {}", variables.join(", "));
         let error = Kind::Spec.error(format!("the template cannot be rendered: {cause}"));
-        error
-            .hint(format!("a template may use: {variables}"))
-            .with("file", &name)
-            .with("line", cause.line())
-            .caused_by(cause)
+        error.hint(hint).with("file", &name).with("line", cause.line()).caused_by(cause)
     };
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);

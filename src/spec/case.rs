@@ -1,17 +1,15 @@
 //! A spec's tests and their fixtures.
 
-use std::path::Path;
-
 use base64::prelude::*;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{CallReply, Scalar, Spec, Tool, field::Inputs, relative_path};
+use super::{Permissions, Tool, ToolName, field::Inputs, variable};
 use crate::{
     text,
-    yaml::{Fault, List, Or},
+    yaml::{Fault, List, Or, Scalar},
 };
 
 /// One call, and what it must give.
@@ -106,6 +104,20 @@ pub struct MockRequest {
     pub body: Option<Value>,
 }
 
+/// What another tool answers in a test. It has one of `json`, `text` and `error`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallReply {
+    /// A subset of the arguments that it answers. The first reply that fits is given.
+    pub input: Map<String, Value>,
+    pub json: Option<Map<String, Value>>,
+    #[schemars(with = "Option<Scalar>")]
+    pub text: Option<String>,
+    pub error: Option<String>,
+}
+
+type ToolsByName<'a> = IndexMap<&'a str, (&'a Tool<'a>, Inputs<'a>)>;
+
 impl Case {
     pub fn title(&self, index: usize) -> String {
         self.name.clone().unwrap_or_else(|| format!("test {}", index + 1))
@@ -124,21 +136,11 @@ impl Case {
         self.expected_error().is_none() && self.expect_exit_code.is_none_or(|code| code == 0)
     }
 
-    /// Where a key of `files` lies in the container, if that is inside a mount.
-    pub fn place(path: &str, spec: &Spec) -> Option<String> {
-        let mounts = &spec.written_permissions().mounts;
-        let placed = Path::new(&mounts.first()?.target).join(path);
-        let placed = format!("/{}", relative_path(placed.to_str()?.strip_prefix('/')?)?);
-        mounts
-            .iter()
-            .any(|mount| Path::new(&placed).strip_prefix(&mount.target).is_ok_and(|rest| rest != ""))
-            .then_some(placed)
-    }
-
-    pub(super) fn validate(&self, at: &str, spec: &Spec, tools: &IndexMap<&str, (&Tool, Inputs)>) -> Result<(), Fault> {
+    /// `tools` is empty for an existing server, which lists its own.
+    pub(super) fn validate(&self, at: &str, asked: &Permissions, tools: &ToolsByName) -> Result<(), Fault> {
         let called = self.tool.as_deref().map_or(tools.values().next(), |name| tools.get(name));
         match &self.tool {
-            Some(name) if spec.server().is_none() && called.is_none() => {
+            Some(name) if !tools.is_empty() && called.is_none() => {
                 let hint = text::suggest(name, tools.keys().copied());
                 return Err(Fault::at(format!("{at}.tool"), format!("there is no tool `{name}`"), hint));
             }
@@ -156,19 +158,16 @@ impl Case {
             let hint = "add expect, expect_contains, expect_content, expect_error or expect_exit_code";
             return Err(Fault::at(at, "the test expects nothing", hint));
         }
-        if self.live
-            && !(self.files.is_empty() && self.mock.is_empty() && self.sockets.is_empty() && self.calls.is_empty())
-        {
-            return Err(Fault::at(
-                format!("{at}.live"),
-                "a live test uses the real permissions",
-                "remove `live`, or the fixtures",
-            ));
+        let has_fixtures =
+            !(self.files.is_empty() && self.mock.is_empty() && self.sockets.is_empty() && self.calls.is_empty());
+        if self.live && has_fixtures {
+            let hint = "remove `live`, or the fixtures";
+            return Err(Fault::at(format!("{at}.live"), "a live test uses the real permissions", hint));
         }
-        super::validate::environment(&format!("{at}.env"), &self.env)?;
+        variable::validate(&format!("{at}.env"), &self.env)?;
         self.validate_input(at, called)?;
-        self.validate_calls(at, spec)?;
-        self.validate_fixtures(at, spec)
+        self.validate_calls(at, &asked.tools)?;
+        self.validate_fixtures(at, asked)
     }
 
     /// A rendered server refuses an undeclared argument, so only a test that expects an error may give one.
@@ -176,37 +175,27 @@ impl Case {
         let Some((_, inputs)) = called.filter(|(tool, _)| tool.handler.is_some() && self.expects_success()) else {
             return Ok(());
         };
-        match self.input.keys().find(|key| !inputs.contains_key(key.as_str())) {
-            Some(key) => Err(Fault::at(
-                format!("{at}.input"),
-                format!("there is no input `{key}`"),
-                text::suggest(key, inputs.keys().copied()),
-            )),
-            None => Ok(()),
-        }
+        let Some(key) = self.input.keys().find(|key| !inputs.contains_key(key.as_str())) else { return Ok(()) };
+        let hint = text::suggest(key, inputs.keys().copied());
+        Err(Fault::at(format!("{at}.input"), format!("there is no input `{key}`"), hint))
     }
 
-    fn validate_fixtures(&self, at: &str, spec: &Spec) -> Result<(), Fault> {
+    fn validate_fixtures(&self, at: &str, asked: &Permissions) -> Result<(), Fault> {
         for (path, content) in &self.files {
             let at = format!("{at}.files");
-            if Self::place(path, spec).is_none() {
+            if asked.place_of(path).is_none() {
                 let hint = "`files` stand in for `permissions.mounts`: add a mount, and give a path inside it";
                 return Err(Fault::at(at, format!("{path} is in no mount"), hint));
             }
             if matches!(content, Or::Long(Fixture::Base64(encoded)) if Fixture::decode(encoded).is_none()) {
-                return Err(Fault::at(
-                    at,
-                    format!("the content of {path} is not base64"),
-                    "encode it again, with padding",
-                ));
+                let message = format!("the content of {path} is not base64");
+                return Err(Fault::at(at, message, "encode it again, with padding"));
             }
         }
         for (route, reply) in &self.mock {
             let at = format!("{at}.mock.{route}");
-            if !route
-                .split_once(" /")
-                .is_some_and(|(method, _)| !method.is_empty() && method.bytes().all(|c| c.is_ascii_uppercase()))
-            {
+            let (method, _) = route.split_once(" /").unwrap_or_default();
+            if method.is_empty() || !method.bytes().all(|c| c.is_ascii_uppercase()) {
                 return Err(Fault::at(at, "this is not a route", "write a method and a path, such as `GET /items/1`"));
             }
             if reply.status.is_some_and(|status| !(200..600).contains(&status)) {
@@ -216,14 +205,28 @@ impl Case {
                 return Err(Fault::at(at, "the reply is not base64", "encode it again, with padding"));
             }
         }
-        let sockets = &spec.written_permissions().sockets;
-        match self.sockets.keys().find(|target| !sockets.iter().any(|socket| socket.target == **target)) {
-            Some(target) => Err(Fault::at(
-                format!("{at}.sockets"),
-                format!("{target} is no socket's target"),
-                "name one from `permissions.sockets`",
-            )),
-            None => Ok(()),
+        let is_unknown = |target: &&String| asked.sockets.iter().all(|socket| socket.target != **target);
+        let Some(target) = self.sockets.keys().find(is_unknown) else { return Ok(()) };
+        let hint = "name one from `permissions.sockets`";
+        Err(Fault::at(format!("{at}.sockets"), format!("{target} is no socket's target"), hint))
+    }
+
+    fn validate_calls(&self, at: &str, allowed: &[ToolName]) -> Result<(), Fault> {
+        for (called, replies) in &self.calls {
+            let at = format!("{at}.calls.{called}");
+            let tool = ToolName::from(called.clone());
+            if !allowed.iter().any(|allowed| allowed.covers(&tool) || tool.covers(allowed)) {
+                let hint = match text::nearest(&tool.name, allowed.iter().map(|allowed| allowed.name.as_str())) {
+                    Some(near) if near != tool.name => format!("did you mean `{near}`?"),
+                    _ => "add it there".into(),
+                };
+                return Err(Fault::at(at, format!("`{called}` is not in `permissions.tools`"), hint));
+            }
+            let kinds = |reply: &CallReply| [reply.json.is_some(), reply.text.is_some(), reply.error.is_some()];
+            if replies.iter().any(|reply| kinds(reply).into_iter().filter(|is_given| *is_given).count() != 1) {
+                return Err(Fault::at(at, "a reply is one thing", "give one of `json:`, `text:` and `error:`"));
+            }
         }
+        Ok(())
     }
 }

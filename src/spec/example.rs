@@ -3,14 +3,17 @@
 use base64::prelude::*;
 use serde_json::{Map, Number, Value, json};
 
-use crate::{json::is_whole, yaml};
+use crate::{
+    json::{is_whole, items},
+    yaml,
+};
 
 /// For one list. Lists inside lists would otherwise multiply.
 const MAX_VALUES: usize = 10_000;
 
 /// Plausible values for the required properties of an object's schema.
 pub fn example_arguments(schema: &Value) -> Map<String, Value> {
-    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let required = items(&schema["required"]).filter_map(Value::as_str);
     required.map(|name| (name.to_owned(), example(&schema["properties"][name]))).collect()
 }
 
@@ -57,18 +60,14 @@ fn number(schema: &Value, is_integer: bool) -> Value {
     let unit = bound("multipleOf").unwrap_or(1.0);
     let step =
         (1..=1000).map(|times| unit * f64::from(times)).find(|step| !is_integer || step.fract() == 0.0).unwrap_or(unit);
-    let near = [low, high]
-        .into_iter()
-        .flatten()
-        .flat_map(|bound| [0.0, 1.0, -1.0].map(|more| ((bound / step).round() + more) * step));
+    let around = |bound: f64| [0.0, 1.0, -1.0].map(|more| ((bound / step).round() + more) * step);
+    let near = low.into_iter().chain(high).flat_map(around);
     let between = low.zip(high).map(|(low, high)| low.midpoint(high));
     // Rounded, since 3 × 0.1 as a float is no multiple of 0.1.
     let mut candidates = [step].into_iter().chain(near).map(|number| (number * 1e9).round() / 1e9).chain(between);
     // A float cannot come near a bound with more digits than it has, so that bound is taken as it is written.
-    let written = ["minimum", "maximum"]
-        .into_iter()
-        .filter_map(|key| schema[key].as_number())
-        .find(|bound| !is_integer || is_whole(bound));
+    let stated = ["minimum", "maximum"].map(|key| schema[key].as_number());
+    let written = stated.into_iter().flatten().find(|bound| !is_integer || is_whole(bound));
     match candidates.find(|&number| number.abs() < 1e15 && fits(number)) {
         Some(number) if number.fract() == 0.0 => json!(number as i64),
         Some(number) => json!(number),

@@ -89,7 +89,7 @@ pub enum Type {
 }
 
 impl Type {
-    fn admits(self, value: &Value) -> bool {
+    pub fn admits(self, value: &Value) -> bool {
         match self {
             Self::String | Self::Text | Self::Binary => value.is_string(),
             Self::Number => value.is_number(),
@@ -174,10 +174,9 @@ impl Field {
                 let items = self.item().map_or_else(any_json, |item| item.schema());
                 Value::from_iter([("type", "array".into()), ("items", items)])
             }
-            Type::Object if self.properties.is_some() => object_schema(
-                self.children(),
-                self.required.as_ref().and_then(Value::as_array).map_or(&[], Vec::as_slice),
-            ),
+            Type::Object if self.properties.is_some() => {
+                object_schema(self.children(), self.required.as_ref().unwrap_or_default())
+            }
             kind => json!({ "type": kind }),
         };
         let null = self.nullable.then_some(Value::Null);
@@ -221,50 +220,32 @@ impl Field {
 
     fn validate(&self, at: &str) -> Result<(), Fault> {
         let kind = self.kind();
-        let values =
-            self.default.iter().map(|value| ("default", value)).chain(self.choices.iter().map(|value| ("enum", value)));
-        for (key, value) in values {
-            if !kind.admits(value) {
+        for (key, values) in [("default", self.default.as_slice()), ("enum", &self.choices)] {
+            if let Some(value) = values.iter().find(|value| !kind.admits(value)) {
                 let message = format!("{value} is not of the type {}", json!(kind));
-                return Err(Fault::at(
-                    format!("{at}.{key}"),
-                    message,
-                    "change the value or the type; text that looks like a number needs quotes",
-                ));
+                let hint = "change the value or the type; text that looks like a number needs quotes";
+                return Err(Fault::at(format!("{at}.{key}"), message, hint));
             }
         }
-        if self.default.as_ref().is_some_and(|value| {
-            !self.choices.is_empty() && !self.choices.iter().any(|choice| json::same(choice, value))
-        }) {
-            return Err(Fault::at(
-                format!("{at}.default"),
-                "the default is not in `enum`",
-                "add it there, or choose another",
-            ));
+        let is_allowed = |value| self.choices.is_empty() || self.choices.iter().any(|choice| json::same(choice, value));
+        if !self.default.iter().all(is_allowed) {
+            let hint = "add it there, or choose another";
+            return Err(Fault::at(format!("{at}.default"), "the default is not in `enum`", hint));
         }
         for (key, given, needs) in
             [("items", self.items.is_some(), Type::Array), ("properties", self.properties.is_some(), Type::Object)]
         {
             if given && kind != needs {
-                return Err(Fault::at(
-                    format!("{at}.{key}"),
-                    format!("`{key}` needs the type {}", json!(needs)),
-                    "change the type, or remove it",
-                ));
+                let message = format!("`{key}` needs the type {}", json!(needs));
+                return Err(Fault::at(format!("{at}.{key}"), message, "change the type, or remove it"));
             }
         }
         let names: HashSet<_> = self.children().map(|child| child.name).collect();
         let is_child = |name: &Value| name.as_str().is_some_and(|name| names.contains(name));
-        if !self
-            .required
-            .as_ref()
-            .is_none_or(|value| value.is_boolean() || value.as_array().is_some_and(|names| names.iter().all(is_child)))
-        {
-            return Err(Fault::at(
-                format!("{at}.required"),
-                "expected true or false",
-                "write `required: true`, or list names from `properties`",
-            ));
+        let lists_children = |value: &Value| value.as_array().is_some_and(|names| names.iter().all(is_child));
+        if !self.required.iter().all(|value| value.is_boolean() || lists_children(value)) {
+            let hint = "write `required: true`, or list names from `properties`";
+            return Err(Fault::at(format!("{at}.required"), "expected true or false", hint));
         }
         if let Some(other) = self.additional_properties.as_ref().filter(|other| !other.is_boolean()) {
             let at = format!("{at}.additionalProperties");
@@ -273,10 +254,9 @@ impl Field {
                 .validate(&at)?;
         }
         self.item().map_or(Ok(()), |item| item.validate(&format!("{at}.items")))?;
-        self.any_of
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, choice)| choice.validate(&format!("{at}.anyOf.{index}")))?;
+        for (index, choice) in self.any_of.iter().enumerate() {
+            choice.validate(&format!("{at}.anyOf.{index}"))?;
+        }
         validate_named(&format!("{at}.properties"), self.children())
     }
 }
@@ -287,8 +267,8 @@ fn any_json() -> Value {
     json!({ "anyOf": simple.into_iter().chain([json!({ "type": "array", "items": {} })]).collect::<Value>() })
 }
 
-pub fn object_schema<'a>(fields: impl Iterator<Item = Named<'a>>, also_required: &[Value]) -> Value {
-    let also_required: HashSet<_> = also_required.iter().filter_map(Value::as_str).collect();
+pub fn object_schema<'a>(fields: impl Iterator<Item = Named<'a>>, also_required: &Value) -> Value {
+    let also_required: HashSet<_> = json::items(also_required).filter_map(Value::as_str).collect();
     let (mut properties, mut required) = (Map::new(), Vec::new());
     for Named { name, field, .. } in fields {
         properties.insert(name.into(), field.schema());

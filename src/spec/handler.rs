@@ -1,19 +1,11 @@
 //! What runs when a tool is called.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{
-    Field, FileRef, Scalar, Server, Spec,
-    field::{Inputs, Type},
-    http::Http,
-    placeholder,
-};
-use crate::{
-    text,
-    yaml::{Fault, Or},
-};
+use super::{FileRef, field::Type, http::Http, placeholder, scope::Scope, secret::never_null};
+use crate::yaml::{Fault, List, Or, Scalar};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -63,22 +55,31 @@ struct Conditional {
     args: Vec<Or<String, Conditional>>,
 }
 
-/// What a placeholder may name.
-#[derive(Clone, Copy)]
-pub(super) struct Scope<'a> {
-    spec: &'a Spec,
-    pub inputs: &'a Inputs<'a>,
-    in_each: bool,
-    position: Position<'a>,
-}
-
-/// Where a template's text goes. smith puts the value of a bound secret into only some parts of a request.
-#[derive(Clone, Copy)]
-pub(super) enum Position<'a> {
-    PathOrBody,
-    /// The value of the parameter that has this name.
-    Query(&'a str),
-    Other,
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Server {
+    /// Such as `pkg@1.2.3`.
+    pub npm: Option<String>,
+    /// Such as `pkg==1.2.3`.
+    pub pypi: Option<String>,
+    /// Which program to run, if the package has several.
+    pub bin: Option<String>,
+    #[serde(default)]
+    #[schemars(with = "Vec<Scalar>")]
+    pub args: Vec<String>,
+    /// The MCP endpoint of a server that runs elsewhere. Its host is the tool's only network permission.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Sent with every request to `url`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    #[schemars(with = "IndexMap<String, Scalar>")]
+    pub headers: IndexMap<String, String>,
+    /// The only tools of the server that are listed and can be called, by their exact names.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "never_null")]
+    pub allow_tools: Option<List<String>>,
+    /// Tools that are neither listed nor callable, even if allowed. `*` stands for any text, and case is ignored.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub deny_tools: List<String>,
 }
 
 impl Handler {
@@ -89,14 +90,14 @@ impl Handler {
         }
     }
 
-    pub(super) fn validate(&self, at: &str, spec: &Spec, inputs: &Inputs) -> Result<(), Fault> {
-        let scope = Scope { spec, inputs, in_each: false, position: Position::Other };
+    pub(super) fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
         match self {
             Self::Node(code) => validate_code(&format!("{at}.node"), code, &[".mjs", ".js", ".cjs", ".ts", ".mts"]),
             Self::Python(code) => validate_code(&format!("{at}.python"), code, &[".py"]),
             Self::Command(command) => command.validate(&format!("{at}.command"), scope),
             Self::Http(http) => http.validate(&format!("{at}.http"), scope),
-            Self::Server(server) => server.validate(&format!("{at}.server"), spec, scope),
+            // It serves no declared tool, and is checked against the whole spec.
+            Self::Server(_) => Ok(()),
         }
     }
 }
@@ -107,11 +108,10 @@ fn validate_code(at: &str, code: &Code, extensions: &[&str]) -> Result<(), Fault
         Or::Short(code) if names_a_module(code) && !code.contains(char::is_whitespace) => {
             Err(Fault::at(at, "this is a file's name where code is expected", format!("write `{{ file: {code} }}`")))
         }
-        Or::Long(file) if !names_a_module(file.path()) => Err(Fault::at(
-            at,
-            format!("{} is not a module", file.path()),
-            format!("name a file that ends in {}", extensions.join(" or ")),
-        )),
+        Or::Long(file) if !names_a_module(file.path()) => {
+            let hint = format!("name a file that ends in {}", extensions.join(" or "));
+            Err(Fault::at(at, format!("{} is not a module", file.path()), hint))
+        }
         _ => Ok(()),
     }
 }
@@ -166,11 +166,8 @@ fn validate_arguments(at: &str, entries: &[Or<String, Conditional>], scope: Scop
             }
             Or::Long(Conditional { condition: None, each: Some(name), args }) => {
                 if scope.input(&at, name)?.kind() != Type::Array {
-                    return Err(Fault::at(
-                        at,
-                        format!("`each` needs an array, and `{name}` is not one"),
-                        "give it `type: array`, or use `if`",
-                    ));
+                    let message = format!("`each` needs an array, and `{name}` is not one");
+                    return Err(Fault::at(at, message, "give it `type: array`, or use `if`"));
                 }
                 validate_arguments(&format!("{at}.args"), args, Scope { in_each: true, ..scope })?;
             }
@@ -178,54 +175,4 @@ fn validate_arguments(at: &str, entries: &[Or<String, Conditional>], scope: Scop
         }
     }
     Ok(())
-}
-
-impl<'a> Scope<'a> {
-    pub fn within(self, position: Position<'a>) -> Self {
-        Self { position, ..self }
-    }
-
-    pub fn input(self, at: &str, name: &str) -> Result<&'a Field, Fault> {
-        let unknown =
-            || Fault::at(at, format!("`{name}` is not an input"), text::suggest(name, self.inputs.keys().copied()));
-        self.inputs.get(name).copied().ok_or_else(unknown)
-    }
-
-    pub fn check(self, at: &str, template: &str) -> Result<(), Fault> {
-        for name in placeholder::names(template) {
-            if let Some(variable) = name.strip_prefix("env.") {
-                let secret = self.spec.written_permissions().secret(variable);
-                secret.iter().try_for_each(|secret| secret.validate_position(at, self.position))?;
-                let wraps_package = self.spec.server().is_some_and(|server| server.url.is_none());
-                let is_smiths = variable == "SMITH_FILES" || (variable == "SMITH_DATA" && wraps_package);
-                if secret.is_none() && !is_smiths && !self.spec.env.contains_key(variable) {
-                    return Err(Fault::at(
-                        at,
-                        format!("`{variable}` is not declared"),
-                        "add it to `env` or to `permissions.secrets`",
-                    ));
-                }
-            } else if !(self.in_each && name == "item") {
-                self.input(at, name)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn check_url(self, at: &str, template: &str) -> Result<(), Fault> {
-        placeholder::url_parts(template).try_for_each(|(key, part)| {
-            self.within(key.as_deref().map_or(Position::PathOrBody, Position::Query)).check(at, part)
-        })
-    }
-
-    pub fn check_json(self, at: &str, template: &Value) -> Result<(), Fault> {
-        match template {
-            Value::String(text) => self.check(at, text),
-            Value::Array(items) => items.iter().try_for_each(|item| self.check_json(at, item)),
-            Value::Object(fields) => {
-                fields.iter().try_for_each(|(key, value)| self.check_json(&format!("{at}.{key}"), value))
-            }
-            _ => Ok(()),
-        }
-    }
 }

@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    Scalar,
-    handler::{Position, Scope},
-    placeholder,
+use super::{placeholder, scope::Scope, secret::Position};
+use crate::{
+    json::as_text,
+    text,
+    yaml::{Fault, Scalar},
 };
-use crate::{json::as_text, text, yaml::Fault};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -134,10 +134,8 @@ impl Http {
             return Err(Fault::at(url, "this is not an absolute URL", hint));
         }
         scope.check_url(&url, &self.url)?;
-        if let Some(input) = placeholder::inputs(&self.url)
-            .filter_map(|name| scope.inputs.get(name))
-            .find(|input| !input.is_required() && input.default.is_none())
-        {
+        let mut inputs = placeholder::inputs(&self.url).filter_map(|name| scope.inputs.get(name));
+        if let Some(input) = inputs.find(|input| !input.is_required() && input.default.is_none()) {
             let message = format!("the URL needs `{}`, which is optional", input.name());
             return Err(Fault::at(url, message, "make it required, give it a default, or move it to `query:`"));
         }

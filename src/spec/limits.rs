@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
-use crate::{json, yaml::Fault};
+use crate::{
+    json,
+    yaml::{Fault, Scalar},
+};
 
 const MIB: u64 = 1 << 20;
 /// The supervisor and one worker need about this much.
@@ -21,15 +24,15 @@ const MAX_CONCURRENCY: u32 = 64;
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// For one call: `500ms`, `30s`, `5m`.
-    #[schemars(with = "super::Scalar")]
+    #[schemars(with = "Scalar")]
     pub timeout: Span,
     /// For the whole container: `512MiB`, `2GiB`.
-    #[schemars(with = "super::Scalar")]
+    #[schemars(with = "Scalar")]
     pub memory: Size,
     #[serde(deserialize_with = "read_cpus")]
     pub cpus: f64,
     /// For one result.
-    #[schemars(with = "super::Scalar")]
+    #[schemars(with = "Scalar")]
     pub output: Size,
     /// Calls that run at once. Further ones wait.
     pub concurrency: u32,
@@ -62,13 +65,9 @@ impl Limits {
             ("output", (1..=MAX_OUTPUT).contains(&self.output.0), "up to 10MiB"),
             ("concurrency", (1..=MAX_CONCURRENCY).contains(&self.concurrency), "from 1 to 64"),
         ];
-        match ranges.into_iter().find(|(_, fits, _)| !fits) {
-            Some((key, _, range)) => {
-                let message = format!("{} is out of range", serde_json::json!(self)[key]);
-                Err(Fault::at(format!("limits.{key}"), message, format!("choose a value {range}")))
-            }
-            None => Ok(()),
-        }
+        let Some((key, _, range)) = ranges.into_iter().find(|(_, fits, _)| !fits) else { return Ok(()) };
+        let message = format!("{} is out of range", serde_json::json!(self)[key]);
+        Err(Fault::at(format!("limits.{key}"), message, format!("choose a value {range}")))
     }
 }
 

@@ -1,14 +1,15 @@
 //! YAML to a validated [`Spec`]. Nothing here touches the engine.
 
-mod callee;
 mod case;
 mod dependencies_from;
-mod dependency;
+mod ecosystem;
 mod example;
 mod field;
+mod file_ref;
 mod fingerprint;
 mod handler;
 mod http;
+mod image;
 mod limits;
 mod listing;
 mod mount;
@@ -17,42 +18,49 @@ mod permissions;
 pub mod placeholder;
 mod project_files;
 mod route;
+mod scope;
 mod secret;
 mod server;
 pub mod server_url;
 mod source;
 mod starter;
 mod tool;
+mod tool_name;
 mod validate;
+mod variable;
 
 use std::sync::LazyLock;
 
-pub use callee::{CallReply, ToolName};
-pub use case::{Case, Fixture, MockRoute};
+pub use case::{CallReply, Case, Fixture, MockRoute};
 pub use dependencies_from::{Dependencies, DependenciesFrom, script_metadata};
-pub use dependency::{DEFAULT_BASES, Ecosystem, NODE_SLIM, is_image_name, is_official_base, node_major};
+pub use ecosystem::Ecosystem;
 pub use example::example_arguments;
-pub use field::Field;
-pub use handler::{Code, Handler};
+use field::Inputs;
+pub use field::{Field, Type};
+pub use file_ref::{FileRef, MAX_FILES_BYTES, beside, relative_path};
+pub use handler::{Code, Handler, Server};
 pub use http::Method;
+pub use image::{DEFAULT_BASES, NODE_SLIM, is_image_name, is_official_base, node_major};
 use indexmap::IndexMap;
 pub use limits::{Limits, Size, Span};
 pub use mount::{Mount, hide_rules};
-pub use named_files::{FileRef, MAX_FILES_BYTES, beside, relative_path};
 pub use permissions::Permissions;
 pub use project_files::{ProjectFiles, Repository};
 pub use route::{Route, host_name, host_spellings};
 use schemars::JsonSchema;
+use scope::Scope;
+use secret::Position;
 pub use secret::{Binding, BoundHost, Secret};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use server::Server;
 pub use source::{Folder, MAX_SPEC_BYTES, MAX_SPEC_VALUES, Source};
 pub use starter::{StarterKind, starter};
 pub use tool::{Annotations, Tool};
-pub use validate::{MAX_NAME_LENGTH, is_spec_name, is_variable_name};
+pub use tool_name::ToolName;
+pub use validate::{MAX_NAME_LENGTH, is_spec_name};
+pub use variable::is_variable_name;
 
-use crate::yaml::{List, Or};
+use crate::yaml::{List, Or, Scalar};
 
 /// A smith tool: one MCP server, its sandbox and its tests.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -151,11 +159,6 @@ pub enum Transport {
     Http,
 }
 
-/// For the JSON Schema only: where text is wanted, an unquoted number or boolean is read as written.
-#[derive(JsonSchema)]
-#[schemars(inline, extend("type" = ["string", "number", "boolean"]))]
-struct Scalar;
-
 fn first_version() -> u32 {
     1
 }
@@ -178,14 +181,60 @@ impl Spec {
     }
 
     /// Without the host of a wrapped server's URL. It copies nothing, and so suits what runs for each tool or test.
-    fn written_permissions(&self) -> &Permissions {
+    pub fn written_permissions(&self) -> &Permissions {
         static NONE: LazyLock<Permissions> = LazyLock::new(Permissions::default);
         self.permissions.as_ref().unwrap_or(&NONE)
+    }
+
+    fn scope<'a>(&'a self, inputs: &'a Inputs) -> Scope<'a> {
+        let permissions = self.written_permissions();
+        let wraps_package = self.server().is_some_and(|server| server.url.is_none());
+        Scope { env: &self.env, permissions, inputs, wraps_package, in_each: false, position: Position::Other }
     }
 
     /// The port on which the supervisor serves HTTP, if it does.
     pub fn http_port(&self) -> Option<u16> {
         (self.docker.transport == Transport::Http).then(|| self.docker.port.unwrap_or(8080))
+    }
+
+    /// Gives its tools as `tools/list` shows them.
+    pub fn listings(&self) -> Vec<serde_json::Value> {
+        self.tools().iter().map(Tool::listing).collect()
+    }
+
+    /// The declared tools. An existing server has none, since it lists its own.
+    pub fn tools(&self) -> Vec<Tool<'_>> {
+        if self.tools.is_empty() && self.server().is_none() {
+            return vec![Tool {
+                name: self.mcp.tool_name.as_ref().unwrap_or(&self.name),
+                title: self.mcp.title.as_deref(),
+                description: self.mcp.description.as_ref().unwrap_or(&self.description),
+                inputs: &self.inputs,
+                outputs: &self.outputs,
+                annotations: &self.annotations,
+                handler: self.handler.as_ref(),
+                shares_handler: false,
+                at: String::new(),
+            }];
+        }
+        let tools = self.tools.iter().enumerate().map(|(index, tool)| Tool {
+            name: &tool.name,
+            title: tool.title.as_deref(),
+            description: &tool.description,
+            inputs: &tool.inputs,
+            outputs: &tool.outputs,
+            annotations: tool.annotations.as_ref().unwrap_or(&self.annotations),
+            handler: tool.handler.as_ref().or(self.handler.as_ref()),
+            shares_handler: tool.handler.is_none(),
+            at: format!("tools.{index}."),
+        });
+        tools.collect()
+    }
+
+    /// What is left of `values` after every input and output, or `None` if they are too many.
+    fn values_left_by_fields(&self, values: usize) -> Option<usize> {
+        let of_tools = self.tools.iter().flat_map(|tool| tool.inputs.iter().chain(&tool.outputs));
+        self.inputs.iter().chain(&self.outputs).chain(of_tools).try_fold(values, |left, field| field.values_left(left))
     }
 
     /// Every handler, with where it stands in the document.

@@ -30,19 +30,13 @@ impl Mount {
         })?;
         let prefixes = [&self.target, &self.source]
             .map(|folder| format!("{}/", folder.trim_start_matches("./").trim_end_matches('/')));
-        for (key, path) in
-            self.hide.iter().map(|glob| ("hide", glob)).chain(self.reveal.iter().map(|path| ("reveal", path)))
-        {
-            if let Some(rest) =
-                prefixes.iter().filter(|prefix| *prefix != "./").find_map(|prefix| path.strip_prefix(prefix))
-            {
-                let hint = format!("write `./{rest}`; if the source really has such a folder in it, begin with `./`");
-                return Err(Fault::at(
-                    format!("{at}.{key}"),
-                    format!("`{path}` does not start below the mount's source"),
-                    hint,
-                ));
-            }
+        let hidden = self.hide.iter().map(|glob| ("hide", glob));
+        for (key, path) in hidden.chain(self.reveal.iter().map(|path| ("reveal", path))) {
+            let mut folders = prefixes.iter().filter(|prefix| *prefix != "./");
+            let Some(rest) = folders.find_map(|prefix| path.strip_prefix(prefix)) else { continue };
+            let message = format!("`{path}` does not start below the mount's source");
+            let hint = format!("write `./{rest}`; if the source really has such a folder in it, begin with `./`");
+            return Err(Fault::at(format!("{at}.{key}"), message, hint));
         }
         let is_plain =
             |path: &&String| relative_path(path).is_some() && !path.starts_with('~') && !path.contains(['*', '?']);

@@ -1,53 +1,9 @@
 //! The files that a spec names, and where it names them.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
-use super::{Fixture, Spec};
-use crate::yaml::Or;
-
-/// Test files reach the container in one message, as base64, and a message holds 16 MiB.
-pub const MAX_FILES_BYTES: u64 = 8 << 20;
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase", try_from = "FileKeys")]
-pub enum FileRef {
-    File(String),
-    Project(String),
-}
-
-/// A file, by one of these keys.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct FileKeys {
-    /// A path in the spec's folder.
-    file: Option<String>,
-    /// A path from the project's root.
-    project: Option<String>,
-}
-
-impl TryFrom<FileKeys> for FileRef {
-    type Error = &'static str;
-
-    fn try_from(keys: FileKeys) -> Result<Self, Self::Error> {
-        match (keys.file, keys.project) {
-            (Some(path), None) => Ok(Self::File(path)),
-            (None, Some(path)) => Ok(Self::Project(path)),
-            _ => Err("give either `file:` or `project:`"),
-        }
-    }
-}
-
-impl FileRef {
-    pub fn path(&self) -> &str {
-        let (Self::File(path) | Self::Project(path)) = self;
-        path
-    }
-
-    fn in_project(&self) -> bool {
-        matches!(self, Self::Project(_))
-    }
-}
+use super::{Fixture, Spec, relative_path};
+use crate::yaml::{Fault, Or};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -65,6 +21,16 @@ pub struct NamedFile<'a> {
     pub path: &'a str,
     pub in_project: bool,
     pub role: Role,
+}
+
+impl NamedFile<'_> {
+    /// Needs no file, so it tells nothing about the project.
+    pub(super) fn project_path(&self) -> Result<String, Fault> {
+        let is_whole_project = self.role == Role::Included && matches!(self.path, "." | "./");
+        relative_path(if is_whole_project { "**" } else { self.path }).ok_or_else(|| {
+            Fault::at(&self.at, format!("{} is outside the project", self.path), "give a path from the project's root")
+        })
+    }
 }
 
 impl Spec {
@@ -104,29 +70,7 @@ impl Spec {
     /// The paths and globs that it names in the project, sorted.
     pub fn project_paths(&self) -> Vec<String> {
         let in_project = self.named_files().into_iter().filter(|named| named.in_project);
-        let paths: std::collections::BTreeSet<_> = in_project.map(|named| named.path.to_owned()).collect();
+        let paths: BTreeSet<_> = in_project.map(|named| named.path.to_owned()).collect();
         paths.into_iter().collect()
     }
-}
-
-/// A path in its plain form, if it stays inside the folder that it starts from.
-pub fn relative_path(path: &str) -> Option<String> {
-    let steps: Vec<_> = path.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
-    let inside =
-        !path.starts_with('/') && !steps.is_empty() && !steps.contains(&"..") && !path.contains(char::is_control);
-    inside.then(|| steps.join("/"))
-}
-
-/// What `path` means in the project's `file`, unless it leads out of the project.
-pub fn beside(file: &str, path: &str) -> Option<String> {
-    let mut steps: Vec<_> = file.split('/').collect();
-    steps.pop();
-    for step in path.split('/').filter(|step| *step != ".") {
-        if step == ".." { steps.pop().map(drop)? } else { steps.push(step) }
-    }
-    relative_path(&steps.join("/")).filter(|_| !path.starts_with('/'))
-}
-
-pub(super) fn too_large() -> String {
-    format!("the spec's files are over the limit of {} MiB", MAX_FILES_BYTES >> 20)
 }

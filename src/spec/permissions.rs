@@ -1,7 +1,7 @@
 //! What a spec asks for. `sandbox` resolves it on a machine, and `trust` decides.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::Path,
 };
 
@@ -9,10 +9,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, BoundHost, Mount, Route, Secret, ToolName, server_url};
+use super::{Binding, BoundHost, Mount, Route, Secret, ToolName, relative_path, server_url};
 use crate::{
     text,
-    yaml::{Fault, List, Or},
+    yaml::{Fault, List, Or, Scalar},
 };
 
 /// Each host gets a loopback address of its own inside the container.
@@ -32,7 +32,7 @@ pub struct Permissions {
     /// Environment variables whose values the user supplies.
     secrets: Vec<Or<String, Secret>>,
     /// A count, or `all`.
-    #[schemars(with = "Option<super::Scalar>")]
+    #[schemars(with = "Option<Scalar>")]
     pub gpus: Option<String>,
     /// What the handler may call with `ctx.call`: `NAME` or `NAME/OPERATION`.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -69,6 +69,14 @@ impl Permissions {
     pub fn project_target(&self) -> Option<String> {
         let mount = self.mounts.iter().find(|mount| mount.source.trim_end_matches('/') == ".")?;
         Some(mount.target.trim_end_matches('/').into())
+    }
+
+    /// Where a key of a test's `files` lies in the container, if that is inside a mount.
+    pub fn place_of(&self, path: &str) -> Option<String> {
+        let placed = Path::new(&self.mounts.first()?.target).join(path);
+        let placed = format!("/{}", relative_path(placed.to_str()?.strip_prefix('/')?)?);
+        let holds_it = |mount: &Mount| Path::new(&placed).strip_prefix(&mount.target).is_ok_and(|rest| rest != "");
+        self.mounts.iter().any(holds_it).then_some(placed)
     }
 
     pub fn has_open_network(&self) -> bool {
@@ -132,23 +140,18 @@ impl Permissions {
         for (index, mount) in self.mounts.iter().enumerate() {
             mount.validate(&format!("permissions.mounts.{index}"))?;
         }
-        let mounts = self
-            .mounts
-            .iter()
-            .enumerate()
-            .map(|(index, mount)| (format!("permissions.mounts.{index}.target"), &mount.target));
-        let sockets = self
-            .sockets
-            .iter()
-            .enumerate()
-            .map(|(index, socket)| (format!("permissions.sockets.{index}.target"), &socket.target));
-        let mut taken = Vec::new();
-        for (at, target) in mounts.chain(sockets) {
-            validate_target(&at, target)?;
-            if taken.contains(&Path::new(target)) {
+        let mounts = self.mounts.iter().map(|mount| ("mounts", &mount.target)).enumerate();
+        let sockets = self.sockets.iter().map(|socket| ("sockets", &socket.target)).enumerate();
+        let mut taken = HashSet::new();
+        for (index, (key, target)) in mounts.chain(sockets) {
+            let at = format!("permissions.{key}.{index}.target");
+            if !can_be_target(target) {
+                let hint = "use a plain absolute path outside the system's folders, such as /workspace";
+                return Err(Fault::at(at, format!("`{target}` cannot be a target"), hint));
+            }
+            if !taken.insert(Path::new(target)) {
                 return Err(Fault::at(at, format!("{target} is a target twice"), "give each its own"));
             }
-            taken.push(Path::new(target));
         }
         for (index, socket) in self.sockets.iter().enumerate() {
             let folder =
@@ -160,14 +163,9 @@ impl Permissions {
                 return Err(Fault::at(format!("permissions.sockets.{index}"), "this socket cannot be placed", hint));
             }
         }
-        match self.gpus.as_deref() {
-            Some(gpus) if gpus != "all" && !gpus.parse().is_ok_and(|count: u16| count > 0) => Err(Fault::at(
-                "permissions.gpus",
-                format!("`{gpus}` is not a count"),
-                "write a number from 1, or `all`",
-            )),
-            _ => Ok(()),
-        }
+        let is_count = |gpus: &str| gpus == "all" || gpus.parse().is_ok_and(|count: u16| count > 0);
+        let Some(gpus) = self.gpus.as_ref().filter(|gpus| !is_count(gpus)) else { return Ok(()) };
+        Err(Fault::at("permissions.gpus", format!("`{gpus}` is not a count"), "write a number from 1, or `all`"))
     }
 
     fn validate_lengths(&self) -> Result<(), Fault> {
@@ -209,19 +207,12 @@ fn in_full(secret: &Or<String, Secret>) -> Secret {
     }
 }
 
-fn validate_target(at: &str, target: &str) -> Result<(), Fault> {
+fn can_be_target(target: &str) -> bool {
     let steps: Vec<_> = target.trim_end_matches('/').split('/').collect();
     let plain = |step: &&str| !matches!(*step, "" | "." | "..") && text::consists_of(step, "._-");
     match steps.as_slice() {
-        ["", "tmp" | "etc"] => {}
-        ["", first, rest @ ..] if plain(first) && rest.iter().all(plain) && !RESERVED_FOLDERS.contains(first) => {
-            return Ok(());
-        }
-        _ => {}
+        ["", "tmp" | "etc"] => false,
+        ["", first, rest @ ..] => plain(first) && rest.iter().all(plain) && !RESERVED_FOLDERS.contains(first),
+        _ => false,
     }
-    Err(Fault::at(
-        at,
-        format!("`{target}` cannot be a target"),
-        "use a plain absolute path outside the system's folders, such as /workspace",
-    ))
 }

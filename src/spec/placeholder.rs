@@ -54,3 +54,8 @@ pub fn fill_variables(template: &str, env: &IndexMap<String, String>) -> String 
 pub fn of_variable(name: &str) -> String {
     format!("{{{{env.{name}}}}}")
 }
+
+/// `text` as a part of a template, where it must not become a placeholder.
+pub fn literal(text: &str) -> String {
+    text.replace("{{", r"\{{")
+}

@@ -9,12 +9,13 @@ use std::{
 use globset::GlobBuilder;
 
 use super::{
-    Dependencies, Handler, Source, listing,
-    named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
+    Dependencies, Spec,
+    file_ref::{MAX_FILES_BYTES, relative_path, too_large},
+    listing,
+    named_files::{NamedFile, Role},
 };
 use crate::{
     credentials::Credentials,
-    error::Result,
     files::{self, Tree},
     yaml::Fault,
 };
@@ -48,71 +49,27 @@ pub enum Repository<'a> {
     Copies(&'a Tree),
 }
 
-impl Source {
-    pub fn with_project_files(self, repository: &Repository) -> Result<Self> {
-        let own_bytes = self.files.values().map(|content| content.len() as u64).sum();
+impl ProjectFiles {
+    /// Reads what `spec` names in the project. `own` are the files beside the spec.
+    pub(super) fn read(spec: &Spec, own: &Tree, repository: &Repository) -> Result<Self, Fault> {
+        let own_bytes = own.values().map(|content| content.len() as u64).sum();
         let mut reader =
             Reader { repository, files: Tree::new(), bytes_left: MAX_FILES_BYTES.saturating_sub(own_bytes) };
-        let (mut in_image, mut dependencies) = (BTreeSet::new(), Dependencies::default());
+        let mut found = Self { are_copies: matches!(repository, Repository::Copies(_)), ..Self::default() };
         let mut seen = HashSet::new();
-        for named in
-            self.spec.named_files().iter().filter(|named| named.in_project && seen.insert((named.path, named.role)))
+        for named in spec.named_files().iter().filter(|named| named.in_project && seen.insert((named.path, named.role)))
         {
-            let read =
-                reader.read_named(named).and_then(|paths| match (named.role, &self.spec.docker.dependencies_from) {
-                    (Role::Module | Role::Included, _) => {
-                        self.check_no_clash(named, &paths, &reader).map(|()| in_image.extend(paths))
-                    }
-                    (Role::Dependencies, Some(from)) => {
-                        from.read(&mut |path| reader.read(path)).map(|read| dependencies = read)
-                    }
-                    _ => Ok(()),
-                });
-            read.map_err(|fault| self.document.explain(fault))?;
+            let paths = reader.read_named(named)?;
+            match (named.role, &spec.docker.dependencies_from) {
+                (Role::Module | Role::Included, _) => {
+                    reader.check_no_clash(named, &paths, own)?;
+                    found.in_image.extend(paths);
+                }
+                (Role::Dependencies, Some(from)) => found.dependencies = from.read(&mut |path| reader.read(path))?,
+                _ => {}
+            }
         }
-        let are_copies = matches!(repository, Repository::Copies(_));
-        Ok(Self { project: Some(ProjectFiles { files: reader.files, in_image, are_copies, dependencies }), ..self })
-    }
-
-    /// The target of the project's mount, if a command names an included file at its place in there.
-    /// A script that finds the repository from its own path needs to be run so.
-    pub fn in_place_mount(&self) -> Option<String> {
-        let target = self.spec.permissions().project_target()?;
-        let is_included = |word: &str| {
-            word.strip_prefix(&format!("{target}/")).is_some_and(|path| self.project_files().in_image.contains(path))
-        };
-        let is_in_place =
-            |handler: &Handler| matches!(handler, Handler::Command(command) if command.words().any(is_included));
-        self.spec.handlers().any(|(_, handler)| is_in_place(handler)).then(|| target.clone())
-    }
-
-    /// Whether a command has the project mounted, and does not name the image's copies of its files.
-    pub fn may_run_mounted_files(&self) -> bool {
-        let ignores_copies = |handler: &Handler| matches!(handler, Handler::Command(command) if command.words().all(|word| !word.contains("SMITH_FILES")));
-        self.spec.permissions().project_target().is_some()
-            && self.spec.handlers().any(|(_, handler)| ignores_copies(handler))
-    }
-
-    /// Both kinds of file share one folder of the image.
-    fn check_no_clash(&self, named: &NamedFile, paths: &[String], reader: &Reader) -> Result<(), Fault> {
-        match paths.iter().find(|path| self.files.get(*path).is_some_and(|own| *own != reader.files[*path])) {
-            Some(path) => Err(Fault::at(
-                &named.at,
-                format!("{path} is both a file of the project and another beside the spec"),
-                "rename the one beside the spec",
-            )),
-            None => Ok(()),
-        }
-    }
-}
-
-impl NamedFile<'_> {
-    /// Needs no file, so it tells nothing about the project.
-    pub(super) fn project_path(&self) -> Result<String, Fault> {
-        let is_whole_project = self.role == Role::Included && matches!(self.path, "." | "./");
-        relative_path(if is_whole_project { "**" } else { self.path }).ok_or_else(|| {
-            Fault::at(&self.at, format!("{} is outside the project", self.path), "give a path from the project's root")
-        })
+        Ok(Self { files: reader.files, ..found })
     }
 }
 
@@ -145,6 +102,14 @@ impl Reader<'_> {
             return Err(Fault::at(&named.at, format!("no file of the project matches {path}"), hint));
         }
         Ok(found)
+    }
+
+    /// Both kinds of file share one folder of the image.
+    fn check_no_clash(&self, named: &NamedFile, paths: &[String], own: &Tree) -> Result<(), Fault> {
+        let clashes = |path: &&String| own.get(*path).is_some_and(|content| *content != self.files[*path]);
+        let Some(path) = paths.iter().find(clashes) else { return Ok(()) };
+        let message = format!("{path} is both a file of the project and another beside the spec");
+        Err(Fault::at(&named.at, message, "rename the one beside the spec"))
     }
 
     fn read(&mut self, path: &str) -> Result<Option<Vec<u8>>, String> {

@@ -74,8 +74,7 @@ impl TryFrom<String> for Route {
             .map_or((address, None), |(host, port)| (host, Some(port)));
         let host = host_name(host.trim_start_matches('[').trim_end_matches(']'));
         let name = alias.map_or_else(|| host.clone(), host_name);
-        let is_name =
-            |name: &str| name.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(name, ".-_");
+        let is_name = |name: &str| text::is_word(name, ".-_");
         if name.parse().is_ok_and(|ip: IpAddr| !(ip.is_loopback() && ip.is_ipv4())) {
             return Err(format!(
                 "`{entry}` is an address, and a tool reaches hosts by name: write `myhost={entry}` and connect to `myhost`"

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Route, handler::Position, is_variable_name, placeholder};
+use super::{Route, is_variable_name, placeholder};
 use crate::yaml::{Fault, List};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,15 @@ pub struct BoundHost {
     pub route: Route,
     /// Whether the value may cross a network without TLS.
     pub unencrypted: bool,
+}
+
+/// Where a template's text goes. smith puts the value of a bound secret into only some parts of a request.
+#[derive(Clone, Copy)]
+pub enum Position<'a> {
+    PathOrBody,
+    /// The value of the parameter that has this name.
+    Query(&'a str),
+    Other,
 }
 
 /// A list that narrows, such as `hosts:`, must not pass for an absent one when nothing follows its key.
@@ -85,13 +94,10 @@ impl Secret {
         if binding.hosts.is_empty() && (self.hosts.is_some() || !self.query.is_empty()) {
             return Err(Fault::at(at, format!("{name} is bound to no host"), hint));
         }
-        match self.query.iter().find(|key| ["", "true", "false", "yes", "no"].contains(&&*key.to_lowercase())) {
-            Some(key) => {
-                let hint = "name the parameter that gets the value, such as `query: api_key`";
-                Err(Fault::at(format!("{at}.query"), format!("`{key}` is not a query parameter"), hint))
-            }
-            None => Ok(()),
-        }
+        let is_switch = |key: &&String| ["", "true", "false", "yes", "no"].contains(&&*key.to_lowercase());
+        let Some(key) = self.query.iter().find(is_switch) else { return Ok(()) };
+        let hint = "name the parameter that gets the value, such as `query: api_key`";
+        Err(Fault::at(format!("{at}.query"), format!("`{key}` is not a query parameter"), hint))
     }
 
     /// A test's own value for a secret is not bound, so the test would pass while every real request held the stand-in.

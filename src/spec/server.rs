@@ -1,50 +1,14 @@
-//! An existing MCP server as a handler: a published package, or one at a URL.
+//! What a spec may say of an existing MCP server: a published package, or one at a URL.
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Permissions, Route, Scalar, Spec, handler::Scope, placeholder, secret::never_null, server_url};
-use crate::{
-    text,
-    yaml::{Fault, List},
-};
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Server {
-    /// Such as `pkg@1.2.3`.
-    pub npm: Option<String>,
-    /// Such as `pkg==1.2.3`.
-    pub pypi: Option<String>,
-    /// Which program to run, if the package has several.
-    pub bin: Option<String>,
-    #[serde(default)]
-    #[schemars(with = "Vec<Scalar>")]
-    pub args: Vec<String>,
-    /// The MCP endpoint of a server that runs elsewhere. Its host is the tool's only network permission.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
-    /// Sent with every request to `url`.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    #[schemars(with = "IndexMap<String, Scalar>")]
-    pub headers: IndexMap<String, String>,
-    /// The only tools of the server that are listed and can be called, by their exact names.
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "never_null")]
-    pub allow_tools: Option<List<String>>,
-    /// Tools that are neither listed nor callable, even if allowed. `*` stands for any text, and case is ignored.
-    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
-    pub deny_tools: List<String>,
-}
+use super::{Permissions, Route, Server, Spec, field::Inputs, placeholder, server_url};
+use crate::{text, yaml::Fault};
 
 impl Server {
-    /// The name by which the sandbox reaches the URL's host, if that may not be the URL's own.
-    pub fn alias(&self) -> Option<&'static str> {
-        server_url::alias(self.url.as_ref()?)
-    }
-
-    pub(super) fn validate(&self, at: &str, spec: &Spec, scope: Scope) -> Result<(), Fault> {
+    pub(super) fn validate(&self, at: &str, spec: &Spec) -> Result<(), Fault> {
+        let no_inputs = Inputs::new();
+        let scope = spec.scope(&no_inputs);
         if [&self.npm, &self.pypi, &self.url].into_iter().flatten().count() != 1 {
             return Err(Fault::at(at, "a server comes from one place", "give one of `npm:`, `pypi:` and `url:`"));
         }
@@ -99,9 +63,9 @@ fn validate_url(at: &str, template: &str, spec: &Spec) -> Result<(), Fault> {
         let hint = "send it in an Authorization header, from a secret; `smith import url` does that";
         return Err(Fault::at(at, "the URL holds a credential", hint));
     }
-    let given = spec.permissions.clone().unwrap_or_default();
+    let given = spec.written_permissions();
     let routes = |permissions: &Permissions| permissions.at_server(template, &env)?.routes(&env);
-    let (Ok(given_routes), Ok(own)) = (routes(&given), routes(&spec.permissions())) else {
+    let (Ok(given_routes), Ok(own)) = (routes(given), routes(&spec.permissions())) else {
         return Ok(());
     };
     let is_own = |route: &Route| own.iter().all(|own| route.covers(own));

@@ -48,7 +48,7 @@ pub fn bound_entry(url: &str) -> Option<String> {
 }
 
 /// The name by which the sandbox reaches the host of `url`, if that is or may be an address.
-pub(super) fn alias(url: &str) -> Option<&'static str> {
+pub fn alias(url: &str) -> Option<&'static str> {
     let is_named = network_entry(url)?.starts_with(&format!("{ALIAS}="));
     (is_named || variables_in_origin(url).next().is_some()).then_some(ALIAS)
 }

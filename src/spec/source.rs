@@ -8,13 +8,15 @@ use std::{
 };
 
 use super::{
-    ProjectFiles, Spec, listing,
-    named_files::{MAX_FILES_BYTES, NamedFile, Role, relative_path, too_large},
+    Handler, ProjectFiles, Repository, Spec,
+    file_ref::{MAX_FILES_BYTES, relative_path, too_large},
+    listing,
+    named_files::{NamedFile, Role},
 };
 use crate::{
     credentials::Credentials,
     error::{Error, Kind, OnPath, Result},
-    files::{Tree, real_path},
+    files::{Tree, read_within, real_path},
     yaml::{self, Document, Fault, Shape},
 };
 
@@ -75,10 +77,36 @@ impl Source {
         Ok(Self { document: document.into(), spec: spec.into(), files, project, path: None })
     }
 
+    pub fn with_project_files(self, repository: &Repository) -> Result<Self> {
+        let read = ProjectFiles::read(&self.spec, &self.files, repository);
+        Ok(Self { project: Some(read.map_err(|fault| self.document.explain(fault))?), ..self })
+    }
+
     /// The files of the project that have been read.
     pub fn project_files(&self) -> &ProjectFiles {
         static NONE: LazyLock<ProjectFiles> = LazyLock::new(ProjectFiles::default);
         self.project.as_ref().unwrap_or(&NONE)
+    }
+
+    /// The target of the project's mount, if a command names an included file at its place in there.
+    /// A script that finds the repository from its own path needs to be run so.
+    pub fn in_place_mount(&self) -> Option<String> {
+        let target = self.spec.permissions().project_target()?;
+        let is_included = |word: &str| {
+            word.strip_prefix(&format!("{target}/")).is_some_and(|path| self.project_files().in_image.contains(path))
+        };
+        let is_in_place =
+            |handler: &Handler| matches!(handler, Handler::Command(command) if command.words().any(is_included));
+        self.spec.handlers().any(|(_, handler)| is_in_place(handler)).then(|| target.clone())
+    }
+
+    /// Whether a command has the project mounted, and does not name the image's copies of its files.
+    pub fn may_run_mounted_files(&self) -> bool {
+        let names_a_copy = |word: &str| word.contains("SMITH_FILES");
+        let ignores_copies =
+            |handler: &Handler| matches!(handler, Handler::Command(command) if !command.words().any(names_a_copy));
+        self.spec.permissions().project_target().is_some()
+            && self.spec.handlers().any(|(_, handler)| ignores_copies(handler))
     }
 
     /// What must be installed: the project's dependencies, and then the spec's own.
@@ -95,11 +123,8 @@ fn oversized(label: &str, problem: &str) -> Error {
 /// Runs before decoding, since a later format may have keys that would only be called unknown.
 fn check_format(document: &Document) -> Result<(), Fault> {
     if !matches!(document.root.shape, Shape::Map(_)) {
-        return Err(Fault::at(
-            "",
-            "a spec is a map with name, description, handler and tests",
-            "`smith new NAME` writes one to start from",
-        ));
+        let hint = "`smith new NAME` writes one to start from";
+        return Err(Fault::at("", "a spec is a map with name, description, handler and tests", hint));
     }
     match document.root.child("spec_version").map(|(_, version)| &version.shape) {
         Some(Shape::Scalar { text, .. }) if text != "1" => {
@@ -145,9 +170,8 @@ fn gather(spec: &Spec, folder: &Folder) -> Result<Tree, Fault> {
             found = folder.find("", &path).map_err(fault)?;
         }
         if found.is_empty() && role == Role::Included {
-            return Err(fault(format!(
-                "there is no file {named}; a folder leaves out credentials and what git ignores"
-            )));
+            let reason = "a folder leaves out credentials and what git ignores";
+            return Err(fault(format!("there is no file {named}; {reason}")));
         }
         if !(role == Role::Included || found.contains_key(&path)) {
             return Err(fault(format!("there is no file {named}")));
@@ -166,18 +190,15 @@ fn gather(spec: &Spec, folder: &Folder) -> Result<Tree, Fault> {
 impl Folder {
     /// The file at `prefix` + `path`, or the files below it, keyed without the prefix.
     fn find(&self, prefix: &str, path: &str) -> Result<Tree, String> {
-        match self {
-            Self::Memory(files) => {
-                let start = format!("{prefix}{path}");
-                let near = files.range(start.clone()..).take_while(|(key, _)| key.starts_with(&start));
-                let unprefixed = near.filter_map(|(key, content)| Some((key.strip_prefix(prefix)?, content)));
-                Ok(unprefixed
-                    .filter(|(key, _)| Path::new(key).starts_with(path))
-                    .map(|(key, content)| (key.into(), content.clone()))
-                    .collect())
-            }
-            Self::Disk(root) => read_from_disk(&real_path(root), prefix, path),
-        }
+        let files = match self {
+            Self::Disk(root) => return read_from_disk(&real_path(root), prefix, path),
+            Self::Memory(files) => files,
+        };
+        let start = format!("{prefix}{path}");
+        let near = files.range(start.clone()..).take_while(|(key, _)| key.starts_with(&start));
+        let unprefixed = near.filter_map(|(key, content)| Some((key.strip_prefix(prefix)?, content)));
+        let below = unprefixed.filter(|(key, _)| Path::new(key).starts_with(path));
+        Ok(below.map(|(key, content)| (key.into(), content.clone())).collect())
     }
 }
 
@@ -194,18 +215,14 @@ fn read_from_disk(root: &Path, prefix: &str, path: &str) -> Result<Tree, String>
         false => Ok([named].into()),
     };
     let mut found = Tree::new();
-    let mut size = 0;
+    let mut bytes_left = MAX_FILES_BYTES;
     for file in files.map_err(|cause| format!("cannot list {path}: {cause}"))?.iter().filter(|file| file.is_file()) {
         let name = file.strip_prefix(&base).unwrap_or(file).display().to_string();
         let unreadable = |cause| format!("cannot read {name}: {cause}");
         if !file.canonicalize().map_err(unreadable)?.starts_with(root) {
             return Err(format!("{name} is a link that leads outside the spec's folder"));
         }
-        size += file.metadata().map_err(unreadable)?.len();
-        if size > MAX_FILES_BYTES {
-            return Err(too_large());
-        }
-        let content = std::fs::read(file).map_err(unreadable)?;
+        let content = read_within(file, &mut bytes_left).map_err(unreadable)?.ok_or_else(too_large)?;
         found.insert(name, content);
     }
     Ok(found)

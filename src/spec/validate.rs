@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::{
-    Annotations, Handler, Mcp, Spec, Tool,
-    field::{Inputs, named, validate_named},
+    Annotations, Handler, Mcp, Spec, Tool, ToolName,
+    field::{named, validate_named},
+    server_url, variable,
 };
 use crate::{text, yaml::Fault};
 
@@ -19,38 +20,25 @@ pub fn is_spec_name(name: &str) -> bool {
     name.len() <= MAX_NAME_LENGTH && name.split(['-', '_']).all(word)
 }
 
-pub fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && text::consists_of(name, "_") && !name.starts_with("SMITH_")
-}
-
-pub fn environment(at: &str, env: &IndexMap<String, String>) -> Result<(), Fault> {
-    match env.iter().find(|(name, value)| !is_variable_name(name) || value.contains('\0')) {
-        Some((name, _)) => {
-            let hint = "use letters, digits and `_` in the name, and no NUL in the value; SMITH_* is reserved";
-            Err(Fault::at(format!("{at}.{name}"), "this cannot be an environment variable", hint))
-        }
-        None => Ok(()),
-    }
-}
-
 impl Spec {
     pub(super) fn validate(&self) -> Result<(), Fault> {
         self.validate_identity()?;
         self.validate_layout()?;
         self.validate_image()?;
-        environment("env", &self.env)?;
+        variable::validate("env", &self.env)?;
         self.validate_permissions()?;
         self.validate_callees()?;
         self.limits.validate()?;
 
-        let (tools, has_handler) = (self.tools(), self.has_handler());
+        let tools = self.tools();
+        let has_handler = self.has_handler();
         let mut earlier = HashMap::new();
         for tool in &tools {
             self.validate_tool(tool, earlier.insert(tool.name.replace('-', "_"), tool.name), has_handler)?;
         }
         let by_name: IndexMap<_, _> = tools.iter().map(|tool| (tool.name, (tool, tool.inputs_by_name()))).collect();
         for (index, case) in self.tests.iter().enumerate() {
-            case.validate(&format!("tests.{index}"), self, &by_name)?;
+            case.validate(&format!("tests.{index}"), self.written_permissions(), &by_name)?;
         }
         let proven: HashSet<_> =
             self.tests.iter().filter(|case| case.expects_success()).map(|case| case.tool.as_deref()).collect();
@@ -66,10 +54,29 @@ impl Spec {
 
     fn validate_permissions(&self) -> Result<(), Fault> {
         let Some(url) = self.url() else { return self.permissions().validate(&self.env) };
-        let env = super::server_url::with_examples(url, &self.env);
+        let env = server_url::with_examples(url, &self.env);
         let hint = "write such as http://127.0.0.1:8790/mcp; its host may come from `env`, and not from a secret";
         let permissions = self.permissions().at_server(url, &env);
         permissions.map_err(|problem| Fault::at("handler.server.url", problem, hint))?.validate(&env)
+    }
+
+    fn validate_callees(&self) -> Result<(), Fault> {
+        let has_code = self.handlers().any(|(_, handler)| matches!(handler, Handler::Node(_) | Handler::Python(_)));
+        for (index, ToolName { name, operation }) in self.permissions().tools.iter().enumerate() {
+            let at = format!("permissions.tools.{index}");
+            let is_operation = |operation: &String| !operation.is_empty() && !operation.contains(['*', ' ']);
+            if !is_spec_name(name) || !operation.iter().all(is_operation) {
+                let hint = "write NAME or NAME/OPERATION as `smith list` shows them, with no wildcard";
+                return Err(Fault::at(at, "this does not name a tool", hint));
+            }
+            if *name == self.name {
+                return Err(Fault::at(at, "a tool cannot call itself", "call the function in its module"));
+            }
+            if !has_code {
+                return Err(Fault::at(at, "only a `node` or `python` handler can call tools", "remove `tools`"));
+            }
+        }
+        Ok(())
     }
 
     fn validate_identity(&self) -> Result<(), Fault> {
@@ -77,15 +84,9 @@ impl Spec {
             let hint = format!("use up to {MAX_NAME_LENGTH} lower-case letters and digits, joined by `-` or `_`");
             return Err(Fault::at("name", format!("{:?} cannot name an image", text::head(&self.name, 80)), hint));
         }
-        if !self.version.starts_with(|c: char| c.is_ascii_alphanumeric())
-            || !text::consists_of(&self.version, "._-")
-            || self.version.len() > 64
-        {
-            return Err(Fault::at(
-                "version",
-                "this cannot be an image's tag",
-                "use letters, digits, `.`, `-` and `_`, such as 1.0.0",
-            ));
+        if !text::is_word(&self.version, "._-") || self.version.len() > 64 {
+            let hint = "use letters, digits, `.`, `-` and `_`, such as 1.0.0";
+            return Err(Fault::at("version", "this cannot be an image's tag", hint));
         }
         if self.description.trim().is_empty() {
             return Err(Fault::at("description", "it is empty", "say in a sentence what the tool does"));
@@ -116,13 +117,11 @@ impl Spec {
         {
             return Err(Fault::at(at, "one server cannot mix Node and Python", "split it into two specs"));
         }
-        for (at, handler) in self.handlers().filter(|(_, handler)| matches!(handler, Handler::Server(_))) {
-            if at != "handler" {
-                return Err(Fault::at(at, "an existing server is a whole spec's handler", "give it a spec of its own"));
-            }
-            handler.validate(&at, self, &Inputs::new())?;
+        let mut of_tools = self.handlers().filter(|(at, _)| at != "handler");
+        if let Some((at, _)) = of_tools.find(|(_, handler)| matches!(handler, Handler::Server(_))) {
+            return Err(Fault::at(at, "an existing server is a whole spec's handler", "give it a spec of its own"));
         }
-        Ok(())
+        self.server().map_or(Ok(()), |server| server.validate("handler.server", self))
     }
 
     /// `twin` is an earlier tool whose name differs at most in `-` and `_`.
@@ -131,11 +130,8 @@ impl Spec {
         let name_at = if at.is_empty() { "mcp.tool_name".into() } else { format!("{at}name") };
         if name.is_empty() || name.len() > MAX_NAME_LENGTH || !text::consists_of(name, "_-") {
             let hint = format!("use up to {MAX_NAME_LENGTH} letters, digits, `-` and `_`");
-            return Err(Fault::at(
-                name_at,
-                format!("some clients refuse the tool name {:?}", text::head(name, 80)),
-                hint,
-            ));
+            let message = format!("some clients refuse the tool name {:?}", text::head(name, 80));
+            return Err(Fault::at(name_at, message, hint));
         }
         if let Some(twin) = twin {
             return Err(Fault::at(name_at, format!("clients cannot tell `{name}` from `{twin}`"), "rename one"));
@@ -150,20 +146,15 @@ impl Spec {
             return Err(Fault::at(format!("{at}inputs.{index}.name"), "some clients refuse this name", hint));
         }
 
-        let missing = |message: &str| {
-            Fault::at(
-                at.trim_end_matches('.'),
-                message,
-                "give it a `handler:`, or give the spec a node or python module",
-            )
-        };
+        let hint = "give it a `handler:`, or give the spec a node or python module";
+        let missing = |message| Err(Fault::at(at.trim_end_matches('.'), message, hint));
+        let handler_at = if tool.shares_handler { "handler".into() } else { format!("{at}handler") };
         match tool.handler {
             Some(handler) if tool.shares_handler && handler.code().is_none() => {
-                Err(missing("only a module can serve several tools"))
+                missing("only a module can serve several tools")
             }
-            Some(handler) if tool.shares_handler => handler.validate("handler", self, &tool.inputs_by_name()),
-            Some(handler) => handler.validate(&format!("{at}handler"), self, &tool.inputs_by_name()),
-            None if has_handler => Err(missing("this tool has no handler")),
+            Some(handler) => handler.validate(&handler_at, self.scope(&tool.inputs_by_name())),
+            None if has_handler => missing("this tool has no handler"),
             None => Ok(()),
         }
     }

@@ -121,7 +121,7 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) 
             Or::Long(Fixture::Project(name)) => source.project_files().files.get(&relative_path(name)?)?.clone(),
             Or::Long(Fixture::Base64(encoded)) => Fixture::decode(encoded)?,
         };
-        Some((Case::place(path, &source.spec)?, content))
+        Some((source.spec.written_permissions().place_of(path)?, content))
     }));
 
     let required = subject.draft.profile.secrets().filter(|secret| !secret.optional);

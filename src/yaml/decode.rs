@@ -1,60 +1,12 @@
 //! A serde deserializer over the tree. The type that is wanted decides how a scalar is read.
 
-use std::fmt;
-
 use serde::de::{
-    self, DeserializeSeed, Expected, IntoDeserializer, Unexpected, Visitor,
+    self, DeserializeSeed, IntoDeserializer, Unexpected, Visitor,
     value::{MapAccessDeserializer, StrDeserializer},
 };
 use serde_json::Number;
 
 use super::{Fault, Node, Shape, shapes::AS_WRITTEN};
-use crate::text;
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl de::Error for Fault {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        Self { path: String::new(), line: None, message: message.to_string(), hint: None }
-    }
-
-    fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
-        let found = match found {
-            Unexpected::Seq => "a list".into(),
-            Unexpected::Map => "a map".into(),
-            Unexpected::Unit => "nothing".into(),
-            other => text::head(&other.to_string(), 60).into_owned(),
-        };
-        Self::at("", format!("expected {expected}, found {found}"), format!("write {expected} here"))
-    }
-
-    fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
-        Self::at("", format!("`{name}` is not known here"), text::suggest(name, known.iter().copied()))
-    }
-
-    fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
-        Self::at("", format!("unknown key `{key}`"), text::suggest(key, known.iter().copied()))
-    }
-
-    fn missing_field(key: &'static str) -> Self {
-        Self::at("", format!("the key `{key}` is missing"), format!("add `{key}:` with a value"))
-    }
-}
-
-impl Fault {
-    /// Called on the way out of each level, so the innermost line is kept and the path grows leftward.
-    fn within(mut self, step: &str, line: usize) -> Self {
-        self.line.get_or_insert(line);
-        self.path = [step, &self.path].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
-        self
-    }
-}
 
 impl Node {
     fn text(&self) -> Option<&str> {

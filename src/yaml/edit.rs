@@ -7,6 +7,7 @@ use saphyr_parser::{Event, Marker, Parser};
 use serde_json::{Value, json};
 
 use super::{Document, to_string};
+use crate::text::regex;
 
 /// A value's place in the text, in bytes.
 struct Place {
@@ -54,14 +55,8 @@ fn set(text: &str, path: &[&str], value: &Value) -> Option<String> {
         }
         None if text[map.range.start..].starts_with('{') => {
             let end = map.children.last().map_or(map.range.start + 1, |last| last.range.end);
-            (
-                end..end,
-                format!(
-                    "{} {}: {value}",
-                    if map.children.is_empty() { "" } else { "," },
-                    to_string(&json!(key)).trim_end()
-                ),
-            )
+            let comma = if map.children.is_empty() { "" } else { "," };
+            (end..end, format!("{comma} {}: {value}", to_string(&json!(key)).trim_end()))
         }
         None => {
             let first_key = map.children.first()?.range.start;
@@ -90,12 +85,8 @@ fn places(text: &str) -> Option<Place> {
     for event in Parser::new_from_str(text) {
         let (event, span) = event.ok()?;
         let range = offset(span.start)..offset(span.end);
-        let place = |text| Place {
-            range: range.clone(),
-            text,
-            children: Vec::new(),
-            is_map: matches!(event, Event::MappingStart(..)),
-        };
+        let is_map = matches!(event, Event::MappingStart(..));
+        let place = |text| Place { range: range.clone(), text, children: Vec::new(), is_map };
         let finished = match &event {
             Event::MappingStart(..) | Event::SequenceStart(..) => {
                 open.push(place(None));
@@ -125,8 +116,7 @@ fn places(text: &str) -> Option<Place> {
 
 /// The parser counts the spaces and the comment after a closing quote as part of the scalar.
 fn quoted_length(source: &str) -> Option<usize> {
-    static QUOTED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"^(?s:"([^"\\]|\\.)*"|'([^']|'')*')"#).expect("it is part of the binary"));
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"^(?s:"([^"\\]|\\.)*"|'([^']|'')*')"#));
     QUOTED.find(source).map(|found| found.len())
 }
 

@@ -4,6 +4,7 @@
 
 mod decode;
 mod edit;
+mod fault;
 mod read;
 mod rewrite;
 mod shapes;
@@ -14,8 +15,9 @@ mod tree;
 mod write;
 
 pub use edit::updated;
+pub use fault::Fault;
 use serde::de::DeserializeOwned;
-pub use shapes::{List, Or};
+pub use shapes::{List, Or, Scalar};
 pub use size::{check_size, over_the_limit, values_in, values_in_text};
 pub use tree::{Node, Shape};
 pub use write::to_string;
@@ -24,46 +26,6 @@ use crate::{
     error::{Error, Kind, Result},
     text,
 };
-
-/// Deeper than any real schema, and shallow enough for every recursive walk over the result.
-const MAX_DEPTH: usize = 64;
-/// What aliases may copy in all. It defuses a file whose aliases multiply.
-const MAX_ALIAS_BYTES: usize = 16 << 20;
-
-/// A problem in a document, before it is tied to a file.
-#[derive(Debug)]
-pub struct Fault {
-    /// Keys and indexes joined by dots, such as `inputs.0.type`.
-    path: String,
-    line: Option<usize>,
-    message: String,
-    hint: Option<String>,
-}
-
-impl Fault {
-    pub fn at(path: impl Into<String>, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { path: path.into(), line: None, message: message.into(), hint: Some(hint.into()) }
-    }
-
-    fn on_line(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { line: Some(line), ..Self::at("", message, hint) }
-    }
-
-    fn syntax(line: usize, cause: impl std::fmt::Display) -> Self {
-        let hint =
-            "indent with spaces, close every bracket and quote, and quote text that holds `: ` or starts with a symbol";
-        Self::on_line(line, format!("invalid YAML: {cause}"), hint)
-    }
-
-    fn too_deep(line: usize) -> Self {
-        Self::on_line(line, format!("values are nested more than {MAX_DEPTH} deep"), "flatten the structure")
-    }
-
-    fn too_many_aliases(line: usize) -> Self {
-        let message = format!("aliases expand to more than {} MiB", MAX_ALIAS_BYTES >> 20);
-        Self::on_line(line, message, "use fewer aliases inside anchored values")
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -78,18 +40,7 @@ impl Document {
     pub fn parse(label: &str, content: &[u8]) -> Result<Self> {
         let mut document = Self { label: label.into(), text: String::new(), root: Node::null() };
         document.text = decode_text(content).map_err(|fault| document.explain(fault))?;
-        if let Some(line) = conflict_line(&document.text) {
-            let hint = "keep the right lines, and remove the markers";
-            return Err(document.explain(Fault::on_line(line, "git has left a merge conflict here", hint)));
-        }
-        if let Err(problem) = check_size(document.text.as_bytes(), false) {
-            return Err(document.explain(Fault::on_line(
-                1,
-                format!("the file {problem}"),
-                "cut it down to what is needed",
-            )));
-        }
-        document.root = tree::parse(&document.text).map_err(|fault| document.explain(fault))?;
+        document.root = tree_of(&document.text).map_err(|fault| document.explain(fault))?;
         Ok(document)
     }
 
@@ -117,6 +68,17 @@ impl Document {
     }
 }
 
+fn tree_of(text: &str) -> Result<Node, Fault> {
+    if let Some(line) = conflict_line(text) {
+        let hint = "keep the right lines, and remove the markers";
+        return Err(Fault::on_line(line, "git has left a merge conflict here", hint));
+    }
+    if let Err(problem) = check_size(text.as_bytes(), false) {
+        return Err(Fault::on_line(1, format!("the file {problem}"), "cut it down to what is needed"));
+    }
+    tree::parse(text)
+}
+
 /// The line at which the first of git's conflict markers stands.
 pub fn conflict_line(text: &str) -> Option<usize> {
     let has_conflict = text.contains("\n>>>>>>>");
@@ -138,11 +100,8 @@ pub fn decode_text(content: &[u8]) -> Result<String, Fault> {
     };
     // The parser takes a NUL for the end of the file.
     if let Some((before, _)) = text.split_once('\0') {
-        return Err(Fault::on_line(
-            before.split('\n').count(),
-            "the file holds a NUL character",
-            "save it as UTF-8 text",
-        ));
+        let line = before.split('\n').count();
+        return Err(Fault::on_line(line, "the file holds a NUL character", "save it as UTF-8 text"));
     }
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     // Models often wrap YAML in a Markdown fence. Its first line is kept empty, so that line numbers hold.

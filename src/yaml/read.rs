@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 
-use super::{Fault, MAX_ALIAS_BYTES, MAX_DEPTH};
+use super::fault::{Fault, MAX_ALIAS_BYTES, MAX_DEPTH};
 
 pub struct Raw {
     /// For a list or a map, the line of its first scalar.

@@ -6,7 +6,7 @@ use std::{collections::HashMap, fmt::Write, ops::Range};
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use super::{Fault, MAX_ALIAS_BYTES, MAX_DEPTH};
+use super::fault::{Fault, MAX_ALIAS_BYTES, MAX_DEPTH};
 use crate::text;
 
 /// The least that a copied value is taken to cost in memory.

@@ -15,6 +15,11 @@ use serde::{
 /// The newtype name that asks the YAML deserializer for a scalar's text, whatever it looks like.
 pub const AS_WRITTEN: &str = "AsWritten";
 
+/// For the JSON Schema only: where text is wanted, an unquoted number or boolean is read as written.
+#[derive(JsonSchema)]
+#[schemars(inline, extend("type" = ["string", "number", "boolean"]))]
+pub struct Scalar;
+
 /// `Long` if the value is a map, and `Short` otherwise.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -26,7 +31,7 @@ pub enum Or<Short, Long> {
 
 impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Deserialize<'de> for Or<S, L> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(AS_WRITTEN, ByShape(PhantomData))
+        deserializer.deserialize_newtype_struct(AS_WRITTEN, ByShape { long: Collection::Map, gives: PhantomData })
     }
 }
 
@@ -36,7 +41,11 @@ pub struct List<T>(pub Vec<T>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_newtype_struct(AS_WRITTEN, ByShape(PhantomData))
+        let by_shape = ByShape { long: Collection::List, gives: PhantomData };
+        match deserializer.deserialize_newtype_struct(AS_WRITTEN, by_shape)? {
+            Or::Short(item) => Ok(Self(vec![item])),
+            Or::Long(items) => Ok(Self(items)),
+        }
     }
 }
 
@@ -68,56 +77,44 @@ impl<T: JsonSchema> JsonSchema for List<T> {
     }
 }
 
-enum Found {
-    Text,
+#[derive(PartialEq)]
+enum Collection {
     List,
     Map,
 }
 
-trait FromShape<'de>: Sized {
-    fn read<D: Deserializer<'de>>(found: Found, value: D) -> Result<Self, D::Error>;
+/// Reads one kind of collection as `L`, and any other value as `S`.
+struct ByShape<S, L> {
+    long: Collection,
+    gives: PhantomData<Or<S, L>>,
 }
 
-impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> FromShape<'de> for Or<S, L> {
-    fn read<D: Deserializer<'de>>(found: Found, value: D) -> Result<Self, D::Error> {
-        match found {
-            Found::Map => L::deserialize(value).map(Self::Long),
-            Found::Text | Found::List => S::deserialize(value).map(Self::Short),
-        }
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> ByShape<S, L> {
+    fn read<D: Deserializer<'de>>(self, found: Collection, value: D) -> Result<Or<S, L>, D::Error> {
+        if found == self.long { L::deserialize(value).map(Or::Long) } else { S::deserialize(value).map(Or::Short) }
     }
 }
 
-impl<'de, T: Deserialize<'de>> FromShape<'de> for List<T> {
-    fn read<D: Deserializer<'de>>(found: Found, value: D) -> Result<Self, D::Error> {
-        match found {
-            Found::List => Vec::deserialize(value).map(Self),
-            Found::Text | Found::Map => T::deserialize(value).map(|item| Self(vec![item])),
-        }
-    }
-}
-
-struct ByShape<T>(PhantomData<T>);
-
-impl<'de, T: FromShape<'de>> Visitor<'de> for ByShape<T> {
-    type Value = T;
+impl<'de, S: Deserialize<'de>, L: Deserialize<'de>> Visitor<'de> for ByShape<S, L> {
+    type Value = Or<S, L>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a value")
     }
 
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         deserializer.deserialize_any(self)
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        T::read(Found::Text, StrDeserializer::new(text))
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+        S::deserialize(StrDeserializer::new(text)).map(Or::Short)
     }
 
-    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<T, A::Error> {
-        T::read(Found::List, SeqAccessDeserializer::new(items))
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+        self.read(Collection::List, SeqAccessDeserializer::new(items))
     }
 
-    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<T, A::Error> {
-        T::read(Found::Map, MapAccessDeserializer::new(entries))
+    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<Self::Value, A::Error> {
+        self.read(Collection::Map, MapAccessDeserializer::new(entries))
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{
-    Fault, MAX_DEPTH,
+    fault::{Fault, MAX_DEPTH},
     read::{self, Raw},
     rewrite,
 };

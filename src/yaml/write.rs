@@ -9,10 +9,8 @@ use crate::text;
 pub fn to_string(value: &Value) -> String {
     // A text cannot hold its own digest.
     let mark = format!("n{}", &text::digest([value.to_string()])[..16]);
-    serde_yaml::to_string(&marked(value, &mark))
-        .unwrap_or_default()
-        .replace(&format!(": {mark}'"), "'")
-        .replace(&mark, "")
+    let written = serde_yaml::to_string(&marked(value, &mark)).unwrap_or_default();
+    written.replace(&format!(": {mark}'"), "'").replace(&mark, "")
 }
 
 fn marked(value: &Value, mark: &str) -> Value {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{AT, Dependencies, ReadFile, Wanted, damaged, read_text};
+use super::manifest::{AT, Dependencies, ReadFile, Wanted, damaged, read_text};
 use crate::{
     spec::{Ecosystem, beside},
     yaml::Fault,

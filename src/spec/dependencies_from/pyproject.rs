@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{AT, Dependencies, Wanted, cannot_use, damaged, names_an_index, normal};
+use super::manifest::{AT, Dependencies, Wanted, cannot_use, damaged, names_an_index, normal};
 use crate::{spec::Ecosystem, yaml::Fault};
 
 #[derive(Default, Deserialize)]

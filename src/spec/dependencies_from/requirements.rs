@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Dependencies, ReadFile, cannot_use, names_an_index, read_text};
+use super::manifest::{Dependencies, ReadFile, cannot_use, names_an_index, read_text};
 use crate::{
     spec::{Ecosystem, beside},
     yaml::Fault,

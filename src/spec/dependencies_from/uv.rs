@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 
-use super::{Dependencies, Wanted, cannot_use, damaged, names_an_index, normal};
+use super::manifest::{Dependencies, Wanted, cannot_use, damaged, names_an_index, normal};
 use crate::yaml::Fault;
 
 #[derive(Deserialize)]

@@ -1,8 +1,6 @@
 //! What an image is made from: its base, system packages, and npm or pip dependencies.
 
-use serde::{Deserialize, Serialize};
-
-use super::{DependenciesFrom, Docker, Handler, Spec};
+use super::{DependenciesFrom, Docker, Ecosystem, Handler, Spec};
 use crate::{text, yaml::Fault};
 
 const NODE_ALPINE: &str = "node:24-alpine";
@@ -14,59 +12,12 @@ pub const DEFAULT_BASES: [(&str, &str); 3] =
 /// The oldest Node that the SDK supports.
 const MIN_NODE: u32 = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Ecosystem {
-    Npm,
-    Pypi,
-}
-
 impl Ecosystem {
-    pub fn lock_file(self) -> &'static str {
-        match self {
-            Self::Npm => "package-lock.json",
-            Self::Pypi => "requirements.txt",
-        }
-    }
-
     pub fn default_base(self) -> &'static str {
         match self {
             Self::Npm => NODE_ALPINE,
             Self::Pypi => PYTHON_SLIM,
         }
-    }
-
-    /// A dependency's name, and the rest of it: a range, a tag or a URL.
-    pub fn split(self, dependency: &str) -> (&str, &str) {
-        let end = match self {
-            Self::Npm => dependency.char_indices().skip(1).find(|(_, c)| *c == '@').map(|(at, _)| at),
-            Self::Pypi => dependency.find(|c: char| !(c.is_ascii_alphanumeric() || "._-".contains(c))),
-        };
-        let (name, rest) = dependency.split_at(end.unwrap_or(dependency.len()));
-        (name, if self == Self::Npm { rest.strip_prefix('@').unwrap_or(rest) } else { rest })
-    }
-
-    /// Whether it comes from anywhere but the registry.
-    pub fn is_from_url(self, dependency: &str) -> bool {
-        let (_, rest) = self.split(dependency);
-        match (self, rest.strip_prefix("npm:")) {
-            (Self::Npm, Some(aliased)) => self.is_from_url(aliased),
-            _ => rest.contains([':', '/', '@']),
-        }
-    }
-
-    pub fn is_well_formed(self, dependency: &str) -> bool {
-        let (name, rest) = self.split(dependency);
-        let plain =
-            |part: &str| part.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(part, "._-");
-        let named = match name.strip_prefix('@').and_then(|scoped| scoped.split_once('/')) {
-            Some((scope, name)) => plain(scope) && plain(name),
-            None => plain(name),
-        };
-        let continues = self == Self::Npm
-            || rest.is_empty()
-            || rest.trim_start().starts_with(['[', '=', '<', '>', '~', '!', ';', '(', '@']);
-        named && continues && !rest.contains(char::is_control) && !rest.contains(" -") && !rest.starts_with("file:")
     }
 }
 
@@ -84,7 +35,7 @@ pub fn node_major(node_image: &str) -> Option<u32> {
 
 /// Whether `name` is safe in a Dockerfile and in the engine's URLs.
 pub fn is_image_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_alphanumeric()) && text::consists_of(name, "._-/:@") && !name.contains("..")
+    text::is_word(name, "._-/:@") && !name.contains("..")
 }
 
 pub fn is_official_base(image: &str) -> bool {
@@ -151,24 +102,16 @@ impl Spec {
         }
         if let Some(("node", _)) = official(base) {
             if self.has_handler() && node_major(base).is_some_and(|major| major < MIN_NODE) {
-                return Err(Fault::at(
-                    at,
-                    format!("the supervisor needs Node {MIN_NODE} or later"),
-                    format!("use `{NODE_ALPINE}`"),
-                ));
+                let message = format!("the supervisor needs Node {MIN_NODE} or later");
+                return Err(Fault::at(at, message, format!("use `{NODE_ALPINE}`")));
             }
             if self.ecosystem() == Ecosystem::Pypi {
                 return Err(Fault::at(at, "this image has no Python", format!("use `{PYTHON_SLIM}`, or leave it out")));
             }
         }
-        for (index, package) in self.docker.packages.iter().enumerate() {
-            if !package.starts_with(|c: char| c.is_ascii_alphanumeric()) || !text::consists_of(package, "._+-=:~") {
-                return Err(Fault::at(
-                    format!("docker.packages.{index}"),
-                    "this is not a package's name",
-                    "write such as `git` or `jq=1.6-2.1`",
-                ));
-            }
+        if let Some(index) = self.docker.packages.iter().position(|package| !text::is_word(package, "._+-=:~")) {
+            let hint = "write such as `git` or `jq=1.6-2.1`";
+            return Err(Fault::at(format!("docker.packages.{index}"), "this is not a package's name", hint));
         }
         let ecosystem = self.ecosystem();
         self.docker.dependencies_from.iter().try_for_each(|from| from.validate(ecosystem))?;
@@ -179,13 +122,10 @@ impl Spec {
         };
         let at =
             index.checked_sub(offset).map_or("handler.server".into(), |index| format!("docker.dependencies.{index}"));
-        Err(match ecosystem {
-            Ecosystem::Npm => {
-                Fault::at(at, "this is not an npm dependency", "write `name`, `name@range` or `name@URL`")
-            }
-            Ecosystem::Pypi => {
-                Fault::at(at, "this is not a pip requirement", "write `name`, `name==1.2` or `name @ URL`")
-            }
-        })
+        let (message, hint) = match ecosystem {
+            Ecosystem::Npm => ("this is not an npm dependency", "write `name`, `name@range` or `name@URL`"),
+            Ecosystem::Pypi => ("this is not a pip requirement", "write `name`, `name==1.2` or `name @ URL`"),
+        };
+        Err(Fault::at(at, message, hint))
     }
 }
