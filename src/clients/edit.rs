@@ -10,6 +10,8 @@ use jsonc_parser::{
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
+use crate::json::fields;
+
 const NAME: &str = "smith";
 const CODEX_KEY: &str = "mcp_servers";
 
@@ -33,10 +35,8 @@ pub fn toml_args(config: &str) -> Option<Vec<String>> {
 pub fn json(config: &str, key: &str, entry: Option<&Value>, last_env: &Value) -> Result<String, String> {
     edit_json(config, |root| {
         let Some(entry) = entry else {
-            root.object_value()
-                .and_then(|top| top.object_value(key)?.get(NAME))
-                .into_iter()
-                .for_each(|old| old.remove());
+            let old = root.object_value().and_then(|top| top.object_value(key)?.get(NAME));
+            old.into_iter().for_each(|old| old.remove());
             return Ok(());
         };
         let servers = object_at(root, key)?;
@@ -65,10 +65,6 @@ fn set_json(object: &CstObject, key: &str, value: &Value) {
         Some(old) => old.set_value(to_cst(value)),
         None => drop(object.append(key, to_cst(value))),
     }
-}
-
-fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
 }
 
 /// The variables that smith wrote before and does not write now.
@@ -142,16 +138,12 @@ pub fn toml(config: &str, entry: Option<&Value>, last_env: &Value) -> Result<Str
     };
     let mut unwritten = Table::new();
     unwritten.set_implicit(true);
-    let servers = document
-        .entry(CODEX_KEY)
-        .or_insert(unwritten.into())
-        .as_table_like_mut()
-        .ok_or(format!("`{CODEX_KEY}` is not a table"))?;
+    let servers = document.entry(CODEX_KEY).or_insert(unwritten.into());
+    let servers = servers.as_table_like_mut().ok_or(format!("`{CODEX_KEY}` is not a table"))?;
+    let new: Table = fields(entry).map(|(key, value)| (key, to_toml(value))).collect();
     match servers.get_mut(NAME).and_then(Item::as_table_like_mut).filter(|old| old.contains_key("command")) {
         Some(old) => update_toml(old, entry, last_env),
-        None => drop(
-            servers.insert(NAME, fields(entry).map(|(key, value)| (key, to_toml(value))).collect::<Table>().into()),
-        ),
+        None => drop(servers.insert(NAME, new.into())),
     }
     Ok(with_line_ends_of(config, &document))
 }

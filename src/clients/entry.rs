@@ -1,9 +1,16 @@
+//! The entry with which a client starts smith.
+//!
 //! Some clients start a server with almost no environment, and smith must still find the same engine, grants, model and network.
 
-use serde_json::{Map, Value};
+use std::path::Path;
 
-use super::Client;
-use crate::host::Host;
+use serde_json::{Map, Value, json};
+
+use super::{Client, Connection};
+use crate::{
+    error::{OnPath, Result},
+    host::Host,
+};
 
 /// Their values are written down, so that they hold however the client is started.
 const SETTINGS: [&str; 23] = [
@@ -50,17 +57,67 @@ const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 
 /// The variables that are set now, as a client's entry passes them on.
 #[derive(Default)]
-pub struct Environment {
+struct Environment {
     /// For the entry's `env`.
-    pub values: Map<String, Value>,
+    values: Map<String, Value>,
     /// For Codex's `env_vars`.
-    pub names: Vec<&'static str>,
+    names: Vec<&'static str>,
     /// Those that hold a login, which the client could get only in writing.
-    pub withheld: Vec<&'static str>,
+    withheld: Vec<&'static str>,
+}
+
+impl Connection<'_> {
+    /// The server's entry. One that a team commits holds no path of this machine; any other works from `/` with a bare PATH.
+    pub fn entry(&self, options: &[String]) -> Result<Value> {
+        let program = std::env::current_exe().on("find", Path::new("smith's own program"))?;
+        let options: Vec<_> = options.iter().map(String::as_str).collect();
+        let args = |project: &[&str]| json!([&["serve"], project, &options].concat());
+        let mut entry = match self.client {
+            Client::ClaudeCode => json!({ "type": "stdio", "command": "smith", "args": args(&[]) }),
+            Client::Cursor | Client::Vscode => {
+                // An editor started from a dock lacks cargo's folder in its PATH.
+                let is_cargos = program == self.host.home.join(".cargo/bin/smith");
+                let command = if is_cargos { "${userHome}/.cargo/bin/smith" } else { "smith" };
+                json!({ "type": "stdio", "command": command, "args": args(&["--project", "${workspaceFolder}"]) })
+            }
+            Client::ClaudeDesktop | Client::Codex | Client::Gemini => {
+                let args = args(&["--project", &self.project.root.to_string_lossy()]);
+                json!({ "command": program.to_string_lossy(), "args": args, "env": {} })
+            }
+        };
+        let Environment { values, names, .. } = Environment::of(self.client, self.host);
+        if !values.is_empty() {
+            entry["env"] = values.into();
+        }
+        if !names.is_empty() {
+            entry["env_vars"] = names.into();
+        }
+        Ok(entry)
+    }
+
+    /// What the user must still do before `entry` works.
+    pub fn notes(&self, entry: &Value) -> Vec<String> {
+        let mut folders = std::env::split_paths(self.host.var("PATH").unwrap_or_default());
+        let is_lost = entry["command"] == "smith" && !folders.any(|folder| folder.join("smith").exists());
+        let path = "the config names `smith` without a path, so that it can be committed; put smith on your PATH";
+        let trust = match self.client {
+            Client::ClaudeCode => Some(
+                "Claude Code starts smith only once you trust the project: run `claude` here, trust the folder and approve the server",
+            ),
+            Client::Gemini => {
+                Some("Gemini CLI starts smith only once you trust the project: run `gemini` here, and trust the folder")
+            }
+            _ => None,
+        };
+        let withheld = Environment::of(self.client, self.host).withheld.into_iter().map(|name| {
+            format!("{name} holds a login, which smith writes into no config; add it to the entry's `env` yourself")
+        });
+        is_lost.then_some(path).into_iter().chain(trust).map(Into::into).chain(withheld).collect()
+    }
 }
 
 impl Environment {
-    pub fn of(client: Client, host: &Host) -> Self {
+    fn of(client: Client, host: &Host) -> Self {
         let mut environment = Self::default();
         for name in SETTINGS.into_iter().chain(URLS).chain([SSH_AGENT]) {
             let Some(value) = host.var(name) else { continue };

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::{
     error::{Error, Kind, Result},
-    files::{self, Backup, Batch, Lock, real_path},
+    files::{self, Batch, Lock, real_path},
     host::Host,
-    store::OwnEdits,
+    progress::Progress,
+    store::{OwnEdits, Project},
     text,
 };
 
@@ -36,7 +37,8 @@ struct Undo {
 
 /// Changes that take effect together.
 pub struct Edits<'a> {
-    host: &'a Host,
+    pub host: &'a Host,
+    pub project: &'a Project,
     batch: Batch,
     outcome: Outcome,
     _lock: Lock,
@@ -58,9 +60,10 @@ impl ClientFile {
 }
 
 impl<'a> Edits<'a> {
-    pub async fn begin(host: &'a Host, backup: Backup) -> Result<Self> {
+    pub async fn begin(host: &'a Host, project: &'a Project, progress: &Progress) -> Result<Self> {
+        let batch = Batch::default().backed_up_in(project.backup(progress)?);
         let lock = Lock::exclusive(&host.state_dir.join("locks/clients")).await?;
-        Ok(Self { host, batch: Batch::default().backed_up_in(backup), outcome: Outcome::default(), _lock: lock })
+        Ok(Self { host, project, batch, outcome: Outcome::default(), _lock: lock })
     }
 
     pub fn read(&self, path: &Path) -> Result<ClientFile> {
@@ -165,7 +168,6 @@ pub fn text(path: &Path) -> Result<Option<String>> {
 
 pub fn unreadable(path: &Path, problem: &str) -> Error {
     let error = Kind::Usage.error(format!("{} cannot be edited: {problem}", path.display()));
-    error
-        .hint("it has not been changed; repair it, or paste in what --print gives")
-        .with("file", path.to_string_lossy())
+    let hint = "it has not been changed; repair it, or paste in what --print gives";
+    error.hint(hint).with("file", path.to_string_lossy())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Edits, edit, ignore};
-use crate::{error::Result, files::real_path, host::Host, store::Project};
+use crate::{error::Result, files::real_path, host::Host};
 
 /// It is the user's own, as the rules name folders of this machine.
 pub const FILE: &str = ".claude/settings.local.json";
@@ -33,50 +33,42 @@ pub enum Choice {
 }
 
 /// Adds the rules or takes them out. `other` names the connection that also leads Claude Code to smith, if there is one.
-pub(super) fn apply(
-    edits: &mut Edits,
-    host: &Host,
-    project: &Project,
-    choice: Choice,
-    connects: bool,
-    other: Option<&str>,
-) -> Result<()> {
+pub(super) fn apply(edits: &mut Edits, choice: Choice, connects: bool, other: Option<&str>) -> Result<()> {
+    let path = real_path(&edits.project.root.join(FILE));
+    let rules = rules(edits.host);
     match choice {
         Choice::Untouched => Ok(()),
-        _ if connects => add(edits, host, project),
-        Choice::Usual => remove(edits, host, project, other),
-        Choice::Named => remove(edits, host, project, None),
+        _ if connects => add(edits, &path, &rules),
+        Choice::Usual => remove(edits, &path, &rules, other),
+        Choice::Named => remove(edits, &path, &rules, None),
     }
 }
 
 /// Adds the rules to the project's settings, and keeps that file out of git.
-fn add(edits: &mut Edits, host: &Host, project: &Project) -> Result<()> {
-    let path = real_path(&project.root.join(FILE));
-    edits.add(edits.read(&path)?, |text| edit::with_rules(text, &rules(host)))?;
-    if ignore::is_tracked(&path) {
-        let file = project.label(&path);
+fn add(edits: &mut Edits, path: &Path, rules: &[(&str, String)]) -> Result<()> {
+    edits.add(edits.read(path)?, |text| edit::with_rules(text, rules))?;
+    if ignore::is_tracked(path) {
+        let file = edits.project.label(path);
         edits.note(format!(
             "git tracks {file}, which names folders of this machine; to keep it out of git, run `git rm --cached {file}`"
         ));
     }
-    ignore::add(edits, &path)
+    ignore::add(edits, path)
 }
 
 /// Takes the rules out, unless `other` still leads Claude Code to smith.
-fn remove(edits: &mut Edits, host: &Host, project: &Project, other: Option<&str>) -> Result<()> {
-    let path = real_path(&project.root.join(FILE));
-    let rules = rules(host);
+fn remove(edits: &mut Edits, path: &Path, rules: &[(&str, String)], other: Option<&str>) -> Result<()> {
     // A damaged file that has none of the rules is no reason to fail.
     let has_rules = |text: &String| rules.iter().any(|(_, rule)| text.contains(rule));
-    let settings = edits.read(&path).ok().filter(|settings| settings.content.as_ref().is_some_and(has_rules));
+    let settings = edits.read(path).ok().filter(|settings| settings.content.as_ref().is_some_and(has_rules));
     let Some(settings) = settings else { return Ok(()) };
     if let Some(other) = other {
         edits.note(format!("the guard stays in {FILE} until `smith connect {other} --remove`"));
         return Ok(());
     }
     let goes = settings.is_all_smiths();
-    edits.take_out(settings, |text| edit::without_rules(text, &rules))?;
-    if goes { ignore::remove(edits, &path) } else { Ok(()) }
+    edits.take_out(settings, |text| edit::without_rules(text, rules))?;
+    if goes { ignore::remove(edits, path) } else { Ok(()) }
 }
 
 /// Each with its list in `permissions`.

@@ -42,10 +42,8 @@ pub fn is_tracked(file: &Path) -> bool {
 
 /// `path` in the syntax of gitignore, where it stands only for itself.
 pub fn escaped(path: &Path) -> String {
-    path.to_string_lossy().chars().fold(String::new(), |mut escaped, c| {
-        escaped.extend("\\*?[]".contains(c).then_some('\\').into_iter().chain([c]));
-        escaped
-    })
+    let escape = |text: String, special| text.replace(special, &format!("\\{special}"));
+    "\\*?[]".chars().fold(path.to_string_lossy().into(), escape)
 }
 
 impl Rule {
@@ -59,10 +57,8 @@ impl Rule {
 
     /// The rule for the `.gitignore` of the file's folder, which also holds for a repository that is made later.
     fn beside(file: &Path) -> Self {
-        Self {
-            list: file.with_file_name(".gitignore"),
-            pattern: escaped(file.file_name().unwrap_or_default().as_ref()),
-        }
+        let name = file.file_name().unwrap_or_default();
+        Self { list: file.with_file_name(".gitignore"), pattern: escaped(name.as_ref()) }
     }
 
     fn lines(&self) -> String {

@@ -15,12 +15,12 @@ pub async fn apply(
     choice: guard::Choice,
     progress: &Progress,
 ) -> Result<Outcome> {
-    let mut edits = Edits::begin(host, project.backup(progress)?).await?;
+    let mut edits = Edits::begin(host, project, progress).await?;
     for file in FILES {
         edits.own(&project.root.join(file), connects.then_some(TEXT), &[TEXT])?;
     }
     let is_connected = Connection { client: Client::ClaudeCode, host, project }.args().is_some();
-    guard::apply(&mut edits, host, project, choice, connects, is_connected.then_some("claude-code"))?;
+    guard::apply(&mut edits, choice, connects, is_connected.then_some("claude-code"))?;
     edits.commit()
 }
 

@@ -8,6 +8,11 @@ use std::{
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use crate::files::read_untrusted;
+
+/// No more is read of a config or a log.
+pub const MAX_TEXT_BYTES: u64 = 256 << 20;
+
 /// A pattern, and what takes its place.
 type Rule = (Regex, &'static str);
 
@@ -40,7 +45,7 @@ pub enum GitFile {
 
 impl GitFile {
     pub fn config(path: &Path) -> Self {
-        Self::parse_config(&super::read(path, super::MAX_TEXT_BYTES))
+        Self::parse_config(&read_untrusted(path, MAX_TEXT_BYTES).unwrap_or_default())
     }
 
     pub(super) fn parse_config(text: &[u8]) -> Self {
@@ -80,6 +85,7 @@ fn apply(rules: &[Rule], text: &[u8]) -> Vec<u8> {
     rules.iter().fold(text.into(), |text, (pattern, with)| pattern.replace_all(&text, with.as_bytes()).into())
 }
 
-fn compile(pattern: &str) -> Regex {
+/// The pattern ignores case, and matches bytes that need not be UTF-8.
+pub fn compile(pattern: &str) -> Regex {
     Regex::new(&format!("(?i-u){pattern}")).expect("it is part of the binary")
 }

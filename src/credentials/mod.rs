@@ -12,21 +12,19 @@ use std::{
 
 use bstr::ByteSlice;
 pub use git_file::GitFile;
+use git_file::{MAX_TEXT_BYTES, compile};
 use names::Sort;
 use regex::bytes::Regex;
 
 use crate::{files, git::WorkTree};
 
-/// No more is read of a file that may be a key, and of a config or a log.
+/// No more is read of a file that may be a key.
 const MAX_KEY_BYTES: u64 = 1 << 20;
-const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// In JSON or TOML, a setting that is named as a credential and has a value of its own, or a URL with a password.
 static LITERAL_CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let names = "token|key|secret|password|passwd|authorization|credentials?|_pat";
-    let pattern =
-        format!(r#"(?i-u)(?:{names})(?:"?\s*[:=]\s*["']|"\s*,\s*"|=)[^"'$<]{{6,}}["'&]|://[^/"\s$]+:[^/"\s$]+@"#);
-    Regex::new(&pattern).expect("it is part of the binary")
+    compile(&format!(r#"(?:{names})(?:"?\s*[:=]\s*["']|"\s*,\s*"|=)[^"'$<]{{6,}}["'&]|://[^/"\s$]+:[^/"\s$]+@"#))
 });
 
 pub enum Share {

@@ -5,6 +5,8 @@ use std::{borrow::Cow, path::Path, sync::LazyLock};
 use globset::{Glob, GlobSet};
 use regex::Regex;
 
+use crate::text::regex;
+
 const CREDENTIAL_FILES: [&str; 7] = [
     // Env files.
     ".env .env.* .env-* .env_* *.env *.env.* env.local .envrc .envrc.* .flaskenv .dev.vars .dev.vars.* .renviron",
@@ -86,8 +88,7 @@ static CREDENTIAL_NAMES: LazyLock<GlobSet> = LazyLock::new(|| glob_set(&CREDENTI
 static KEY_NAMES: LazyLock<GlobSet> = LazyLock::new(|| glob_set(KEY_FILES));
 /// What editors, browsers and file managers add to the name of a copy, before its extension or at its end.
 static COPY_MARK: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^#| -? ?copy(?: [0-9]+)?| \(?[0-9]+\)?|(?:\.(?:bak|backup|old|orig|save|sw[a-p]|un~)|[~#])+$";
-    Regex::new(pattern).expect("it is part of the binary")
+    regex(r"^#| -? ?copy(?: [0-9]+)?| \(?[0-9]+\)?|(?:\.(?:bak|backup|old|orig|save|sw[a-p]|un~)|[~#])+$")
 });
 
 #[derive(Debug, PartialEq)]

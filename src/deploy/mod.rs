@@ -30,30 +30,29 @@ pub struct Manifests {
 
 impl Manifests {
     pub fn to_yaml(&self) -> String {
-        let notes: String = self
-            .notes
-            .iter()
-            .map(|note| format!("# {}\n", note.replace(|c: char| c.is_control() || !c.is_ascii(), " ")))
-            .collect();
-        self.objects.iter().fold(notes, |text, object| format!("{text}---\n{}", yaml::to_string(object)))
+        let is_unprintable = |c: char| c.is_control() || !c.is_ascii();
+        let notes = self.notes.iter().map(|note| format!("# {}\n", note.replace(is_unprintable, " ")));
+        notes.chain(self.objects.iter().map(|object| format!("---\n{}", yaml::to_string(object)))).collect()
     }
 }
 
 impl Target<'_> {
     pub fn service(&self) -> Result<Manifests> {
-        let (name, routes, mut notes) = (self.name(), self.routes()?, self.notes());
+        let name = self.name();
+        let routes = self.routes()?;
+        let mut notes = self.notes();
         let replicas = self.replicas.unwrap_or(if self.profile.stateful { 1 } else { 2 });
-        notes.extend(
-            (self.profile.stateful && replicas > 1)
-                .then(|| "The tool is stateful, and each replica has a state of its own.".into()),
-        );
-        let claim = |volume: &str| json!({ "name": volume, "persistentVolumeClaim": { "claimName": format!("{name}-{volume}") } });
-        let volumes: Vec<_> = self.volume_names().map(|volume| claim(&volume)).collect();
-        notes.extend(volumes.iter().map(|volume| {
-            format!("Create the PersistentVolumeClaim {}.", volume["persistentVolumeClaim"]["claimName"])
-        }));
+        if self.profile.stateful && replicas > 1 {
+            notes.push("The tool is stateful, and each replica has a state of its own.".into());
+        }
+        let mut volumes = Vec::new();
+        for volume in self.volume_names() {
+            let claim = format!("{name}-{volume}");
+            notes.push(format!("Create the PersistentVolumeClaim {claim:?}."));
+            volumes.push(json!({ "name": volume, "persistentVolumeClaim": { "claimName": claim } }));
+        }
 
-        let selector = json!({ "app.kubernetes.io/name": name, "app.kubernetes.io/managed-by": "smith" });
+        let selector = self.labels();
         let mut pod = self.pod(volumes);
         pod["hostAliases"] = network_policy::host_aliases(&routes).into();
         // The pod's own first process then reaps what handlers leave behind.
@@ -61,13 +60,8 @@ impl Target<'_> {
         let deployment = json!({ "replicas": replicas, "selector": { "matchLabels": selector }, "template": { "metadata": { "labels": selector }, "spec": pod } });
         let service =
             json!({ "selector": selector, "ports": [{ "name": "mcp", "port": self.port, "targetPort": "mcp" }] });
-        let policy = network_policy::spec(
-            &selector,
-            self.port,
-            self.profile.permissions.has_open_network(),
-            &routes,
-            &mut notes,
-        );
+        let is_open = self.profile.permissions.has_open_network();
+        let policy = network_policy::spec(&selector, self.port, is_open, &routes, &mut notes);
         let objects = [
             ("apps/v1", "Deployment", deployment),
             ("v1", "Service", service),
@@ -114,15 +108,18 @@ impl Target<'_> {
             "Create its Secret: kubectl create secret generic {}{namespace} --from-file=SMITH_TOKEN=FILE{keys}",
             self.name()
         );
-        let gpus = (self.profile.permissions.gpus.as_deref() == Some("all"))
-            .then(|| "Kubernetes cannot ask for all GPUs, so this asks for one.".into());
-        let writes = self.profile.permissions.mounts.iter().any(|mount| mount.write);
-        let unprotected = writes.then(|| {
-            "Wider than the sandbox: .git and other protected paths of a writable volume are writable.".into()
-        });
+        let mut notes = vec![secret];
+        if self.profile.permissions.gpus.as_deref() == Some("all") {
+            notes.push("Kubernetes cannot ask for all GPUs, so this asks for one.".into());
+        }
+        if self.profile.permissions.mounts.iter().any(|mount| mount.write) {
+            notes.push(
+                "Wider than the sandbox: .git and other protected paths of a writable volume are writable.".into(),
+            );
+        }
         let bound = self.profile.secrets().filter(|secret| secret.hosts.is_some());
-        let unbound = bound.map(|secret| format!("Wider than the sandbox: the tool can read {}.", secret.name));
-        [secret].into_iter().chain(gpus).chain(unprotected).chain(unbound).collect()
+        notes.extend(bound.map(|secret| format!("Wider than the sandbox: the tool can read {}.", secret.name)));
+        notes
     }
 
     /// One for each mount, named after its target's last step.
@@ -134,8 +131,12 @@ impl Target<'_> {
         })
     }
 
+    fn labels(&self) -> Value {
+        json!({ "app.kubernetes.io/name": self.name(), "app.kubernetes.io/managed-by": "smith" })
+    }
+
     fn object(&self, api_version: &str, kind: &str, spec: Value) -> Value {
-        let mut metadata = json!({ "name": self.name(), "labels": { "app.kubernetes.io/name": self.name(), "app.kubernetes.io/managed-by": "smith" } });
+        let mut metadata = json!({ "name": self.name(), "labels": self.labels() });
         self.namespace.iter().for_each(|namespace| metadata["namespace"] = json!(namespace));
         without_empty_lists(json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec }))
     }
@@ -163,20 +164,17 @@ impl Target<'_> {
             json!({ "name": "SMITH_NAMESPACE", "valueFrom": { "fieldRef": { "fieldPath": "metadata.namespace" } } }),
             json!({ "name": "SMITH_ALLOWED_HOSTS", "value": names.join(",") }),
         ];
-        let mounts = permissions
-            .mounts
-            .iter()
-            .zip(self.volume_names())
+        let mounts = permissions.mounts.iter().zip(self.volume_names());
+        let mounts = mounts
             .map(|(mount, volume)| json!({ "name": volume, "mountPath": mount.target, "readOnly": !mount.write }));
         let millicpus = (limits.cpus * 1000.0).round() as u64;
         let mut resources = json!({
             "requests": { "cpu": format!("{}m", millicpus.min(100)), "memory": quantity(limits.memory.0.min(128 << 20)) },
             "limits": { "cpu": format!("{millicpus}m"), "memory": quantity(limits.memory.0) },
         });
-        permissions
-            .gpus
-            .iter()
-            .for_each(|gpus| resources["limits"]["nvidia.com/gpu"] = gpus.parse::<u32>().unwrap_or(1).into());
+        if let Some(gpus) = &permissions.gpus {
+            resources["limits"]["nvidia.com/gpu"] = gpus.parse::<u32>().unwrap_or(1).into();
+        }
         let health = json!({ "path": "/healthz", "port": "mcp" });
         json!({
             "name": name,
@@ -205,12 +203,7 @@ fn quantity(bytes: u64) -> String {
 }
 
 fn without_empty_lists(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => fields
-            .into_iter()
-            .filter(|(_, value)| *value != json!([]))
-            .map(|(key, value)| (key, without_empty_lists(value)))
-            .collect(),
-        other => other,
-    }
+    let Value::Object(mut fields) = value else { return value };
+    fields.retain(|_, value| *value != json!([]));
+    fields.into_iter().map(|(key, value)| (key, without_empty_lists(value))).collect()
 }

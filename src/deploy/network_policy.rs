@@ -1,6 +1,6 @@
 //! A tool's network permission as a NetworkPolicy, which knows addresses and ports but no names.
 
-use std::net::IpAddr;
+use std::{collections::BTreeMap, net::IpAddr};
 
 use serde_json::{Value, json};
 
@@ -50,10 +50,9 @@ pub fn spec(selector: &Value, port: u16, is_open: bool, routes: &[Route], notes:
 
 /// The names that a spec has given to addresses.
 pub fn host_aliases(routes: &[Route]) -> Vec<Value> {
-    let named = routes.iter().filter(|route| route.name != route.host && route.host.parse::<IpAddr>().is_ok());
-    let by_address = named.fold(std::collections::BTreeMap::<_, Vec<_>>::new(), |mut all, route| {
-        all.entry(&route.host).or_default().push(&route.name);
-        all
-    });
+    let mut by_address = BTreeMap::<_, Vec<_>>::new();
+    for route in routes.iter().filter(|route| route.name != route.host && route.host.parse::<IpAddr>().is_ok()) {
+        by_address.entry(&route.host).or_default().push(&route.name);
+    }
     by_address.into_iter().map(|(address, names)| json!({ "ip": address, "hostnames": names })).collect()
 }

@@ -9,14 +9,10 @@ use regex::Regex;
 use super::{harmless, reference};
 use crate::{
     spec::{is_variable_name, placeholder},
-    text,
+    text::{self, regex},
 };
 
 const SCHEMES: [&str; 3] = ["basic", "bearer", "token"];
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("it is part of the binary")
-}
 
 /// What a README puts where the credential goes.
 static STAND_IN: LazyLock<Regex> =

@@ -8,6 +8,8 @@ use std::{net::IpAddr, sync::LazyLock};
 use heck::ToSnakeCase;
 use regex::Regex;
 
+use crate::text::regex;
+
 /// These are harmless under any name: switches, log levels, transports, programs and subcommands.
 const WORDS: &str = "true false yes no on off none null auto all always never enabled disabled \
     trace debug verbose info notice warn warning error critical fatal silent quiet \
@@ -57,7 +59,7 @@ const NAME_WORD: &str = "(?:[a-z]{1,16}|[A-Z]{1,16}|[A-Z][a-z]{1,15})(?:[A-Z][a-
     |v[0-9]|s3|ipv[46]|http2|oauth2|utf8|base64|k8s|neo4j";
 
 fn whole(pattern: &str) -> Regex {
-    Regex::new(&format!("^(?:{pattern})$")).expect("it is part of the binary")
+    regex(&format!("^(?:{pattern})$"))
 }
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| whole(&format!("(?:{NAME_WORD})(?:[-_.](?:{NAME_WORD}))*")));

@@ -6,7 +6,6 @@ pub mod config;
 mod credentials;
 mod harmless;
 pub mod openapi;
-mod origin;
 pub mod package;
 mod reference;
 pub mod script;
@@ -16,7 +15,7 @@ pub mod url;
 
 pub use asks::Asks;
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     error::{Error, Result},
@@ -46,26 +45,16 @@ impl Imported {
 
 /// Drops the keys that say nothing, so that the spec reads as if a person had written it.
 fn pruned(value: Value) -> Value {
-    let says_nothing = |value: &Value| {
-        value.is_null()
-            || value.as_array().is_some_and(Vec::is_empty)
-            || value.as_object().is_some_and(|map| map.is_empty())
+    let fields = match value {
+        Value::Array(items) => return items.into_iter().map(pruned).collect(),
+        Value::Object(fields) => fields,
+        scalar => return scalar,
     };
-    match value {
-        Value::Array(items) => items.into_iter().map(pruned).collect(),
-        Value::Object(fields) => {
-            // These hold data, in which an empty value means something.
-            let is_data = |key: &str| matches!(key, "input" | "json" | "body" | "enum");
-            let fields =
-                fields.into_iter().map(|(key, value)| if is_data(&key) { (key, value) } else { (key, pruned(value)) });
-            fields
-                .filter(|(key, value)| {
-                    !value.is_null() && (!says_nothing(value) || matches!(key.as_str(), "json" | "body"))
-                })
-                .collect()
-        }
-        other => other,
-    }
+    // These hold data, in which an empty value means something.
+    let is_data = |key: &str| matches!(key, "input" | "json" | "body" | "enum");
+    let is_empty = |value: &Value| *value == json!([]) || *value == json!({});
+    let fields = fields.into_iter().map(|(key, value)| if is_data(&key) { (key, value) } else { (key, pruned(value)) });
+    fields.filter(|(key, value)| !value.is_null() && (!is_empty(value) || key == "json" || key == "body")).collect()
 }
 
 /// The letters and digits of `text`, in words joined by `separator`.

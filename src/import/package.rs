@@ -7,6 +7,7 @@ use crate::{
     context::Context,
     error::{Error, Kind, Result},
     factory::locks,
+    json::{as_text, items},
     progress::Progress,
     render::Requirements,
     spec::Ecosystem,
@@ -26,9 +27,8 @@ pub struct Request {
 pub async fn import(request: Request, cx: &Context, progress: &Progress) -> Result<Imported> {
     let Request { ecosystem, package, name, args, asks } = request;
     if !ecosystem.is_well_formed(&package) || ecosystem.is_from_url(&package) {
-        return Err(Kind::Usage
-            .error(format!("`{package}` is not a package in the registry"))
-            .hint("give its name, perhaps with a version"));
+        let error = Kind::Usage.error(format!("`{package}` is not a package in the registry"));
+        return Err(error.hint("give its name, perhaps with a version"));
     }
     let mut spec = spec(name.as_deref(), ecosystem, &package, &args);
     pin(&mut spec, ecosystem, &package, cx, progress).await?;
@@ -45,7 +45,7 @@ pub(super) fn spec(name: Option<&str>, ecosystem: Ecosystem, requirement: &str, 
         "name": name.map_or_else(|| spec_name(package.rsplit('/').next().unwrap_or(package)), Into::into),
         "version": null,
         "description": format!("The MCP server {package}"),
-        "handler": { "server": { key(ecosystem): requirement, "args": args } },
+        "handler": { "server": { as_text(&json!(ecosystem)): requirement, "args": args } },
     })
 }
 
@@ -58,18 +58,16 @@ pub(super) async fn pin(
     progress: &Progress,
 ) -> Result<()> {
     progress.step(&format!("Looking up {package}"));
-    let missing = || {
-        Kind::NotFound
-            .error(format!("the registry has no package that matches {package}"))
-            .hint("check the name and the version")
-    };
     let found = look_up(ecosystem, package, cx, progress).await.map_err(|error| match error.kind {
         Kind::Build => Error { message: format!("cannot look up {package}"), ..error.clone() }.caused_by(error),
         _ => error,
     })?;
-    let (name, version) = found["name"].as_str().zip(found["version"].as_str()).ok_or_else(missing)?;
+    let Some((name, version)) = found["name"].as_str().zip(found["version"].as_str()) else {
+        let error = Kind::NotFound.error(format!("the registry has no package that matches {package}"));
+        return Err(error.hint("check the name and the version"));
+    };
     let extras = ecosystem.split(package).1.split_inclusive(']').next().filter(|extras| extras.starts_with('['));
-    spec["handler"]["server"][key(ecosystem)] = match ecosystem {
+    spec["handler"]["server"][as_text(&json!(ecosystem))] = match ecosystem {
         Ecosystem::Npm => format!("{name}@{version}"),
         Ecosystem::Pypi => format!("{name}{}=={version}", extras.unwrap_or_default()),
     }
@@ -81,37 +79,22 @@ pub(super) async fn pin(
     Ok(())
 }
 
-fn key(ecosystem: Ecosystem) -> &'static str {
-    match ecosystem {
-        Ecosystem::Npm => "npm",
-        Ecosystem::Pypi => "pypi",
-    }
-}
-
 async fn look_up(ecosystem: Ecosystem, package: &str, cx: &Context, progress: &Progress) -> Result<Value> {
     let image = ecosystem.default_base().to_owned();
     if ecosystem == Ecosystem::Pypi {
-        let report = locks::pip_report(
-            cx,
-            &Requirements { ecosystem, text: package.into(), pins: String::new(), image },
-            false,
-            progress,
-        )
-        .await?;
-        let wanted = report["install"].as_array().into_iter().flatten().find(|item| item["requested"] == true);
+        let requirements = Requirements { ecosystem, text: package.into(), pins: String::new(), image };
+        let report = locks::pip_report(cx, &requirements, false, progress).await?;
+        let wanted = items(&report["install"]).find(|item| item["requested"] == true);
         return Ok(wanted.map(|item| item["metadata"].clone()).unwrap_or_default());
     }
     let view = locks::resolve(cx, &image, NPM_VIEW, [("wanted".into(), package.into())].into(), progress).await?;
     Ok(match serde_json::from_slice(&view).unwrap_or_default() {
         // A range lists every version that fits.
-        Value::Array(versions) => versions
-            .into_iter()
-            .max_by_key(|found| numbers(found["version"].as_str().unwrap_or_default()))
-            .unwrap_or_default(),
+        Value::Array(versions) => versions.into_iter().max_by_key(version_numbers).unwrap_or_default(),
         only => only,
     })
 }
 
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+fn version_numbers(release: &Value) -> Vec<u64> {
+    release["version"].as_str().unwrap_or_default().split(['.', '-']).map_while(|part| part.parse().ok()).collect()
 }

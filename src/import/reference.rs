@@ -4,12 +4,14 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
+use crate::text::regex;
+
 /// `${NAME}`, `${NAME:-default}`, `${env:NAME}` or `${input:id}`. A password may begin with `$` too, so `$NAME` counts
 /// only as the last word, and only if it is spelled as the names of variables are.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     let braced = r"\$\{(?:env:|input:)?([\w-]+)(?::-([^}]*))?\}";
     let bare = r"(?:^|\B)\$([A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)*_[A-Z]+|HOME|KEY|PASSWORD|SECRET|TOKEN|USER)$";
-    Regex::new(&format!("{braced}|{bare}")).expect("it is part of the binary")
+    regex(&format!("{braced}|{bare}"))
 });
 
 pub struct Reference<'t> {

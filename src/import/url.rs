@@ -1,17 +1,18 @@
 //! An MCP server at a URL. Nothing is sent to it until the tool is approved.
 
+use std::sync::LazyLock;
+
 use base64::prelude::*;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{
     Imported,
     config::Tools,
     credentials::{Credentials, Stored},
-    harmless,
-    origin::{self, Pieces},
-    reference, spec_name,
+    harmless, reference, spec_name,
 };
 use crate::{
     error::{Kind, Result},
@@ -21,6 +22,9 @@ use crate::{
 
 /// The parts of a host's name that do not tell one server from another.
 const USUAL_LABELS: [&str; 3] = ["api", "mcp", "www"];
+
+/// A host has no `$` of its own, so there `$NAME` is a variable however it is spelled.
+static BARE: LazyLock<Regex> = LazyLock::new(|| text::regex(r"\$([A-Za-z_]\w*)"));
 
 #[derive(Default)]
 pub struct Request {
@@ -33,6 +37,16 @@ pub struct Request {
     pub tools: Tools,
 }
 
+/// A URL of a client's config, in pieces.
+struct Pieces {
+    /// As a spec writes it, with no user. Its variables are among the settings of the `Credentials`.
+    origin: String,
+    /// `user:password@`, or nothing.
+    user: String,
+    /// The path and what follows it.
+    rest: String,
+}
+
 /// `outside` gives the value that a client would take for a variable in the URL's host.
 pub fn import(request: Request, stored: Stored, outside: Stored) -> Result<Imported> {
     let Request { url: given, name, mut headers, variables, tools } = request;
@@ -43,7 +57,7 @@ pub fn import(request: Request, stored: Stored, outside: Stored) -> Result<Impor
     if !headers.keys().all(|header| text::consists_of(header, "-_")) {
         return Err(Kind::Usage.error("one of its headers has no proper name").hint("write it as a name and a value"));
     }
-    let Pieces { origin, user, rest } = origin::split(given, &mut credentials, outside);
+    let Pieces { origin, user, rest } = split(given, &mut credentials, outside);
     if reference::find(&user).next().is_some() {
         let hint = "send it in an Authorization header, whose value may be a variable";
         return Err(Kind::Usage.error("the URL's user is a variable").hint(hint));
@@ -108,6 +122,28 @@ pub fn import(request: Request, stored: Stored, outside: Stored) -> Result<Impor
     Ok(Imported { secrets: credentials.secrets, ..Imported::new(spec, notes, "correct the URL or the headers")? })
 }
 
+/// Variables in the scheme, host or port go into the spec's `env`, since a grant must show the host.
+fn split(url: &str, credentials: &mut Credentials, outside: Stored) -> Pieces {
+    let value_of = |name: &str| outside(name).filter(|value| may_be_written(name, value));
+    let url = credentials.resolve(url);
+    let (origin, rest) = url.split_at(server_url::origin_of(&url).len());
+    let user_at = origin.find("://").map_or(0, |at| at + "://".len());
+    let host_at = origin.rfind('@').map_or(0, |at| at + 1).max(user_at);
+    let without_user = format!("{}{}", &origin[..user_at], &origin[host_at..]);
+    let braced = credentials.resolve(&BARE.replace_all(&without_user, "$${$1}"));
+    let template = reference::fill(&braced, |found| {
+        let variable = credentials.keep_as_setting(found.name, value_of(found.name).unwrap_or_default());
+        Some(placeholder::of_variable(&variable))
+    });
+    Pieces { origin: template, user: origin[user_at..host_at].into(), rest: rest.into() }
+}
+
+/// A spec is committed, so it gets a value from outside only if that is plainly a host, a port or a harmless URL.
+fn may_be_written(name: &str, value: &str) -> bool {
+    let url = if value.contains("://") { value.into() } else { format!("https://{value}") };
+    !harmless::names_credential(name) && harmless::is_value("", &url)
+}
+
 fn is_sent_as_credential(secret: &str, url: &str, headers: &IndexMap<&str, String>) -> bool {
     let parameters = placeholder::url_parts(url).filter_map(|(key, part)| Some((key?.into_owned(), part)));
     let mut places = headers.iter().map(|(&key, value)| (key.to_owned(), value.as_str())).chain(parameters);
@@ -138,15 +174,9 @@ fn note_on_variable(tool: &str, variable: &str, value: &str) -> String {
 /// `linear` for mcp.linear.app, and `localhost-8790` for a server on this machine.
 fn default_name(url: &url::Url) -> String {
     let labels = url.domain().and_then(|domain| domain.rsplit_once('.')).map(|(labels, _)| labels.split('.'));
-    match labels.and_then(|mut labels| labels.find(|label| !USUAL_LABELS.contains(label))) {
-        Some(label) => spec_name(label),
-        None => {
-            let host = url.host_str().map(|host| if host == "127.0.0.1" { "localhost" } else { host });
-            spec_name(&format!(
-                "{} {}",
-                host.unwrap_or_default(),
-                url.port().map(|port| port.to_string()).unwrap_or_default()
-            ))
-        }
+    if let Some(label) = labels.and_then(|mut labels| labels.find(|label| !USUAL_LABELS.contains(label))) {
+        return spec_name(label);
     }
+    let host = url.host_str().map_or("", |host| if host == "127.0.0.1" { "localhost" } else { host });
+    spec_name(&url.port().map_or(host.into(), |port| format!("{host} {port}")))
 }

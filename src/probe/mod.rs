@@ -68,16 +68,12 @@ impl Definition {
     pub fn ports(&self) -> RangeInclusive<u16> {
         let stored = |key: &str| u16::try_from(self.values["ports"][key].as_u64()?).ok();
         let hundred = |start: u16| start..=start + (PORT_COUNT - 1);
-        let is_usable =
-            |range: &RangeInclusive<u16>| range.clone().any(|port| TcpListener::bind(("127.0.0.1", port)).is_ok());
-        match (stored("range_start"), stored("range_end")) {
-            (Some(start), Some(end)) => start..=end,
-            _ => (FIRST_PORT..20_000)
-                .step_by(PORT_COUNT.into())
-                .map(hundred)
-                .find(is_usable)
-                .unwrap_or(hundred(FIRST_PORT)),
+        if let (Some(start), Some(end)) = (stored("range_start"), stored("range_end")) {
+            return start..=end;
         }
+        let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+        let mut starts = (FIRST_PORT..20_000).step_by(PORT_COUNT.into());
+        hundred(starts.find(|&start| hundred(start).any(is_free)).unwrap_or(FIRST_PORT))
     }
 
     /// This definition with every fact probed again.
@@ -129,18 +125,16 @@ impl Definition {
     }
 
     pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
-        fn compare(key: &str, was: &Value, now: &Value) -> Vec<Change> {
-            match now {
-                Value::Object(fields) => fields
-                    .iter()
-                    .flat_map(|(name, now)| compare(format!("{key}.{name}").trim_start_matches('.'), &was[name], now))
-                    .collect(),
-                _ if was == now => Vec::new(),
-                _ => vec![Change { key: key.into(), was: was.clone(), now: now.clone() }],
-            }
-        }
-        compare("", &earlier.values, &self.values)
+        differences("", &earlier.values, &self.values)
     }
+}
+
+fn differences(key: &str, was: &Value, now: &Value) -> Vec<Change> {
+    let Value::Object(fields) = now else {
+        return Vec::from_iter((was != now).then(|| Change { key: key.into(), was: was.clone(), now: now.clone() }));
+    };
+    let of_field = |(name, now)| differences(format!("{key}.{name}").trim_start_matches('.'), &was[name], now);
+    fields.iter().flat_map(of_field).collect()
 }
 
 fn overlay(base: &mut Value, top: Value) {
@@ -154,12 +148,8 @@ fn overlay(base: &mut Value, top: Value) {
 
 /// The first number in what `program --version` prints.
 async fn version_of(program: &str) -> Option<String> {
-    let output = tokio::process::Command::new(program)
-        .arg("--version")
-        .output()
-        .await
-        .ok()
-        .filter(|output| output.status.success())?;
+    let output = tokio::process::Command::new(program).arg("--version").output().await;
+    let output = output.ok().filter(|output| output.status.success())?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let mut words = printed.split([' ', ',', '\n']).map(|word| word.trim_start_matches('v'));
     words.find(|word| word.starts_with(|c: char| c.is_ascii_digit())).map(Into::into)

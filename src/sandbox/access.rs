@@ -4,8 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Callee;
-use crate::spec::{Binding, BoundHost, Route};
+use crate::spec::{Binding, BoundHost, Route, ToolName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -75,6 +74,14 @@ pub struct ProjectFile {
     pub root: PathBuf,
     /// A file, a folder or a glob.
     pub path: String,
+}
+
+/// A tool that another can call, directly or through others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Callee {
+    pub tool: ToolName,
+    /// Its own. The tools that it calls in turn are listed beside it.
+    pub access: Access,
 }
 
 // These take `self` apart field by field, so that a new permission cannot be forgotten.
@@ -179,20 +186,17 @@ impl Access {
         } = self;
         let mut sentences = Vec::from_iter(network.describe());
         sentences.extend(mounts.iter().flat_map(Mount::describe));
-        sentences.extend(
-            project_files.iter().map(|file| format!("read {} into the tool", file.root.join(&file.path).display())),
-        );
+        let paths = project_files.iter().map(|file| file.root.join(&file.path));
+        sentences.extend(paths.map(|path| format!("read {} into the tool", path.display())));
         sentences.extend(secrets.iter().map(|name| describe_secret(name, bindings.get(name))));
         sentences.extend(sockets.iter().map(Socket::describe));
         sentences.extend(tools.iter().map(Callee::describe));
         sentences.extend(gpus.iter().map(|gpus| format!("use GPUs ({gpus})")));
         sentences.extend(outside.iter().map(|what| format!("run code from {what} outside the sandbox")));
         sentences.extend(image.iter().map(|image| format!("run the pulled image {image}, which smith did not build")));
-        sentences.extend(
-            docker_network
-                .iter()
-                .map(|name| format!("reach any host on the network, and join the Docker network {name}")),
-        );
+        if let Some(name) = docker_network {
+            sentences.push(format!("reach any host on the network, and join the Docker network {name}"));
+        }
         sentences
     }
 }
@@ -265,5 +269,16 @@ impl Socket {
         let paths = self.source.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" or ");
         let purpose = self.purpose.as_ref().map(|purpose| format!("; the spec says: {purpose:?}")).unwrap_or_default();
         format!("use the socket {paths}, which can run code on this machine, as you and outside the sandbox{purpose}")
+    }
+}
+
+impl Callee {
+    /// A grant to call a tool does not grow when that tool is granted more.
+    pub(super) fn covers(&self, asked: &Self) -> bool {
+        self.tool.covers(&asked.tool) && self.access.covers(&asked.access)
+    }
+
+    fn describe(&self) -> String {
+        format!("call {}, which can {}", self.tool, self.access.describe().join("; "))
     }
 }

@@ -2,18 +2,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Access, Profile};
+use super::{Access, Callee, Profile};
 use crate::spec::ToolName;
-
-/// A tool that another can call, directly or through others.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Callee {
-    pub tool: ToolName,
-    /// Its own. The tools that it calls in turn are listed beside it.
-    pub access: Access,
-}
 
 impl Callee {
     /// Every tool that `caller` can reach, nearest first. `look_up` gives a tool's own access and the tools that it names.
@@ -28,15 +18,6 @@ impl Callee {
             }
         }
         found
-    }
-
-    /// A grant to call a tool does not grow when that tool is granted more.
-    pub(super) fn covers(&self, asked: &Self) -> bool {
-        self.tool.covers(&asked.tool) && self.access.covers(&asked.access)
-    }
-
-    pub(super) fn describe(&self) -> String {
-        format!("call {}, which can {}", self.tool, self.access.describe().join("; "))
     }
 }
 

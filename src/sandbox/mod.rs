@@ -14,8 +14,7 @@ use std::{
     sync::Arc,
 };
 
-pub use access::{Access, Mount, Network, ProjectFile};
-pub use callees::Callee;
+pub use access::{Access, Callee, Mount, Network, ProjectFile};
 use indexmap::IndexMap;
 pub use mounts::{Bind, protected_paths};
 pub use passthrough::{CDI_GPU, GpuRequest, Passthrough, WITHOUT_SELINUX, cdi_devices};

@@ -100,10 +100,8 @@ impl Comparison<'_> {
 
     pub fn closest_passage(&self) -> f64 {
         let Some((meaning, semantics)) = &self.query.meaning else { return 0.0 };
-        self.candidate
-            .passages()
-            .map(|passage| semantics.vectors.similarity(passage, &meaning.whole))
-            .fold(0.0, f64::max)
+        let similarity = |passage| semantics.vectors.similarity(passage, &meaning.whole);
+        self.candidate.passages().map(similarity).fold(0.0, f64::max)
     }
 
     pub fn shared_terms(&self) -> usize {

@@ -53,14 +53,13 @@ impl<'a> Query<'a> {
             let holders = candidates().filter(|candidate| candidate.has(term)).count() as f64;
             ((count - holders + 0.5) / (holders + 0.5)).ln_1p()
         };
+        let meaning = semantics.map(|semantics| Meaning::read(text, semantics.model)).transpose()?;
         Ok(Self {
             is_blank: !text.contains(char::is_alphanumeric),
             sentence,
             terms: terms.into_iter().map(|term| (term, rarity(&term))).collect(),
             mean_length: candidates().map(|candidate| candidate.terms.len()).sum::<usize>() as f64 / count,
-            meaning: semantics
-                .map(|semantics| Meaning::read(text, semantics.model).map(|it| (it, semantics)))
-                .transpose()?,
+            meaning: meaning.zip(semantics),
         })
     }
 

@@ -24,11 +24,8 @@ pub fn source_for(project: &Project, request: &str, found: Found, progress: &Pro
     let mut names = HashSet::new();
     hits.retain(|hit| names.insert(hit.name.clone()));
     hits.truncate(NEAR_MISSES);
-    let words: Vec<_> = request
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| (3..16).contains(&word.len()))
-        .take(3)
-        .collect();
+    let words = request.split(|c: char| !c.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| (3..16).contains(&word.len())).take(3).collect();
     let name = if words.is_empty() { "my-tool".into() } else { words.join("-").to_lowercase() };
     let mistyped_name = if request.contains(' ') { None } else { project.suggest_name(request) };
     let hint = mistyped_name.unwrap_or(

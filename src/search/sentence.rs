@@ -10,9 +10,8 @@ use crate::text;
 /// A longer text is cut, which bounds the work.
 const MAX_CHARS: usize = 1500;
 
-static MCP_SERVER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)\b(?:mcp|model context protocol(?: \(mcp\))?)[ -]servers?\b").expect("it is part of the binary")
-});
+static MCP_SERVER: LazyLock<Regex> =
+    LazyLock::new(|| text::regex(r"(?i-u)\b(?:mcp|model context protocol(?: \(mcp\))?)[ -]servers?\b"));
 
 /// Every tool is an MCP server, so two texts that say so are no more alike for it.
 pub fn without_mcp_server(text: &str) -> Cow<'_, str> {

@@ -17,7 +17,7 @@ pub use switches::Tools;
 use super::{Imported, credentials::Credentials, package, spec_name, url};
 use crate::{
     context::Context,
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     progress::Progress,
     trust::Secrets,
 };
@@ -27,8 +27,9 @@ const WITHOUT_EFFECT: [&str; 5] = ["type", "transport", "description", "name", "
 
 /// The spec for the server that `config` has as `given` under `name`.
 pub async fn import(name: &str, given: &Value, config: &Config, cx: &Context, progress: &Progress) -> Result<Imported> {
+    let left_out = |reason: String| Kind::Usage.error(reason);
     let mut tools = switches::tools_of(name, given, &config.settings).map_err(left_out)?;
-    let entry = Entry::read(given).ok_or_else(|| left_out("its entry is not laid out as clients do"))?;
+    let entry = Entry::read(given).ok_or_else(|| left_out("its entry is not laid out as clients do".into()))?;
     let name = spec_name(name);
     let secrets = Secrets::load(&cx.host)?;
     // No literal that is stored is empty, so such a name counts as holding another value.
@@ -38,7 +39,7 @@ pub async fn import(name: &str, given: &Value, config: &Config, cx: &Context, pr
     let launch = match (&entry.url, &entry.command) {
         (Some(url), _) => Launch::Bridge { url: url.clone(), headers: entry.headers(), ignored: Vec::new() },
         (None, Some(command)) => command::read(command, entry.args()).map_err(left_out)?,
-        (None, None) => return Err(left_out("it has neither a command nor a URL")),
+        (None, None) => return Err(left_out("it has neither a command nor a URL".into())),
     };
     let mut imported = match launch {
         Launch::Bridge { url, headers, ignored } => {
@@ -64,12 +65,8 @@ pub async fn import(name: &str, given: &Value, config: &Config, cx: &Context, pr
     };
     let is_unused = |key: &&str| !WITHOUT_EFFECT.contains(key) && !switches::is_switch(key);
     let unused: Vec<_> = entry.others.keys().map(String::as_str).filter(is_unused).collect();
-    imported
-        .notes
-        .extend((!unused.is_empty()).then(|| format!("these keys are not carried over: {}", unused.join(", "))));
+    if !unused.is_empty() {
+        imported.notes.push(format!("these keys are not carried over: {}", unused.join(", ")));
+    }
     Ok(imported)
-}
-
-fn left_out(reason: impl Into<String>) -> Error {
-    Kind::Usage.error(reason)
 }

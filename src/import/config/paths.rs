@@ -56,9 +56,7 @@ impl<'a> Mounts<'a> {
     }
 
     pub fn to_json(&self) -> Vec<Value> {
-        self.targets
-            .iter()
-            .map(|(source, target)| json!({ "source": source, "target": target, "write": false }))
-            .collect()
+        let mount = |(source, target)| json!({ "source": source, "target": target, "write": false });
+        self.targets.iter().map(mount).collect()
     }
 }

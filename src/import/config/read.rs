@@ -46,10 +46,8 @@ impl Entry {
     pub fn read(given: &Value) -> Option<Self> {
         let mut fields = given.as_object()?.clone();
         // Zed has also nested these.
-        if let Some(Value::Object(nested)) = given.get("command") {
-            fields.extend(
-                nested.iter().map(|(key, value)| (if key == "path" { "command" } else { key }.into(), value.clone())),
-            );
+        for (key, value) in json::fields(&given["command"]) {
+            fields.insert(if key == "path" { "command" } else { key }.into(), value.clone());
         }
         fields.retain(|_, value| !value.is_null() && value != "");
         Self::deserialize(&Value::from(fields)).ok()
@@ -110,9 +108,8 @@ impl Config {
     pub fn read(path: &Path, host: &Host, project: &Path) -> Result<Self> {
         let unreadable = |problem: &str| {
             let error = Kind::Usage.error(format!("{} cannot be imported: {problem}", path.display()));
-            error
-                .hint("name an MCP client's config, such as .mcp.json, mcp.json or config.toml")
-                .with("file", path.to_string_lossy())
+            let hint = "name an MCP client's config, such as .mcp.json, mcp.json or config.toml";
+            error.hint(hint).with("file", path.to_string_lossy())
         };
         if !path.is_file() {
             return Err(unreadable("there is no such file"));
@@ -143,8 +140,7 @@ impl Config {
     /// What VS Code offers as the value of `${input:id}`, unless that is a password.
     pub(super) fn default_of_input(&self, id: &str) -> Option<String> {
         let content = &self.settings.first()?.content;
-        let mut inputs =
-            [&content["inputs"], &content["mcp"]["inputs"]].into_iter().filter_map(Value::as_array).flatten();
+        let mut inputs = json::items(&content["inputs"]).chain(json::items(&content["mcp"]["inputs"]));
         let input = inputs.find(|input| input["id"] == id && input["password"] != true)?;
         input["default"].as_str().map(Into::into)
     }
@@ -182,9 +178,8 @@ fn unwrapped_servers(content: &Value, path: &Path) -> Option<Map<String, Value>>
 }
 
 fn is_entry(value: &Value) -> bool {
-    ["/command", "/command/path", "/url", "/httpUrl", "/serverUrl"]
-        .iter()
-        .any(|place| value.pointer(place).is_some_and(Value::is_string))
+    let places = ["/command", "/command/path", "/url", "/httpUrl", "/serverUrl"];
+    places.iter().any(|place| value.pointer(place).is_some_and(Value::is_string))
 }
 
 fn lists_of_servers(settings: &Value) -> impl Iterator<Item = &Map<String, Value>> {

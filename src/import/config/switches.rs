@@ -6,12 +6,13 @@ use serde_json::{Map, Value, json};
 
 use super::read::{self, Settings};
 use crate::{
+    json::items,
     spec::{host_name, server_url},
     text,
 };
 
-/// Keys of a server's entry that hold `false` when it is off. `disabled` is the reverse.
-const ON_KEYS: [&str; 2] = ["enabled", "isActive"];
+/// Keys of a server's entry, each with the value that it has when the server is off.
+const SWITCHES: [(&str, bool); 3] = [("disabled", true), ("enabled", false), ("isActive", false)];
 /// Keys of an entry that list the only tools to use. Copilot's is `tools`, in which `*` means all.
 const ALLOWING_KEYS: [&str; 4] = ["enabled_tools", "enabledTools", "includeTools", "tools"];
 const DENYING_KEYS: [&str; 3] = ["disabled_tools", "disabledTools", "excludeTools"];
@@ -35,7 +36,7 @@ type Off = String;
 
 /// Whether the key of an entry is one that this module reads.
 pub fn is_switch(key: &str) -> bool {
-    key == "disabled" || ON_KEYS.contains(&key) || ALLOWING_KEYS.contains(&key) || DENYING_KEYS.contains(&key)
+    SWITCHES.iter().any(|(switch, _)| *switch == key) || ALLOWING_KEYS.contains(&key) || DENYING_KEYS.contains(&key)
 }
 
 /// The tools that are on, of the server that a config has as `entry` under `name`.
@@ -79,11 +80,8 @@ impl Tools {
     }
 
     fn follow_entry(&mut self, entry: &Value) -> Result<(), Off> {
-        if setting(entry, "/disabled")? == Some(true) {
-            return Err("it is disabled".into());
-        }
-        for key in ON_KEYS {
-            if setting(entry, &format!("/{key}"))? == Some(false) {
+        for (key, off) in SWITCHES {
+            if setting(entry, &format!("/{key}"))? == Some(off) {
                 return Err("it is disabled".into());
             }
         }
@@ -179,7 +177,7 @@ fn matches(pattern: &str, text: &str) -> bool {
 
 /// For an item of Claude Code's `allowedMcpServers` or `deniedMcpServers`.
 fn is_named_by(rule: &Value, name: &str, entry: &Value) -> bool {
-    let words = [&entry["command"]].into_iter().chain(entry["args"].as_array().into_iter().flatten());
+    let words = [&entry["command"]].into_iter().chain(items(&entry["args"]));
     // A pattern with no path means every path.
     let has_url = |(pattern, url): (&str, &str)| {
         let [pattern, url] = [pattern, url].map(with_plain_host);

@@ -3,23 +3,28 @@
 use std::{
     collections::{HashMap, HashSet},
     str::FromStr,
+    sync::LazyLock,
 };
 
 use indexmap::IndexSet;
+use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{
-    document::{Resolved, items},
-    operation::Operation,
-    slug,
-};
+use super::{document::Resolved, operation::Operation, slug};
 use crate::{
+    json::{fields, items},
     spec::{is_variable_name, placeholder},
     text,
 };
 
 /// What each secret is in the generated tests.
 pub const TEST_VALUE: &str = "test-secret";
+
+static OF_LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+    text::regex(r"\b(auth|authentication|authorization|oauth|login|access token|api token|api key|apikey|bearer)\b")
+});
+static OF_OTHER_TOKENS: LazyLock<Regex> =
+    LazyLock::new(|| text::regex(r"\b(page|pagination|cursor|refresh|revoke|introspect)\b"));
 
 /// How a secret is sent.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -62,13 +67,10 @@ impl SecretUse {
     /// `handler` is the `http` handler that sends `credential`, and `server` the variable that holds the start of its URL.
     pub fn add(&mut self, credential: &Credential, handler: &Value, server: &str) {
         let secret = &placeholder::of_variable(&credential.secret);
-        let keys_in = |place| {
-            let fields = handler[place].as_object().into_iter().flatten();
-            fields.filter(move |(_, template)| *template == secret).map(|(key, _)| key.clone())
-        };
+        let keys_in = |place| fields(&handler[place]).filter(|(_, template)| *template == secret).map(|(key, _)| key);
         self.needed_by += usize::from(!credential.optional);
         self.hosts.insert(placeholder::of_variable(server));
-        self.query.extend(keys_in("query"));
+        self.query.extend(keys_in("query").cloned());
         self.is_in_body |= keys_in("body").next().is_some();
     }
 
@@ -145,23 +147,8 @@ impl Credential {
             key => key.parameter().1.to_lowercase() == name,
         };
         // A bare `token` or `key` may as well be data, so its name or its description must say more.
-        let words = format!(" {} ", slug(&format!("{name} {description}"), " "));
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(&format!(" {phrase} ")));
-        let of_login = [
-            "auth",
-            "authentication",
-            "authorization",
-            "oauth",
-            "login",
-            "access token",
-            "api token",
-            "api key",
-            "apikey",
-            "bearer",
-        ];
-        has_its_name
-            && mentions(&of_login)
-            && !mentions(&["page", "pagination", "cursor", "refresh", "revoke", "introspect"])
+        let words = slug(&format!("{name} {description}"), " ");
+        has_its_name && OF_LOGIN.is_match(&words) && !OF_OTHER_TOKENS.is_match(&words)
     }
 }
 

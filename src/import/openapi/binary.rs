@@ -1,8 +1,9 @@
 //! The ways in which Swagger 2.0 and OpenAPI 3 say that a value is a file's bytes.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{document::items, inputs::describe, media};
+use super::field::describe;
+use crate::json::items;
 
 pub const REMARK: &str = "(base64, or @PATH of a file in a mount)";
 /// A `binary` field has the document's type for its bytes under this key, until it is declared.
@@ -61,37 +62,6 @@ pub fn make_binary(field: &mut Value, spelling: Spelling, place: Place) {
     describe(field, REMARK);
 }
 
-/// Whether a field is a file, or a list of files.
-pub fn holds_files(field: &Value) -> bool {
-    field["type"] == "binary" || field["items"]["type"] == "binary"
-}
-
-/// A part is also a file if its `encoding` gives it a file's type. Since OpenAPI 3.1, so is one that has no type at all.
-pub fn mark_part(field: &mut Value, content_type: Option<&str>, untyped_is_file: bool) {
-    let part = if field["items"].is_object() { &mut field["items"] } else { field };
-    let is_string = |field: &Value| field["type"] == "string";
-    let is_untyped = part["type"] == "json" && part["anyOf"].is_null();
-    let is_text = is_string(part) || part["anyOf"].as_array().is_some_and(|choices| choices.iter().all(is_string));
-    let is_file = match content_type {
-        _ if part["enum"].is_array() => false,
-        Some(named) if is_untyped => !named.split(',').all(media::is_json),
-        Some(named) => is_text && named.split(',').any(is_type_of_file),
-        None => is_untyped && untyped_is_file,
-    };
-    if is_file {
-        let kept = ["name", "required", "nullable", "description"].map(|key| (key.to_owned(), part[key].take()));
-        *part = json!(kept.into_iter().filter(|(_, value)| !value.is_null()).collect::<serde_json::Map<_, _>>());
-        make_binary(part, Spelling::Raw, Place::Part);
-    }
-}
-
-/// Pictures and tables are files even where they are text.
-fn is_type_of_file(media_type: &str) -> bool {
-    let name = media_type.trim().to_lowercase();
-    media::is_bytes(&name)
-        || ["image/", "text/csv", "text/tab-separated-values"].iter().any(|start| name.starts_with(start))
-}
-
 /// Takes [`MEDIA_TYPE`] out of a field and of those inside it, since a spec has no such key.
 pub fn drop_media_types(field: &mut Value) {
     match field {
@@ -107,6 +77,8 @@ pub fn drop_media_types(field: &mut Value) {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::{Spelling::*, *};
 
     /// The first rows are those of "Working with Binary Data" in OpenAPI 3.0.4 and 3.1.1.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{inputs::describe, pattern};
+use super::{field::describe, pattern};
 
 /// The most characters or items that a test's example has.
 const MAX_EXAMPLE_SIZE: u64 = 1000;

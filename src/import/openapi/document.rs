@@ -137,11 +137,6 @@ impl Index<&str> for Resolved<'_> {
     }
 }
 
-/// The items of a list. Anything else has none.
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 struct Links {
     folder: Url,
     root: Url,
@@ -155,12 +150,10 @@ impl Links {
         if let Some(Value::String(reference)) = node.get_mut("$ref") {
             let (written, pointer) = reference.split_once('#').unwrap_or((reference, ""));
             let url = base.join(written).unwrap_or_else(|_| self.folder.clone());
-            let name = if url == self.root {
-                ""
-            } else {
-                url.as_str().strip_prefix(self.folder.as_str()).filter(|name| !name.is_empty()).unwrap_or(written)
-            };
+            let mut name = "";
             if url != self.root {
+                let below = url.as_str().strip_prefix(self.folder.as_str());
+                name = below.filter(|name| !name.is_empty()).unwrap_or(written);
                 self.found.entry(name.into()).or_insert_with(|| url.clone());
             }
             *reference = if pointer.is_empty() { name.into() } else { format!("{name}#{pointer}") };
@@ -181,9 +174,8 @@ struct Budget {
 
 fn parse(path: &Path, label: &str, budget: &mut Budget) -> Result<Value> {
     let refusal = |problem: String| {
-        Kind::Usage
-            .error(format!("{label} {problem} for an API description"))
-            .hint("cut it down to the paths that you need")
+        let error = Kind::Usage.error(format!("{label} {problem} for an API description"));
+        error.hint("cut it down to the paths that you need")
     };
     let read = files::read_within(path, &mut budget.bytes).on("read", Path::new(label));
     let content = read.map_err(|error| Error { kind: Kind::Usage, ..error })?;
@@ -203,14 +195,10 @@ fn parse(path: &Path, label: &str, budget: &mut Budget) -> Result<Value> {
 }
 
 fn check_version(document: &Value, path: &Path) -> Result<()> {
-    let label = path.display();
-    match document.get("openapi").or(document.get("swagger")).map(as_text) {
-        Some(version) if version.starts_with(['2', '3']) => Ok(()),
-        Some(version) => Err(Kind::Usage
-            .error(format!("{label} has version {version}"))
-            .hint("smith reads OpenAPI 3 and Swagger 2.0")),
-        None => Err(Kind::Usage
-            .error(format!("{label} is not an API description"))
-            .hint("it needs an `openapi` or `swagger` key at the top")),
-    }
+    let (problem, hint) = match document.get("openapi").or(document.get("swagger")).map(as_text) {
+        Some(version) if version.starts_with(['2', '3']) => return Ok(()),
+        Some(version) => (format!("has version {version}"), "smith reads OpenAPI 3 and Swagger 2.0"),
+        None => ("is not an API description".into(), "it needs an `openapi` or `swagger` key at the top"),
+    };
+    Err(Kind::Usage.error(format!("{} {problem}", path.display())).hint(hint))
 }

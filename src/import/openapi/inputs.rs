@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{binary, slug};
-use crate::{spec::Field, text};
+use super::{binary, field::describe, slug};
+use crate::{json::fields, spec::Field, text};
 
 /// Leaves room for a number, within the 64 characters that clients take.
 const MAX_NAME_LENGTH: usize = 60;
@@ -34,9 +34,7 @@ impl Inputs {
         let name = text::free_name(&plain_name(wanted), |name| self.examples.contains_key(name));
 
         let mut input = json!({ "name": name, "type": null, "required": required.then_some(true) });
-        for (key, value) in
-            field.as_object().into_iter().flatten().filter(|(key, _)| !matches!(key.as_str(), "name" | "required"))
-        {
+        for (key, value) in fields(field).filter(|(key, _)| !matches!(key.as_str(), "name" | "required")) {
             input[key] = value.clone();
         }
         binary::drop_media_types(&mut input);
@@ -58,11 +56,6 @@ impl Inputs {
     pub fn for_test(&self) -> Map<String, Value> {
         self.examples.clone().into_iter().take(self.tested.unwrap_or(usize::MAX)).collect()
     }
-}
-
-/// Adds to a field's description.
-pub fn describe(field: &mut Value, addition: &str) {
-    field["description"] = format!("{} {addition}", field["description"].as_str().unwrap_or_default()).trim().into();
 }
 
 /// A comparison becomes a word, since it is often all that tells two filters apart.

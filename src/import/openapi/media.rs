@@ -4,12 +4,12 @@ use serde_json::{Map, Value, json};
 
 use super::{
     binary::{self, Place, Spelling},
-    document::{Api, Resolved, items},
+    document::{Api, Resolved},
     operation::Operation,
     schema::Converter,
     style,
 };
-use crate::json::as_text;
+use crate::json::{as_text, items};
 
 pub const JSON: &str = "application/json";
 pub const FORM: &str = "application/x-www-form-urlencoded";

@@ -5,6 +5,7 @@ mod auth;
 mod binary;
 mod constraints;
 mod document;
+mod field;
 mod inputs;
 mod media;
 mod notes;
@@ -69,12 +70,13 @@ struct Importer<'a> {
 }
 
 pub fn import(path: &Path, options: &Options) -> Result<Imported> {
-    let (api, mut notes) = (Api::read(path)?, Notes::default());
+    let api = Api::read(path)?;
+    let mut notes = Notes::default();
     let nothing = |notes: Notes| {
         let error = Kind::Usage.error(format!("{} has no operation that can be imported", path.display()));
         error.hint("check its `paths`").with("log", notes.into_lines().join("\n"))
     };
-    let operations = Operation::choose(Operation::all(&api, &mut notes), options)?;
+    let operations = Operation::choose(Operation::all(&api, &mut notes), &options.tags, &options.operations)?;
     let Some(first) = operations.first() else { return Err(nothing(notes)) };
     if operations.len() > MAX_OPERATIONS {
         let message = format!("{} operations are over the limit of {MAX_OPERATIONS} for one tool", operations.len());

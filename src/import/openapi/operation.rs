@@ -6,13 +6,13 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{
-    Options,
-    document::{Api, Resolved, items},
+    document::{Api, Resolved},
     notes::Notes,
     slug, summary,
 };
 use crate::{
     error::{Kind, Result},
+    json::{fields, items},
     text,
 };
 
@@ -54,7 +54,7 @@ impl<'a> Operation<'a> {
             };
             let usual =
                 METHODS.map(|method| (method, item.get(method))).into_iter().filter(|(_, node)| !node.is_null());
-            let others = item.get("additionalOperations").as_object().into_iter().flatten();
+            let others = fields(item.get("additionalOperations"));
             for (method, node) in usual.chain(others.map(|(method, node)| (method.as_str(), node))) {
                 let method = method.to_uppercase();
                 match Self::new(api, path, &method, item.clone(), node) {
@@ -74,22 +74,23 @@ impl<'a> Operation<'a> {
         all
     }
 
-    pub fn choose(mut all: Vec<Self>, options: &Options) -> Result<Vec<Self>> {
+    /// Those that have one of the wanted tags or IDs. If none is wanted, all are chosen.
+    pub fn choose(mut all: Vec<Self>, wanted_tags: &[String], wanted_ids: &[String]) -> Result<Vec<Self>> {
         let tags: IndexSet<_> = all.iter().flat_map(Self::tags).collect();
         let ids: Vec<_> = all.iter().map(Self::id).collect();
         let unknown = |kind: &str, name: &str, hint: String| {
             Kind::Usage.error(format!("the document has no {kind} `{name}`")).hint(text::head(&hint, 600))
         };
-        if let Some(tag) = options.tags.iter().find(|tag| !tags.contains(tag.as_str())) {
+        if let Some(tag) = wanted_tags.iter().find(|tag| !tags.contains(tag.as_str())) {
             return Err(unknown("tag", tag, text::suggest(tag, tags)));
         }
-        if let Some(id) = options.operations.iter().find(|id| !ids.contains(id)) {
+        if let Some(id) = wanted_ids.iter().find(|id| !ids.contains(id)) {
             return Err(unknown("operation", id, text::suggest(id, ids.iter().map(String::as_str))));
         }
-        if !options.tags.is_empty() || !options.operations.is_empty() {
+        if !wanted_tags.is_empty() || !wanted_ids.is_empty() {
             all.retain(|operation| {
-                options.operations.contains(&operation.id())
-                    || operation.tags().any(|tag| options.tags.iter().any(|wanted| wanted == tag))
+                wanted_ids.contains(&operation.id())
+                    || operation.tags().any(|tag| wanted_tags.iter().any(|wanted| wanted == tag))
             });
         }
         Ok(all)

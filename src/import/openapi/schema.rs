@@ -2,17 +2,19 @@
 //! What cannot be carried over is loosened, never tightened, since the API still checks for itself.
 
 use indexmap::IndexSet;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    binary::{self, Place, holds_files},
+    binary::{self, Place},
     constraints,
-    document::{Api, items},
-    inputs::describe,
+    document::Api,
+    field::{describe, holds_files},
     summary,
 };
 use crate::{
-    json::{self, as_text},
+    json::{as_text, fields, items, without_nulls},
+    spec::Type,
     text, yaml,
 };
 
@@ -94,11 +96,10 @@ impl<'a> Converter<'a> {
         let mut merged = Schema::new();
         let is_whole = self.merge(schema, &mut merged, outer);
         self.depth += 1;
-        let mut field = self.convert(&merged.into(), is_whole && self.depth <= self.max_depth);
+        let field = self.convert(&merged.into(), is_whole && self.depth <= self.max_depth);
         self.depth -= 1;
         self.open.truncate(outer);
-        field.as_object_mut().into_iter().for_each(|field| field.retain(|_, value| !value.is_null()));
-        field
+        without_nulls(field)
     }
 
     /// Folds `schema`, what it refers to and its `allOf` into `merged`. False if a cycle or the budget cut that short.
@@ -107,7 +108,7 @@ impl<'a> Converter<'a> {
         if !self.spend(schema) {
             return false;
         }
-        for (key, value) in schema.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        for (key, value) in fields(schema).filter(|(_, value)| !value.is_null()) {
             let is_collection = matches!(key.as_str(), "properties" | "required" | "enum" | "oneOf" | "anyOf");
             let is_elsewhere = is_collection && value.get("$ref").is_some();
             let value = if is_elsewhere { self.or_anything(self.api.follow(value)) } else { value };
@@ -179,12 +180,7 @@ impl<'a> Converter<'a> {
     }
 
     fn convert(&mut self, schema: &Value, may_descend: bool) -> Value {
-        let mut kinds: Vec<_> = schema["type"]
-            .as_array()
-            .map_or(vec![&schema["type"]], |kinds| kinds.iter().collect())
-            .into_iter()
-            .filter_map(Value::as_str)
-            .collect();
+        let mut kinds: Vec<_> = items(&schema["type"]).chain([&schema["type"]]).filter_map(Value::as_str).collect();
         let nullable = schema["nullable"] == true
             || schema["x-nullable"] == true
             || kinds.contains(&"null")
@@ -195,16 +191,12 @@ impl<'a> Converter<'a> {
             self.loosen(&format!("what lies past a cycle, a depth of {} or {MAX_SCHEMAS} schemas", self.max_depth));
         }
         kinds.retain(|kind| ["string", "number", "integer", "boolean", "object", "array"].contains(kind));
-        // A default is described and not set: the supervisor would send it, and a PATCH would then overwrite with it.
-        let default = schema
-            .get("default")
-            .filter(|value| !value.is_null())
-            .map(|value| format!("(default: {})", text::head(&as_text(value), 60)));
-        let description = summary(&schema["description"])
-            .into_iter()
-            .chain(default)
-            .reduce(|text, default| format!("{text} {default}"));
+        let description = summary(&schema["description"]);
         let mut field = json!({ "type": "json", "description": description, "nullable": nullable.then_some(true) });
+        // A default is described and not set: the supervisor would send it, and a PATCH would then overwrite with it.
+        if !schema["default"].is_null() {
+            describe(&mut field, &format!("(default: {})", text::head(&as_text(&schema["default"]), 60)));
+        }
         if let Some(spelling) = binary::spelling(schema, self.place) {
             // Some documents say of a list what they mean of its items.
             let is_list = kinds.contains(&"array");
@@ -227,39 +219,30 @@ impl<'a> Converter<'a> {
             // YAML documents often leave the quotes off text that looks like a number.
             .map(|value| if kinds.first() == Some(&"string") { as_text(value).into() } else { value.clone() })
             .collect();
-        let implied = [("properties", "object"), ("additionalProperties", "object"), ("items", "array")]
-            .into_iter()
-            .find(|(key, _)| schema.get(key).is_some())
-            .map(|(_, kind)| kind);
-        let kind = kinds
-            .first()
-            .copied()
-            .or(implied)
-            .or(choices.first().filter(|_| choices.iter().all(|value| value.is_string())).map(|_| "string"));
-        field["type"] = kind.unwrap_or("json").into();
-
-        let fits = |value: &Value| match kind {
-            Some("string") => value.is_string(),
-            Some("integer") => value.as_number().is_some_and(json::is_whole),
-            Some("number") => value.is_number(),
-            Some("boolean") => value.is_boolean(),
-            Some("object") => value.is_object(),
-            Some("array") => value.is_array(),
-            _ => true,
+        let kind = match kinds.first() {
+            Some(stated) => stated,
+            None if schema.get("properties").or(schema.get("additionalProperties")).is_some() => "object",
+            None if schema.get("items").is_some() => "array",
+            None if !choices.is_empty() && choices.iter().all(Value::is_string) => "string",
+            None => "json",
         };
-        if !choices.iter().all(fits) {
+        field["type"] = kind.into();
+
+        let all_fit =
+            Type::deserialize(&field["type"]).is_ok_and(|kind| choices.iter().all(|value| kind.admits(value)));
+        if !all_fit {
             self.loosen("an `enum` whose values are not of its type");
         }
         match kind {
-            _ if !choices.is_empty() && choices.iter().all(fits) => field["enum"] = json!(choices),
-            Some("string") => constraints::of_string(schema, &mut field).into_iter().for_each(|rest| self.loosen(rest)),
-            Some("number" | "integer") => constraints::of_number(schema, &mut field),
-            Some("array") if may_descend => {
+            _ if !choices.is_empty() && all_fit => field["enum"] = json!(choices),
+            "string" => constraints::of_string(schema, &mut field).into_iter().for_each(|rest| self.loosen(rest)),
+            "number" | "integer" => constraints::of_number(schema, &mut field),
+            "array" if may_descend => {
                 field["items"] =
                     self.field(if schema.get("prefixItems").is_some() { &Value::Null } else { &schema["items"] });
                 constraints::of_list(schema, &mut field).into_iter().for_each(|rest| self.loosen(rest));
             }
-            Some("object") if may_descend => self.add_properties(schema, &mut field),
+            "object" if may_descend => self.add_properties(schema, &mut field),
             _ => {}
         }
         field
@@ -268,12 +251,8 @@ impl<'a> Converter<'a> {
     /// Each choice takes on what stands beside the list. `oneOf` is loosened to `anyOf`.
     fn choose(&mut self, schema: &Value, mut choices: Vec<Value>, mut field: Value) -> Value {
         let mut shared = schema.as_object().cloned().unwrap_or_default();
-        shared.retain(|key, _| {
-            !matches!(
-                key.as_str(),
-                "oneOf" | "anyOf" | "allOf" | "$ref" | "description" | "default" | "nullable" | "discriminator"
-            )
-        });
+        let own_keys = ["oneOf", "anyOf", "allOf", "$ref", "description", "default", "nullable", "discriminator"];
+        shared.retain(|key, _| !own_keys.contains(&key.as_str()));
         if schema["oneOf"].get(1).is_some() {
             self.loosen("that a value fits no more than one choice of `oneOf`");
         }
@@ -304,16 +283,11 @@ impl<'a> Converter<'a> {
             }
             choices = vec![file];
         }
-        match choices.len() {
-            0 => {}
-            1 => choices
-                .remove(0)
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(key, _)| *key != "description")
-                .for_each(|(key, value)| field[key] = value.clone()),
-            _ => field["anyOf"] = choices.into(),
+        if choices.len() > 1 {
+            field["anyOf"] = choices.into();
+        } else {
+            let of_only_choice = choices.iter().flat_map(fields).filter(|(key, _)| *key != "description");
+            of_only_choice.for_each(|(key, value)| field[key] = value.clone());
         }
         if field["type"] == "binary" {
             describe(&mut field, binary::REMARK);

@@ -4,10 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use url::{Host, Url};
 
-use super::{document::items, notes::Notes, operation::Operation, slug};
+use super::{notes::Notes, operation::Operation, slug};
 use crate::{
     error::{Kind, Result},
-    json::as_text,
+    json::{as_text, fields, items},
     text,
 };
 
@@ -110,11 +110,7 @@ fn own_url(operation: &Operation, assumed: &mut Vec<String>) -> Option<String> {
 
 fn first_url(servers: &Value, assumed: &mut Vec<String>) -> Option<String> {
     let written = servers[0]["url"].as_str()?;
-    let variables = servers[0]["variables"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, variable)| !variable["default"].is_null());
+    let variables = fields(&servers[0]["variables"]).filter(|(_, variable)| !variable["default"].is_null());
     let url = variables.fold(written.to_owned(), |url, (name, variable)| {
         url.replace(&format!("{{{name}}}"), &as_text(&variable["default"]))
     });

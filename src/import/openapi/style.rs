@@ -3,8 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::document::items;
-use crate::json::as_text;
+use super::field::may_be;
+use crate::json::{as_text, items, without_nulls};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -28,14 +28,12 @@ pub fn encoding(place: &str, stated: &Value, field: &Value) -> Result<Value, Str
         _ => !is_composite,
     };
     let spans_segments = stated["x-multi-segment"] == true || stated["x-ms-skip-url-encoding"] == true;
-    let mut encoding = Value::Null;
-    let keys = [
-        ("style", json!((!is_usual).then_some(style))),
-        ("explode", json!(explode)),
-        ("allowReserved", json!((stated["allowReserved"] == true || spans_segments).then_some(true))),
-    ];
-    keys.into_iter().filter(|(_, value)| !value.is_null()).for_each(|(key, value)| encoding[key] = value);
-    Ok(encoding)
+    let encoding = without_nulls(json!({
+        "style": (!is_usual).then_some(style),
+        "explode": explode,
+        "allowReserved": (stated["allowReserved"] == true || spans_segments).then_some(true),
+    }));
+    Ok(if encoding == json!({}) { Value::Null } else { encoding })
 }
 
 /// A Swagger 2.0 parameter, with its `collectionFormat` in OpenAPI 3's words.
@@ -54,14 +52,6 @@ pub fn from_swagger(parameter: &Value) -> Value {
 /// Whether OpenAPI 3 has a style for a Swagger 2.0 list.
 pub fn can_join(place: &str, parameter: &Value) -> bool {
     parameter["items"]["type"] != "array" && (place == "query" || from_swagger(parameter)["style"].is_null())
-}
-
-/// Whether a field accepts values of a type.
-pub fn may_be(field: &Value, kind: &str) -> bool {
-    match &field["anyOf"] {
-        Value::Array(choices) => choices.iter().any(|choice| may_be(choice, kind)),
-        _ => field["type"] == kind || field["type"] == "json",
-    }
 }
 
 /// What a test can expect for a value in any style: its text if it is a scalar, or a list of one.

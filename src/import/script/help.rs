@@ -53,10 +53,8 @@ fn describe(spec: &mut Value, help: &str) {
 /// A usage line without its options, so that the test still passes when the script gains one.
 fn stable_start(line: &str) -> String {
     let is_usage = line.to_lowercase().starts_with("usage:");
-    let words = line
-        .split(' ')
-        .take(if is_usage { 2 } else { usize::MAX })
-        .take_while(|word| !word.starts_with(FILES_IN_IMAGE));
+    let words = line.split(' ').take(if is_usage { 2 } else { usize::MAX });
+    let words = words.take_while(|word| !word.starts_with(FILES_IN_IMAGE));
     words.collect::<Vec<_>>().join(" ").chars().take(100).collect()
 }
 

@@ -73,11 +73,6 @@ fn program(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
-/// A `pyproject.toml` may hold nothing but the settings of linters.
-pub fn declares_dependencies(path: &str, text: &str) -> bool {
-    !path.ends_with("pyproject.toml") || text.contains("dependencies")
-}
-
 #[cfg(test)]
 mod tests {
     use super::Language::{self, Node, Python, Shell};

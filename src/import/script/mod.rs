@@ -1,5 +1,6 @@
 //! A script of the project as a tool. The spec names the script, and nothing is copied.
 
+mod file;
 mod help;
 mod language;
 mod neighbours;
@@ -8,19 +9,18 @@ mod python;
 
 use std::path::{Path, PathBuf};
 
+use file::{Script, read_text};
 use help::Help;
 use language::Language;
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Asks, Imported, spec_name};
 use crate::{
-    context::Context,
     error::{Kind, Result},
     factory::{self, Job},
-    files::real_path,
-    spec::{MAX_FILES_BYTES, Permissions, Repository, beside, relative_path, script_metadata},
+    spec::{Permissions, Repository, placeholder::literal, script_metadata},
+    text::regex,
 };
 
 const HINT: &str = "correct that file or the options, or write the spec by hand";
@@ -34,13 +34,6 @@ pub struct Request {
     pub groups: Vec<String>,
     pub extras: Vec<String>,
     pub asks: Asks,
-}
-
-struct Script {
-    /// From the project's root.
-    path: String,
-    text: String,
-    language: Language,
 }
 
 pub async fn import(request: Request, job: &Job<'_>) -> Result<Imported> {
@@ -66,32 +59,6 @@ pub async fn import(request: Request, job: &Job<'_>) -> Result<Imported> {
 }
 
 impl Script {
-    fn read(file: &Path, cx: &Context) -> Result<Self> {
-        let refuse = |message: String, hint: &str| Kind::Usage.error(message).hint(hint);
-        let real = real_path(&cx.host.working_dir.join(file));
-        let path = real.strip_prefix(&cx.project.root).ok().and_then(|path| relative_path(path.to_str()?)).ok_or_else(
-            || {
-                let message = format!("{} is not inside the project {}", file.display(), cx.project.root.display());
-                refuse(message, "move the script into it, or choose another project with --project")
-            },
-        )?;
-        let content = cx.project.repository().read(&path, &mut { MAX_FILES_BYTES });
-        let content = content.and_then(|found| found.ok_or_else(|| format!("there is no file {}", file.display())));
-        let content = content.map_err(|message| refuse(message, "check the path"))?;
-        let text = String::from_utf8_lossy(&content).trim_start_matches('\u{feff}').to_owned();
-        let language = Language::of(&path, &text).ok_or_else(|| {
-            let hint = "give it a `#!` line or its usual extension; for another language, start from `smith new NAME --handler command`";
-            refuse(format!("{path} is no shell, Python, Node or TypeScript script"), hint)
-        })?;
-        if matches!(language, Language::Shell(_)) && text.contains("\r\n") {
-            return Err(refuse(
-                format!("{path} has Windows line ends, which a shell misreads"),
-                "save it with LF line ends",
-            ));
-        }
-        Ok(Self { path, text, language })
-    }
-
     /// With a test that `--help` succeeds, and with notes for the user.
     fn spec(&self, request: &Request, repository: &Repository) -> Result<(Value, Vec<String>)> {
         let has_own = self.language == Language::Python && script_metadata(&self.text).is_some();
@@ -101,7 +68,7 @@ impl Script {
         let mut files = neighbours::with_imports(self, &python, repository);
         let code: Vec<_> = files.iter().filter_map(|file| read_text(repository, file)).collect();
         let code = code.join("\n");
-        let finds_itself = Regex::new(OWN_LOCATION).is_ok_and(|pattern| pattern.is_match(&code));
+        let finds_itself = regex(OWN_LOCATION).is_match(&code);
         let (permissions, about_secrets) = request.asks.permissions();
         let mount = Permissions::deserialize(&permissions).ok().and_then(|asked| asked.project_target());
         let note = match (&mount, finds_itself) {
@@ -116,10 +83,8 @@ impl Script {
         // It says whether `.js` means CommonJS.
         let package = self.nearest(&["package.json"], repository).filter(|_| self.language == Language::Node);
         // A Node project's own scripts count on its development dependencies too.
-        let has_dev = package
-            .as_ref()
-            .and_then(|path| read_text(repository, path))
-            .is_some_and(|text| text.contains("\"devDependencies\""));
+        let package_text = package.as_ref().and_then(|path| read_text(repository, path));
+        let has_dev = package_text.is_some_and(|text| text.contains("\"devDependencies\""));
         let groups = if has_dev { &["dev".into()][..] } else { &request.groups };
         files.extend(package);
 
@@ -154,28 +119,13 @@ impl Script {
 
     /// After `--`, the caller's arguments may be options.
     fn argv(&self, folder: &str, python: &python::Layout) -> Vec<Value> {
-        let as_text = |word: &str| word.replace("{{", "\\{{");
-        let interpreter = self.language.command_line(&self.text).into_iter().map(as_text);
-        let words: Vec<_> = match &python.module {
-            Some(module) => ["env".into(), "--".into()]
-                .into_iter()
-                .chain(interpreter)
-                .chain(["-m".into(), as_text(module)])
-                .collect(),
-            None => interpreter.chain(["--".into(), format!("{folder}/{}", as_text(&self.path))]).collect(),
-        };
+        let mut words: Vec<_> = self.language.command_line(&self.text).into_iter().map(literal).collect();
+        match &python.module {
+            Some(module) => {
+                words = [vec!["env".into(), "--".into()], words, vec!["-m".into(), literal(module)]].concat()
+            }
+            None => words.extend(["--".into(), format!("{folder}/{}", literal(&self.path))]),
+        }
         words.into_iter().map(Value::from).chain([json!({ "each": "args", "args": ["{{item}}"] })]).collect()
     }
-
-    /// The first of `names` in the script's folder, or else in the nearest folder above that has one.
-    fn nearest(&self, names: &[&str], repository: &Repository) -> Option<String> {
-        let upwards = (0..self.path.split('/').count()).map(|levels| "../".repeat(levels));
-        let mut paths =
-            upwards.flat_map(|up| names.iter().filter_map(move |name| beside(&self.path, &format!("{up}{name}"))));
-        paths.find(|path| read_text(repository, path).is_some_and(|text| language::declares_dependencies(path, &text)))
-    }
-}
-
-fn read_text(repository: &Repository, path: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&repository.read(path, &mut { MAX_FILES_BYTES }).ok()??).into())
 }

@@ -1,8 +1,7 @@
 //! The programs that a script runs and the default images lack.
 
-use regex::Regex;
-
 use super::Language;
+use crate::text::regex;
 
 /// Each with its Debian package.
 const PROGRAMS: [(&str, &str); 11] = [
@@ -25,14 +24,10 @@ const BEFORE_IN_CALL: &str = r#"(run|call|output|Popen|system|exec\w*|spawn\w*)\
 pub fn needed_by(script: &str, language: Language) -> Vec<&'static str> {
     let before = if matches!(language, Language::Shell(_)) { BEFORE_IN_SHELL } else { BEFORE_IN_CALL };
     let code = script.lines().filter(|line| !line.trim_start().starts_with('#')).collect::<Vec<_>>().join("\n");
-    let is_run =
-        |program| Regex::new(&format!(r#"(?m){before}{program}($|[\s"'`)])"#)).is_ok_and(|use_| use_.is_match(&code));
+    let is_run = |program| regex(&format!(r#"(?m){before}{program}($|[\s"'`)])"#)).is_match(&code);
     let has_already = |program| language == Language::Python && program == "python3";
-    PROGRAMS
-        .into_iter()
-        .filter(|(program, _)| !has_already(*program) && is_run(*program))
-        .map(|(_, package)| package)
-        .collect()
+    let needed = PROGRAMS.into_iter().filter(|(program, _)| !has_already(*program) && is_run(*program));
+    needed.map(|(_, package)| package).collect()
 }
 
 #[cfg(test)]

@@ -1,6 +1,20 @@
-// The Node worker's end of `ctx.call`: one job's calls to other tools, which wait for the supervisor's replies.
+// A call as its handler sees it, with `ctx.call`: its calls to other tools, which wait for the supervisor's replies.
 
-/** @import { Reply } from "../callees.mjs" */
+/**
+ * @import { Reply } from "../callees.mjs"
+ * @import { Json } from "../json.mjs"
+ * @import { Outcome } from "../manifest.mjs"
+ * @import { Overflow } from "../overflow.mjs"
+ * @typedef {(args: Json, call: Call) => Promise<Outcome>} Run
+ *
+ * @typedef {object} Call
+ * @property {AbortSignal} signal
+ * @property {(done: number, total?: number) => void} progress
+ * @property {Calls} calls Its calls to other tools.
+ * @property {number} limit The bytes that an outcome may hold.
+ * @property {Overflow} [overflow] Takes a result that is over the limit, if smith has asked for it.
+ * @property {string} [overflowField] With `overflow`, the field of the result that takes JSON which is no object.
+ */
 
 let lastId = 0;
 

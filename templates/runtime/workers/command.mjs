@@ -20,7 +20,7 @@ const STDERR_TAIL = 4000;
  * @param {Handler} handler
  * @param {Listing} listing
  * @param {Manifest} manifest
- * @returns {import("./node.mjs").Run}
+ * @returns {import("./calls.mjs").Run}
  */
 export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, manifest) {
   return async (args, { signal, limit, overflow }) => {

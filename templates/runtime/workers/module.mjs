@@ -45,7 +45,7 @@ const helpers = {
 /**
  * @param {Handler} handler
  * @param {Listing} listing
- * @returns {import("./node.mjs").Run}
+ * @returns {import("./calls.mjs").Run}
  */
 export function moduleHandler({ file, exports = ["default"] }, listing) {
   // Loading starts now, and a failure waits for the call that it concerns.

@@ -9,16 +9,8 @@ import { Calls } from "./calls.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
- * @typedef {(args: Json, call: Call) => Promise<Outcome>} Run
- *
- * @typedef {object} Call
- * @property {AbortSignal} signal
- * @property {(done: number, total?: number) => void} progress
- * @property {Calls} calls Its calls to other tools.
- * @property {number} limit The bytes that an outcome may hold.
- * @property {Overflow} [overflow] Takes a result that is over the limit, if smith has asked for it.
- * @property {string} [overflowField] With `overflow`, the field of the result that takes JSON which is no object.
+ * @import { Handler, Listing, Manifest } from "../manifest.mjs"
+ * @import { Call, Run } from "./calls.mjs"
  */
 
 const CHANNEL = 3;

@@ -3,16 +3,17 @@
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use super::{Request, literal, parameters::is_closed_object};
+use super::Request;
 use crate::{
     import::openapi::{
-        binary::{self, Place, Spelling, holds_files},
-        document::items,
-        inputs::{Input, describe},
+        binary::{self, Place, Spelling},
+        field::{describe, holds_files, is_closed_object, may_be, properties_of},
+        inputs::Input,
         media::{self, Body, Format, JSON, OCTETS},
         style, summary,
     },
-    json::as_text,
+    json::{as_text, items},
+    spec::placeholder::literal,
     text,
 };
 
@@ -69,8 +70,7 @@ impl Request<'_> {
     fn add_form(&mut self, body: &Body) -> Result<(), String> {
         let field = self.converter.body(&body.schema, Place::Text);
         if is_closed_object(&field) {
-            self.add_fields(body, &field)?;
-            return self.add_content_type(body);
+            return self.add_fields(body, &field);
         }
         for own in properties_of(&field) {
             let name = as_text(&own["name"]);
@@ -107,7 +107,7 @@ impl Request<'_> {
                 );
             }
         }
-        Ok(())
+        self.add_content_type(body)
     }
 
     /// A test can look for one text in the body, so it is that of the first plain field.
@@ -174,11 +174,6 @@ pub(super) fn is_spread(body: &Body, field: &Value) -> bool {
     is_closed_object(field) && field["nullable"] != true && (body.required || may_be_empty)
 }
 
-/// Those of an object, and of each object that it may be.
-pub(super) fn properties_of(field: &Value) -> Vec<&Value> {
-    items(&field["properties"]).chain(items(&field["anyOf"]).flat_map(properties_of)).collect()
-}
-
 /// A form is an object, whatever its schema says.
 pub(super) fn as_object(field: Value) -> Value {
     if field["anyOf"].is_array() {
@@ -206,7 +201,7 @@ pub(super) fn form_encoding(stated: &Value, field: &Value) -> Result<Value, Stri
         Some(media_type) if media::is_json(media_type) => Ok(json!({ "contentType": literal(media_type) })),
         _ if field["type"] == "object" => Ok(json!({ "contentType": JSON })),
         // Text then stays as it is, and an object is still JSON.
-        _ if style::may_be(field, "object") => Ok(json!({ "contentType": "text/plain" })),
+        _ if may_be(field, "object") => Ok(json!({ "contentType": "text/plain" })),
         _ => Ok(Value::Null),
     }
 }

@@ -152,8 +152,3 @@ fn key_of(place: &str) -> &str {
         same => same,
     }
 }
-
-/// The document's text in a template, where it must not become a placeholder.
-fn literal(text: &str) -> String {
-    text.replace("{{", r"\{{")
-}

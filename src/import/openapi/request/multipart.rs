@@ -1,24 +1,22 @@
 //! A multipart body, alone or as what an operation takes in place of JSON. Each file is an input of its own.
 
-use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 use super::{
     Request,
-    body::{as_object, has_style, is_spread, properties_of},
-    literal,
-    parameters::is_closed_object,
+    body::{as_object, has_style, is_spread},
 };
 use crate::{
     import::openapi::{
-        binary::{self, Place, Spelling, holds_files},
-        document::items,
-        inputs::{Input, describe},
-        media::{Body, JSON, OCTETS},
+        binary::{self, Place, Spelling},
+        field::{by_name, describe, file_in, for_each_property, holds_files, is_closed_object, may_be, properties_of},
+        inputs::Input,
+        media::{self, Body, JSON, OCTETS},
         schema::Converter,
         style,
     },
-    json::as_text,
+    json::{as_text, items, without_nulls},
+    spec::placeholder::literal,
 };
 
 /// Discord and its imitators take the JSON body in a part of this name.
@@ -28,8 +26,7 @@ impl Request<'_> {
     pub(super) fn add_multipart(&mut self, body: &Body) -> Result<(), String> {
         let mut field = self.parts_of(body, &Value::Null);
         if is_closed_object(&field) {
-            self.add_fields(body, &field)?;
-            return self.add_content_type(body);
+            return self.add_fields(body, &field);
         }
         // `body` may hold the files too, but `smith call` reads a file only into an input.
         let mut files = Map::new();
@@ -87,7 +84,7 @@ impl Request<'_> {
         } else {
             let whole = self.add_whole(body, field.clone(), false)?;
             self.expected["json"] = whole.example.clone();
-            spread = (envelope.is_none() && style::may_be(&field, "object")).then(|| whole.placeholder().into());
+            spread = (envelope.is_none() && may_be(&field, "object")).then(|| whole.placeholder().into());
         }
         self.add_content_type(body)?;
 
@@ -165,7 +162,7 @@ impl Request<'_> {
         for_each_property(&mut field, &mut |own| {
             let name = as_text(&own["name"]);
             let content_type = body.encodings[&name]["contentType"].as_str();
-            binary::mark_part(own, content_type, untyped_is_file && !in_json.contains_key(&name));
+            mark_part(own, content_type, untyped_is_file && !in_json.contains_key(&name));
         });
         field
     }
@@ -243,31 +240,34 @@ impl Request<'_> {
     }
 }
 
-fn file_in(field: &Value) -> &Value {
-    if field["type"] == "array" { &field["items"] } else { field }
+/// A part is also a file if its `encoding` gives it a file's type. Since OpenAPI 3.1, so is one that has no type at all.
+fn mark_part(field: &mut Value, content_type: Option<&str>, untyped_is_file: bool) {
+    let part = if field["items"].is_object() { &mut field["items"] } else { field };
+    let is_string = |field: &Value| field["type"] == "string";
+    let is_untyped = part["type"] == "json" && part["anyOf"].is_null();
+    let is_text = is_string(part) || part["anyOf"].as_array().is_some_and(|choices| choices.iter().all(is_string));
+    let is_file = match content_type {
+        _ if part["enum"].is_array() => false,
+        Some(named) if is_untyped => !named.split(',').all(media::is_json),
+        Some(named) => is_text && named.split(',').any(is_type_of_file),
+        None => is_untyped && untyped_is_file,
+    };
+    if is_file {
+        let kept = ["name", "required", "nullable", "description"].map(|key| (key, part[key].take()));
+        *part = without_nulls(Value::from_iter(kept));
+        binary::make_binary(part, Spelling::Raw, Place::Part);
+    }
+}
+
+/// Pictures and tables are files even where they are text.
+fn is_type_of_file(media_type: &str) -> bool {
+    let name = media_type.trim().to_lowercase();
+    media::is_bytes(&name)
+        || ["image/", "text/csv", "text/tab-separated-values"].iter().any(|start| name.starts_with(start))
 }
 
 fn is_one_type(content_type: &str) -> bool {
     !content_type.contains([',', '*'])
-}
-
-/// The properties that an object may have. Of two with one name, a file counts.
-fn by_name(field: &Value) -> IndexMap<String, &Value> {
-    let mut named = IndexMap::new();
-    for own in properties_of(field) {
-        let known = named.entry(as_text(&own["name"])).or_insert(own);
-        if holds_files(own) && !holds_files(known) {
-            *known = own;
-        }
-    }
-    named
-}
-
-fn for_each_property(field: &mut Value, change: &mut impl FnMut(&mut Value)) {
-    field.get_mut("properties").and_then(Value::as_array_mut).into_iter().flatten().for_each(&mut *change);
-    for choice in field.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().flatten() {
-        for_each_property(choice, change);
-    }
 }
 
 /// Whether a part holds what the operation otherwise takes as its JSON body.

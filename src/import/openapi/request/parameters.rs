@@ -1,43 +1,44 @@
 //! The path, the query, headers and cookies.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 use url::form_urlencoded;
 
-use super::{Request, body::form_encoding, key_of, literal};
+use super::{Request, body::form_encoding, key_of};
 use crate::{
     import::openapi::{
-        document::{Resolved, items},
-        inputs::describe,
+        document::Resolved,
+        field::{describe, is_closed_object, may_be},
         media, style, summary,
     },
-    json::as_text,
+    json::{as_text, fields, items},
+    spec::placeholder::literal,
     text,
 };
 
 impl Request<'_> {
     pub(super) fn add_path(&mut self, parameters: &[Resolved]) -> Result<(), String> {
         let route = without_query_parameters(self.operation.route(), parameters);
-        let (mut rest, mut url) = (route.as_str(), String::new());
-        let mut declared: Vec<(&str, String, String)> = Vec::new();
+        let mut rest = route.as_str();
+        let mut url = String::new();
+        let mut declared = HashMap::new();
         while let Some((before, after)) = rest.split_once('{') {
             let (name, after) = after.split_once('}').ok_or("its path has an unclosed brace")?;
-            if !declared.iter().any(|(known, ..)| *known == name) {
-                let (placeholder, text) = self.declare_in_path(name, parameters)?;
-                declared.push((name, placeholder, text));
+            if !declared.contains_key(name) {
+                declared.insert(name, self.declare_in_path(name, parameters)?);
             }
-            for (_, placeholder, text) in declared.iter().filter(|(known, ..)| *known == name) {
-                url.extend([before, placeholder]);
-                self.expected_path.extend([before, text]);
-            }
+            let (placeholder, text) = &declared[name];
+            url.extend([before, placeholder]);
+            self.expected_path.extend([before, text]);
             rest = after;
         }
         self.handler["url"] = (url + rest).into();
         self.expected_path += rest;
 
-        for name in
-            parameters.iter().filter(|parameter| parameter["in"] == "path").map(|parameter| as_text(&parameter["name"]))
-        {
-            if !declared.iter().any(|(known, ..)| known.trim_matches('+') == name.trim_matches('+')) {
+        for parameter in parameters.iter().filter(|parameter| parameter["in"] == "path") {
+            let name = as_text(&parameter["name"]);
+            if !declared.keys().any(|known| known.trim_matches('+') == name.trim_matches('+')) {
                 self.notes.push(format!("the path has no place for the parameter `{name}`, so it is not sent"));
             }
         }
@@ -79,10 +80,8 @@ impl Request<'_> {
             Some("querystring") => return self.add_query_string(parameter),
             Some("path" | "body" | "formData") => return Ok(()),
             _ => {
-                return Err(format!(
-                    "the parameter `{written}` is in {}, which OpenAPI does not have",
-                    parameter["in"]
-                ));
+                let place = &parameter["in"];
+                return Err(format!("the parameter `{written}` is in {place}, which OpenAPI does not have"));
             }
         };
         let name = if place == "header" { written.to_lowercase() } else { written.clone() };
@@ -131,7 +130,7 @@ impl Request<'_> {
         self.put(place, &name, input.placeholder(), style::sole_text(&input.example, &encoding));
         if place != "cookie" {
             self.encode(place, &name, encoding);
-        } else if style::may_be(field, "array") || style::may_be(field, "object") {
+        } else if may_be(field, "array") || may_be(field, "object") {
             self.notes.push(format!("the items of the cookie `{name}` are joined by commas"));
         }
         Ok(())
@@ -146,13 +145,8 @@ impl Request<'_> {
             return Err(format!("its `querystring` parameter is {media_type}, and only a form is supported"));
         }
         if !is_closed_object(&field) {
-            return self.add_input(
-                "query",
-                &name,
-                &json!({ "type": "object", "description": field["description"] }),
-                required,
-                json!({ "style": "form" }),
-            );
+            let whole = json!({ "type": "object", "description": field["description"] });
+            return self.add_input("query", &name, &whole, required, json!({ "style": "form" }));
         }
         items(&field["properties"]).try_for_each(|own| {
             let name = as_text(&own["name"]);
@@ -163,42 +157,24 @@ impl Request<'_> {
 
     /// A parameter's field and its encoding.
     fn read_parameter(&mut self, parameter: &Resolved, place: &str) -> Result<(Value, Value), String> {
-        let described =
-            |schema: &Value| json!({ "description": summary(&parameter["description"]), "allOf": [schema] });
-        let (mut field, encoding) = match self.content_of(parameter)? {
+        let content = self.content_of(parameter)?;
+        let mut convert = |schema: &Value| {
+            self.converter.field(&json!({ "description": summary(&parameter["description"]), "allOf": [schema] }))
+        };
+        let (mut field, encoding) = match content {
             Some((media_type, media)) if media::is_json(&media_type) => {
-                (self.converter.field(&described(&media["schema"])), json!({ "contentType": literal(&media_type) }))
+                (convert(&media["schema"]), json!({ "contentType": literal(&media_type) }))
             }
             Some((media_type, _)) => {
                 self.notes
                     .push(format!("smith cannot write {media_type}, so the caller gives such a parameter as text"));
-                (self.converter.field(&described(&json!({ "type": "string" }))), Value::Null)
+                (convert(&json!({ "type": "string" })), Value::Null)
             }
             None => {
                 // In Swagger 2.0 a parameter is its own schema.
-                let is_own_schema = parameter["schema"].is_null();
-                let mut field = self.converter.field(&described(if is_own_schema {
-                    parameter.last()
-                } else {
-                    &parameter["schema"]
-                }));
-                if field["type"] == "json" && field["anyOf"].is_null() && field["enum"].is_null() {
-                    field["type"] = "string".into();
-                }
-                let is_swagger = self.operation.api.is_swagger();
-                if is_swagger && field["type"] == "array" && !style::can_join(place, parameter.last()) {
-                    self.notes.push(
-                        "a list with nested lists, or with a separator that its place lacks, is given as text".into(),
-                    );
-                    field = json!({ "type": "string", "description": field["description"] });
-                    describe(
-                        &mut field,
-                        &format!("(items joined as {})", parameter["collectionFormat"].as_str().unwrap_or("csv")),
-                    );
-                }
-                let stated = if is_swagger { &style::from_swagger(parameter.last()) } else { parameter.last() };
-                let encoding = style::encoding(place, stated, &field)?;
-                (field, encoding)
+                let field =
+                    convert(if parameter["schema"].is_null() { parameter.last() } else { &parameter["schema"] });
+                self.with_style(field, parameter, place)?
             }
         };
         // The test's example is of the first choice. As a parameter, a number would read as both a number and a string.
@@ -210,12 +186,28 @@ impl Request<'_> {
         Ok((field, encoding))
     }
 
+    /// The field of a parameter that is written in a style, as text where no style fits, and its encoding.
+    fn with_style(&mut self, mut field: Value, parameter: &Resolved, place: &str) -> Result<(Value, Value), String> {
+        if field["type"] == "json" && field["anyOf"].is_null() && field["enum"].is_null() {
+            field["type"] = "string".into();
+        }
+        let is_swagger = self.operation.api.is_swagger();
+        if is_swagger && field["type"] == "array" && !style::can_join(place, parameter.last()) {
+            self.notes
+                .push("a list with nested lists, or with a separator that its place lacks, is given as text".into());
+            field = json!({ "type": "string", "description": field["description"] });
+            describe(
+                &mut field,
+                &format!("(items joined as {})", parameter["collectionFormat"].as_str().unwrap_or("csv")),
+            );
+        }
+        let stated = if is_swagger { &style::from_swagger(parameter.last()) } else { parameter.last() };
+        style::encoding(place, stated, &field).map(|encoding| (field, encoding))
+    }
+
     /// The media type and its entry, for a parameter that has `content` in place of a schema.
     fn content_of(&self, parameter: &Resolved) -> Result<Option<(String, Value)>, String> {
-        let Some((media_type, media)) = parameter["content"].as_object().and_then(|content| content.iter().next())
-        else {
-            return Ok(None);
-        };
+        let Some((media_type, media)) = fields(&parameter["content"]).next() else { return Ok(None) };
         Ok(Some((media_type.clone(), self.operation.api.resolve(media)?.last().clone())))
     }
 }
@@ -228,9 +220,4 @@ fn without_query_parameters(route: &str, parameters: &[Resolved]) -> String {
     let rest: Vec<_> =
         query.split('&').filter(|pair| !pair.split_once("={").is_some_and(|(key, _)| is_parameter(key))).collect();
     if rest.is_empty() { path.into() } else { format!("{path}?{}", rest.join("&")) }
-}
-
-/// Whether a field is an object that names all its properties.
-pub(super) fn is_closed_object(field: &Value) -> bool {
-    field["properties"].is_array() && matches!(field["additionalProperties"], Value::Null | Value::Bool(false))
 }

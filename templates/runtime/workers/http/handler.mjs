@@ -13,7 +13,7 @@ const MAX_REDIRECTS = 5;
  * @param {Handler} handler
  * @param {Listing} listing
  * @param {Manifest} manifest
- * @returns {import("../node.mjs").Run}
+ * @returns {import("../calls.mjs").Run}
  */
 export function httpHandler(handler, listing, { mounts = [] }) {
   return async (args, call) => {

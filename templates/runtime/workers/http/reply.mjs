@@ -26,7 +26,7 @@ export function shownHeaders(reply, wanted) {
 /**
  * @param {Response} reply
  * @param {string} uri Names the body if it is binary.
- * @param {import("../node.mjs").Call} call
+ * @param {import("../calls.mjs").Call} call
  * @returns {Promise<Outcome>}
  */
 export async function readBody(reply, uri, { limit, overflow }) {
