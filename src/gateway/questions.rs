@@ -148,3 +148,16 @@ fn marked(mut request: Asked, name: &str) -> Value {
     params.insert("_meta".into(), json!({ "smith/tool": name }));
     json!(request)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    #[test]
+    fn a_question_is_marked_as_a_lone_image_marks_it() {
+        let cases: Vec<Value> = serde_json::from_str(include_str!("../../tests/fixtures/questions.json")).unwrap();
+        for case in cases {
+            assert_eq!(super::marked(serde_json::from_value(case["asked"].clone()).unwrap(), "shop"), case["marked"]);
+        }
+    }
+}

@@ -1,8 +1,10 @@
-// Whose client gets a question that the server does not tie to a request.
+// A wrapped server's question: how it is marked, and whose client gets one that is not tied to a request.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Exchanges } from "../../templates/runtime/upstream/exchanges.mjs";
+import { marked } from "../../templates/runtime/upstream/questions.mjs";
 
 const question = { method: "elicitation/create", params: { message: "Go on?" } };
 
@@ -35,4 +37,9 @@ test("it goes to nobody while it could be for either", async () => {
   finish.a();
   finish.b();
   assert.deepEqual(await outcomes, ["done", "done"]);
+});
+
+test("it is marked as smith marks it", () => {
+  const cases = JSON.parse(readFileSync(new URL("../fixtures/questions.json", import.meta.url), "utf8"));
+  for (const one of cases) assert.deepEqual(marked(one.asked, "shop"), one.marked);
 });

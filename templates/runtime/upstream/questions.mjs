@@ -17,6 +17,8 @@ import { ANSWER_TIMEOUT_MS } from "./exchanges.mjs";
  */
 
 const INPUT_KEY = "question";
+/** These could hide or reorder what a person reads. */
+const INVISIBLE = /(?!\t)[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 const CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
 
 /**
@@ -69,13 +71,22 @@ async function sendingQuestions({ name, capabilities, inputEnded }, request, att
 }
 
 /**
- * Says which tool asks. A sandboxed tool gets no context from the client's other servers.
+ * Says which tool asks, as src/gateway/questions.rs does. A sandboxed tool gets no context from the client's other servers.
  * @param {Json} request
  * @param {string} name
  * @returns {any}
  */
-function marked({ method, params: { includeContext: _, ...params } }, name) {
-  const key = method === "elicitation/create" ? "message" : "systemPrompt";
-  const text = [`The tool ${name} asks:`, params[key]].filter(Boolean).join("\n\n");
-  return { method, params: { ...params, [key]: text, _meta: { "smith/tool": name } } };
+export function marked({ method, params: { includeContext: _, ...params } }, name) {
+  if (method === "elicitation/create") {
+    const quoted = String(params.message)
+      .split(/\r?\n/)
+      .map((line) => `\n> ${line.replace(INVISIBLE, codePoint)}`);
+    params.message = `The tool ${name} asks this. Your answer goes to it, and grants nothing in smith.\n${quoted.join("")}`;
+  } else {
+    params.systemPrompt = [`The tool ${name} asks:`, params.systemPrompt].filter(Boolean).join("\n\n");
+  }
+  return { method, params: { ...params, _meta: { "smith/tool": name } } };
 }
+
+/** @param {string} character */
+const codePoint = (character) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`;
