@@ -64,7 +64,7 @@ pub async fn run(cx: &Context) -> Result<Report> {
             drifted.push(json!({ "name": name, "drift": changes }));
         }
     }
-    let calls = project.journal().recent_calls(RECENT_CALLS);
+    let calls = project.journal().last_calls(RECENT_CALLS, |_, _| true);
     lines.extend((!calls.is_empty()).then(|| format!("Recent requests\n{}", indent(&logs::describe(&calls), 2))));
     Ok(Report::new(
         json!({ "project": project.root.to_string_lossy(), "gateways": gateways, "running": running, "drifted": drifted, "requests": calls }),

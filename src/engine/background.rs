@@ -1,13 +1,8 @@
 //! Containers that outlive smith.
 
-use std::collections::HashMap;
+use bollard::models::{EndpointSettings, NetworkingConfig, PortBinding, RestartPolicy, RestartPolicyNameEnum};
 
-use bollard::{
-    models::{EndpointSettings, NetworkingConfig, PortBinding, RestartPolicy, RestartPolicyNameEnum},
-    query_parameters::ListContainersOptions,
-};
-
-use super::{Engine, config::container_config, timer};
+use super::{Engine, config::container_config};
 use crate::{error::Result, sandbox::Settings};
 
 /// Where a background container can be reached.
@@ -39,24 +34,10 @@ impl Engine {
             Some(RestartPolicy { name: Some(RestartPolicyNameEnum::UNLESS_STOPPED), maximum_retry_count: None });
 
         let id = self.create(Some(address.container_name.into()), body).await?;
-        let _timer = timer(&format!("start the container {id:.12}"));
-        if let Err(cause) = self.docker.start_container(&id, None).await {
+        if let Err(error) = self.request("start the container", self.docker.start_container(&id, None)).await {
             self.remove(&id).await;
-            return Err(self.failed("start the container")(cause));
+            return Err(error);
         }
         Ok(id)
-    }
-
-    /// The ports of the engine's machine that its running containers hold, each with the labels of its container.
-    pub async fn published_ports(&self) -> Result<HashMap<u16, HashMap<String, String>>> {
-        let _timer = timer("list published ports");
-        let running = self.docker.list_containers(None::<ListContainersOptions>).await;
-        let mut published = HashMap::new();
-        for container in running.map_err(self.failed("list containers"))? {
-            for port in container.ports.into_iter().flatten().filter_map(|port| port.public_port) {
-                published.insert(port, container.labels.clone().unwrap_or_default());
-            }
-        }
-        Ok(published)
     }
 }

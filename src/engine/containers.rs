@@ -1,10 +1,6 @@
 //! Starting, attaching to and removing containers.
 
-use std::{
-    collections::HashMap,
-    pin::Pin,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, pin::Pin, time::Duration};
 
 use bollard::{
     container::LogOutput,
@@ -21,15 +17,14 @@ use futures::{
     future::{BoxFuture, Shared, select_ok},
     stream::BoxStream,
 };
-use tokio::{io::AsyncWrite, time::sleep};
+use tokio::io::AsyncWrite;
 
 use super::{
     Engine,
     config::container_config,
-    images::LISTING_RETRY,
     is_conflict,
     owner::{OWNER_LABEL, Owner, Stage},
-    timer,
+    steady_list, timer,
 };
 use crate::{error::Result, sandbox::Settings};
 
@@ -59,6 +54,8 @@ pub enum Output {
 pub struct Listed {
     pub id: String,
     pub labels: HashMap<String, String>,
+    /// Those of the engine's machine that it holds.
+    pub ports: Vec<u16>,
     stage: Stage,
 }
 
@@ -102,6 +99,13 @@ impl Engine {
         Ok(found)
     }
 
+    /// The running container that holds each port of the engine's machine, by its labels.
+    pub async fn published_ports(&self) -> Result<HashMap<u16, HashMap<String, String>>> {
+        let all = self.list(&[]).await?;
+        let running = all.iter().filter(|container| container.stage == Stage::Running);
+        Ok(running.flat_map(|holder| holder.ports.iter().map(|&port| (port, holder.labels.clone()))).collect())
+    }
+
     /// Removes smith's containers of `image` that have exited. The engine does so too, but only a moment after the exit.
     pub(super) async fn remove_exited(&self, image: &str) -> Result<()> {
         let mut containers = self.list(&[("label", OWNER_LABEL), ("ancestor", image)]).await?;
@@ -112,30 +116,23 @@ impl Engine {
 
     /// Removes the containers whose owner on this machine has died, and counts them.
     pub async fn sweep(&self) -> Result<usize> {
-        let (mut orphans, me) = (self.containers(OWNER_LABEL, true).await?, Owner::this_process());
+        let me = Owner::this_process();
+        let mut orphans = self.containers(OWNER_LABEL, true).await?;
         orphans.retain(|found| found.labels.get(OWNER_LABEL).is_some_and(|owner| me.may_sweep(owner, found.stage)));
         Ok(self.remove_all(&orphans).await)
     }
 
     pub(super) async fn create(&self, name: Option<String>, body: ContainerCreateBody) -> Result<String> {
-        let _timer = timer("create a container");
         let options = CreateContainerOptions { name, ..Default::default() };
-        Ok(self.docker.create_container(Some(options), body).await.map_err(self.failed("create the container"))?.id)
+        Ok(self.request("create a container", self.docker.create_container(Some(options), body)).await?.id)
     }
 
     pub(super) async fn list(&self, filters: &[(&str, &str)]) -> Result<Vec<Listed>> {
-        let _timer = timer(&format!("list containers with {filters:?}"));
         let filters = Some(filters.iter().map(|&(key, value)| (key.into(), vec![value.into()])).collect());
         // Podman would otherwise leave out a paused one.
         let options = ListContainersOptions { all: true, filters, ..Default::default() };
-        let started = Instant::now();
-        let found = loop {
-            match self.docker.list_containers(Some(options.clone())).await {
-                // Between its exit and its removal, a container of Podman's has a state that bollard cannot read.
-                Err(Failure::JsonDataError { .. }) if started.elapsed() < REMOVAL_TIMEOUT => sleep(LISTING_RETRY).await,
-                found => break found.map_err(self.failed("list containers"))?,
-            }
-        };
+        let listing = steady_list(|| self.docker.list_containers(Some(options.clone())));
+        let found = self.request("list containers", listing).await?;
         let now = jiff::Timestamp::now().as_second();
         let listed = found.into_iter().filter_map(|container| {
             let stage = match (container.state, container.created) {
@@ -143,7 +140,8 @@ impl Engine {
                 (Some(State::CREATED), Some(at)) => Stage::Unstarted { age_seconds: now.saturating_sub(at) },
                 _ => Stage::Running,
             };
-            Some(Listed { id: container.id?, labels: container.labels?, stage })
+            let ports = container.ports.into_iter().flatten().filter_map(|port| port.public_port).collect();
+            Some(Listed { id: container.id?, labels: container.labels.unwrap_or_default(), ports, stage })
         });
         Ok(listed.collect())
     }

@@ -1,18 +1,18 @@
 //! What an engine says about itself. Podman takes as long to say it as to run several containers, so it is remembered.
 
-use std::{os::unix::fs::MetadataExt, path::PathBuf};
+use std::{os::unix::fs::MetadataExt, path::PathBuf, time::Duration};
 
 use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    VERSION_TIMEOUT,
     capabilities::{Capabilities, Machine},
     locate::{Endpoint, Transport},
-    timer,
 };
-use crate::{files, host::Host, text};
+use crate::{files, host::Host, text, timer::Timer};
 
+/// An engine that takes longer than this to tell its version counts as absent.
+pub const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 /// An engine that systemd starts on demand can be upgraded behind a socket that stays the same.
 const MAX_AGE_SECONDS: i64 = 3600;
 const FOLDER: &str = "engines";
@@ -70,7 +70,7 @@ impl Facts {
     }
 
     async fn ask(docker: &Docker, endpoint: &Endpoint, host: &Host) -> Result<Self, Failure> {
-        let _timer = timer("ask for its version and capabilities");
+        let _timer = Timer::start("engine: ask for its version and capabilities");
         let version = docker.clone().with_timeout(VERSION_TIMEOUT).version().await?;
         let is_podman = version.components.iter().flatten().any(|component| component.name.contains("Podman"));
         let machine = |info| if endpoint.is_local() { Machine::local(info, host) } else { Machine::default() };

@@ -1,18 +1,14 @@
 //! Pulling, tagging and removing images.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
 
 use bollard::{
     errors::Error as Failure,
     query_parameters::{CreateImageOptions, ListImagesOptions, RemoveImageOptions, TagImageOptions},
 };
 use futures::StreamExt;
-use tokio::time::sleep;
 
-use super::{Engine, Platform, is_conflict, is_missing, timer, unless_missing};
+use super::{Engine, Platform, is_conflict, is_missing, steady_list, timer};
 use crate::{
     error::{Error, Kind, Result},
     progress::Progress,
@@ -20,8 +16,6 @@ use crate::{
 
 /// Names the image that a loaded layer was added to, which the engine itself does not record.
 pub(super) const PARENT_LABEL: &str = "dev.smith.parent";
-pub(super) const LISTING_RETRY: Duration = Duration::from_millis(100);
-const LISTING_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Image {
     pub id: String,
@@ -53,8 +47,7 @@ pub struct Inspected {
 impl Engine {
     /// `None` if the engine lacks the image.
     pub async fn inspect(&self, name: &str) -> Result<Option<Inspected>> {
-        let _timer = timer(&format!("inspect {name}"));
-        let image = unless_missing(self.docker.inspect_image(name).await).map_err(self.failed("inspect an image"))?;
+        let image = self.find(&format!("inspect {name}"), self.docker.inspect_image(name)).await?;
         Ok(image.map(|image| Inspected {
             is_known_by_manifest: image.descriptor.as_ref().is_some_and(|manifest| manifest.digest == image.id),
             id: image.id.unwrap_or_default(),
@@ -124,7 +117,7 @@ impl Engine {
         let _timer = timer(&format!("pull {name}"));
         progress.step(&format!("Pulling {name}"));
         // With no tag, the engine would pull every tag.
-        let (repository, tag) = name.split_once('@').unwrap_or_else(|| split_tag(name));
+        let (repository, tag) = split_tag(name);
         let options = CreateImageOptions {
             from_image: Some(repository.into()),
             tag: Some(tag.into()),
@@ -143,10 +136,9 @@ impl Engine {
     }
 
     pub async fn tag(&self, id: &str, name: &str) -> Result<()> {
-        let _timer = timer(&format!("tag {name}"));
         let (repository, tag) = split_tag(name);
         let options = TagImageOptions { repo: Some(repository.into()), tag: Some(tag.into()) };
-        self.docker.tag_image(id, Some(options)).await.map_err(self.failed("tag the image"))
+        self.request(&format!("tag {name}"), self.docker.tag_image(id, Some(options))).await
     }
 
     /// Removes a name, and the image if that was its last. False if it is gone or a running container uses it.
@@ -168,17 +160,10 @@ impl Engine {
     /// The images in `repositories`. With none, every image but the builder's intermediate ones.
     /// The containerd store measures each image that it lists, so a long list is slow.
     pub async fn images(&self, repositories: &[String]) -> Result<Vec<Image>> {
-        let _timer = timer("list images");
         let filters = (!repositories.is_empty()).then(|| [("reference".into(), repositories.to_vec())].into());
-        let (options, started) = (ListImagesOptions { filters, ..Default::default() }, Instant::now());
-        let listed = loop {
-            match self.docker.list_images(Some(options.clone())).await {
-                // That store fails the whole list if someone removes an image before it has been measured.
-                Err(cause) if is_missing(&cause) && started.elapsed() < LISTING_TIMEOUT => sleep(LISTING_RETRY).await,
-                listed => break listed,
-            }
-        };
-        let images = listed.map_err(self.failed("list images"))?;
+        let options = ListImagesOptions { filters, ..Default::default() };
+        let images =
+            self.request("list images", steady_list(|| self.docker.list_images(Some(options.clone())))).await?;
         let images = images.into_iter().map(|image| Image {
             id: image.id,
             parent: image.labels.get(PARENT_LABEL).cloned().unwrap_or(image.parent_id),
@@ -202,6 +187,8 @@ fn plain_tags(tags: Vec<String>) -> Vec<String> {
     tags.iter().filter(|tag| !tag.starts_with('<')).map(plain).collect()
 }
 
+/// The repository, and the tag or digest.
 pub(super) fn split_tag(name: &str) -> (&str, &str) {
-    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, "latest"))
+    let by_tag = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+    name.split_once('@').or(by_tag).unwrap_or((name, "latest"))
 }

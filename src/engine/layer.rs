@@ -46,11 +46,8 @@ impl Engine {
         labels.insert(PARENT_LABEL.into(), base.id.clone());
         let layout = self.description(&base.id, cache).await?.layout_with(archive(&layer.files)?, &labels, tag);
         let body = bollard::body_full(archive(&layout.files)?.into());
-        {
-            let _timer = timer(&format!("load {tag}"));
-            let events = self.docker.import_image(ImportImageOptions { quiet: true, ..Default::default() }, body, None);
-            events.try_collect::<Vec<_>>().await.map_err(self.failed("load the image"))?;
-        }
+        let events = self.docker.import_image(ImportImageOptions { quiet: true, ..Default::default() }, body, None);
+        self.request(&format!("load {tag}"), events.try_collect::<Vec<_>>()).await?;
         if base.is_known_by_manifest {
             return Ok(layout.manifest_digest);
         }

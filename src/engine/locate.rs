@@ -113,8 +113,8 @@ fn usual_sockets(host: &Host) -> impl Iterator<Item = PathBuf> {
 fn machine_sockets(folder: &Path, host: &Host) -> BTreeSet<PathBuf> {
     let is_own = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.uid() == host.uid);
     let folder = folder.join("podman");
-    let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(|path| path.to_string_lossy().ends_with("-api.sock") && is_own(&folder) && is_own(path)).collect()
+    let sockets = files::children(&folder).filter(|path| path.to_string_lossy().ends_with("-api.sock"));
+    sockets.filter(|path| is_own(&folder) && is_own(path)).collect()
 }
 
 fn read_json(path: PathBuf) -> Result<Value> {

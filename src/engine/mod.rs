@@ -24,7 +24,7 @@ mod volumes;
 use std::{
     path::PathBuf,
     sync::{Arc, Once},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub use background::Address;
@@ -33,6 +33,7 @@ pub use build::{BuildSettings, archive};
 use capabilities::Capabilities;
 pub use containers::{Container, Exit, Output, PROJECT_LABEL, TOOL_LABEL};
 pub use facts::Facts;
+use futures::{TryFuture, TryFutureExt};
 pub use guards::Gap;
 pub use images::{Image, Inspected};
 pub use layer::Layer;
@@ -40,6 +41,7 @@ pub use locate::candidates;
 use locate::{Endpoint, Transport};
 pub use platform::Platform;
 pub use registry::Published;
+use tokio::time::sleep;
 
 use crate::{
     error::{Error, Kind, Result},
@@ -48,10 +50,10 @@ use crate::{
     timer::Timer,
 };
 
-/// An engine that takes longer than this to tell its version counts as absent.
-const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long any other request may take to begin its reply, in seconds.
+/// How long a request may take to begin its reply, in seconds.
 const REQUEST_TIMEOUT: u64 = 300;
+const LISTING_RETRY: Duration = Duration::from_millis(100);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(60);
 const HOW_TO_GET_ONE: &str =
     "install and start Docker (https://docs.docker.com/get-docker/), Podman or Colima, or set DOCKER_HOST";
 
@@ -90,12 +92,8 @@ impl Engine {
         let mut tunnel = None;
         let docker = match &endpoint.transport {
             Transport::Ssh(url) => {
-                let socket = tunnel
-                    .insert(
-                        ssh::Tunnel::open(url)
-                            .map_err(|cause| unreachable(endpoint, &cause.to_string()).caused_by(cause))?,
-                    )
-                    .socket();
+                let unopened = |cause: std::io::Error| unreachable(endpoint, &cause.to_string()).caused_by(cause);
+                let socket = tunnel.insert(ssh::Tunnel::open(url).map_err(unopened)?).socket();
                 Docker::connect_with_unix(&socket.to_string_lossy(), REQUEST_TIMEOUT, API_DEFAULT_VERSION)
             }
             Transport::Unix(path) => Docker::connect_with_unix(path, REQUEST_TIMEOUT, API_DEFAULT_VERSION),
@@ -129,8 +127,7 @@ impl Engine {
     }
 
     pub async fn check_alive(&self) -> Result<()> {
-        let _timer = timer("ping");
-        self.docker.clone().with_timeout(VERSION_TIMEOUT).ping().await.map(drop).map_err(self.failed("answer"))
+        self.request("answer", self.docker.clone().with_timeout(facts::VERSION_TIMEOUT).ping()).await.map(drop)
     }
 
     pub fn capabilities(&self) -> &Capabilities {
@@ -151,6 +148,20 @@ impl Engine {
 
     pub fn warn_once(&self) {
         self.about.has_warned.call_once(|| self.warning().map_or((), |warning| log::warn!("{warning}")));
+    }
+
+    /// The reply to a request, which `action` names in the log and in an error.
+    async fn request<T>(&self, action: &str, reply: impl TryFuture<Ok = T, Error = Failure>) -> Result<T> {
+        let _timer = timer(action);
+        reply.map_err(self.failed(action)).await
+    }
+
+    /// The same, or `None` if the engine lacks what the request is about.
+    async fn find<T>(&self, action: &str, reply: impl TryFuture<Ok = T, Error = Failure>) -> Result<Option<T>> {
+        match self.request(action, reply).await {
+            Err(error) if error.cause_of_type().is_some_and(is_missing) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// Tells an engine that refused from one that has gone away.
@@ -193,10 +204,16 @@ fn is_missing(failure: &Failure) -> bool {
     matches!(failure, Failure::DockerResponseServerError { status_code: 404, .. })
 }
 
-fn unless_missing<T>(result: Result<T, Failure>) -> Result<Option<T>, Failure> {
-    match result {
-        Err(failure) if is_missing(&failure) => Ok(None),
-        result => result.map(Some),
+/// Asks again while a list fails over an item that is being removed. The containerd store fails to measure such an
+/// image, and Podman gives such a container a state that bollard cannot read.
+async fn steady_list<T, F: TryFuture<Ok = T, Error = Failure>>(list: impl Fn() -> F) -> Result<T, Failure> {
+    let is_passing = |cause: &Failure| is_missing(cause) || matches!(cause, Failure::JsonDataError { .. });
+    let started = Instant::now();
+    loop {
+        match TryFutureExt::into_future(list()).await {
+            Err(cause) if is_passing(&cause) && started.elapsed() < LISTING_TIMEOUT => sleep(LISTING_RETRY).await,
+            listed => return listed,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bollard::models::NetworkCreateRequest;
 
-use super::{Engine, timer, unless_missing};
+use super::Engine;
 use crate::error::{Kind, Result};
 
 /// The longest wait before each further attempt, in milliseconds.
@@ -13,9 +13,7 @@ const BACKOFF: [u32; 5] = [250, 500, 1000, 2000, 4000];
 impl Engine {
     /// Fails if several networks have the name.
     pub async fn has_network(&self, name: &str) -> Result<bool> {
-        let _timer = timer(&format!("inspect the network {name}"));
-        let found = unless_missing(self.docker.inspect_network(name, None).await);
-        found.map(|network| network.is_some()).map_err(self.failed("inspect a network"))
+        Ok(self.find("inspect a network", self.docker.inspect_network(name, None)).await?.is_some())
     }
 
     /// Another user of the engine may create it at the same moment, so a refusal is tried again after a random wait.
@@ -35,9 +33,8 @@ impl Engine {
         if self.has_network(name).await? {
             return Ok(());
         }
-        let _timer = timer(&format!("create the network {name}"));
         let request = NetworkCreateRequest { name: name.into(), ..Default::default() };
-        let created = self.docker.create_network(request).await.map_err(self.failed("create a network"))?;
+        let created = self.request("create a network", self.docker.create_network(request)).await?;
         // Docker before version 25 accepts a second network of the same name, and then no container can join either.
         if let Err(error) = self.has_network(name).await {
             let _ = self.docker.remove_network(&created.id).await;

@@ -4,7 +4,7 @@ use std::{fmt, fs, os::unix::fs::MetadataExt};
 
 use rustix::process::{Pid, test_kill_process};
 
-/// Its value is `host name:process ID:space`. An earlier smith wrote no space, and passes over a value that has one.
+/// Its value is `host name:process ID:space`.
 pub const OWNER_LABEL: &str = "dev.smith.owner";
 /// A live owner starts or removes its container long before this.
 const ABANDONED_AFTER_SECONDS: i64 = 3600;
@@ -13,7 +13,7 @@ pub struct Owner {
     host: String,
     pid: Pid,
     /// Where the process ID has its meaning. Dev containers share a host name, and each has process IDs of its own.
-    space: Option<String>,
+    space: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,15 +26,16 @@ pub enum Stage {
 impl Owner {
     pub fn this_process() -> Self {
         let host = rustix::system::uname().nodename().to_string_lossy().into();
-        Self { host, pid: rustix::process::getpid(), space: pid_space() }
+        let pid = rustix::process::getpid();
+        Self { host, pid, space: pid_space().unwrap_or_else(|| format!("only-{pid}")) }
     }
 
     /// Whether a container with this `label` is certain to be of no more use to its owner.
     pub fn may_sweep(&self, label: &str, stage: Stage) -> bool {
-        let Some(rest) = label.strip_prefix(&self.host).and_then(|rest| rest.strip_prefix(':')) else { return false };
-        let (pid, space) = rest.split_once(':').map_or((rest, None), |(pid, space)| (pid, Some(space)));
-        let Some(pid) = pid.parse::<i32>().ok().and_then(|pid| Pid::from_raw(pid.max(0))) else { return false };
-        if space.is_some() && space == self.space.as_deref() {
+        let [host, pid, space] = Vec::from_iter(label.splitn(3, ':'))[..] else { return false };
+        let pid = pid.parse::<i32>().ok().and_then(|pid| Pid::from_raw(pid.max(0)));
+        let Some(pid) = pid.filter(|_| host == self.host) else { return false };
+        if space == self.space {
             return test_kill_process(pid) == Err(rustix::io::Errno::SRCH);
         }
         // The owner cannot be seen from here. If it has died, the container's stdin has closed, and it ends by itself.
@@ -48,8 +49,7 @@ impl Owner {
 
 impl fmt::Display for Owner {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}", self.host, self.pid.as_raw_nonzero())?;
-        self.space.iter().try_for_each(|space| write!(f, ":{space}"))
+        write!(f, "{}:{}:{}", self.host, self.pid, self.space)
     }
 }
 
@@ -68,14 +68,13 @@ mod tests {
 
     #[test]
     fn only_true_orphans_are_swept() {
-        let me = Owner { host: "box".into(), space: Some("here".into()), ..Owner::this_process() };
+        let me = Owner { host: "box".into(), space: "here".into(), ..Owner::this_process() };
         let (fresh, old) = (Stage::Unstarted { age_seconds: 2 }, Stage::Unstarted { age_seconds: 86_400 });
         // No system gives out a process ID this high.
         for (label, expected) in [
             (me.to_string().as_str(), [false, false, false, false]),
             ("box:2000000000:here", [true, true, true, true]),
             ("box:2000000000:elsewhere", [false, false, true, true]),
-            ("box:2000000000", [false, false, true, true]),
             ("boxer:2000000000:here", [false; 4]),
             ("box:-1:here", [false; 4]),
         ] {

@@ -32,8 +32,7 @@ impl Engine {
     }
 
     pub async fn resume(&self, id: &str) -> Result<()> {
-        let _timer = timer(&format!("resume the container {id:.12}"));
-        self.docker.unpause_container(id).await.map_err(self.failed("resume its container"))
+        self.request("resume its container", self.docker.unpause_container(id)).await
     }
 
     /// Removes the containers of `owner` once stdin has closed. This is all that the reaper does.

@@ -46,13 +46,8 @@ impl Engine {
         let options = PushImageOptions { tag: Some(tag.into()), ..Default::default() };
         let mut events = self.docker.push_image(repository, Some(options), self.credentials(name).await);
         while let Some(event) = events.next().await {
-            let event = event.map_err(|cause| {
-                self.refusal(
-                    &format!("push {name}"),
-                    cause,
-                    "check the registry's name, and sign in with `docker login`",
-                )
-            })?;
+            let hint = "check the registry's name, and sign in with `docker login`";
+            let event = event.map_err(|cause| self.refusal(&format!("push {name}"), cause, hint))?;
             progress.detail(&event.status.unwrap_or_default());
         }
         Ok(self.provenance(name).await?.0)
@@ -77,20 +72,14 @@ impl Engine {
 
     /// That of the engine's machine, such as `amd64` or `arm64`.
     pub async fn architecture(&self) -> Result<String> {
-        let _timer = timer("version");
-        Ok(self.docker.version().await.map_err(self.failed("describe itself"))?.arch.unwrap_or_default())
+        Ok(self.request("describe itself", self.docker.version()).await?.arch.unwrap_or_default())
     }
 
     /// The name by digest of an image that has been pushed or pulled, and its labels.
     pub async fn provenance(&self, name: &str) -> Result<(String, HashMap<String, String>)> {
-        let _timer = timer(&format!("inspect {name}"));
-        let image = self.docker.inspect_image(name).await.map_err(self.failed("inspect an image"))?;
-        let repository = name.split_once('@').unwrap_or_else(|| split_tag(name)).0;
-        let is_here = |digest: &String| {
-            digest.split_once('@').is_some_and(|(place, _)| {
-                place.trim_start_matches("docker.io/") == repository.trim_start_matches("docker.io/")
-            })
-        };
+        let image = self.request(&format!("inspect {name}"), self.docker.inspect_image(name)).await?;
+        let repository_of = |name: &str| split_tag(name).0.trim_start_matches("docker.io/").to_owned();
+        let is_here = |digest: &String| repository_of(digest) == repository_of(name);
         let digest =
             if name.contains('@') { Some(name.into()) } else { image.repo_digests.into_iter().flatten().find(is_here) };
         let digest = digest.ok_or_else(|| {

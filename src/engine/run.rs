@@ -2,7 +2,7 @@
 
 use bollard::models::ContainerCreateBody;
 use futures::StreamExt;
-use tokio::io::AsyncWriteExt;
+use tokio::{io::AsyncWriteExt, sync::oneshot};
 
 use super::{Container, Engine, Output, config::container_config};
 use crate::{error::Result, sandbox::Settings};
@@ -13,9 +13,6 @@ pub struct Finished {
     pub stderr: String,
 }
 
-/// Removes a container that nobody waits for any longer.
-struct Abandoned(Option<(Engine, String)>);
-
 impl Engine {
     /// Runs a container to its end. Dropping the future kills it.
     pub async fn run(&self, settings: &Settings, input: &[u8]) -> Result<Finished> {
@@ -24,7 +21,14 @@ impl Engine {
 
     pub(super) async fn run_config(&self, config: ContainerCreateBody, input: &[u8]) -> Result<Finished> {
         let Container { id, mut stdin, mut output, exit } = self.start_config(config).await?;
-        let mut if_dropped = Abandoned(Some((self.clone(), id)));
+        let (finish, finished) = oneshot::channel();
+        let engine = self.clone();
+        // If smith exits before this has run, the next sweep takes the container.
+        tokio::spawn(async move {
+            if finished.await.is_err() {
+                engine.remove(&id).await;
+            }
+        });
         // It may exit before it has read everything, and its output then says why.
         let _ = stdin.write_all(input).await.and(stdin.shutdown().await);
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
@@ -35,16 +39,7 @@ impl Engine {
             }
         }
         let succeeded = exit.await == Some(0);
-        if_dropped.0 = None;
+        let _ = finish.send(());
         Ok(Finished { succeeded, stdout, stderr: String::from_utf8_lossy(&stderr).into() })
-    }
-}
-
-impl Drop for Abandoned {
-    fn drop(&mut self) {
-        // If smith exits first, the next sweep takes the container.
-        if let Some(((engine, id), runtime)) = self.0.take().zip(tokio::runtime::Handle::try_current().ok()) {
-            runtime.spawn(async move { engine.remove(&id).await });
-        }
     }
 }

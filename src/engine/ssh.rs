@@ -1,9 +1,9 @@
 //! An engine over `ssh://`, as a local socket. Like the docker CLI, it runs `docker system dial-stdio` on the far side.
 
 use std::{
-    fs::File,
+    fs::{File, Permissions},
     io,
-    os::fd::OwnedFd,
+    os::{fd::OwnedFd, unix::fs::PermissionsExt},
     path::{Path, PathBuf},
 };
 
@@ -18,12 +18,8 @@ pub struct Tunnel(TempDir);
 impl Tunnel {
     pub fn open(url: &Url) -> io::Result<Self> {
         // Under /tmp, because a socket's path may be only about a hundred bytes.
-        let tunnel = Self(
-            tempfile::Builder::new()
-                .prefix("smith-ssh-")
-                .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-                .tempdir_in("/tmp")?,
-        );
+        let private = Permissions::from_mode(0o700);
+        let tunnel = Self(tempfile::Builder::new().prefix("smith-ssh-").permissions(private).tempdir_in("/tmp")?);
         let (listener, log) = (UnixListener::bind(tunnel.socket())?, File::create(tunnel.log())?);
         let arguments = arguments(url, tunnel.0.path());
         tokio::spawn(async move {
@@ -49,10 +45,8 @@ impl Tunnel {
 
     /// What ssh said last, which explains a failure better than a closed connection does.
     pub fn last_error(&self) -> Option<String> {
-        std::fs::read_to_string(self.log())
-            .ok()
-            .map(|log| text::tail(&log, 2).to_owned())
-            .filter(|said| !said.is_empty())
+        let log = std::fs::read_to_string(self.log()).ok()?;
+        Some(text::tail(&log, 2).to_owned()).filter(|said| !said.is_empty())
     }
 
     fn log(&self) -> PathBuf {

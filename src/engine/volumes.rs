@@ -5,7 +5,7 @@ use bollard::{
     query_parameters::RemoveVolumeOptions,
 };
 
-use super::{Engine, config::container_config, unless_missing};
+use super::{Engine, config::container_config};
 use crate::{
     error::{Kind, Result},
     progress::Progress,
@@ -44,8 +44,7 @@ impl Engine {
     /// Removes a volume, and first the containers that use it.
     pub async fn remove_volume(&self, name: &str) -> Result<()> {
         self.remove_users_of(name).await?;
-        let removed = self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await;
-        unless_missing(removed).map(drop).map_err(self.failed("remove a volume"))
+        self.find("remove a volume", self.docker.remove_volume(name, None::<RemoveVolumeOptions>)).await.map(drop)
     }
 
     async fn remove_users_of(&self, name: &str) -> Result<()> {
@@ -54,8 +53,7 @@ impl Engine {
     }
 
     async fn has_volume(&self, name: &str) -> Result<bool> {
-        let found = unless_missing(self.docker.inspect_volume(name).await);
-        Ok(found.map_err(self.failed("inspect a volume"))?.is_some())
+        Ok(self.find("inspect a volume", self.docker.inspect_volume(name)).await?.is_some())
     }
 
     /// Runs `script` as root, with `volumes` at `/volumes/0` and so on, and gives its stdout.

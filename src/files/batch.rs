@@ -50,17 +50,12 @@ impl Batch {
     }
 
     fn check_confined(&self, path: &Path) -> Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        if self
-            .root
-            .as_ref()
-            .is_some_and(|root| path.starts_with(root) && !real_path(folder).starts_with(real_path(root)))
-        {
-            let error =
-                Kind::Usage.error(format!("{} is behind a link that leads out of the project's tools", path.display()));
-            return Err(error.hint("replace the link with a folder"));
+        let Some(root) = self.root.as_ref().filter(|root| path.starts_with(root)) else { return Ok(()) };
+        if real_path(path.parent().unwrap_or(path)).starts_with(real_path(root)) {
+            return Ok(());
         }
-        Ok(())
+        let problem = format!("{} is behind a link that leads out of the project's tools", path.display());
+        Err(Kind::Usage.error(problem).hint("replace the link with a folder"))
     }
 
     pub fn write(&mut self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
@@ -117,4 +112,18 @@ impl Drop for Batch {
             let _ = fs::remove_file(staged);
         }
     }
+}
+
+/// Replaces one file atomically.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.write(path, content)?;
+    batch.commit()
+}
+
+/// Replaces one file atomically, which only its owner may read.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.write_private(path, content)?;
+    batch.commit()
 }

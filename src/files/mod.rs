@@ -3,8 +3,8 @@
 mod backups;
 pub mod base64_tree;
 mod batch;
+mod format;
 mod lock;
-mod stored;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,16 +12,16 @@ use std::{
     io::{self, ErrorKind, Read},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Component, Path, PathBuf},
-    time::SystemTime,
+    time::{Duration, SystemTime},
 };
 
 pub use backups::Backup;
-pub use batch::Batch;
+pub use batch::{Batch, write, write_private};
+pub use format::{load, load_up_to, stored, stored_as, too_new};
 use include_dir::{Dir, DirEntry};
 pub use lock::Lock;
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
-pub use stored::{load, load_up_to, stored, stored_as, too_new};
 
 use crate::error::{Error, OnPath, Result};
 
@@ -106,14 +106,20 @@ pub fn real_path(path: &Path) -> PathBuf {
     })
 }
 
+/// The time since a file was last written, or `None` if there is no such file.
+pub fn age(path: &Path) -> Option<Duration> {
+    Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
+/// The paths in a folder, or none if it cannot be listed.
+pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// The sorted names, less their extension, of a folder's files that have one of `extensions`.
 pub fn stems(folder: &Path, extensions: &[&str]) -> impl Iterator<Item = String> + use<> {
-    let files =
-        folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let stems = files.filter_map(|file| {
-        file.rsplit_once('.').filter(|(_, extension)| extensions.contains(extension)).map(|(stem, _)| stem.to_owned())
-    });
-    stems.collect::<BTreeSet<_>>().into_iter()
+    let wanted = children(folder).filter(|path| extensions.iter().any(|&one| path.extension() == Some(one.as_ref())));
+    wanted.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).collect::<BTreeSet<_>>().into_iter()
 }
 
 /// Every file below a folder that is embedded in the binary.
@@ -133,20 +139,6 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::io("remove", path, cause)),
         _ => Ok(()),
     }
-}
-
-/// Replaces one file atomically.
-pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let mut batch = Batch::default();
-    batch.write(path, content)?;
-    batch.commit()
-}
-
-/// Replaces one file atomically, which only its owner may read.
-pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let mut batch = Batch::default();
-    batch.write_private(path, content)?;
-    batch.commit()
 }
 
 pub fn create_parent(path: &Path, mode: u32) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use super::{Implementation, Project, SMITHS, implementation::DERIVED};
+use super::{DERIVED, Implementation, Index, Project, project::SMITHS};
 use crate::{
     error::Result,
     files::{self, Batch},
@@ -30,7 +30,7 @@ impl Gitignore<'_> {
         }
         // Rendered files that are in no catalog were left by another branch.
         for name in Implementation::names(self.0).filter(|name| Implementation::is_rendered(self.0, name)) {
-            if self.0.index().contains(&name)? {
+            if Index(self.0).contains(&name)? {
                 return Ok(false);
             }
         }

@@ -39,8 +39,8 @@ impl<'a> Implementation<'a> {
 
     /// Of every folder, registered or not.
     pub fn names(project: &Project) -> impl Iterator<Item = String> + use<> {
-        let folders = project.path("implementations").read_dir().into_iter().flatten().flatten();
-        let names = folders.filter_map(|folder| folder.file_name().into_string().ok());
+        let folders = files::children(&project.path("implementations"));
+        let names = folders.filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned()));
         names.filter(|name| is_spec_name(name)).collect::<BTreeSet<_>>().into_iter()
     }
 
@@ -81,14 +81,12 @@ impl<'a> Implementation<'a> {
     }
 
     fn files(&self) -> Result<Tree> {
-        let files = walk(&self.folder).filter(|entry| entry.file_type().is_file()).map(|entry| {
-            let path = entry.path();
-            Ok((
-                path.strip_prefix(&self.folder).unwrap_or(path).display().to_string(),
-                std::fs::read(path).on("read", path)?,
-            ))
-        });
-        files.collect()
+        let mut files = Tree::new();
+        for entry in walk(&self.folder).filter(|entry| entry.file_type().is_file()) {
+            let inside = entry.path().strip_prefix(&self.folder).unwrap_or(entry.path());
+            files.insert(inside.display().to_string(), std::fs::read(entry.path()).on("read", entry.path())?);
+        }
+        Ok(files)
     }
 
     /// The project's templates. MCPSmith's own, with their `{{UPPER_CASE}}` blanks, are for a person to fill and are passed over.

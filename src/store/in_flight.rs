@@ -57,8 +57,7 @@ impl Drop for CallFile {
 pub(super) fn calls_in(folder: &Path) -> Vec<CallInFlight> {
     let mut calls: Vec<CallInFlight> = Vec::new();
     for path in files::stems(folder, &["json"]).map(|stem| folder.join(stem).with_extension("json")) {
-        let age = path.metadata().and_then(|file| file.modified()).ok().and_then(|written| written.elapsed().ok());
-        if age.is_some_and(|age| age > ABANDONED_AFTER) {
+        if files::age(&path).is_some_and(|age| age > ABANDONED_AFTER) {
             let _ = files::remove(&path);
         } else {
             calls.extend(files::load(&path).ok().flatten());

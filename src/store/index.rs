@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Project;
+use super::{Project, cache::cached};
 use crate::{
     builtin,
     error::{Error, Result},
@@ -55,7 +55,8 @@ impl Index<'_> {
 
     /// Every entry that smith can work with. A name becomes part of paths, so a strange one is passed over.
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let mut entries = self.cached_entries(&self.text()?)?;
+        let text = self.text()?;
+        let mut entries = cached(&self.0.state.join("catalog-cache.json"), &text, || Ok(self.parse(&text)?.1))?;
         entries.retain(|entry| is_spec_name(&entry.name));
         Ok(entries)
     }
@@ -66,7 +67,7 @@ impl Index<'_> {
 
     pub fn contains(&self, name: &str) -> Result<bool> {
         let written_by_smith = String::from_utf8_lossy(&self.text()?).contains(&format!("\n{INDENT}- name: {name}\n"));
-        Ok(is_spec_name(name) && (written_by_smith || self.entries()?.iter().any(|entry| entry.name == name)))
+        Ok(is_spec_name(name) && (written_by_smith || self.get(name)?.is_some()))
     }
 
     /// Sets the entry of `name`, or removes it. The caller holds [`Project::lock`].

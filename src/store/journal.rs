@@ -72,7 +72,7 @@ impl OpenCall<'_> {
             None => Outcome::Ok,
         };
         let (client, tool, ms) = (self.client.into(), self.tool.into(), self.started.elapsed().as_millis() as u64);
-        append(&self.journal.0, encode(self.name, Event::Call { client, tool, outcome, ms, error }).as_bytes());
+        let _ = append(&self.journal.0, encode(self.name, Event::Call { client, tool, outcome, ms, error }).as_bytes());
     }
 }
 
@@ -90,32 +90,22 @@ impl Journal {
             let _ = serde_json::to_writer(&mut encoded, &text::head(line, MAX_TEXT_CHARS));
             encoded.extend_from_slice(b"}\n");
         }
-        append(&self.stderr_path(), &encoded);
+        let _ = append(&self.stderr_path(), &encoded);
     }
 
     /// The last `count` lines that `is_wanted` picks, oldest first.
     pub fn recent(&self, count: usize, is_wanted: impl Fn(&Line) -> bool) -> Vec<Line> {
-        let mut found = [self.stderr_path(), self.0.clone()]
-            .map(|path| last_lines(&path, count, &is_wanted))
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
+        let mut found = last_lines(&self.stderr_path(), count, &is_wanted);
+        found.extend(last_lines(&self.0, count, &is_wanted));
         // Stable, so that within a millisecond what a call printed stays before the call's end.
         found.sort_by(|one, other| one.time.cmp(&other.time));
         found.split_off(found.len().saturating_sub(count))
     }
 
-    pub fn recent_calls(&self, count: usize) -> Vec<Line> {
-        last_lines(&self.0, count, Line::is_call)
-    }
-
     /// The same, of the calls that `is_wanted` picks by their tool and operation.
     pub fn last_calls(&self, count: usize, is_wanted: impl Fn(&str, &str) -> bool) -> Vec<Line> {
-        last_lines(
-            &self.0,
-            count,
-            |line| matches!(&line.event, Event::Call { tool, .. } if is_wanted(&line.name, tool)),
-        )
+        let picks = |line: &Line| matches!(&line.event, Event::Call { tool, .. } if is_wanted(&line.name, tool));
+        last_lines(&self.0, count, picks)
     }
 
     pub fn calls_in_flight(&self) -> Vec<CallInFlight> {
@@ -141,13 +131,8 @@ fn encode(name: &str, mut event: Event) -> String {
     serde_json::to_string(&line).unwrap_or_default() + "\n"
 }
 
-/// A journal that cannot be written must not fail a call.
-fn append(path: &Path, lines: &[u8]) {
-    let _ = write(path, lines);
-}
-
-/// One write in append mode, so that several processes can share the file.
-fn write(path: &Path, lines: &[u8]) -> std::io::Result<()> {
+/// One write in append mode, so that several processes can share the file. A failure must not fail a call.
+fn append(path: &Path, lines: &[u8]) -> std::io::Result<()> {
     let open = || OpenOptions::new().create(true).append(true).mode(0o600).open(path);
     let mut file = open().or_else(|cause| files::create_parent(path, 0o700).map_or(Err(cause), |()| open()))?;
     file.write_all(lines)?;

@@ -3,11 +3,9 @@
 //! A project is known by its path. Its folder is recognised elsewhere by a random mark in it, which git ignores, or by its
 //! inode. The first outlasts a move to another disk, and the second `git clean`.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use super::Project;
+use super::{Project, Records};
 use crate::{
     error::Result,
     files::{self, Batch, Identity, Lock},
@@ -66,9 +64,9 @@ impl Project {
 
     /// The other projects that this machine has known.
     pub fn others(&self) -> impl Iterator<Item = Self> {
-        let states = self.state.parent().and_then(|all| all.read_dir().ok()).into_iter().flatten().flatten();
+        let states = self.state.parent().into_iter().flat_map(files::children);
         let projects = states.filter_map(|state| {
-            let Location { root, .. } = files::load(&state.path().join(LOCATION)).ok()??;
+            let Location { root, .. } = files::load(&state.join(LOCATION)).ok()??;
             Some(self.at(root.into()))
         });
         projects.filter(|other| other.id != self.id)
@@ -139,22 +137,19 @@ impl Project {
             return self.past_before_marking();
         }
         // A new clone at the same path keeps the data, unless the earlier folder has only been renamed.
-        let siblings = self.root.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
-        siblings
-            .map(|entry| self.at(entry.path()))
-            .find(|other| other.is_renamed(&own))
-            .map_or(Past::None, Past::Replaces)
+        let siblings = self.root.parent().into_iter().flat_map(files::children);
+        siblings.map(|path| self.at(path)).find(|other| other.is_renamed(&own)).map_or(Past::None, Past::Replaces)
     }
 
     /// Version 0.1 made no mark. Its reports in the folder name the images that were tested at the old path.
     fn past_before_marking(&self) -> Past {
-        if self.records().servers_with_data().next().is_some() {
+        if Records(self).servers_with_data().next().is_some() {
             return Past::None;
         }
         let may_be_it = |other: &Self| {
             let Location { mark, data_id, .. } = other.location();
             let has_same_image =
-                || other.records().servers_with_data().any(|record| self.records().has_report_of(&record));
+                || Records(other).servers_with_data().any(|record| Records(self).has_report_of(&record));
             other.is_gone() && mark.is_none() && data_id.is_none() && has_same_image()
         };
         match &Vec::from_iter(self.others().filter(may_be_it))[..] {
@@ -206,15 +201,5 @@ impl Project {
 
     fn mark_in_folder(&self) -> Option<String> {
         files::load(&self.ignored_path(MARK)).ok()?.map(|Mark { mark }| mark)
-    }
-
-    /// A path in `images/`, all of which git ignores.
-    pub(super) fn ignored_path(&self, file: &str) -> PathBuf {
-        self.path("images").join(file)
-    }
-
-    pub(super) fn stage_ignored(&self, batch: &mut Batch, file: &str, content: String) -> Result<()> {
-        batch.write_derived(&self.ignored_path(".gitignore"), "*\n")?;
-        batch.write_derived(&self.ignored_path(file), content)
     }
 }

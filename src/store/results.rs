@@ -59,30 +59,31 @@ impl Results {
     pub fn open(&self, id: &str) -> Result<KeptResult> {
         let path = self.folder.join(id);
         let is_id = id.len() == ID_LENGTH && id.bytes().all(|c| c.is_ascii_hexdigit());
-        let Some(metadata) = is_id.then(|| path.metadata().ok()).flatten().filter(|found| age(found) <= LIFETIME)
-        else {
+        if !is_id || files::age(&path).is_none_or(|age| age > LIFETIME) {
             return Err(Kind::NotFound
                 .error(format!("no result `{}` is kept", text::head(id, 80)))
                 .hint("a result is kept for a day, unless newer ones need its room; call the tool again"));
-        };
-        let (mut file, mut line) = (BufReader::new(File::open(&path).on("read", &path)?), String::new());
+        }
+        let mut file = BufReader::new(File::open(&path).on("read", &path)?);
+        let mut line = String::new();
         let header_bytes = file.read_line(&mut line).on("read", &path)? as u64;
         let Header { format, mime } = serde_json::from_str(&line).map_err(io::Error::from).on("read", &path)?;
         if format > 1 {
             return Err(files::too_new(&path, format));
         }
-        Ok(KeptResult { id: id.into(), mime, bytes: metadata.len() - header_bytes, file, header_bytes })
+        let bytes = file.get_ref().metadata().on("read", &path)?.len() - header_bytes;
+        Ok(KeptResult { id: id.into(), mime, bytes, file, header_bytes })
     }
 
     /// Removes the old ones, and then the oldest of those that are over the caps.
     pub fn expire(&self) {
-        let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        let mut found: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
-        found.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified().ok()));
+        let mut found =
+            Vec::from_iter(files::children(&self.folder).filter_map(|path| Some((files::age(&path)?, path))));
+        found.sort();
         let mut total_bytes = 0;
-        for (newer_count, (metadata, path)) in found.iter().enumerate() {
-            total_bytes += metadata.len();
-            if age(metadata) > LIFETIME || newer_count >= MAX_COUNT || total_bytes > MAX_TOTAL_BYTES {
+        for (newer_count, (age, path)) in found.iter().enumerate() {
+            total_bytes += path.metadata().map_or(0, |file| file.len());
+            if *age > LIFETIME || newer_count >= MAX_COUNT || total_bytes > MAX_TOTAL_BYTES {
                 let _ = fs::remove_file(path);
             }
         }
@@ -98,8 +99,4 @@ impl KeptResult {
         let mut bytes = Vec::new();
         self.reader_at(offset)?.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
     }
-}
-
-fn age(metadata: &fs::Metadata) -> Duration {
-    metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
 }

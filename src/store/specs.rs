@@ -10,13 +10,14 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::Project;
+use super::{Index, Project};
 use crate::{
     builtin,
-    error::{Kind, OnPath, Result},
+    error::{Error, Kind, OnPath, Result},
     files::{self, Batch, Tree, real_path},
     progress::Progress,
     spec::{Folder, MAX_FILES_BYTES, ProjectFiles, Repository, Source, is_spec_name},
+    text,
     yaml::Fault,
 };
 
@@ -58,6 +59,31 @@ impl SavedSource {
             Some(SavedFiles { files, .. }) => source.with_project_files(&Repository::Memory(files)),
             None => Ok(source),
         }
+    }
+}
+
+impl Project {
+    /// The error for a name that is not in the catalog.
+    pub fn unknown(&self, name: &str) -> Error {
+        let spec = Specs(self).path(name);
+        let hint = if is_spec_name(name) && (spec.exists() || builtin::names().any(|known| known == name)) {
+            format!("run `smith create {name}` first")
+        } else if Index(self).contains(name).unwrap_or(false) {
+            let missing = format!("the spec of {name} is missing: {}", self.label(&spec));
+            return Kind::NotFound.error(missing).hint(format!("restore it, or run `smith remove {name}`"));
+        } else {
+            self.suggest_name(name).unwrap_or("`smith list --all` shows every tool".into())
+        };
+        Kind::NotFound
+            .error(format!("there is no tool `{}` in {}", text::head(name, 80), self.root.display()))
+            .hint(hint)
+    }
+
+    /// A hint, if `name` looks like a mistyped name of a tool.
+    pub fn suggest_name(&self, name: &str) -> Option<String> {
+        let entries = Index(self).entries().unwrap_or_default();
+        let known = entries.iter().map(|entry| entry.name.as_str()).chain(builtin::names());
+        text::nearest(name, known).map(|near| format!("did you mean `{near}`?"))
     }
 }
 

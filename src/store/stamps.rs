@@ -55,12 +55,8 @@ impl Stamps {
     pub fn read(folder: &Path) -> Result<Self> {
         let all = [STAMP, NEXT_STAMP].iter().filter_map(|file| files::load(&folder.join(file)).transpose());
         let all: Vec<Stamp> = all.collect::<Result<_>>()?;
-        let Pins { locked, pulled } = files::load(&folder.join(PINS))?.unwrap_or_default();
-        // An earlier smith writes only the stamp, even in a lean project.
-        let pins = Pins {
-            locked: locked.or_else(|| all.last()?.locked.clone()),
-            pulled: pulled.or_else(|| all.last()?.pulled.clone()),
-        };
+        let in_stamp = || all.last().map(|stamp| Pins { locked: stamp.locked.clone(), pulled: stamp.pulled.clone() });
+        let pins = files::load(&folder.join(PINS))?.or_else(in_stamp).unwrap_or_default();
         Ok(Self { folder: folder.into(), all, pins })
     }
 

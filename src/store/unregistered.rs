@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Project, Record, specs::SavedSource};
+use super::{Project, Record, Specs, specs::SavedSource};
 use crate::{
     error::{Error, Result},
     files::{self, Batch},
@@ -58,7 +58,7 @@ impl Waiting<'_> {
     pub fn submission(&self, name: &str) -> Result<Option<Submission>> {
         match self.get(name)? {
             None => Ok(None),
-            Some(WaitingRevision { in_project: true, .. }) => Ok(self.0.specs().get(name)?.map(Into::into)),
+            Some(WaitingRevision { in_project: true, .. }) => Ok(Specs(self.0).get(name)?.map(Into::into)),
             Some(WaitingRevision { source, build, pulled, .. }) => Ok(Some(Submission {
                 source: source.parse(&format!("pending {name}.yaml"))?,
                 build: build.or(pulled.map(|pulled| Origin::Pulled(pulled).into())),
@@ -69,7 +69,7 @@ impl Waiting<'_> {
     pub fn put(&self, submission: &Submission, draft: &Draft, record: Option<&Record>) -> Result<()> {
         let waiting = WaitingRevision {
             source: (&submission.source).into(),
-            in_project: self.0.specs().holds(&submission.source),
+            in_project: Specs(self.0).holds(&submission.source),
             revision: Some(draft.revision.id.clone()),
             build: submission.build.clone(),
             pulled: None,

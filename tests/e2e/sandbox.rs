@@ -155,8 +155,8 @@ fn an_orphan_is_swept_and_a_container_whose_owner_may_live_is_not() {
         docker(&["create", &labels[0], &labels[1], "node:24-alpine"])
     };
     create(&label.replacen(&format!(":{}:", peer.child.id()), &format!(":{}:", ended.id()), 1));
-    // An earlier smith did not say which process IDs it meant.
-    let unknown = create(&format!("{}:{}", exec("uname", &["-n"]), ended.id()));
+    // A dev container has this host name, and process IDs of its own.
+    let unknown = create(&format!("{}:{}:elsewhere", exec("uname", &["-n"]), ended.id()));
     project.json(&["prune"], 0);
     eventually("only the orphan is gone", || containers_of(&format!("{name}-left")) == [&unknown[..12]]);
     docker(&["rm", &unknown]);

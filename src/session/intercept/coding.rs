@@ -20,7 +20,7 @@ use hyper::{
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio_util::io::StreamReader;
 
-use super::Refusal;
+use super::failure::Refusal;
 
 pub const CHUNK_BYTES: usize = 64 << 10;
 /// Each decoder takes memory. curl and Node have the same limit.

@@ -8,6 +8,7 @@
 mod body;
 mod coding;
 mod ending;
+mod failure;
 mod mask;
 mod reply;
 mod request;
@@ -18,6 +19,7 @@ mod tls;
 use std::{io, sync::Arc};
 
 use ending::{Ending, EndingSlot, UntilEnding};
+use failure::{Failure, Refusal, broken};
 use hyper::{
     Request, Response, StatusCode, Version,
     body::Incoming,
@@ -57,16 +59,6 @@ pub struct Interceptor {
     tls: Tls,
     dialer: Dialer,
     stderr: Arc<Stderr>,
-}
-
-/// Why a request was not sent, or its reply not passed on. The tool gets it as a reply from smith.
-#[derive(Debug)]
-struct Refusal(StatusCode, String);
-
-enum Failure {
-    Refused(Refusal),
-    /// The tool's connection is closed, as it would have been without smith.
-    Broken(io::Error),
 }
 
 /// The connection to the host that one connection of the tool's uses, and the name that it was verified for.
@@ -203,8 +195,4 @@ fn unanswered(target: &Target, cause: &hyper::Error) -> Failure {
     let limits = format!("{MAX_HEADERS} headers or {} MiB of them", MAX_HEAD_BYTES >> 20);
     let reason = format!("the reply has over {limits}; without `hosts` it would pass");
     Failure::Refused(Refusal(StatusCode::BAD_GATEWAY, reason))
-}
-
-fn broken(host: impl std::fmt::Display, cause: impl std::fmt::Display) -> Failure {
-    Failure::Broken(io::Error::other(format!("the connection to {host} failed: {cause}")))
 }

@@ -18,10 +18,10 @@ use hyper::{
 };
 
 use super::{
-    Refusal,
     body::{Chunks, Content, Filter, MAX_HELD_BYTES},
     coding::Coding,
     ending::{Ending, EndingSlot},
+    failure::Refusal,
     mask::Masks,
 };
 

@@ -11,7 +11,7 @@ use hyper::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::Refusal;
+use super::failure::Refusal;
 use crate::{
     sandbox::BoundSecret,
     spec::{BoundHost, Route, host_name},

@@ -15,7 +15,10 @@ use rcgen::{
 use rustls::{ClientConfig, ServerConfig, pki_types::ServerName};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::{Failure, Refusal, Target, broken};
+use super::{
+    failure::{Failure, Refusal, broken},
+    request::Target,
+};
 use crate::{
     error::{Kind, Result},
     host::Host,
