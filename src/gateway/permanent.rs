@@ -72,14 +72,14 @@ impl Gateway {
             "smith_call" => {
                 async { self.call_by_name(read(arguments)?, client, control.clone()).await }.await.map(Into::into)
             }
-            "smith_read" => async { self.read_result(read(arguments)?).await }.await.map(Into::into),
+            "smith_read" => async { self.read_result(read(arguments)?, control.clone()).await }.await.map(Into::into),
             _ => return None,
         })
     }
 
-    async fn read_result(&self, arguments: large::ReadArguments) -> Result<CallToolResult> {
+    async fn read_result(&self, arguments: large::ReadArguments, control: CallControl) -> Result<CallToolResult> {
         let (results, max_bytes) = (self.cx.project.results(), self.policy.max_result.unwrap_or(ADVISED_RESULT_BYTES));
-        off_thread(move || large::read(&results, arguments, max_bytes)).await
+        off_thread(move || large::read(&results, arguments, max_bytes, &control.cancel)).await
     }
 
     pub(super) async fn call_by_name(

@@ -36,6 +36,7 @@ pub struct KeptResult {
     /// `None` for text.
     pub mime: Option<String>,
     pub bytes: u64,
+    pub path: PathBuf,
     file: BufReader<File>,
     header_bytes: u64,
 }
@@ -72,7 +73,7 @@ impl Results {
             return Err(files::too_new(&path, format));
         }
         let bytes = file.get_ref().metadata().on("read", &path)?.len() - header_bytes;
-        Ok(KeptResult { id: id.into(), mime, bytes, file, header_bytes })
+        Ok(KeptResult { id: id.into(), mime, bytes, path, file, header_bytes })
     }
 
     /// Removes the old ones, and then the oldest of those that are over the caps.

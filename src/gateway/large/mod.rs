@@ -4,6 +4,7 @@ mod excerpt;
 mod outline;
 mod read;
 mod schema;
+mod search;
 #[cfg(test)]
 mod tests;
 

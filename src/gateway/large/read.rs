@@ -1,16 +1,20 @@
 //! `smith_read`: a page of a kept result, or the lines of it that match.
 
-use std::io::{self, BufRead};
+use std::{
+    io::{self, BufRead},
+    time::Duration,
+};
 
 use base64::prelude::*;
-use regex::bytes::Regex;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde::Deserialize;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     FRAME_BYTES,
     excerpt::{head_within, json_size, tail_within},
+    search::Search,
 };
 use crate::{
     error::{Kind, OnPath, Result},
@@ -21,6 +25,7 @@ use crate::{
 const MAX_MEDIA_BYTES: u64 = 5 << 20;
 /// A longer line, such as a whole JSON document, is shown only around each match.
 const MAX_LINE_BYTES: usize = 320;
+const SEARCH_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,25 +45,21 @@ pub fn read(
     results: &Results,
     ReadArguments { id, offset, grep }: ReadArguments,
     max_bytes: usize,
+    cancel: &CancellationToken,
 ) -> Result<CallToolResult> {
-    let (mut kept, offset, room) = (results.open(&id)?, offset.unwrap_or(0), max_bytes - FRAME_BYTES);
+    let mut kept = results.open(&id)?;
+    let offset = offset.unwrap_or(0);
+    let room = max_bytes - FRAME_BYTES;
     let total = kept.bytes;
     if offset > total {
         let error = Kind::Usage.error(format!("the offset {offset} is past the result's end"));
         return Err(error.hint(format!("it has {total} bytes")));
     }
-    let pattern = grep.filter(|pattern| !pattern.is_empty()).map(|pattern| Regex::new(&pattern)).transpose();
-    let pattern = pattern.map_err(|cause| {
-        let reason = cause.to_string();
-        let error = Kind::Usage.error(format!("`grep` is not a regular expression: {}", crate::text::tail(&reason, 1)));
-        error.hint("put a backslash before a bracket that stands for itself")
-    })?;
-    let page = match (pattern, kept.mime.clone()) {
-        (Some(pattern), _) => matches(&mut kept, offset, &pattern, room),
-        (None, Some(mime)) => binary_page(&mut kept, offset, mime, room),
-        (None, None) => text_page(&mut kept, offset, room),
-    };
-    let Page { content, end } = page.on("read a file in", &results.folder)?;
+    let Page { content, end } = match (grep.filter(|pattern| !pattern.is_empty()), kept.mime.clone()) {
+        (Some(pattern), _) => matches(&mut kept, offset, Search::new(&pattern, SEARCH_TIME, cancel)?, room),
+        (None, Some(mime)) => binary_page(&mut kept, offset, mime, room).on("read", &kept.path),
+        (None, None) => text_page(&mut kept, offset, room).on("read", &kept.path),
+    }?;
     let next = (end < total).then_some(end);
     let onward = next.map_or("That is the end.".into(), |next| format!(r#"Go on with "offset":{next}."#));
     let place = ContentBlock::text(format!("[Bytes {offset} to {end} of {total}. {onward}]"));
@@ -91,39 +92,30 @@ fn binary_page(kept: &mut KeptResult, offset: u64, mime: String, room: usize) ->
 }
 
 /// Each line that matches, after its offset.
-fn matches(kept: &mut KeptResult, mut offset: u64, pattern: &Regex, mut room: usize) -> io::Result<Page> {
-    let (reader, mut line, mut found) = (kept.reader_at(offset)?, Vec::new(), String::new());
-    while reader.read_until(b'\n', &mut line)? > 0 {
-        let text = line.strip_suffix(b"\n").unwrap_or(&line);
-        for (at, excerpt) in excerpts(text.strip_suffix(b"\r").unwrap_or(text), pattern) {
-            let entry = format!("{}: {}\n", offset + at as u64, String::from_utf8_lossy(excerpt));
+fn matches(kept: &mut KeptResult, mut offset: u64, mut search: Search, mut room: usize) -> Result<Page> {
+    let mut found = String::new();
+    let path = kept.path.clone();
+    let total = kept.bytes;
+    for line in kept.reader_at(offset).on("read", &path)?.split(b'\n') {
+        let line = line.on("read", &path)?;
+        let text = line.strip_suffix(b"\r").unwrap_or(&line);
+        let mut shown_to = 0;
+        while let Some(at) = search.find(text, shown_to)? {
+            let is_short = head_within(text, MAX_LINE_BYTES).len() == text.len();
+            let start = if is_short { 0 } else { at - tail_within(&text[shown_to..at], MAX_LINE_BYTES / 4).len() };
+            let excerpt = head_within(&text[start..], MAX_LINE_BYTES);
+            let entry = format!("{}: {}\n", offset + start as u64, String::from_utf8_lossy(excerpt));
             let Some(rest) = room.checked_sub(json_size(&entry)) else {
-                return Ok(Page { content: ContentBlock::text(found), end: offset + at as u64 });
+                return Ok(Page { content: ContentBlock::text(found), end: offset + start as u64 });
             };
             room = rest;
             found += &entry;
+            shown_to = start + excerpt.len();
+            if shown_to == text.len() {
+                break;
+            }
         }
-        offset += line.len() as u64;
-        line.clear();
+        offset += line.len() as u64 + 1;
     }
-    Ok(Page {
-        content: ContentBlock::text(if found.is_empty() { "No line matches.".into() } else { found }),
-        end: offset,
-    })
-}
-
-/// The stretches of `line` that show its matches, each with where it starts.
-fn excerpts<'a>(line: &'a [u8], pattern: &'a Regex) -> impl Iterator<Item = (usize, &'a [u8])> {
-    let (is_short, mut shown_to) = (head_within(line, MAX_LINE_BYTES).len() == line.len(), None);
-    pattern.find_iter(line).filter_map(move |found| {
-        let earliest = shown_to.unwrap_or(0);
-        if found.start() < earliest || (is_short && shown_to.is_some()) {
-            return None;
-        }
-        let before = tail_within(&line[earliest..found.start()], MAX_LINE_BYTES / 4);
-        let start = if is_short { 0 } else { found.start() - before.len() };
-        let excerpt = head_within(&line[start..], MAX_LINE_BYTES);
-        shown_to = Some(start + excerpt.len());
-        Some((start, excerpt))
-    })
+    Ok(Page { content: ContentBlock::text(if found.is_empty() { "No line matches.".into() } else { found }), end: total })
 }
