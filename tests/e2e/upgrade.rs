@@ -1,4 +1,4 @@
-//! What a smith of format version 1 stored opens whole, and needs no new approval.
+//! What each released smith has stored opens whole, and needs no new approval.
 
 use std::fs;
 
@@ -8,13 +8,17 @@ use crate::support::*;
 
 const PULLED: [&str; 2] = ["old-pulled", "old-pulled-plain"];
 
-/// Gives `project` the files and the state of the stored project `which`. Its images are gone, so each is built again.
 fn restore(project: Project, which: &str, image_of: impl Fn(&str) -> String) -> Project {
+    unpack("format-1", project, which, image_of)
+}
+
+/// Gives `project` the files and the state of the stored project `which`. Its images are gone, so each is built again.
+fn unpack(fixture: &str, project: Project, which: &str, image_of: impl Fn(&str) -> String) -> Project {
     let (home, unpacked) = (project.root.parent().unwrap(), project.outside("unpacked"));
     fs::create_dir(&unpacked).unwrap();
-    exec("tar", &["-xJf", &repo("tests/fixtures/format-1/stored.tar.xz"), "-C", unpacked.to_str().unwrap()]);
+    exec("tar", &["-xJf", &repo(&format!("tests/fixtures/{fixture}/stored.tar.xz")), "-C", unpacked.to_str().unwrap()]);
 
-    // Format 1 names a project's state after the digest of its path, which is preceded by its length.
+    // A project's state is named after the digest of its path, which is preceded by its length.
     let root = project.root.to_str().unwrap();
     let id =
         format!("{:x}", Sha256::new().chain_update((root.len() as u64).to_le_bytes()).chain_update(root).finalize());
@@ -143,4 +147,81 @@ fn an_old_grant_does_not_pass_to_files_that_were_changed_before_the_upgrade() {
 fn a_tool_from_a_projects_template_keeps_its_grant() {
     let project = restore(Project::new(), "templated", in_no_registry);
     assert_eq!(project.call(&["old-templated"]), "templated");
+}
+
+/// What `list` says of the tools that were stored in format versions up to 3.
+fn as_stored_in_format_3() -> Value {
+    json!({
+        "past-any-revision": "available",
+        "past-any-tool": "available",
+        "past-bound": "available",
+        "past-by-hand": "available",
+        "past-live": "available",
+        "past-plain": "available",
+        "past-pulled": "available",
+        "past-rolled-back": "available",
+        "past-secret": "available",
+        "past-server": "protocol-only",
+        "past-unapproved": "needs-approval",
+        "past-waiting": "available",
+    })
+}
+
+#[test]
+fn all_of_format_3_opens_without_an_engine() {
+    let project =
+        unpack("format-3", Project::new().with_env("DOCKER_HOST", "unix:///nowhere"), "project", in_no_registry);
+    let before = project.snapshot();
+    let show = |name: &str| project.json(&["show", name], 0);
+    assert_eq!(statuses(&project), as_stored_in_format_3());
+    assert_eq!(project.json(&["secret", "list"], 0)["secrets"], json!(["PAST_BOUND", "PAST_TOKEN"]));
+    assert_has(project.smith(&["logs"]).stdout, "shell called past-plain/past-plain");
+    for name in as_stored_in_format_3().as_object().unwrap().keys() {
+        assert_eq!(show(name)["stale"], name == "past-rolled-back", "{name}");
+    }
+
+    let grants = project.json(&["approve", "--list"], 0);
+    let grant = |name: &str| grants["grants"].as_array().unwrap().iter().find(|grant| grant["name"] == name).unwrap();
+    let scopes = ["past-secret", "past-any-revision", "past-any-tool"].map(|name| &grant(name)["scope"]);
+    assert_eq!(scopes, ["this-revision", "any-revision", "any-tool"]);
+    assert_has(&grant("past-bound")["permissions"]["bindings"]["PAST_BOUND"], "api.test");
+
+    let history = show("past-rolled-back")["history"].take();
+    assert_eq!(json!([history[0]["rolled_back"], history[1]["rolled_back"]]), json!([true, false]));
+    assert_has(&show("past-waiting")["pending"]["spec_text"], "'waiting'");
+    assert_has(show("past-failed"), "'failed'");
+    assert_eq!(
+        [show("past-by-hand")["origin"].take(), show("past-pulled")["origin"].take()],
+        ["hand-written", "pulled"]
+    );
+    let drift = show("past-server")["drift"].take();
+    assert_eq!(json!([drift["changed"], drift["added"]]), json!([["changing"], ["added"]]));
+    assert!(project.snapshot() == before);
+}
+
+#[test]
+fn the_tools_of_format_3_run_under_their_grants() {
+    let project = unpack("format-3", Project::new(), "project", in_no_registry);
+    let answers = [
+        ("past-any-revision", "any revision"),
+        ("past-any-tool", "any tool"),
+        ("past-bound", "smith_stand_in_"),
+        ("past-live", "live"),
+        ("past-rolled-back", "first"),
+        ("past-secret", "KEPT-SECRET"),
+        ("past-waiting", "approved"),
+    ];
+    for (name, answer) in answers {
+        assert!(project.call(&[name]).starts_with(answer), "{name}");
+    }
+    assert_eq!(project.read("note.txt"), "second");
+    assert_eq!(project.call(&["past-by-hand", "text=a"]), "A");
+    project.json(&["call", "past-unapproved"], 7);
+
+    // A fixture cannot hold a volume, so this one is filled under the name that the server's data had.
+    let state = project.outside("state/smith/projects").read_dir().unwrap().flatten().find(|one| one.path().is_dir());
+    let volume = format!("smith-granted-{}-past-server:/data", state.unwrap().file_name().display());
+    docker(&["run", "--rm", "--network=none", "-v", &volume, "node:24-alpine", "sh", "-c", "printf .... >/data/count"]);
+    assert!(project.call(&["past-server", "count"]).starts_with('5'));
+    assert_eq!(project.json(&["show", "past-server"], 0)["drift"]["added"], json!(["added"]));
 }
