@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, BufRead},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use base64::prelude::*;
@@ -56,7 +56,9 @@ pub fn read(
         return Err(error.hint(format!("it has {total} bytes")));
     }
     let Page { content, end } = match (grep.filter(|pattern| !pattern.is_empty()), kept.mime.clone()) {
-        (Some(pattern), _) => matches(&mut kept, offset, Search::new(&pattern, SEARCH_TIME, cancel)?, room),
+        (Some(pattern), _) => {
+            matches(&mut kept, offset, &Search::new(&pattern, Instant::now() + SEARCH_TIME, cancel)?, room)
+        }
         (None, Some(mime)) => binary_page(&mut kept, offset, mime, room).on("read", &kept.path),
         (None, None) => text_page(&mut kept, offset, room).on("read", &kept.path),
     }?;
@@ -92,7 +94,7 @@ fn binary_page(kept: &mut KeptResult, offset: u64, mime: String, room: usize) ->
 }
 
 /// Each line that matches, after its offset.
-fn matches(kept: &mut KeptResult, mut offset: u64, mut search: Search, mut room: usize) -> Result<Page> {
+fn matches(kept: &mut KeptResult, mut offset: u64, search: &Search, mut room: usize) -> Result<Page> {
     let mut found = String::new();
     let path = kept.path.clone();
     let total = kept.bytes;
@@ -117,5 +119,8 @@ fn matches(kept: &mut KeptResult, mut offset: u64, mut search: Search, mut room:
         }
         offset += line.len() as u64 + 1;
     }
-    Ok(Page { content: ContentBlock::text(if found.is_empty() { "No line matches.".into() } else { found }), end: total })
+    Ok(Page {
+        content: ContentBlock::text(if found.is_empty() { "No line matches.".into() } else { found }),
+        end: total,
+    })
 }

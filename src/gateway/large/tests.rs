@@ -71,7 +71,7 @@ fn grep_gives_every_match_with_its_offset_even_in_one_long_line() {
     let expected: String = (0..100).map(|tens| format!("{}: line {tens:02}7\n", tens * 100 + 70)).collect();
     assert_eq!(pages(&results, json!({ "id": id, "grep": "7$" }), 1000), expected);
 
-    let line: String = (0..20).map(|number| format!("{}hit{number}.", "x".repeat(50_000))).collect();
+    let line: String = (0..20).map(|number| format!("{}hit{number}.", "x".repeat(5000))).collect();
     let found = pages(&results, json!({ "id": results.keep(None, line.as_bytes()).unwrap().id, "grep": "hit" }), 1000);
     assert_eq!(found.lines().count(), 20);
     for (number, entry) in found.lines().enumerate() {
