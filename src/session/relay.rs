@@ -148,7 +148,7 @@ impl Relay {
                     relay.pump(id, encoding, connection, chunks, &credit).await.map_or("reset", |()| "close")
                 }
                 Err(cause) => {
-                    relay.stderr.add(&format!("smith: {cause}"));
+                    relay.stderr.tell_once(cause);
                     "close"
                 }
             };

@@ -1,6 +1,9 @@
 //! A tool's stderr: redacted, passed on, and kept in part for error messages.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use crate::{redact::Redactor, text};
 
@@ -8,6 +11,7 @@ const TAIL_LINES: usize = 40;
 const TAIL_WIDTH: usize = 500;
 /// A longer stretch with no line break is passed on in pieces.
 const MAX_LINE_BYTES: usize = 64 << 10;
+const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
 /// Hears one or more lines, with secrets redacted and no line break at the end.
 pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
@@ -15,12 +19,13 @@ pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
 pub(super) struct Stderr {
     pub redactor: Redactor,
     tail: Mutex<String>,
+    told: Mutex<Vec<(String, Instant)>>,
     listener: Option<OnStderr>,
 }
 
 impl Stderr {
     pub fn new(secrets: &[String], listener: Option<OnStderr>) -> Arc<Self> {
-        Arc::new(Self { redactor: Redactor::new(secrets), tail: Mutex::default(), listener })
+        Arc::new(Self { redactor: Redactor::new(secrets), tail: Mutex::default(), told: Mutex::default(), listener })
     }
 
     pub fn add(&self, lines: &str) {
@@ -32,6 +37,17 @@ impl Stderr {
             *tail = text::tail(&longer, TAIL_LINES).trim_start().to_owned();
         }
         self.listener.iter().for_each(|listener| listener(&lines));
+    }
+
+    /// Adds a line of smith's own, unless it has just done so. Many requests often fail for one cause.
+    pub fn tell_once(&self, cause: impl std::fmt::Display) {
+        let line = format!("smith: {cause}");
+        let mut told = self.told.lock().unwrap_or_else(PoisonError::into_inner);
+        told.retain(|(_, when)| when.elapsed() < REPEAT_AFTER);
+        if told.iter().all(|(earlier, _)| *earlier != line) {
+            self.add(&line);
+            told.push((line, Instant::now()));
+        }
     }
 
     /// Adds the complete lines of `pending`, and leaves the rest there.

@@ -231,3 +231,23 @@ fn a_log_hides_a_secret_that_node_has_escaped() {
     assert_has(&logs, "{ x: '[redacted]' }");
     assert!(!logs.contains("hunt"), "{logs}");
 }
+
+#[test]
+fn many_requests_that_fail_for_one_cause_tell_that_cause_once() {
+    let project = Project::new().with_token();
+    let spec = curious("failing-alike", &project.guarded_api(), &project.guarded_api());
+    project.create(&spec, &["--grant"], 0);
+    // Both servers have ended. A socket closes once smith has hung up too, and so has had its say.
+    let code = "code={
+        const many = (attempt) => Promise.allSettled(Array.from({ length: 40 }, attempt));
+        const startOfHandshake = Buffer.from([22, 3, 1]);
+        await many(() => net.connect(new URL(API).port, 'api.test').end(startOfHandshake).toArray());
+        await many(() => get(API));
+        await many(() => get(OTHER));
+        return 'done';
+    }";
+    let said = project.smith(&["call", "failing-alike", code]).expect(0).stderr;
+    let counts =
+        ["hung up during the handshake", "SSL_CERT_FILE", "cannot connect"].map(|part| said.matches(part).count());
+    assert_eq!(counts, [1, 0, 2], "one for each host: {said}");
+}

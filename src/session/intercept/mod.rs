@@ -93,7 +93,7 @@ impl Interceptor {
             let (interceptor, target) = (Arc::clone(&interceptor), target.clone());
             tokio::spawn(async move {
                 if let Err(cause) = interceptor.serve(connection, target).await {
-                    interceptor.stderr.add(&format!("smith: {cause}"));
+                    interceptor.stderr.tell_once(cause);
                 }
             });
         }))
@@ -111,12 +111,11 @@ impl Interceptor {
             match self.exchange(request, &target, &mut *upstream.lock().await, &ending).await {
                 Ok(reply) => Ok(reply),
                 Err(Failure::Refused(Refusal(status, reason))) => {
-                    let text = format!("smith: {reason}");
-                    self.stderr.add(&text);
-                    Ok(reply::of_smith(status, text))
+                    self.stderr.tell_once(&reason);
+                    Ok(reply::of_smith(status, &reason))
                 }
                 Err(Failure::Broken(cause)) => {
-                    self.stderr.add(&format!("smith: {cause}"));
+                    self.stderr.tell_once(&cause);
                     Err(cause)
                 }
             }
@@ -127,7 +126,7 @@ impl Interceptor {
         let served = server.serve_connection(lent, service).await;
         if let Some(ending) = ending.get() {
             if let Ending::Cut { cause, .. } = ending {
-                self.stderr.add(&format!("smith: a reply of {target} broke off: {cause}"));
+                self.stderr.tell_once(format!("a reply of {target} broke off: {cause}"));
             }
             return ending.write_to(&mut connection).await;
         }
@@ -150,8 +149,7 @@ impl Interceptor {
         let name = request::rewrite(&mut head, target, &self.secrets).map_err(Failure::Refused)?;
         for secret in self.secrets.iter().filter(|secret| head.uri.to_string().contains(&secret.stand_in)) {
             let name = &secret.name;
-            self.stderr
-                .add(&format!("smith: {name} stays a stand-in in a URL, unless its `query` names the parameter"));
+            self.stderr.tell_once(format!("{name} stays a stand-in in a URL, unless its `query` names the parameter"));
         }
 
         let mut reusable = upstream.take().filter(|(verified, _)| *verified == name).map(|(_, sender)| sender);

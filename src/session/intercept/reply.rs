@@ -96,8 +96,8 @@ pub(super) async fn rewrite(
     Ok(Response::from_parts(head, streamed(chunks, ending_of, Arc::clone(recipient.ending))))
 }
 
-pub fn of_smith(status: StatusCode, text: String) -> Response<Body> {
-    let mut reply = Response::new(whole((text + "\n").into()));
+pub fn of_smith(status: StatusCode, reason: &str) -> Response<Body> {
+    let mut reply = Response::new(whole(format!("smith: {reason}\n").into()));
     reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
     *reply.status_mut() = status;
     reply

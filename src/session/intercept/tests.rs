@@ -1,14 +1,19 @@
 //! Which requests get a value, and that no way of cutting a reply lets one through.
 
+use std::sync::Arc;
+
 use hyper::{Request, StatusCode, http::request::Parts};
 use proptest::prelude::*;
+use rustls::{ClientConfig, RootCertStore};
 use serde_json::json;
+use tokio_rustls::TlsConnector;
 
 use super::{
     mask::{Masking, Masks},
     request::{Target, rewrite},
+    tls::Tls,
 };
-use crate::{sandbox::BoundSecret, spec::Permissions};
+use crate::{host::Host, sandbox::BoundSecret, spec::Permissions, web};
 
 const VALUE: &str = "real/value+12";
 
@@ -122,4 +127,19 @@ proptest! {
         let expected = reply.replace(VALUE, "STANDIN").replace("real%2Fvalue%2B12", "STANDIN");
         prop_assert_eq!(String::from_utf8(passed).unwrap(), expected);
     }
+}
+
+#[tokio::test]
+async fn a_client_that_refuses_the_certificate_is_told_what_to_trust() {
+    let (tls, _) = Tls::new(["api.test"].into(), &Host::default()).unwrap();
+    let trusting_nobody = ClientConfig::builder_with_provider(web::crypto())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(RootCertStore::empty())
+        .with_no_client_auth();
+    let (tool, smith) = tokio::io::duplex(1 << 16);
+    let connecting = TlsConnector::from(Arc::new(trusting_nobody)).connect("api.test".try_into().unwrap(), tool);
+    let target = Target { host: "api.test".into(), port: 443, is_tls: true };
+    let (_, accepted) = tokio::join!(connecting, tls.accept(smith, &target));
+    assert!(accepted.err().unwrap().to_string().ends_with("must trust the file in $SSL_CERT_FILE"));
 }

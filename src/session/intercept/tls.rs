@@ -12,7 +12,11 @@ use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, CidrSubnet, DnType, ExtendedKeyUsagePurpose, GeneralSubtree,
     IsCa, KeyPair, KeyUsagePurpose, NameConstraints,
 };
-use rustls::{ClientConfig, ServerConfig, pki_types::ServerName};
+use rustls::{
+    AlertDescription::{BadCertificate, CertificateUnknown, UnknownCA},
+    ClientConfig, ServerConfig,
+    pki_types::ServerName,
+};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::{
@@ -47,12 +51,16 @@ impl Tls {
     }
 
     pub async fn accept(&self, tool: impl Duplex + 'static, target: &Target) -> io::Result<Connection> {
-        match TlsAcceptor::from(Arc::clone(&self.server)).accept(tool).await {
-            Ok(connection) => Ok(Box::new(connection)),
-            Err(cause) => Err(io::Error::other(format!(
-                "the tool broke off TLS with {target} ({cause}); its client must trust the file in $SSL_CERT_FILE"
-            ))),
-        }
+        let problem = match TlsAcceptor::from(Arc::clone(&self.server)).accept(tool).await.map_err(io::Error::downcast)
+        {
+            Ok(connection) => return Ok(Box::new(connection)),
+            Err(Ok(rustls::Error::AlertReceived(UnknownCA | BadCertificate | CertificateUnknown))) => {
+                "its client must trust the file in $SSL_CERT_FILE".into()
+            }
+            Err(Ok(cause)) => cause.to_string(),
+            Err(Err(_)) => "it hung up during the handshake".into(),
+        };
+        Err(io::Error::other(format!("the tool broke off TLS with {target}: {problem}")))
     }
 
     pub(super) async fn connect(&self, server: Connection, name: &str) -> Result<Connection, Failure> {
