@@ -49,12 +49,6 @@ pub struct BuildSettings {
     pub platform: Option<Platform>,
 }
 
-#[derive(PartialEq)]
-enum Cache {
-    Use,
-    Skip,
-}
-
 impl Engine {
     /// Builds `context` and returns the image's ID. The ID comes from the build, never from `tag`,
     /// which an older image may hold.
@@ -63,23 +57,6 @@ impl Engine {
         context: &Tree,
         tag: &str,
         settings: &BuildSettings,
-        progress: &Progress,
-    ) -> Result<String> {
-        match self.build_once(context, tag, settings, Cache::Use, progress).await {
-            Err(error) if error.cause_of_type().is_some_and(lost_a_cached_image) => {
-                log::debug!("building again without the cache after: {error}");
-                self.build_once(context, tag, settings, Cache::Skip, progress).await
-            }
-            built => built,
-        }
-    }
-
-    async fn build_once(
-        &self,
-        context: &Tree,
-        tag: &str,
-        settings: &BuildSettings,
-        cache: Cache,
         progress: &Progress,
     ) -> Result<String> {
         let _timer = timer(&format!("build {tag}"));
@@ -95,11 +72,27 @@ impl Engine {
             // BuildKit's progress is in a binary format. Without it, the only output is the image's ID.
             q: uses_buildkit,
             forcerm: true,
-            nocache: cache == Cache::Skip,
             networkmode: settings.network.clone(),
             buildargs: Some(settings.proxies.iter().cloned().collect()),
             ..Default::default()
         };
+        match self.build_once(context, options.clone(), settings, progress).await {
+            Err(error) if error.cause_of_type().is_some_and(lost_a_cached_image) => {
+                log::debug!("building again without the cache after: {error}");
+                self.build_once(context, BuildImageOptions { nocache: true, ..options }, settings, progress).await
+            }
+            built => built,
+        }
+    }
+
+    async fn build_once(
+        &self,
+        context: &Tree,
+        options: BuildImageOptions,
+        settings: &BuildSettings,
+        progress: &Progress,
+    ) -> Result<String> {
+        let prints_only_the_id = options.q;
         let body = bollard::body_full(archive(context.iter().chain(&settings.files))?.into());
         let mut events = self.docker.build_image(options, None, Some(body));
         let (mut log, mut id, passwords) = (String::new(), None, Redactor::new(&settings.passwords));
@@ -108,15 +101,14 @@ impl Engine {
             let event = event.map_err(|cause| with_log(self.refusal("build the image", cause, hint(context)), &log))?;
             if let Some(output) = event.stream {
                 let output = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
-                output
-                    .lines()
-                    .filter(|line| !line.trim().is_empty())
-                    .for_each(|line| progress.detail(&passwords.redact(line)));
+                for line in output.lines().filter(|line| !line.trim().is_empty()) {
+                    progress.detail(&passwords.redact(line));
+                }
                 log += &output;
             }
             id = event.aux.and_then(|aux| aux.id).or(id);
         }
-        let printed_id = Some(log.trim().to_owned()).filter(|log| uses_buildkit && log.starts_with("sha256:"));
+        let printed_id = Some(log.trim().to_owned()).filter(|log| prints_only_the_id && log.starts_with("sha256:"));
         id.or(printed_id).ok_or_else(|| {
             with_log(Kind::Build.error("the build ended with no image").hint("run the command again"), &log)
         })

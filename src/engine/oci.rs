@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::credentials::registry_of;
 use crate::files::Tree;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -98,18 +99,11 @@ impl Description {
         let manifest = json!({ "schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": layers });
         let manifest = add_blob(MANIFEST, manifest.to_string().into());
         let (manifest_digest, mut manifest) = (manifest.digest.clone(), json!(manifest));
-        manifest["annotations"] = json!({ "io.containerd.image.name": fully_qualified(name) });
+        let full_name = registry_of(name).map_or_else(|| format!("docker.io/{name}"), |_| name.into());
+        manifest["annotations"] = json!({ "io.containerd.image.name": full_name });
         files.insert("index.json".into(), json!({ "schemaVersion": 2, "manifests": [manifest] }).to_string().into());
         files.insert("oci-layout".into(), json!({ "imageLayoutVersion": "1.0.0" }).to_string().into());
         Layout { files, manifest_digest }
-    }
-}
-
-/// Docker reads a name's first step as a registry only if it looks like a host.
-fn fully_qualified(name: &str) -> String {
-    match name.split_once('/') {
-        Some((first, _)) if first.contains(['.', ':']) || first == "localhost" => name.into(),
-        _ => format!("docker.io/{name}"),
     }
 }
 

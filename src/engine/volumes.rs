@@ -1,7 +1,7 @@
 //! Looks into volumes, copies them and changes their owner, each in a short-lived container of an official image.
 
 use bollard::{
-    models::{ContainerCreateBody, Mount, MountType},
+    models::{Mount, MountType},
     query_parameters::RemoveVolumeOptions,
 };
 
@@ -58,15 +58,6 @@ impl Engine {
 
     /// Runs `script` as root, with `volumes` at `/volumes/0` and so on, and gives its stdout.
     async fn run_on(&self, volumes: &[&str], script: &str) -> Result<Vec<u8>> {
-        let finished = self.run_config(self.config_for(volumes, script).await?, &[]).await?;
-        if finished.succeeded {
-            return Ok(finished.stdout);
-        }
-        let error = Kind::Unexpected.error(format!("the engine cannot work on the volume {}", volumes.join(" and ")));
-        Err(error.hint("its data is unchanged; check that the engine's disk has room").with("stderr", finished.stderr))
-    }
-
-    async fn config_for(&self, volumes: &[&str], script: &str) -> Result<ContainerCreateBody> {
         let settings = Settings {
             image: self.any_default_base().await?,
             command: Some(["sh", "-c", script].map(Into::into).into()),
@@ -83,7 +74,12 @@ impl Engine {
         let host_config = config.host_config.get_or_insert_default();
         host_config.mounts = Some(mounts.collect());
         host_config.cap_add = Some(CAPABILITIES.map(Into::into).into());
-        Ok(config)
+        let finished = self.run_config(config, &[]).await?;
+        if finished.succeeded {
+            return Ok(finished.stdout);
+        }
+        let error = Kind::Unexpected.error(format!("the engine cannot work on the volume {}", volumes.join(" and ")));
+        Err(error.hint("its data is unchanged; check that the engine's disk has room").with("stderr", finished.stderr))
     }
 
     /// Prefers one that needs no download.
