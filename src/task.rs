@@ -1,6 +1,9 @@
-//! smith has one thread, so work that takes long is done on others.
+//! smith has one thread, so work that takes long is done on others, or in another process.
 
-use std::{panic::resume_unwind, thread};
+use std::{io, os::fd::BorrowedFd, panic::resume_unwind, path::Path, process::Stdio, thread};
+
+use rustix::io::{FdFlags, fcntl_setfd};
+use tokio::process::Command;
 
 use crate::error::{Kind, Result};
 
@@ -21,4 +24,22 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync)
         let threads: Vec<_> = parts.map(|part| scope.spawn(|| part.iter().map(&work).collect::<Vec<_>>())).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
     })
+}
+
+/// smith itself, as a process that may outlive this one.
+pub fn own_program(args: &[&str]) -> io::Result<Command> {
+    keep_descriptors_from_children();
+    let mut command = Command::new(std::env::current_exe()?);
+    // In a group of its own, it outlives a signal to smith's whole group.
+    command.args(args).current_dir("/").process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
+    Ok(command)
+}
+
+/// smith's own are closed in a child anyway. These are the ones that it has inherited, as from `3>&1`.
+pub fn keep_descriptors_from_children() {
+    let entries = Path::new("/dev/fd").read_dir().into_iter().flatten().flatten();
+    for number in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&number| number > 2) {
+        // SAFETY: it is borrowed only to set a flag, which all of smith's own have. If it has been closed, that fails.
+        let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
+    }
 }

@@ -139,11 +139,7 @@ enum Command {
     /// Unregister a tool and remove its images
     Remove(remove::Args),
     /// Remove smith's orphaned containers and unused images
-    Prune {
-        /// Only remove the containers of this smith process, once stdin has closed
-        #[arg(long, hide = true, value_name = "OWNER")]
-        after: Option<String>,
-    },
+    Prune(remove::PruneArgs),
     /// Record what this machine and its engine can do, in mcp-definition.yaml
     Mcpdef(mcpdef::Args),
     /// Print the JSON Schema of a spec
@@ -211,6 +207,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
 async fn run_command(cli: Cli, cx: Context) -> Result<Report> {
     let terminal = Terminal::new(cli.json);
     upgrade(&cx).await;
+    crate::store::keep_up(&cx.host, false);
     match cli.command {
         Command::New(args) => new::run(args, &cx, &terminal).await,
         Command::Check(args) => check::run(&args, &cx, &terminal),
@@ -239,8 +236,7 @@ async fn run_command(cli: Cli, cx: Context) -> Result<Report> {
         Command::Stop { name: None, .. } => warm::stop(&cx).await,
         Command::Deploy(args) => deploy::run(args, &cx),
         Command::Remove(args) => remove::run(args, &cx, &terminal).await,
-        Command::Prune { after: Some(owner) } => cx.engine().await?.reap(&owner).await.map(|()| Report::default()),
-        Command::Prune { after: None } => remove::prune(&cx, &terminal).await,
+        Command::Prune(args) => remove::prune(args, &cx, &terminal).await,
         Command::Mcpdef(args) => mcpdef::run(args, &cx, &terminal).await,
         Command::Schema => Ok(Report::new(Spec::json_schema(), format!("{:#}", Spec::json_schema()))),
         Command::Completions { shell } => {

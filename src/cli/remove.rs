@@ -4,7 +4,7 @@ use super::{Report, Terminal, output::indent};
 use crate::{
     context::Context,
     error::{Kind, Result},
-    ops::cleanup,
+    ops::cleanup::{self, Occasion},
     text,
 };
 
@@ -17,6 +17,16 @@ pub struct Args {
     /// Delete a server's data without asking
     #[arg(long)]
     yes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct PruneArgs {
+    /// Only remove the containers of this smith process, once stdin has closed
+    #[arg(long, hide = true, value_name = "OWNER")]
+    after: Option<String>,
+    /// How smith starts it by itself
+    #[arg(long, hide = true)]
+    routine: bool,
 }
 
 pub async fn run(Args { name, purge, yes }: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
@@ -49,8 +59,12 @@ async fn ask_about_data(name: &str, cx: &Context, terminal: &Terminal) -> Result
         .with("volumes", volumes))
 }
 
-pub async fn prune(cx: &Context, terminal: &Terminal) -> Result<Report> {
-    let (containers, images) = cleanup::prune(cx, &terminal.progress).await?;
+pub async fn prune(PruneArgs { after, routine }: PruneArgs, cx: &Context, terminal: &Terminal) -> Result<Report> {
+    if let Some(owner) = after {
+        return cx.engine().await?.reap(&owner).await.map(|()| Report::default());
+    }
+    let occasion = if routine { Occasion::Routine } else { Occasion::Asked };
+    let (containers, images) = cleanup::prune(cx, occasion, &terminal.progress).await?;
     let text = format!(
         "removed {} and {}\n{}",
         text::count(containers, "container"),

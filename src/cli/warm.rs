@@ -3,16 +3,12 @@
 use std::{
     collections::HashSet,
     io,
-    os::{
-        fd::{BorrowedFd, OwnedFd},
-        unix::net::UnixListener,
-    },
+    os::{fd::OwnedFd, unix::net::UnixListener},
     path::Path,
     process::{Command, Stdio},
     time::Duration,
 };
 
-use rustix::io::{FdFlags, fcntl_setfd};
 use serde_json::{Value, json};
 
 use super::{
@@ -28,6 +24,7 @@ use crate::{
         warm::{Outcome, Reply, Request, Socket, Wire},
     },
     spec::Span,
+    task::keep_descriptors_from_children,
     text,
     timer::Timer,
 };
@@ -158,13 +155,4 @@ fn start(program: &Path, cx: &Context, socket: &Socket, listener: UnixListener, 
     gateway.arg("--background").arg(&socket.path).envs(cx.host.portable_variables()).current_dir("/");
     gateway.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
     gateway.spawn().map(drop).on("start", program)
-}
-
-/// smith's own are closed in a child anyway. These are the ones that it has inherited, as from `3>&1`.
-fn keep_descriptors_from_children() {
-    let entries = Path::new("/dev/fd").read_dir().into_iter().flatten().flatten();
-    for number in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&number| number > 2) {
-        // SAFETY: it is borrowed only to set a flag, which all of smith's own have. If it has been closed, that fails.
-        let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
-    }
 }

@@ -5,18 +5,22 @@
 
 use std::{
     io,
-    os::unix::process::CommandExt,
     path::Path,
-    process::{Child, Command, Stdio},
+    process::Stdio,
     sync::{Mutex, PoisonError},
 };
+
+use tokio::process::Child;
 
 use super::{
     Engine, is_conflict, is_missing,
     owner::{OWNER_LABEL, Owner},
     timer,
 };
-use crate::error::{OnPath, Result};
+use crate::{
+    error::{OnPath, Result},
+    task,
+};
 
 static REAPER: Mutex<Option<Child>> = Mutex::new(None);
 
@@ -48,11 +52,7 @@ fn ensure_reaper(engine_address: &str) -> io::Result<()> {
     if reaper.as_mut().is_some_and(|reaper| matches!(reaper.try_wait(), Ok(None))) {
         return Ok(());
     }
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["prune", "--after", &Owner::this_process().to_string()]);
-    command.env("DOCKER_HOST", engine_address).current_dir("/");
-    // In a group of its own, it outlives a signal to smith's whole group.
-    command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-    *reaper = Some(command.spawn()?);
+    let mut command = task::own_program(&["prune", "--after", &Owner::this_process().to_string()])?;
+    *reaper = Some(command.env("DOCKER_HOST", engine_address).stdin(Stdio::piped()).spawn()?);
     Ok(())
 }

@@ -118,6 +118,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, tags: &[String], op
     }
     let is_public = !pending && (tags.contains(&record.public_image()) || tag_publicly(cx, &record, options).await?);
     drop(lock);
+    crate::store::keep_up(&cx.host, attempt.has_built && current.is_some());
 
     let (image, revision) = (if is_public { record.public_image() } else { own_image }, &draft.revision);
     let is_approved = ask.is_none();

@@ -1,26 +1,63 @@
 //! Removing tools, and reclaiming what no tool uses.
 
-use std::collections::HashSet;
+use std::{fs, time::Duration};
 
 use super::{ready, service};
 use crate::{
     context::Context,
     engine::{Engine, Image},
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     factory::image::{self, DRAFTS, RUNTIMES},
-    files::{Backup, Lock},
+    files::{self, Backup, Lock},
     progress::Progress,
     revision::Draft,
     sandbox::{ServerKind, data_volumes},
     spec::is_spec_name,
-    store::{Entry, Implementation, Project, VolumeOwners},
+    store::{Implementation, Project, Record, VolumeOwners},
     trust::Secrets,
 };
 
 /// Shared images stay for a week: they take long to build, and another project may be about to use one.
-const SHARED_IMAGE_GRACE_SECONDS: i64 = 7 * 24 * 3600;
+const SHARED_IMAGE_GRACE: Duration = Duration::from_hours(7 * 24);
+/// A project that seems deleted may have been moved, and its images may still be run by their names.
+const DELETED_PROJECT_GRACE: Duration = Duration::from_hours(30 * 24);
 /// Marks the build stages that a rendered Dockerfile leaves behind without a name.
 const STAGE_LABEL: &str = "dev.smith.stage";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Asked,
+    /// Nobody has asked, so nothing goes that a rollback or a plain `docker run` may use.
+    Routine,
+}
+
+/// The projects that this machine knows.
+struct Projects {
+    /// This one among them.
+    living: Vec<Project>,
+    deleted: Vec<Project>,
+}
+
+impl Projects {
+    fn of(Context { project, .. }: &Context, occasion: Occasion) -> Self {
+        let is_recent = |other: &Project| {
+            files::children(&other.state).filter_map(|path| files::age(&path)).any(|age| age < DELETED_PROJECT_GRACE)
+        };
+        let is_deleted = |other: &Project| other.is_deleted() && (occasion == Occasion::Asked || !is_recent(other));
+        let (deleted, living) = project.others().chain([project.clone()]).partition(is_deleted);
+        Self { living, deleted }
+    }
+
+    fn has_deleted(&self, id: &str) -> bool {
+        self.deleted.iter().any(|project| project.id == id)
+    }
+
+    /// Those whose catalog gives this public tag.
+    fn records_with(&self, tag: &Tag) -> Vec<Record> {
+        let records = self.living.iter().filter_map(|project| project.records().get(tag.tool).ok()?);
+        records.filter(|record| record.public_image() == tag.name).collect()
+    }
+}
 
 /// The volumes in which a wrapped server has stored something. Without an engine there are none that `remove` would delete.
 pub async fn stored_data(cx: &Context, name: &str) -> Result<Vec<String>> {
@@ -86,8 +123,15 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
             cx.engine().await?.remove_volume(volume).await?;
             VolumeOwners::of(&cx.host).forget(volume);
         }
-        let images = cx.engine().await?.images(&[format!("aiwg-mcp/{name}"), format!("{DRAFTS}/{name}")]).await?;
-        remove_images(cx, &images, |tag| tool_of(tag) == Some(name)).await
+        let engine = cx.engine().await?;
+        let projects = Projects::of(cx, Occasion::Asked);
+        let is_ours = |owner: &str| owner == project.id || projects.has_deleted(owner);
+        let mut removed = Vec::new();
+        for image in engine.images(&[format!("aiwg-mcp/{name}"), format!("{DRAFTS}/{name}")]).await? {
+            let is_unwanted = |tag: &Tag| tag.tool == name && tag.owner.is_none_or(is_ours);
+            removed.extend(remove_tags(engine, &image, &projects, is_unwanted).await?);
+        }
+        Ok::<_, Error>(removed)
     };
     match cleared.await {
         Err(error) if error.kind == Kind::NoEngine => Ok(Vec::new()),
@@ -95,101 +139,184 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
     }
 }
 
-/// Removes orphaned containers and the unused images of this project and of those that are gone.
-/// Returns a count of the first and the names of the second.
-pub async fn prune(cx: &Context, progress: &Progress) -> Result<(usize, Vec<String>)> {
-    let _lock = progress.waiting_for("the builds in progress", Lock::exclusive(&image::lock_path(cx))).await?;
-    let engine = cx.engine().await?;
-    let containers = engine.sweep().await?;
-    let (mut in_use, mut damaged) = (HashSet::new(), HashSet::new());
-    for Entry { name, .. } in cx.project.index().entries()? {
-        match cx.project.records().get(&name) {
-            Ok(record) => in_use.extend(record.map(|record| record.own_image(&cx.project))),
-            Err(_) => damaged.extend([name]),
-        }
-    }
-    let is_unused = |tag: &str| {
-        owner_of(tag).is_some() && !in_use.contains(tag) && tool_of(tag).is_none_or(|name| !damaged.contains(name))
-    };
-    let mut removed = remove_images(cx, &engine.images(&[]).await?, is_unused).await?;
-    cx.project.results().expire();
+/// Removes orphaned containers, unused images and expired files. Gives a count of the first and the names of the second.
+pub async fn prune(cx: &Context, occasion: Occasion, progress: &Progress) -> Result<(usize, Vec<String>)> {
+    let projects = Projects::of(cx, occasion);
+    projects.living.iter().for_each(|project| project.results().expire());
+    projects.deleted.iter().for_each(discard_derived_state);
     Backup::expire(&cx.project.backups());
 
-    let (images, now) = (engine.images(&[]).await?, jiff::Timestamp::now().as_second());
-    let is_spare = |id: &String, created: i64| {
-        now - created > SHARED_IMAGE_GRACE_SECONDS && images.iter().all(|other| other.parent != *id)
+    let engine = cx.engine().await?;
+    let containers = engine.sweep().await?;
+    let is_unwanted = |tag: &Tag| match projects.living.iter().find(|project| Some(&*project.id) == tag.owner) {
+        Some(project) if occasion == Occasion::Asked && project.id == cx.project.id => {
+            is_registered(project, tag).is_ok_and(|is_registered| !is_registered)
+        }
+        Some(project) => is_kept(project, tag).is_ok_and(|is_kept| !is_kept),
+        None => tag.owner.is_some_and(|owner| projects.has_deleted(owner)),
     };
-    for image in images.iter().filter(|image| is_spare(&image.id, image.created)) {
-        let is_stage = image.tags.is_empty() && image.labels.get(STAGE_LABEL).is_some_and(|stage| stage != "base");
-        for name in image
-            .tags
-            .iter()
-            .filter(|tag| tag.starts_with(&format!("{RUNTIMES}:")))
-            .chain(is_stage.then_some(&image.id))
-        {
-            removed.extend(engine.untag(name).await?.then(|| name.clone()));
+    let is_in_a_catalog = |tag: Tag| !projects.records_with(&tag).is_empty();
+    let is_wanted = |image: &Image| {
+        !tags_of(image).any(|tag| is_unwanted(&tag))
+            || (occasion == Occasion::Routine && tags_of(image).any(is_in_a_catalog))
+    };
+    // It is held for one image at a time, so that a build waits for no more than that.
+    let lock_path = image::lock_path(cx);
+    let lock = || progress.waiting_for("the builds in progress", Lock::exclusive(&lock_path));
+    let mut removed = Vec::new();
+    for image in engine.images(&[]).await?.into_iter().filter(|image| !is_wanted(image)) {
+        let _lock = lock().await?;
+        // A build may have registered the image, or taken its public tag, since it was listed.
+        let tags = engine.identify(&image.id).await?.map(|image| image.tags).unwrap_or_default();
+        let image = Image { tags, ..image };
+        if !is_wanted(&image) {
+            removed
+                .extend(remove_tags(engine, &image, &projects, |tag| tag.owner.is_none() || is_unwanted(tag)).await?);
+        }
+    }
+
+    let images = engine.images(&[]).await?;
+    for name in spare_shared_images(&images, jiff::Timestamp::now().as_second()) {
+        let _lock = lock().await?;
+        removed.extend(engine.untag(name).await?.then(|| name.clone()));
+    }
+    for path in files::children(&image::cache_folder(cx)) {
+        let is_about = |image: &Image| path.file_stem() == Some(image.id.trim_start_matches("sha256:").as_ref());
+        // Another engine may have the image, so a recent file stays.
+        if !images.iter().any(is_about) && files::age(&path).is_some_and(|age| age > SHARED_IMAGE_GRACE) {
+            files::remove(&path)?;
         }
     }
     Ok((containers, removed))
 }
 
-/// Removes the tags that `is_unwanted` picks among those of this project and of projects that have been moved or deleted,
-/// and the public tag of an image that no project then has.
-async fn remove_images(cx: &Context, images: &[Image], is_unwanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
-    let engine = cx.engine().await?;
-    let (abandoned, others): (Vec<_>, Vec<_>) = cx.project.others().partition(Project::is_gone);
-    let is_smiths = |tag: &&String| tag.starts_with("aiwg-mcp/") || tag.starts_with(DRAFTS);
-    let is_ours = |owner: &str| owner == cx.project.id || abandoned.iter().any(|project| project.id == owner);
+/// Results, logs and caches. Its revisions, its grants and its servers' data stay.
+fn discard_derived_state(project: &Project) {
+    let _ = fs::remove_dir_all(project.results().folder);
+    let logs = files::children(&project.state).filter(|path| path.extension() == Some("jsonl".as_ref()));
+    for path in logs.chain(["catalog-cache.json", "search-vectors"].map(|name| project.state.join(name))) {
+        let _ = fs::remove_file(path);
+    }
+}
+
+fn is_registered(project: &Project, tag: &Tag) -> Result<bool> {
+    let record = project.records().get(tag.tool)?;
+    Ok(record.is_some_and(|record| record.own_image(project) == tag.name) && project.index().contains(tag.tool)?)
+}
+
+/// Whether it is the image of the registered revision, of the one that waits, or of one in the history.
+fn is_kept(project: &Project, tag: &Tag) -> Result<bool> {
+    let mut records = Vec::from_iter(project.records().get(tag.tool)?);
+    records.extend(project.waiting().get(tag.tool)?.and_then(|waiting| waiting.record));
+    let mut entries = project.history().entries(tag.tool)?.into_iter();
+    while !records.iter().any(|record| record.own_image(project) == tag.name) {
+        let Some(entry) = entries.next() else { return Ok(false) };
+        records.extend(project.history().get(tag.tool, &entry.revision)?.map(|kept| kept.record));
+    }
+    Ok(true)
+}
+
+/// The names of the runtimes and build stages that have had their time, and that no image is built on.
+fn spare_shared_images(images: &[Image], now: i64) -> Vec<&String> {
+    let is_old = |image: &&Image| now - image.created > SHARED_IMAGE_GRACE.as_secs() as i64;
+    let mut names = Vec::new();
+    for image in images.iter().filter(is_old).filter(|image| images.iter().all(|other| other.parent != image.id)) {
+        let is_stage = image.tags.is_empty() && image.labels.get(STAGE_LABEL).is_some_and(|stage| stage != "base");
+        names.extend(image.tags.iter().filter(|tag| tag.starts_with(&format!("{RUNTIMES}:"))));
+        names.extend(is_stage.then_some(&image.id));
+    }
+    names
+}
+
+/// Removes the tags that `may_go` picks, and gives their names. A public one stays while a project has the image.
+async fn remove_tags(
+    engine: &Engine,
+    image: &Image,
+    projects: &Projects,
+    may_go: impl Fn(&Tag) -> bool,
+) -> Result<Vec<String>> {
+    let (mut going, staying): (Vec<_>, Vec<_>) = tags_of(image).partition(may_go);
+    let has_owner = |tag: &Tag| tag.owner.is_some();
+    // A rebuild over MCP leaves a public tag alone on an image of smith's. On any other image it is the user's.
+    if staying.iter().any(has_owner) || !(going.iter().any(has_owner) || is_on_a_runtime(engine, image).await?) {
+        going.retain(has_owner);
+    }
+    // The engine refuses to remove the last tag of an image in use, and a later clean-up needs that to be the owner's.
+    going.sort_by_key(has_owner);
     let mut removed = Vec::new();
-    for image in images {
-        let (owned, mut public): (Vec<_>, Vec<_>) =
-            image.tags.iter().filter(is_smiths).partition(|tag| owner_of(tag).is_some());
-        let (mut going, staying): (Vec<_>, Vec<_>) =
-            owned.into_iter().partition(|tag| owner_of(tag).is_some_and(is_ours) && is_unwanted(tag));
-        if going.is_empty() {
-            // A rebuild over MCP takes the project's tag to the new image, and leaves the public one behind.
-            public.retain(|tag| is_unwanted(tag));
-        }
-        if staying.is_empty() && !public.is_empty() && (!going.is_empty() || is_on_a_runtime(engine, image).await?) {
-            going.splice(0..0, public);
-        }
-        for tag in going {
-            if !hand_over(engine, tag, &others).await? {
-                removed.extend(engine.untag(tag).await?.then(|| tag.clone()));
-            }
+    for tag in going {
+        if has_owner(&tag) || !hand_over(engine, &tag, projects).await? {
+            removed.extend(engine.untag(tag.name).await?.then(|| tag.name.to_owned()));
         }
     }
     Ok(removed)
 }
 
-/// Gives a public tag to the image of another project whose catalog names it too, and tells whether there is one.
-async fn hand_over(engine: &Engine, tag: &str, others: &[Project]) -> Result<bool> {
-    let Some(name) = tool_of(tag).filter(|_| owner_of(tag).is_none()) else { return Ok(false) };
-    let records = others.iter().filter_map(|project| project.records().get(name).ok()?);
-    for record in Vec::from_iter(records.filter(|record| record.public_image() == tag)) {
+/// Gives a public tag to the image of a project whose catalog names it, and tells whether there is one.
+async fn hand_over(engine: &Engine, tag: &Tag<'_>, projects: &Projects) -> Result<bool> {
+    for record in projects.records_with(tag) {
         if let Some(id) = engine.image_id(&record.verified.image_id).await? {
-            return engine.tag(&id, tag).await.map(|()| true);
+            return engine.tag(&id, tag.name).await.map(|()| true);
         }
     }
     Ok(false)
 }
 
 async fn is_on_a_runtime(engine: &Engine, image: &Image) -> Result<bool> {
-    let parent = if image.parent.is_empty() { None } else { engine.inspect(&image.parent).await? };
+    let parent = if image.parent.is_empty() { None } else { engine.identify(&image.parent).await? };
     Ok(parent.is_some_and(|parent| parent.tags.iter().any(|tag| tag.starts_with(RUNTIMES))))
 }
 
-/// The project in a name such as `aiwg-mcp/x:<project>-<hash>`.
-fn owner_of(image: &str) -> Option<&str> {
-    let (project, hash) = image.rsplit_once(':')?.1.split_once('-')?;
-    [project, hash]
-        .iter()
-        .all(|part| part.len() == 12 && part.bytes().all(|c| c.is_ascii_hexdigit()))
-        .then_some(project)
+/// A name that smith gives to a tool's image, such as `aiwg-mcp/<tool>:<owner>-<hash>`.
+struct Tag<'a> {
+    name: &'a str,
+    tool: &'a str,
+    /// A project's ID. A public tag has none.
+    owner: Option<&'a str>,
 }
 
-/// The tool in an image's name. The drafts of an earlier smith name none.
-fn tool_of(image: &str) -> Option<&str> {
-    let (repository, _) = image.rsplit_once(':')?;
-    repository.strip_prefix("aiwg-mcp/").or_else(|| repository.strip_prefix(DRAFTS)?.strip_prefix('/'))
+fn tags_of(image: &Image) -> impl Iterator<Item = Tag<'_>> {
+    let is_id = |part: &str| part.len() == 12 && part.bytes().all(|c| c.is_ascii_hexdigit());
+    image.tags.iter().filter_map(move |name| {
+        let (repository, label) = name.rsplit_once(':')?;
+        let (_, tool) = repository.rsplit_once('/').filter(|(place, _)| ["aiwg-mcp", DRAFTS].contains(place))?;
+        let owner = label.split_once('-').filter(|(owner, hash)| is_id(owner) && is_id(hash)).map(|(owner, _)| owner);
+        Some(Tag { name, tool, owner })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn image(id: &str, parent: &str, days_old: i64, tags: &[&str]) -> Image {
+        let tags = tags.iter().map(|&tag| tag.into()).collect();
+        Image { id: id.into(), parent: parent.into(), tags, created: -days_old * 24 * 3600, labels: [].into() }
+    }
+
+    #[test]
+    fn only_smiths_names_are_tags_and_only_two_ids_make_an_owner() {
+        let names = [
+            "aiwg-mcp/a:0123456789ab-ba9876543210",
+            "smith-cache/draft/b:0123456789ab-ba9876543210",
+            "aiwg-mcp/c:1.0.0-rc1",
+            "example.com/aiwg-mcp/d:0123456789ab-ba9876543210",
+            "node:24",
+        ];
+        let image = image("id", "", 0, &names);
+        let read = Vec::from_iter(tags_of(&image).map(|tag| (tag.tool, tag.owner)));
+        assert_eq!(read, [("a", Some("0123456789ab")), ("b", Some("0123456789ab")), ("c", None)]);
+    }
+
+    #[test]
+    fn a_runtime_is_spare_once_it_is_old_and_no_image_is_built_on_it() {
+        let images = [
+            image("spare", "", 8, &["smith-cache/runtime:spare", "the-users:own"]),
+            image("recent", "", 6, &["smith-cache/runtime:recent"]),
+            image("used", "", 8, &["smith-cache/runtime:used"]),
+            image("tool", "used", 8, &["aiwg-mcp/tool:1.0.0"]),
+            image("nameless", "", 8, &[]),
+        ];
+        assert_eq!(spare_shared_images(&images, 0), ["smith-cache/runtime:spare"]);
+    }
 }

@@ -3,6 +3,8 @@
 //! A project is known by its path. Its folder is recognised elsewhere by a random mark in it, which git ignores, or by its
 //! inode. The first outlasts a move to another disk, and the second `git clean`.
 
+use std::{os::unix::fs::MetadataExt, path::Path};
+
 use serde::{Deserialize, Serialize};
 
 use super::{Project, Records};
@@ -14,6 +16,7 @@ use crate::{
 };
 
 const LOCATION: &str = "location.json";
+const SURROUNDINGS: &str = "surroundings.json";
 const MARK: &str = ".project.json";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,6 +30,12 @@ struct Location {
     /// What its volumes are named by. Without it, that is its own ID.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data_id: Option<String>,
+}
+
+/// The folders above a project that are on its own disk. An unmounted disk takes them all along.
+#[derive(Serialize, Deserialize)]
+struct Surroundings {
+    folders: Vec<Identity>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,13 +62,15 @@ impl Location {
 impl Project {
     /// Notes where the project is, so that others can tell once it has been moved or deleted.
     pub fn remember_root(&self) -> Result<()> {
-        let path = self.state.join(LOCATION);
-        match self.root.to_str().filter(|_| !path.exists()) {
-            Some(root) => {
-                files::write_private(&path, files::stored(&Location { root: root.into(), ..Location::default() }))
-            }
-            None => Ok(()),
+        if !self.state.join(SURROUNDINGS).exists() {
+            let disk = |path: &Path| path.metadata().ok().map(|folder| folder.dev());
+            let above = self.root.ancestors().skip(1).take_while(|folder| disk(folder) == disk(&self.root));
+            let surroundings = Surroundings { folders: above.filter_map(Identity::of).collect() };
+            files::write_private(&self.state.join(SURROUNDINGS), files::stored(&surroundings))?;
         }
+        let path = self.state.join(LOCATION);
+        let Some(root) = self.root.to_str().filter(|_| !path.exists()) else { return Ok(()) };
+        files::write_private(&path, files::stored(&Location { root: root.into(), ..Location::default() }))
     }
 
     /// The other projects that this machine has known.
@@ -74,6 +85,17 @@ impl Project {
 
     pub fn is_gone(&self) -> bool {
         self.root.try_exists().is_ok_and(|exists| !exists)
+    }
+
+    /// Whether it is gone from a disk that is still there. A move counts too.
+    pub fn is_deleted(&self) -> bool {
+        let nearest = self.root.ancestors().find(|folder| folder.exists());
+        let Some(nearest) = nearest.filter(|_| self.is_gone()) else { return false };
+        match files::load(&self.state.join(SURROUNDINGS)).ok().flatten() {
+            Some(Surroundings { folders }) => Identity::of(nearest).is_some_and(|folder| folders.contains(&folder)),
+            // A mount point without its disk is empty.
+            None => self.root.parent() == Some(nearest) && files::children(nearest).next().is_some(),
+        }
     }
 
     /// What the volumes of its servers are named by. It stays the same when the project is moved.
@@ -201,5 +223,46 @@ impl Project {
 
     fn mark_in_folder(&self) -> Option<String> {
         files::load(&self.ignored_path(MARK)).ok()?.map(|Mark { mark }| mark)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn project_in(home: &Path) -> Project {
+        let root = home.join("disk/code/project");
+        fs::create_dir_all(&root).unwrap();
+        Project { root, id: "id".into(), state: home.join("state"), private: Default::default() }
+    }
+
+    #[test]
+    fn a_project_is_deleted_only_if_a_folder_above_it_on_its_disk_is_left() {
+        let home = tempfile::tempdir().unwrap();
+        let project = project_in(home.path());
+        project.remember_root().unwrap();
+        assert!(!project.is_deleted());
+
+        // Unmounting leaves another folder at the mount point.
+        let [disk, unmounted] = ["disk", "unmounted"].map(|name| home.path().join(name));
+        fs::rename(&disk, &unmounted).unwrap();
+        fs::create_dir(&disk).unwrap();
+        assert!(project.is_gone() && !project.is_deleted());
+
+        fs::rename(&unmounted, &disk).unwrap();
+        fs::remove_dir_all(disk.join("code")).unwrap();
+        assert!(project.is_deleted());
+    }
+
+    #[test]
+    fn a_project_of_unknown_surroundings_is_deleted_only_if_it_has_left_neighbours() {
+        let home = tempfile::tempdir().unwrap();
+        let project = project_in(home.path());
+        fs::remove_dir(&project.root).unwrap();
+        assert!(!project.is_deleted());
+        fs::create_dir(project.root.with_file_name("neighbour")).unwrap();
+        assert!(project.is_deleted());
     }
 }

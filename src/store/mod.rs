@@ -18,6 +18,7 @@ mod results;
 mod specs;
 mod stamps;
 mod unregistered;
+mod upkeep;
 mod volume_owners;
 
 pub use drift::{Changes, Drift, Drifts};
@@ -34,6 +35,7 @@ pub use records::{Record, Records, TestReport};
 pub use results::{KeptResult, Results};
 pub use specs::Specs;
 pub use unregistered::{Failed, Waiting};
+pub use upkeep::keep_up;
 pub use volume_owners::VolumeOwners;
 
 impl Project {

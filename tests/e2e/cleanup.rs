@@ -1,6 +1,10 @@
-//! `remove` and `prune` leave nothing behind, and one damaged tool harms no other.
+//! `remove` and `prune` leave nothing behind, smith cleans up by itself, and one damaged tool harms no other.
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
 
 use crate::support::*;
 
@@ -11,6 +15,98 @@ fn tags_of(name: &str) -> Vec<String> {
 /// Images outlive a test, so an earlier run may have left tags under a fixed name.
 fn unused(name: &str) -> String {
     format!("{name}-{}", std::process::id())
+}
+
+fn state_of(project: &Project) -> PathBuf {
+    project.outside("state/smith/projects").read_dir().unwrap().next().unwrap().unwrap().path()
+}
+
+/// Makes all that is below `path` look so old.
+fn make_older(path: &Path, days: u64) {
+    for entry in walkdir::WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file() || entry.file_type().is_dir())
+    {
+        fs::File::open(entry.path())
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_hours(24 * days))
+            .unwrap();
+    }
+}
+
+#[test]
+fn a_build_starts_a_clean_up_that_takes_only_images_which_nothing_keeps() {
+    let project = Project::new();
+    let name = &unused("revised");
+    let create = |answer: &str, more: &str| {
+        project.create(&node_spec(name, &format!("'{name} {answer}'"), more), &[], 0);
+        project.json(&["show", name], 0)["image_id"].as_str().unwrap().to_owned()
+    };
+    let running = create("running", "");
+    let mut peer = Peer::spawn(&mut project.command(&["run", name]));
+    peer.call(name, json!({}));
+    let dropped = create("dropped", "");
+    let earlier = create("earlier", "");
+
+    // As if many revisions had come since the first two.
+    let history = state_of(&project).join(format!("history/{name}.json"));
+    let mut entries: Value = serde_json::from_str(&project.read(&history)).unwrap();
+    entries["revisions"].as_array_mut().unwrap().drain(..2);
+    project.write(history, entries.to_string());
+    project.write(project.outside("state/smith/upkeep"), ".".repeat(19));
+    let registered = create("registered", "");
+    eventually("the dropped revision's image is gone", || image_id(&dropped).is_none());
+
+    // Once more, to have seen its end.
+    create("waiting", "permissions: { network: [example.com] }");
+    assert_eq!(project.json(&["prune", "--routine"], 0)["images"], json!([]));
+    assert!([running, earlier, registered].iter().all(|image| image_id(image).is_some()));
+    assert_has(text(&peer.call(name, json!({}))), "running");
+    peer.finish();
+}
+
+#[test]
+fn a_deleted_project_loses_its_results_after_a_day_and_its_images_after_a_month() {
+    let mut project = Project::new();
+    let name = &unused("deleted");
+    project.create(&node_spec(name, "1", ""), &[], 0);
+    let state = state_of(&project);
+    let result = project.write(state.join("results/0123456789abcdef"), "large");
+    let log = project.write(state.join("journal.jsonl"), "long");
+    let other = project.outside("other");
+    fs::create_dir(&other).unwrap();
+    fs::remove_dir_all(std::mem::replace(&mut project.root, other)).unwrap();
+
+    make_older(&project.outside("state/smith/projects"), 2);
+    project.json(&["prune", "--routine"], 0);
+    assert_eq!(json!([result.exists(), log.exists(), tags_of(name).len()]), json!([false, true, 2]));
+
+    // The shared cache is swapped for one that this test may age.
+    fs::remove_file(project.outside(IMAGE_CACHE)).unwrap();
+    let described = |id: &str| project.write(project.outside(&format!("{IMAGE_CACHE}/{id}.json")), "{}");
+    let of_present = described(image_id("node:24-alpine").unwrap().trim_start_matches("sha256:"));
+    let of_removed = described("removed");
+    make_older(&project.outside("state"), 31);
+    project.json(&["list"], 0);
+    eventually("the clean-up has come to its last step", || !of_removed.exists());
+    assert_eq!(json!([of_present.exists(), log.exists(), tags_of(name).len()]), json!([true, false, 0]));
+    assert!(state.join(format!("history/{name}.json")).exists());
+}
+
+#[test]
+fn a_background_gateway_ends_with_its_project() {
+    let project = Project::new();
+    let name = &unused("orphaned");
+    project.create(&node_spec(name, "1", ""), &[], 0);
+    project.call(&["--warm", name]);
+    let sockets = state_of(&project).join("warm");
+    assert_eq!(sockets.read_dir().unwrap().count(), 1);
+
+    let moved = project.outside("moved");
+    fs::rename(&project.root, &moved).unwrap();
+    eventually("it has ended", || sockets.read_dir().unwrap().count() == 0 && containers_of(name).is_empty());
+    fs::rename(moved, &project.root).unwrap();
 }
 
 #[test]
@@ -58,8 +154,7 @@ fn a_truncated_record_marks_only_its_tool_until_sync_replaces_it() {
     for name in [cut, "record-whole"] {
         project.create(&node_spec(name, "'answer'", ""), &[], 0);
     }
-    let state = project.outside("state/smith/projects").read_dir().unwrap().next().unwrap().unwrap().path();
-    let record = state.join(format!("tools/{cut}.json"));
+    let record = state_of(&project).join(format!("tools/{cut}.json"));
     project.write(&record, &project.read(&record)[..200]);
 
     let tools = project.json(&["list"], 0)["tools"].take();

@@ -20,7 +20,7 @@ use crate::{
 const MAX_GATEWAYS: usize = 8;
 
 pub struct Gateways {
-    cx: Context,
+    pub(super) cx: Context,
     idle: Duration,
     /// Oldest first, so that a caller comes to the same one each time. Each with its last use.
     started: Mutex<Vec<(Arc<Gateway>, Instant)>>,

@@ -23,7 +23,7 @@ use crate::{
     files::{self, stamp},
 };
 
-/// Serves until no command has been connected for `idle`, until `socket` is deleted, or until it is told to stop.
+/// Serves until no command has been connected for `idle`, until `socket` or the project is gone, or until it is told to stop.
 pub async fn serve(
     gateways: &Arc<Gateways>,
     listener: UnixListener,
@@ -34,6 +34,7 @@ pub async fn serve(
     let listener = listener.set_nonblocking(true).and_then(|()| tokio::net::UnixListener::from_std(listener));
     let (listener, own) = (listener.on("listen on", socket)?, stamp(socket.into()));
     let is_reachable = || own.is_some() && stamp(socket.into()) == own;
+    let is_of_use = || is_reachable() && !gateways.cx.project.is_gone();
     let (mut commands, mut last_left, mut ticks) =
         (JoinSet::new(), Instant::now(), tokio::time::interval(POLL_INTERVAL));
     let mut stop_signal = pin!(stop_signal);
@@ -50,7 +51,7 @@ pub async fn serve(
                 // Out of descriptors, as a rule, and a moment later there may be one.
                 Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
             },
-            _ = ticks.tick() => if commands.is_empty() && (last_left.elapsed() > idle || !is_reachable()) {
+            _ = ticks.tick() => if commands.is_empty() && (last_left.elapsed() > idle || !is_of_use()) {
                 break;
             },
         }
