@@ -51,7 +51,7 @@ use crate::{
     host::Host,
     ops::upgrade::upgrade,
     spec::Spec,
-    store::Project,
+    store::{Project, keep_up},
 };
 
 const AFTER_HELP: &str = "\
@@ -207,7 +207,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
 async fn run_command(cli: Cli, cx: Context) -> Result<Report> {
     let terminal = Terminal::new(cli.json);
     upgrade(&cx).await;
-    crate::store::keep_up(&cx.host, false);
+    keep_up(&cx.host, false);
     match cli.command {
         Command::New(args) => new::run(args, &cx, &terminal).await,
         Command::Check(args) => check::run(&args, &cx, &terminal),

@@ -16,7 +16,7 @@ use crate::{
     revision::{Draft, Origin},
     sandbox::Access,
     search::Similar,
-    store::{Entry, Implementation, Project, Record},
+    store::{Entry, Implementation, Project, Record, keep_up},
     trust::{Ask, Purpose},
 };
 
@@ -118,7 +118,7 @@ pub async fn register(attempt: &Attempt<'_>, record: Record, tags: &[String], op
     }
     let is_public = !pending && (tags.contains(&record.public_image()) || tag_publicly(cx, &record, options).await?);
     drop(lock);
-    crate::store::keep_up(&cx.host, attempt.has_built && current.is_some());
+    keep_up(&cx.host, attempt.has_built && current.is_some());
 
     let (image, revision) = (if is_public { record.public_image() } else { own_image }, &draft.revision);
     let is_approved = ask.is_none();

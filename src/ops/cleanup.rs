@@ -148,36 +148,10 @@ pub async fn prune(cx: &Context, occasion: Occasion, progress: &Progress) -> Res
 
     let engine = cx.engine().await?;
     let containers = engine.sweep().await?;
-    let is_unwanted = |tag: &Tag| match projects.living.iter().find(|project| Some(&*project.id) == tag.owner) {
-        Some(project) if occasion == Occasion::Asked && project.id == cx.project.id => {
-            is_registered(project, tag).is_ok_and(|is_registered| !is_registered)
-        }
-        Some(project) => is_kept(project, tag).is_ok_and(|is_kept| !is_kept),
-        None => tag.owner.is_some_and(|owner| projects.has_deleted(owner)),
-    };
-    let is_in_a_catalog = |tag: Tag| !projects.records_with(&tag).is_empty();
-    let is_wanted = |image: &Image| {
-        !tags_of(image).any(|tag| is_unwanted(&tag))
-            || (occasion == Occasion::Routine && tags_of(image).any(is_in_a_catalog))
-    };
-    // It is held for one image at a time, so that a build waits for no more than that.
-    let lock_path = image::lock_path(cx);
-    let lock = || progress.waiting_for("the builds in progress", Lock::exclusive(&lock_path));
-    let mut removed = Vec::new();
-    for image in engine.images(&[]).await?.into_iter().filter(|image| !is_wanted(image)) {
-        let _lock = lock().await?;
-        // A build may have registered the image, or taken its public tag, since it was listed.
-        let tags = engine.identify(&image.id).await?.map(|image| image.tags).unwrap_or_default();
-        let image = Image { tags, ..image };
-        if !is_wanted(&image) {
-            removed
-                .extend(remove_tags(engine, &image, &projects, |tag| tag.owner.is_none() || is_unwanted(tag)).await?);
-        }
-    }
-
+    let mut removed = prune_tool_images(cx, &projects, occasion, progress).await?;
     let images = engine.images(&[]).await?;
     for name in spare_shared_images(&images, jiff::Timestamp::now().as_second()) {
-        let _lock = lock().await?;
+        let _lock = pause_builds(cx, progress).await?;
         removed.extend(engine.untag(name).await?.then(|| name.clone()));
     }
     for path in files::children(&image::cache_folder(cx)) {
@@ -188,6 +162,40 @@ pub async fn prune(cx: &Context, occasion: Occasion, progress: &Progress) -> Res
         }
     }
     Ok((containers, removed))
+}
+
+async fn prune_tool_images(
+    cx: &Context,
+    all: &Projects,
+    occasion: Occasion,
+    progress: &Progress,
+) -> Result<Vec<String>> {
+    // A damaged file keeps every image of its tool.
+    let is_unused = |tag: &Tag| match all.living.iter().find(|project| Some(&*project.id) == tag.owner) {
+        Some(own) if occasion == Occasion::Asked && own.id == cx.project.id => !is_registered(own, tag).unwrap_or(true),
+        Some(project) => !is_kept(project, tag).unwrap_or(true),
+        None => tag.owner.is_some_and(|owner| all.has_deleted(owner)),
+    };
+    let is_spared = |tag: Tag| occasion == Occasion::Routine && !all.records_with(&tag).is_empty();
+    let has_to_go = |image: &Image| tags_of(image).any(|tag| is_unused(&tag)) && !tags_of(image).any(is_spared);
+
+    let engine = cx.engine().await?;
+    let mut removed = Vec::new();
+    for image in engine.images(&[]).await?.into_iter().filter(has_to_go) {
+        let _lock = pause_builds(cx, progress).await?;
+        // A build may have registered the image, or taken its public tag, since it was listed.
+        let tags = engine.identify(&image.id).await?.map(|image| image.tags).unwrap_or_default();
+        let image = Image { tags, ..image };
+        if has_to_go(&image) {
+            removed.extend(remove_tags(engine, &image, all, |tag| tag.owner.is_none() || is_unused(tag)).await?);
+        }
+    }
+    Ok(removed)
+}
+
+/// It is held for one image at a time, so that a build waits for no more than that.
+async fn pause_builds(cx: &Context, progress: &Progress) -> Result<Lock> {
+    progress.waiting_for("the builds in progress", Lock::exclusive(&image::lock_path(cx))).await
 }
 
 /// Results, logs and caches. Its revisions, its grants and its servers' data stay.

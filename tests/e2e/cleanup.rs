@@ -96,7 +96,7 @@ fn a_deleted_project_loses_its_results_after_a_day_and_its_images_after_a_month(
 
 #[test]
 fn a_background_gateway_ends_with_its_project() {
-    let project = Project::new();
+    let mut project = Project::new();
     let name = &unused("orphaned");
     project.create(&node_spec(name, "1", ""), &[], 0);
     project.call(&["--warm", name]);
@@ -104,9 +104,8 @@ fn a_background_gateway_ends_with_its_project() {
     assert_eq!(sockets.read_dir().unwrap().count(), 1);
 
     let moved = project.outside("moved");
-    fs::rename(&project.root, &moved).unwrap();
+    fs::rename(std::mem::replace(&mut project.root, moved), &project.root).unwrap();
     eventually("it has ended", || sockets.read_dir().unwrap().count() == 0 && containers_of(name).is_empty());
-    fs::rename(moved, &project.root).unwrap();
 }
 
 #[test]
