@@ -53,7 +53,7 @@ use crate::{
     ops::upgrade::upgrade,
     runner::{Policy, Runner},
     spec::Spec,
-    store::Project,
+    store::{Project, keep_up},
 };
 
 const AFTER_HELP: &str = "\
@@ -134,11 +134,7 @@ enum Command {
     /// Unregister a tool and remove its images
     Remove(remove::Args),
     /// Remove smith's orphaned containers and unused images
-    Prune {
-        /// Only remove the containers of this smith process, once stdin has closed
-        #[arg(long, hide = true, value_name = "OWNER")]
-        after: Option<String>,
-    },
+    Prune(remove::PruneArgs),
     /// Record what this machine and its engine can do, in mcp-definition.yaml
     Mcpdef(mcpdef::Args),
     /// Print the JSON Schema of a spec
@@ -199,6 +195,7 @@ async fn dispatch(cli: Cli) -> Result<Report> {
     let project = Project::find(&host, cli.global.project.as_deref())?;
     let cx = Arc::new(Context::new(host, project));
     upgrade(&cx).await;
+    keep_up(&cx.host, false);
     let policy = match &cli.command {
         Command::Serve(args) => args.policy(&cx)?,
         command => {
@@ -243,8 +240,7 @@ async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
         Command::Stop { name: None, .. } => warm::stop(cx).await,
         Command::Deploy(args) => deploy::run(args, cx),
         Command::Remove(args) => remove::run(args, cx, terminal).await,
-        Command::Prune { after: Some(owner) } => cx.engine().await?.reap(&owner).await.map(|()| Report::default()),
-        Command::Prune { after: None } => remove::prune(cx, terminal).await,
+        Command::Prune(args) => remove::prune(args, cx, terminal).await,
         Command::Mcpdef(args) => mcpdef::run(args, cx, terminal).await,
         Command::Schema => Ok(Report::new(Spec::json_schema(), format!("{:#}", Spec::json_schema()))),
         Command::Completions { shell } => {

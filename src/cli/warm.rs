@@ -3,10 +3,7 @@
 use std::{
     collections::HashSet,
     io,
-    os::{
-        fd::{BorrowedFd, OwnedFd},
-        unix::net::UnixListener,
-    },
+    os::{fd::OwnedFd, unix::net::UnixListener},
     path::Path,
     process::{Command, Stdio},
     time::Duration,
@@ -14,7 +11,6 @@ use std::{
 
 use futures::future::OptionFuture;
 use rmcp::model::JsonObject;
-use rustix::io::{FdFlags, fcntl_setfd};
 use serde_json::{Value, json};
 
 use super::{Report, Terminal, output::say};
@@ -26,6 +22,7 @@ use crate::{
     runner::Runner,
     session::Outcome,
     spec::Span,
+    task::keep_descriptors_from_children,
     text,
     timer::Timer,
     warm::{Reply, Request, Socket, Wire},
@@ -158,13 +155,4 @@ fn start(program: &Path, cx: &Context, socket: &Socket, listener: UnixListener, 
     gateway.arg("--background").arg(&socket.path).envs(cx.host.portable_variables()).current_dir("/");
     gateway.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
     gateway.spawn().map(drop).on("start", program)
-}
-
-/// smith's own are closed in a child anyway. These are the ones that it has inherited, as from `3>&1`.
-fn keep_descriptors_from_children() {
-    let entries = Path::new("/dev/fd").read_dir().into_iter().flatten().flatten();
-    for number in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&number| number > 2) {
-        // SAFETY: it is borrowed only to set a flag, which all of smith's own have. If it has been closed, that fails.
-        let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
-    }
 }

@@ -113,7 +113,7 @@ impl Relay {
                     relay.pump(id, connection, chunks, &credit).await.map_or(Inward::Reset, |()| Inward::Close)
                 }
                 Err(cause) => {
-                    relay.stderr.add(&format!("smith: {cause}"));
+                    relay.stderr.tell_once(cause);
                     Inward::Close
                 }
             };

@@ -1,11 +1,11 @@
 //! Looks into volumes, copies them and changes their owner, each in a short-lived container of an official image.
 
 use bollard::{
-    models::{ContainerCreateBody, Mount, MountType},
+    models::{Mount, MountType},
     query_parameters::RemoveVolumeOptions,
 };
 
-use super::{Engine, config::container_config, unless_missing};
+use super::{Engine, config::container_config};
 use crate::{
     error::{Kind, Result},
     progress::Progress,
@@ -44,8 +44,7 @@ impl Engine {
     /// Removes a volume, and first the containers that use it.
     pub async fn remove_volume(&self, name: &str) -> Result<()> {
         self.remove_users_of(name).await?;
-        let removed = self.docker.remove_volume(name, None::<RemoveVolumeOptions>).await;
-        unless_missing(removed).map(drop).map_err(self.failed("remove a volume"))
+        self.find("remove a volume", self.docker.remove_volume(name, None::<RemoveVolumeOptions>)).await.map(drop)
     }
 
     async fn remove_users_of(&self, name: &str) -> Result<()> {
@@ -54,21 +53,11 @@ impl Engine {
     }
 
     async fn has_volume(&self, name: &str) -> Result<bool> {
-        let found = unless_missing(self.docker.inspect_volume(name).await);
-        Ok(found.map_err(self.failed("inspect a volume"))?.is_some())
+        Ok(self.find("inspect a volume", self.docker.inspect_volume(name)).await?.is_some())
     }
 
     /// Runs `script` as root, with `volumes` at `/volumes/0` and so on, and gives its stdout.
     async fn run_on(&self, volumes: &[&str], script: &str) -> Result<Vec<u8>> {
-        let finished = self.run_config(self.config_for(volumes, script).await?, &[]).await?;
-        if finished.succeeded {
-            return Ok(finished.stdout);
-        }
-        let error = Kind::Unexpected.error(format!("the engine cannot work on the volume {}", volumes.join(" and ")));
-        Err(error.hint("its data is unchanged; check that the engine's disk has room").with("stderr", finished.stderr))
-    }
-
-    async fn config_for(&self, volumes: &[&str], script: &str) -> Result<ContainerCreateBody> {
         let settings = Settings {
             image: self.any_default_base().await?,
             command: Some(["sh", "-c", script].map(Into::into).into()),
@@ -85,7 +74,12 @@ impl Engine {
         let host_config = config.host_config.get_or_insert_default();
         host_config.mounts = Some(mounts.collect());
         host_config.cap_add = Some(CAPABILITIES.map(Into::into).into());
-        Ok(config)
+        let finished = self.run_config(config, &[]).await?;
+        if finished.succeeded {
+            return Ok(finished.stdout);
+        }
+        let error = Kind::Unexpected.error(format!("the engine cannot work on the volume {}", volumes.join(" and ")));
+        Err(error.hint("its data is unchanged; check that the engine's disk has room").with("stderr", finished.stderr))
     }
 
     /// Prefers one that needs no download.

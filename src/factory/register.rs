@@ -16,7 +16,7 @@ use crate::{
     revision::{Draft, Origin},
     sandbox::{Access, Program},
     search::Similar,
-    store::{Entry, Implementation, Project, Record},
+    store::{Entry, Implementation, Project, Record, keep_up},
     trust::{Ask, Halt, Purpose},
 };
 
@@ -135,6 +135,7 @@ pub async fn register(attempt: &Attempt<'_>, verified: Record, source: Source) -
     }
     let is_public = !pending && (source.has_tag(&record.public_image()) || tag_publicly(job, &record).await?);
     drop(lock);
+    keep_up(&cx.host, source == Source::Built && current.is_some());
 
     let image = if is_public { record.public_image() } else { own_image };
     let revision = &draft.revision;

@@ -108,7 +108,8 @@ async fn call_own(
             let arguments = read(arguments)?;
             let results = gateway.runner.cx.project.results();
             let max_bytes = gateway.runner.policy.max_result.unwrap_or(ADVISED_RESULT_BYTES);
-            off_thread(move || kept::read(&results, arguments, max_bytes)).await?.into()
+            let cancel = asker.control.cancel.clone();
+            off_thread(move || kept::read(&results, arguments, max_bytes, &cancel)).await?.into()
         }
         _ => {
             let mut named: CallArguments = read(arguments)?;

@@ -3,11 +3,11 @@
 //! A project is known by its path. Its folder is recognised elsewhere by a random mark in it, which git ignores, or by its
 //! inode. The first outlasts a move to another disk, and the second `git clean`.
 
-use std::path::PathBuf;
+use std::{os::unix::fs::MetadataExt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::Project;
+use super::{Project, Records};
 use crate::{
     error::Result,
     files::{self, Batch, Identity, Lock},
@@ -16,6 +16,7 @@ use crate::{
 };
 
 const LOCATION: &str = "location.json";
+const SURROUNDINGS: &str = "surroundings.json";
 const MARK: &str = ".project.json";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -29,6 +30,12 @@ struct Location {
     /// What its volumes are named by. Without it, that is its own ID.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data_id: Option<String>,
+}
+
+/// The folders above a project that are on its own disk. An unmounted disk takes them all along.
+#[derive(Serialize, Deserialize)]
+struct Surroundings {
+    folders: Vec<Identity>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,20 +62,22 @@ impl Location {
 impl Project {
     /// Notes where the project is, so that others can tell once it has been moved or deleted.
     pub fn remember_root(&self) -> Result<()> {
-        let path = self.state.join(LOCATION);
-        match self.root.to_str().filter(|_| !path.exists()) {
-            Some(root) => {
-                files::write_private(&path, files::stored(&Location { root: root.into(), ..Location::default() }))
-            }
-            None => Ok(()),
+        if !self.state.join(SURROUNDINGS).exists() {
+            let disk = |path: &Path| path.metadata().ok().map(|folder| folder.dev());
+            let above = self.root.ancestors().skip(1).take_while(|folder| disk(folder) == disk(&self.root));
+            let surroundings = Surroundings { folders: above.filter_map(Identity::of).collect() };
+            files::write_private(&self.state.join(SURROUNDINGS), files::stored(&surroundings))?;
         }
+        let path = self.state.join(LOCATION);
+        let Some(root) = self.root.to_str().filter(|_| !path.exists()) else { return Ok(()) };
+        files::write_private(&path, files::stored(&Location { root: root.into(), ..Location::default() }))
     }
 
     /// The other projects that this machine has known.
     pub fn others(&self) -> impl Iterator<Item = Self> {
-        let states = self.state.parent().and_then(|all| all.read_dir().ok()).into_iter().flatten().flatten();
+        let states = self.state.parent().into_iter().flat_map(files::children);
         let projects = states.filter_map(|state| {
-            let Location { root, .. } = files::load(&state.path().join(LOCATION)).ok()??;
+            let Location { root, .. } = files::load(&state.join(LOCATION)).ok()??;
             Some(self.at(root.into()))
         });
         projects.filter(|other| other.id != self.id)
@@ -76,6 +85,17 @@ impl Project {
 
     pub fn is_gone(&self) -> bool {
         self.root.try_exists().is_ok_and(|exists| !exists)
+    }
+
+    /// Whether it is gone from a disk that is still there. A move counts too.
+    pub fn is_deleted(&self) -> bool {
+        let nearest = self.root.ancestors().find(|folder| folder.exists());
+        let Some(nearest) = nearest.filter(|_| self.is_gone()) else { return false };
+        match files::load(&self.state.join(SURROUNDINGS)).ok().flatten() {
+            Some(Surroundings { folders }) => Identity::of(nearest).is_some_and(|folder| folders.contains(&folder)),
+            // A mount point without its disk is empty.
+            None => self.root.parent() == Some(nearest) && files::children(nearest).next().is_some(),
+        }
     }
 
     /// What the volumes of its servers are named by. It stays the same when the project is moved.
@@ -139,22 +159,19 @@ impl Project {
             return self.past_before_marking();
         }
         // A new clone at the same path keeps the data, unless the earlier folder has only been renamed.
-        let siblings = self.root.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
-        siblings
-            .map(|entry| self.at(entry.path()))
-            .find(|other| other.is_renamed(&own))
-            .map_or(Past::None, Past::Replaces)
+        let siblings = self.root.parent().into_iter().flat_map(files::children);
+        siblings.map(|path| self.at(path)).find(|other| other.is_renamed(&own)).map_or(Past::None, Past::Replaces)
     }
 
     /// Version 0.1 made no mark. Its reports in the folder name the images that were tested at the old path.
     fn past_before_marking(&self) -> Past {
-        if self.records().servers_with_data().next().is_some() {
+        if Records(self).servers_with_data().next().is_some() {
             return Past::None;
         }
         let may_be_it = |other: &Self| {
             let Location { mark, data_id, .. } = other.location();
             let has_same_image =
-                || other.records().servers_with_data().any(|record| self.records().has_report_of(&record));
+                || Records(other).servers_with_data().any(|record| Records(self).has_report_of(&record));
             other.is_gone() && mark.is_none() && data_id.is_none() && has_same_image()
         };
         match &Vec::from_iter(self.others().filter(may_be_it))[..] {
@@ -207,14 +224,45 @@ impl Project {
     fn mark_in_folder(&self) -> Option<String> {
         files::load(&self.ignored_path(MARK)).ok()?.map(|Mark { mark }| mark)
     }
+}
 
-    /// A path in `images/`, all of which git ignores.
-    pub(super) fn ignored_path(&self, file: &str) -> PathBuf {
-        self.path("images").join(file)
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn project_in(home: &Path) -> Project {
+        let root = home.join("disk/code/project");
+        fs::create_dir_all(&root).unwrap();
+        Project { root, id: "id".into(), state: home.join("state"), private: Default::default() }
     }
 
-    pub(super) fn stage_ignored(&self, batch: &mut Batch, file: &str, content: String) -> Result<()> {
-        batch.write_derived(&self.ignored_path(".gitignore"), "*\n")?;
-        batch.write_derived(&self.ignored_path(file), content)
+    #[test]
+    fn a_project_is_deleted_only_if_a_folder_above_it_on_its_disk_is_left() {
+        let home = tempfile::tempdir().unwrap();
+        let project = project_in(home.path());
+        project.remember_root().unwrap();
+        assert!(!project.is_deleted());
+
+        // Unmounting leaves another folder at the mount point.
+        let [disk, unmounted] = ["disk", "unmounted"].map(|name| home.path().join(name));
+        fs::rename(&disk, &unmounted).unwrap();
+        fs::create_dir(&disk).unwrap();
+        assert!(project.is_gone() && !project.is_deleted());
+
+        fs::rename(&unmounted, &disk).unwrap();
+        fs::remove_dir_all(disk.join("code")).unwrap();
+        assert!(project.is_deleted());
+    }
+
+    #[test]
+    fn a_project_of_unknown_surroundings_is_deleted_only_if_it_has_left_neighbours() {
+        let home = tempfile::tempdir().unwrap();
+        let project = project_in(home.path());
+        fs::remove_dir(&project.root).unwrap();
+        assert!(!project.is_deleted());
+        fs::create_dir(project.root.with_file_name("neighbour")).unwrap();
+        assert!(project.is_deleted());
     }
 }

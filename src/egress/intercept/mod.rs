@@ -8,6 +8,7 @@
 mod body;
 mod coding;
 mod ending;
+mod failure;
 mod mask;
 mod reply;
 mod request;
@@ -18,6 +19,7 @@ mod tls;
 use std::{io, sync::Arc};
 
 use ending::{Ending, EndingSlot, UntilEnding};
+use failure::{Failure, Refusal, broken};
 use hyper::{
     Request, Response, StatusCode, Version,
     body::Incoming,
@@ -57,16 +59,6 @@ pub struct Interceptor {
     stderr: Arc<Stderr>,
 }
 
-/// Why a request was not sent, or its reply not passed on. The tool gets it as a reply from smith.
-#[derive(Debug)]
-struct Refusal(StatusCode, String);
-
-enum Failure {
-    Refused(Refusal),
-    /// The tool's connection is closed, as it would have been without smith.
-    Broken(io::Error),
-}
-
 /// The connection to the host that one connection of the tool's uses, and the name that it was verified for.
 type Upstream = Option<(String, SendRequest<Incoming>)>;
 
@@ -99,7 +91,7 @@ impl Interceptor {
             let (interceptor, target) = (Arc::clone(&interceptor), target.clone());
             tokio::spawn(async move {
                 if let Err(cause) = interceptor.serve(connection, target).await {
-                    interceptor.stderr.add(&format!("smith: {cause}"));
+                    interceptor.stderr.tell_once(cause);
                 }
             });
         }))
@@ -117,12 +109,11 @@ impl Interceptor {
             match self.exchange(request, &target, &mut *upstream.lock().await, &ending).await {
                 Ok(reply) => Ok(reply),
                 Err(Failure::Refused(Refusal(status, reason))) => {
-                    let text = format!("smith: {reason}");
-                    self.stderr.add(&text);
-                    Ok(reply::of_smith(status, text))
+                    self.stderr.tell_once(&reason);
+                    Ok(reply::of_smith(status, &reason))
                 }
                 Err(Failure::Broken(cause)) => {
-                    self.stderr.add(&format!("smith: {cause}"));
+                    self.stderr.tell_once(&cause);
                     Err(cause)
                 }
             }
@@ -133,7 +124,7 @@ impl Interceptor {
         let served = server.serve_connection(lent, service).await;
         if let Some(ending) = ending.get() {
             if let Ending::Cut { cause, .. } = ending {
-                self.stderr.add(&format!("smith: a reply of {target} broke off: {cause}"));
+                self.stderr.tell_once(format!("a reply of {target} broke off: {cause}"));
             }
             return ending.write_to(&mut connection).await;
         }
@@ -156,8 +147,7 @@ impl Interceptor {
         let name = request::rewrite(&mut head, target, &self.secrets).map_err(Failure::Refused)?;
         for secret in self.secrets.iter().filter(|secret| head.uri.to_string().contains(&secret.stand_in)) {
             let name = &secret.name;
-            self.stderr
-                .add(&format!("smith: {name} stays a stand-in in a URL, unless its `query` names the parameter"));
+            self.stderr.tell_once(format!("{name} stays a stand-in in a URL, unless its `query` names the parameter"));
         }
 
         let mut reusable = upstream.take().filter(|(verified, _)| *verified == name).map(|(_, sender)| sender);
@@ -201,8 +191,4 @@ fn unanswered(target: &Target, cause: &hyper::Error) -> Failure {
     let limits = format!("{MAX_HEADERS} headers or {} MiB of them", MAX_HEAD_BYTES >> 20);
     let reason = format!("the reply has over {limits}; without `hosts` it would pass");
     Failure::Refused(Refusal(StatusCode::BAD_GATEWAY, reason))
-}
-
-fn broken(host: impl std::fmt::Display, cause: impl std::fmt::Display) -> Failure {
-    Failure::Broken(io::Error::other(format!("the connection to {host} failed: {cause}")))
 }

@@ -21,7 +21,8 @@ fn store() -> (tempfile::TempDir, Results) {
 fn pages(results: &Results, mut arguments: Value, max_bytes: usize) -> String {
     let mut all = String::new();
     loop {
-        let page = json!(read(results, serde_json::from_value(arguments.clone()).unwrap(), max_bytes).unwrap());
+        let asked = serde_json::from_value(arguments.clone()).unwrap();
+        let page = json!(read(results, asked, max_bytes, &Default::default()).unwrap());
         assert!(page.to_string().len() <= max_bytes);
         all += page["content"][0]["text"].as_str().unwrap();
         arguments["offset"] = page["_meta"]["smith/kept"]["next"].clone();
