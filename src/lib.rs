@@ -23,6 +23,7 @@ mod json;
 mod mounts;
 mod notice;
 mod ops;
+mod outcome;
 mod page;
 mod probe;
 mod progress;

@@ -1,6 +1,5 @@
-use std::{io::Cursor, path::PathBuf, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
-use base64::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
@@ -12,11 +11,11 @@ use super::{
 use crate::{
     error::{Kind, Result},
     notice::{self, Form, Notice},
+    outcome::{Outcome, Part, binary_parts_of, headers_of, text_of},
     runner::Runner,
-    session::{CallControl, Outcome},
+    session::CallControl,
     stderr::OnStderr,
     text,
-    verify::{headers_of, text_of},
 };
 
 #[derive(clap::Args)]
@@ -85,21 +84,32 @@ fn report(
     if result["isError"] == true {
         return Ok(Report::new(&result, text_of(&result)).exit_code(1));
     }
-    let text = match &output {
-        Some(output) => save(&result, output)?,
-        None if !as_json && print_sole_attachment(&result)? => String::new(),
-        None => {
-            let note =
-                |(mime, bytes): (&str, Vec<u8>)| format!("[{mime}, {} bytes: save it with --output FILE]", bytes.len());
-            [text_of(&result)]
-                .into_iter()
+    let text = text_of(&result);
+    let mut binaries = binary_parts_of(&result);
+    if let (None, [only]) = (&output, &mut binaries[..])
+        && !as_json
+        && text.is_empty()
+        && overflowed::print_bytes(&mut only.content)?
+    {
+        return Ok(Report::new(result, text));
+    }
+    let left = match (output, &mut binaries[..]) {
+        (Some(output), []) => output.write_joined([text.as_bytes()]).map(|()| String::new())?,
+        (Some(output), parts) => output.write_apart(parts.iter_mut().map(|part| &mut part.content)).map(|()| text)?,
+        (None, parts) => {
+            let note = |Part { mime, content }: &mut Part| {
+                let bytes = io::copy(content, &mut io::sink()).unwrap_or_default();
+                format!("[{}, {bytes} bytes: save it with --output FILE]", mime.as_deref().unwrap_or_default())
+            };
+            Some(text)
                 .filter(|text| !text.is_empty())
-                .chain(attachments(&result).map(note))
+                .into_iter()
+                .chain(parts.iter_mut().map(note))
                 .collect::<Vec<_>>()
                 .join("\n")
         }
     };
-    Ok(Report::new(result, text))
+    Ok(Report::new(result, left))
 }
 
 fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value, &'a [String])> {
@@ -116,31 +126,4 @@ fn choose_tool<'a>(tools: &'a [Value], words: &'a [String]) -> Result<(&'a Value
             .error("the server has several tools")
             .hint(format!("name one: {}", names().collect::<Vec<_>>().join(", ")))),
     }
-}
-
-/// The binary parts of a result, with their media types.
-fn attachments(result: &Value) -> impl Iterator<Item = (&str, Vec<u8>)> {
-    result["content"].as_array().into_iter().flatten().filter_map(|block| {
-        let block = block.get("resource").unwrap_or(block);
-        let bytes = BASE64_STANDARD.decode(block["data"].as_str().or(block["blob"].as_str())?).ok()?;
-        Some((block["mimeType"].as_str().unwrap_or("binary"), bytes))
-    })
-}
-
-/// Tells whether the result is nothing but one binary part, and stdout has taken that.
-fn print_sole_attachment(result: &Value) -> Result<bool> {
-    match &attachments(result).collect::<Vec<_>>()[..] {
-        [(_, bytes)] if text_of(result).is_empty() => overflowed::print_bytes(&bytes[..]),
-        _ => Ok(false),
-    }
-}
-
-/// Saves the binary parts, or else the text, and returns the text that is left.
-fn save(result: &Value, output: &OutputFile) -> Result<String> {
-    let text = text_of(result);
-    let binaries: Vec<_> = attachments(result).map(|(_, bytes)| Cursor::new(bytes)).collect();
-    if binaries.is_empty() {
-        return output.write_joined([text.as_bytes()]).map(|()| String::new());
-    }
-    output.write_apart(binaries).map(|()| text)
 }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Report, Terminal, create::find_source, output::bullets};
-use crate::{context::Context, error::Result, spec::Tool, text};
+use crate::{context::Context, error::Result, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
         let draft = cx.draft(&source.into())?;
         draft.note().inspect(|note| terminal.progress.note(note));
         let (spec, asks) = (&draft.source.spec, draft.revision.access.describe());
-        let tools: Vec<_> = spec.tools().iter().map(Tool::listing).collect();
+        let tools = spec.listings();
         let contents =
             if spec.server().is_some() { "an existing server".into() } else { text::count(tools.len(), "tool") };
         lines.push(format!(

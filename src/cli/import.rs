@@ -11,7 +11,7 @@ use crate::{
     context::Context,
     error::{Kind, Result},
     factory::Job,
-    import::{self, Imported, config, openapi, package, script, url},
+    import::{Asks, Imported, config, openapi, package, parse_mount, script, url},
     spec::{Ecosystem, is_variable_name},
     trust::Secrets,
 };
@@ -86,44 +86,11 @@ struct Package {
     args: Vec<String>,
 }
 
-#[derive(clap::Args)]
-struct Asks {
-    /// A folder that it asks for, read-only unless it ends in :rw
-    #[arg(long = "mount", value_name = "SOURCE:TARGET[:rw]", value_parser = parse_mount)]
-    mounts: Vec<Value>,
-    /// A host that it asks to reach, or `open`
-    #[arg(long, value_name = "HOST")]
-    network: Vec<String>,
-    /// A secret that it asks for
-    #[arg(long = "secret", value_name = "NAME")]
-    secrets: Vec<String>,
-    /// Let it read its secrets, which are otherwise bound to its HTTPS hosts
-    #[arg(long)]
-    no_bind: bool,
-}
-
-impl From<Asks> for import::Asks {
-    fn from(Asks { mounts, network, secrets, no_bind }: Asks) -> Self {
-        Self { network, mounts, secrets, binds_secrets: !no_bind }
-    }
-}
-
-fn parse_mount(mount: &str) -> Result<Value, &'static str> {
-    let (places, write) =
-        mount.strip_suffix(":rw").map_or((mount.trim_end_matches(":ro"), false), |places| (places, true));
-    let (source, target) = places.rsplit_once(':').ok_or("write such as .:/workspace")?;
-    Ok(json!({ "source": source, "target": target, "write": write }))
-}
-
 pub async fn run(Args { from, name, force }: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
     let cx = job.cx;
     name.as_deref().map_or(Ok(()), check_name)?;
     let from_registry = |ecosystem, Package { package, asks, args }| {
-        package::import(
-            package::Request { ecosystem, package, name: name.clone(), args, asks: asks.into() },
-            cx,
-            &terminal.progress,
-        )
+        package::import(package::Request { ecosystem, package, name: name.clone(), args, asks }, cx, &terminal.progress)
     };
     let imported = match from {
         Origin::Openapi { file, tags, operations, base_url, auth, mounts } => {
@@ -147,7 +114,7 @@ pub async fn run(Args { from, name, force }: Args, job: &Job<'_>, terminal: &Ter
         }
         Origin::Config { file } => return import_config(&file, force, cx, terminal).await,
         Origin::Script { path, groups, extras, asks } => {
-            let request = script::Request { file: path, name: name.clone(), groups, extras, asks: asks.into() };
+            let request = script::Request { file: path, name: name.clone(), groups, extras, asks };
             script::import(request, job).await?
         }
     };

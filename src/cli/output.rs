@@ -57,11 +57,7 @@ pub fn finish(outcome: Result<Report>, as_json: bool) -> ExitCode {
 
 /// Data, to stdout.
 pub fn print(text: &str) -> io::Result<()> {
-    if text.is_empty() {
-        return Ok(());
-    }
-    let (mut stdout, text) = (io::stdout().lock(), text.strip_suffix('\n').unwrap_or(text));
-    if stdout.is_terminal() { writeln!(stdout, "{}", escape_controls(text)) } else { writeln!(stdout, "{text}") }
+    print_from(text.as_bytes())
 }
 
 /// Like [`print`], for data that may be too long to hold.

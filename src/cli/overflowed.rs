@@ -5,17 +5,14 @@ use std::{
     path::Path,
 };
 
-use base64::prelude::*;
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value, json};
 
 use super::{output::print_from, output_file::OutputFile};
 use crate::{
     error::{Kind, OnPath, Result},
-    session::{MAX_OVERFLOW_BYTES, Overflowed, Part},
+    outcome::{MAX_OVERFLOW_BYTES, Overflowed, Part},
 };
-
-const RESULT: &str = "the result";
 
 /// Refuses a result whose end is missing.
 pub fn whole_parts(Overflowed { parts, is_cut, .. }: Overflowed) -> Result<Vec<Part>> {
@@ -76,16 +73,8 @@ pub fn restore(parts: Vec<Part>, result: &mut CallToolResult, output_schema: &Va
     Ok(())
 }
 
-fn as_block(Part { mime, mut content }: Part) -> Result<ContentBlock> {
-    let mut bytes = Vec::new();
-    content.read_to_end(&mut bytes).on("read", Path::new(RESULT))?;
-    let Some(mime) = mime else { return Ok(ContentBlock::text(String::from_utf8_lossy(&bytes))) };
-    let data = BASE64_STANDARD.encode(bytes);
-    Ok(match mime.split('/').next() {
-        Some("image") => ContentBlock::image(data, mime),
-        Some("audio") => ContentBlock::audio(data, mime),
-        _ => ContentBlock::resource(ResourceContents::blob(data, "smith:result").with_mime_type(mime)),
-    })
+fn as_block(part: Part) -> Result<ContentBlock> {
+    part.into_block().on("read", Path::new("the result"))
 }
 
 /// Pieces carry only text. This reads it as `shape` in `results.mjs` reads a small result.

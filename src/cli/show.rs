@@ -8,6 +8,7 @@ use super::{
 use crate::{
     context::Context,
     error::Result,
+    json::items,
     ops::{
         approve, review,
         show::{Built, Shown, show},
@@ -118,10 +119,6 @@ fn history(built: &Built, shown: &Shown) -> String {
         format!("\n  {}  {}  {}{mark}", entry.revision, entry.time, entry.version)
     });
     format!("\nRevisions:{}", lines.collect::<String>())
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// Such as `fetch-json(url: string, headers?: object)`.

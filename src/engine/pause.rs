@@ -7,9 +7,9 @@ use std::{
     io,
     path::Path,
     process::Stdio,
-    sync::{Mutex, PoisonError},
 };
 
+use parking_lot::Mutex;
 use tokio::process::Child;
 
 use super::{
@@ -48,7 +48,7 @@ impl Engine {
 }
 
 fn ensure_reaper(engine_address: &str) -> io::Result<()> {
-    let mut reaper = REAPER.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut reaper = REAPER.lock();
     if reaper.as_mut().is_some_and(|reaper| matches!(reaper.try_wait(), Ok(None))) {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rmcp::{
     ErrorData,
-    model::{CallToolRequestParams, CallToolResponse, JsonObject, Tool},
+    model::{CallToolRequestParams, CallToolResponse, ContentBlock, JsonObject, Tool},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -22,6 +22,7 @@ use crate::{
     error::{Kind, Result},
     notice::Form,
     ops::approve,
+    outcome::Outcome,
     progress::Progress,
     revision::Revision,
     runner::{
@@ -29,7 +30,7 @@ use crate::{
         arguments::CallArguments,
         kept::{self, ADVISED_RESULT_BYTES},
     },
-    session::{CallControl, Outcome, failure},
+    session::{CallControl, failure},
     task::off_thread,
     text,
     trust::{Ask, Consent, Halt},
@@ -134,11 +135,8 @@ async fn call(
     let inline_bytes = Some(gateway.runner.policy.max_result.unwrap_or(0) as u64);
     let call = Call { client, name, operation, arguments, inline_bytes, control: control.clone() };
     let mut outcome = gateway.runner.call(call).await?;
-    if outcome.result.content.iter().any(|block| block.as_text().is_none()) {
-        let snapshot = gateway.snapshot();
-        if snapshot.is_wrapped(name) {
-            outcome.result.content.iter_mut().for_each(|block| snapshot.resources.readdress(name, block));
-        }
+    for link in outcome.result.content.iter_mut().filter(|block| matches!(block, ContentBlock::ResourceLink(_))) {
+        gateway.snapshot().resources.readdress(name, link);
     }
     Ok(outcome)
 }

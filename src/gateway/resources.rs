@@ -37,25 +37,27 @@ impl Resources {
     }
 
     pub fn listed(&self, policy: &Policy) -> Vec<Resource> {
-        let all = self.0.iter().flat_map(|(name, server)| server.listed.iter().map(move |one| (name, one)));
-        let offered = all.filter(|(name, resource)| self.check(policy, name, &resource.uri).is_ok());
-        let with_address = |(name, resource): (&String, &Resource)| {
-            let mut resource = resource.clone();
-            resource.uri = self.address(name, &resource.uri);
-            resource
-        };
-        offered.map(with_address).collect()
+        self.offered(policy, |server| &server.listed, |resource| &mut resource.uri)
     }
 
     pub fn templates(&self, policy: &Policy) -> Vec<ResourceTemplate> {
-        let all = self.0.iter().flat_map(|(name, server)| server.templates.iter().map(move |one| (name, one)));
-        let offered = all.filter(|(name, template)| self.check(policy, name, &template.uri_template).is_ok());
-        let with_address = |(name, template): (&String, &ResourceTemplate)| {
-            let mut template = template.clone();
-            template.uri_template = self.address(name, &template.uri_template);
-            template
+        self.offered(policy, |server| &server.templates, |template| &mut template.uri_template)
+    }
+
+    /// Gives the items of each server's `list` that the policy allows, with their addresses in place of their URIs.
+    fn offered<T: Clone>(
+        &self,
+        policy: &Policy,
+        list: fn(&OfServer) -> &[T],
+        uri: fn(&mut T) -> &mut String,
+    ) -> Vec<T> {
+        let all = self.0.iter().flat_map(|(name, server)| list(server).iter().map(move |item| (name, item.clone())));
+        let with_address = |(name, mut item): (&String, T)| {
+            self.check(policy, name, uri(&mut item)).ok()?;
+            *uri(&mut item) = self.address(name, uri(&mut item));
+            Some(item)
         };
-        offered.map(with_address).collect()
+        all.filter_map(with_address).collect()
     }
 
     /// What a client calls the `uri` of the server `name`. It may be a template.

@@ -107,10 +107,6 @@ impl Snapshot {
         self.servers.get(name)
     }
 
-    pub fn is_wrapped(&self, name: &str) -> bool {
-        self.servers.get(name).is_some_and(|server| server.offer.is_some())
-    }
-
     /// The catalog tool and the operation behind an offered name.
     pub fn route(&self, offered: &str) -> Option<(&str, &str)> {
         let (name, place) = self.routes.get(offered)?;

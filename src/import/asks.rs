@@ -7,11 +7,27 @@ use crate::spec::Route;
 /// A secret whose name ends so is an address, which a program must be able to read.
 const ADDRESS_ENDINGS: [&str; 3] = ["_DSN", "_URI", "_URL"];
 
+#[derive(clap::Args)]
 pub struct Asks {
-    pub network: Vec<String>,
+    /// A folder that it asks for, read-only unless it ends in :rw
+    #[arg(long = "mount", value_name = "SOURCE:TARGET[:rw]", value_parser = parse_mount)]
     pub mounts: Vec<Value>,
+    /// A host that it asks to reach, or `open`
+    #[arg(long, value_name = "HOST")]
+    pub network: Vec<String>,
+    /// A secret that it asks for
+    #[arg(long = "secret", value_name = "NAME")]
     pub secrets: Vec<String>,
-    pub binds_secrets: bool,
+    /// Let it read its secrets, which are otherwise bound to its HTTPS hosts
+    #[arg(long)]
+    pub no_bind: bool,
+}
+
+pub fn parse_mount(mount: &str) -> Result<Value, &'static str> {
+    let (places, write) =
+        mount.strip_suffix(":rw").map_or((mount.trim_end_matches(":ro"), false), |places| (places, true));
+    let (source, target) = places.rsplit_once(':').ok_or("write such as .:/workspace")?;
+    Ok(json!({ "source": source, "target": target, "write": write }))
 }
 
 impl Asks {
@@ -21,7 +37,7 @@ impl Asks {
             let route = Route::try_from(entry.clone());
             route.is_ok_and(|route| route.ports().contains(&443) && !["open", "none"].contains(&route.name.as_str()))
         };
-        let can_bind = self.binds_secrets && !self.network.is_empty() && self.network.iter().all(is_web_server);
+        let can_bind = !self.no_bind && !self.network.is_empty() && self.network.iter().all(is_web_server);
         let declare = |name: &String| {
             if !can_bind || ADDRESS_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
                 return (json!(name), unbound_note(name));

@@ -13,7 +13,7 @@ pub mod script;
 mod tests;
 pub mod url;
 
-pub use asks::Asks;
+pub use asks::{Asks, parse_mount};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 

@@ -273,7 +273,8 @@ fn the_secret_of_a_program_is_bound_if_it_reaches_only_web_servers() {
         (&[], "TOKEN", true, false),
     ] {
         let hosts = network.iter().map(|&host| host.into()).collect();
-        let asks = super::Asks { network: hosts, mounts: Vec::new(), secrets: vec![secret.into()], binds_secrets };
+        let asks =
+            super::Asks { network: hosts, mounts: Vec::new(), secrets: vec![secret.into()], no_bind: !binds_secrets };
         assert_eq!(
             secrets_of(asks.permissions().0),
             [json!([is_bound.then_some(network), null])],

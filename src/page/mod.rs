@@ -11,8 +11,9 @@ use serde_json::json;
 use crate::{
     error::{Kind, Result},
     notice::{self, Form},
+    outcome::Outcome,
     runner::{Call, Runner, arguments::CallArguments},
-    session::{CallControl, Outcome, failure},
+    session::{CallControl, failure},
     task::off_thread,
     web::{Reply, reply},
 };

@@ -3,7 +3,8 @@
 use crate::{
     context::Context,
     error::{Kind, Result},
-    session::{Chain, Instance, Outcome},
+    outcome::Outcome,
+    session::{Chain, Instance},
     spec::ToolName,
 };
 

@@ -14,7 +14,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::state_users::{ClientKey, Generation, Loss, StateUsers};
 use crate::{
     error::{Error, Kind, Result},
-    session::Instance,
+    session::Container,
 };
 
 /// How often a call that waits for a permit looks for a container that has become idle.
@@ -25,53 +25,6 @@ const MAX_SLOTS_OF_A_TOOL: usize = 8;
 /// Gives the tool of a slot. That is named after its tool, with `@` and a digest if it is only for some callers.
 pub fn tool_of(slot: &str) -> &str {
     slot.split_once('@').map_or(slot, |(tool, _)| tool)
-}
-
-/// What the pool needs of a running tool.
-pub trait Container: Send + Sync + 'static {
-    /// Whether it can take another call, as far as is known.
-    fn is_open(&self) -> bool;
-    /// Makes `is_open` answer for this very moment.
-    fn catch_up(&self) -> impl Future<Output = ()> + Send;
-    /// Whether it must never be stopped for being idle.
-    fn is_stateful(&self) -> bool;
-    /// Whether it waits for another tool, which may need a container itself.
-    fn is_calling_others(&self) -> bool;
-    /// Whether it may hold state that ends with it.
-    fn remembers(&self) -> bool;
-    /// How often it is known to have lost its state while it ran on.
-    fn restarts(&self) -> u64;
-    fn stop(&self) -> impl Future<Output = ()> + Send;
-}
-
-impl Container for Instance {
-    fn is_open(&self) -> bool {
-        self.is_open()
-    }
-
-    fn catch_up(&self) -> impl Future<Output = ()> + Send {
-        self.catch_up()
-    }
-
-    fn is_stateful(&self) -> bool {
-        self.profile.stateful
-    }
-
-    fn is_calling_others(&self) -> bool {
-        self.is_calling_others()
-    }
-
-    fn remembers(&self) -> bool {
-        self.profile.stateful || self.process().remembers()
-    }
-
-    fn restarts(&self) -> u64 {
-        self.restarts()
-    }
-
-    fn stop(&self) -> impl Future<Output = ()> + Send {
-        self.stop()
-    }
 }
 
 pub struct Pool<C: Container> {

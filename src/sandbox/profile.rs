@@ -29,7 +29,7 @@ pub struct Profile {
     pub env: IndexMap<String, String>,
     pub limits: Limits,
     pub stateful: bool,
-    #[serde(flatten)]
+    #[serde(flatten, with = "super::program")]
     pub program: Program,
     pub http_port: Option<u16>,
     /// What its build runs outside the sandbox. Grants hold these very words, so rewording one voids them.

@@ -1,9 +1,9 @@
 //! What answers a tool's calls.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[serde(rename_all = "lowercase")]
 pub enum Program {
     /// The spec's handlers, under smith's supervisor.
     Handlers,
@@ -30,35 +30,15 @@ impl Program {
 #[derive(Serialize, Deserialize)]
 struct Stored {
     supervised: bool,
-    server: Option<StoredServer>,
+    server: Option<Program>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum StoredServer {
-    Package,
-    Url(String),
+pub fn serialize<S: Serializer>(program: &Program, serializer: S) -> Result<S::Ok, S::Error> {
+    let server = program.is_wrapped().then(|| program.clone());
+    Stored { supervised: program.is_supervised(), server }.serialize(serializer)
 }
 
-impl From<Stored> for Program {
-    fn from(stored: Stored) -> Self {
-        match stored.server {
-            Some(StoredServer::Package) => Self::Package,
-            Some(StoredServer::Url(url)) => Self::Url(url),
-            None if stored.supervised => Self::Handlers,
-            None => Self::HandWritten,
-        }
-    }
-}
-
-impl From<Program> for Stored {
-    fn from(program: Program) -> Self {
-        let supervised = program.is_supervised();
-        let server = match program {
-            Program::Package => Some(StoredServer::Package),
-            Program::Url(url) => Some(StoredServer::Url(url)),
-            Program::Handlers | Program::HandWritten => None,
-        };
-        Self { supervised, server }
-    }
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Program, D::Error> {
+    let Stored { supervised, server } = Stored::deserialize(deserializer)?;
+    Ok(server.unwrap_or(if supervised { Program::Handlers } else { Program::HandWritten }))
 }

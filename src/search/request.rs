@@ -6,7 +6,7 @@ use super::{Found, Hit};
 use crate::{
     error::{Kind, Result},
     progress::Progress,
-    spec::{Source, StarterKind, starter},
+    spec::{Source, starter},
     store::Project,
     text,
 };
@@ -32,6 +32,6 @@ pub fn source_for(project: &Project, request: &str, found: Found, progress: &Pro
         "if a near miss fits, create it by name; otherwise give the starter spec a handler and tests of its own".into(),
     );
     let error = Kind::NotFound.error(format!("no tool clearly matches {:?}", text::head(request, 200))).hint(hint);
-    let starter = starter(StarterKind::Node, &name, Some(request));
+    let starter = starter("node", &name, Some(request));
     Err(error.with("near_misses", hits).with("starter", starter).with("note", note))
 }

@@ -18,10 +18,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Chain, Outcome, input::Input};
+use super::{Chain, input::Input};
 use crate::{
     error::{Error, Kind, Result},
     notice::Notice,
+    outcome::{Outcome, binary_parts_of, text_of},
     protocol::ToSupervisor,
     sandbox::{Access, Profile},
     spec::ToolName,
@@ -216,19 +217,14 @@ impl Drop for ParentCall<'_> {
 
 /// What `ctx.call` returns, or else the message that it throws.
 fn value_of(result: CallToolResult) -> Result<Value, String> {
-    let content = json!(result.content);
-    let blocks = content.as_array().into_iter().flatten().filter(|block| block["resource"]["uri"] != "smith:headers");
-    let texts: Vec<_> =
-        blocks.filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str())).collect();
-    let is_binary = |block: &Value| block["data"].is_string() || block["resource"]["blob"].is_string();
-    match result.structured_content {
-        _ if result.is_error == Some(true) => Err(texts.join("\n")),
-        _ if content.as_array().into_iter().flatten().any(is_binary) => {
-            Err("its result has an image, audio or a file, and ctx.call returns only JSON or text".into())
-        }
-        Some(structured) => Ok(structured),
-        None => Ok(texts.join("\n").into()),
+    let content = json!({ "content": result.content });
+    if result.is_error == Some(true) {
+        return Err(text_of(&content));
     }
+    if !binary_parts_of(&content).is_empty() {
+        return Err("its result has an image, audio or a file, and ctx.call returns only JSON or text".into());
+    }
+    Ok(result.structured_content.unwrap_or_else(|| text_of(&content).into()))
 }
 
 fn describe(error: &Error) -> String {

@@ -15,13 +15,14 @@ use rmcp::{
 use tokio::sync::mpsc;
 
 use super::{
-    CallControl, Callees, Chain, Dispatch, Hooks, Launcher, OnAnnouncement, Outcome, Process, Runnable, Session,
-    Wrapped, callees::ParentCall, while_in_flight,
+    CallControl, Callees, Chain, Dispatch, Hooks, Launcher, OnAnnouncement, Process, Runnable, Session, Wrapped,
+    callees::ParentCall, while_in_flight,
 };
 use crate::{
     error::{Error, Kind, Result},
     mounts::SetAsideNotices,
     notice::Notice,
+    outcome::Outcome,
     protocol::{OverflowWanted, Question, Report},
     sandbox::{Access, Profile, Sandbox},
     stderr::OnStderr,
@@ -42,6 +43,23 @@ pub struct Launch<'a> {
     access: Access,
     sandbox: Sandbox,
     hooks: Hooks,
+}
+
+/// What a pool needs of a running tool, so that it can be tested without an engine.
+pub trait Container: Send + Sync + 'static {
+    /// Whether it can take another call, as far as is known.
+    fn is_open(&self) -> bool;
+    /// Waits until it has room for another call, and makes `is_open` answer for that moment.
+    fn catch_up(&self) -> impl Future<Output = ()> + Send;
+    /// Whether it must never be stopped for being idle.
+    fn is_stateful(&self) -> bool;
+    /// Whether it waits for another tool, which may need a container itself.
+    fn is_calling_others(&self) -> bool;
+    /// Whether it may hold state that ends with it.
+    fn remembers(&self) -> bool;
+    /// How often it is known to have lost its state while it ran on.
+    fn restarts(&self) -> u64;
+    fn stop(&self) -> impl Future<Output = ()> + Send;
 }
 
 /// A running tool.
@@ -213,10 +231,11 @@ impl Instance {
     pub fn process(&self) -> &Process {
         &self.session.process
     }
+}
 
-    /// Waits until it can take another call, or cannot any more. One that has stopped reading is killed,
-    /// unless a call is still waiting for it.
-    pub async fn catch_up(&self) {
+impl Container for Instance {
+    /// One that has stopped reading its input is killed, unless a call is still waiting for it.
+    async fn catch_up(&self) {
         let input = self.process().input();
         while tokio::time::timeout(STALL_CHECK, input.until_room()).await.is_err() {
             if input.is_stalled() && self.calls_in_flight.load(Ordering::Relaxed) == 0 {
@@ -227,19 +246,27 @@ impl Instance {
         self.process().catch_up().await;
     }
 
-    pub fn is_open(&self) -> bool {
+    fn is_open(&self) -> bool {
         self.session.is_open()
     }
 
-    pub fn restarts(&self) -> u64 {
-        self.restarts.load(Ordering::Relaxed)
+    fn is_stateful(&self) -> bool {
+        self.profile.stateful
     }
 
-    pub fn is_calling_others(&self) -> bool {
+    fn is_calling_others(&self) -> bool {
         self.process().services.callees.as_ref().is_some_and(|callees| callees.is_calling())
     }
 
-    pub async fn stop(&self) {
+    fn remembers(&self) -> bool {
+        self.profile.stateful || self.process().remembers()
+    }
+
+    fn restarts(&self) -> u64 {
+        self.restarts.load(Ordering::Relaxed)
+    }
+
+    async fn stop(&self) {
         self.session.finish(EXIT_GRACE).await;
     }
 }

@@ -14,41 +14,17 @@ use std::{
 
 use base64::prelude::*;
 use parking_lot::Mutex;
-use rmcp::model::CallToolResult;
 
 use crate::{
     error::{OnPath, Result},
     files,
     notice::Notice,
+    outcome::{MAX_OVERFLOW_BYTES, Outcome, Overflowed, Part},
     protocol::{PartSummary, Pieces},
     redact::{MAX_MATCH_BYTES, Redactor},
 };
 
-pub const MAX_OVERFLOW_BYTES: u64 = 256 << 20;
 const SEARCH_CHUNK_BYTES: u64 = 4 << 20;
-
-/// What a call comes to, before a face has put it into its own form.
-pub struct Outcome {
-    pub result: CallToolResult,
-    pub notices: Vec<Notice>,
-    /// The content that was too large to be in `result`.
-    pub overflowed: Option<Overflowed>,
-}
-
-/// What came in pieces.
-pub struct Overflowed {
-    pub parts: Vec<Part>,
-    /// Whether there was more than [`MAX_OVERFLOW_BYTES`].
-    pub is_cut: bool,
-    /// The size that the result was over.
-    pub limit: u64,
-}
-
-pub struct Part {
-    /// `None` for text.
-    pub mime: Option<String>,
-    pub content: Box<dyn Read + Send>,
-}
 
 /// The files of one container's calls. They have no names, so nothing is left of them however smith ends.
 pub(super) struct Spool {
@@ -130,18 +106,6 @@ impl Receiver<'_> {
 impl Drop for Receiver<'_> {
     fn drop(&mut self) {
         self.spool.files.lock().remove(&self.id);
-    }
-}
-
-impl From<CallToolResult> for Outcome {
-    fn from(result: CallToolResult) -> Self {
-        Self { result, notices: Vec::new(), overflowed: None }
-    }
-}
-
-impl Part {
-    pub fn text(text: String) -> Self {
-        Self { mime: None, content: Box::new(Cursor::new(text)) }
     }
 }
 

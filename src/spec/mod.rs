@@ -54,7 +54,7 @@ pub use secret::{Binding, BoundHost, Secret};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use source::{Folder, MAX_SPEC_BYTES, MAX_SPEC_VALUES, Source};
-pub use starter::{StarterKind, starter};
+pub use starter::{STARTERS, starter};
 pub use tool::{Annotations, Tool};
 pub use tool_name::ToolName;
 pub use validate::{MAX_NAME_LENGTH, is_spec_name};

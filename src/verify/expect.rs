@@ -5,7 +5,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    json::{as_text, is_subset},
+    json::{as_text, is_subset, items},
+    outcome::{headers_of, text_of},
     spec::Case,
     text,
 };
@@ -78,7 +79,7 @@ pub fn judge(case: &Case, outcome: &Result<Value, ServiceError>) -> Option<Misma
     if let Some(wanted) = case.expect_contains.iter().find(|wanted| !contains(wanted)) {
         return Some(Mismatch::new("the result lacks the expected text", wanted, &text));
     }
-    let kinds: Vec<_> = blocks(result).map(|block| json!({ "type": block["type"], "mime": block.get("mimeType").unwrap_or(&block["resource"]["mimeType"]) })).collect();
+    let kinds: Vec<_> = items(&result["content"]).map(|block| json!({ "type": block["type"], "mime": block.get("mimeType").unwrap_or(&block["resource"]["mimeType"]) })).collect();
     let missing = case.expect_content.iter().find(|wanted| !kinds.iter().any(|kind| is_subset(&json!(wanted), kind)));
     missing.map(|wanted| Mismatch::new("the result lacks the expected content", wanted, kinds))
 }
@@ -87,32 +88,10 @@ pub fn judge(case: &Case, outcome: &Result<Value, ServiceError>) -> Option<Misma
 fn has_text(value: &Value, wanted: &str) -> bool {
     match value {
         Value::String(text) => text.contains(wanted),
-        Value::Array(items) => items.iter().any(|item| has_text(item, wanted)),
+        Value::Array(list) => list.iter().any(|item| has_text(item, wanted)),
         Value::Object(fields) => fields.values().any(|field| has_text(field, wanted)),
         _ => false,
     }
-}
-
-fn blocks(result: &Value) -> impl Iterator<Item = &Value> {
-    result["content"].as_array().into_iter().flatten()
-}
-
-/// The headers that an `http` handler passed on, one a line.
-pub fn headers_of(result: &Value) -> Option<&str> {
-    blocks(result).find(|block| is_headers(block))?["resource"]["text"].as_str()
-}
-
-fn is_headers(block: &Value) -> bool {
-    block["resource"]["uri"] == "smith:headers"
-}
-
-/// All the text of an MCP result, less an HTTP reply's headers.
-pub fn text_of(result: &Value) -> String {
-    blocks(result)
-        .filter(|block| !is_headers(block))
-        .filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()))
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 pub fn abridged(value: Value) -> Value {

@@ -11,7 +11,6 @@ mod subject;
 use std::collections::BTreeMap;
 
 use expect::Mismatch;
-pub use expect::{headers_of, text_of};
 use fixtures::TestContainer;
 use mock::with_mock_url;
 use protocol::Checked;

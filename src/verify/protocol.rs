@@ -5,10 +5,11 @@ use std::time::Duration;
 use rmcp::{ServiceError, model::JsonObject};
 use serde_json::{Value, json};
 
-use super::{Subject, expect::text_of};
+use super::Subject;
 use crate::{
     error::{Error, Kind, Result},
     json,
+    outcome::text_of,
     protocol::ServerFailure,
     sandbox::Program,
     session::Session,

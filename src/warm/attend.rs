@@ -8,9 +8,10 @@ use tokio_util::sync::CancellationToken;
 use super::{Reply, Request, Wire, echo::Echo};
 use crate::{
     error::Result,
+    outcome::Outcome,
     progress::Progress,
     runner::{Call, Runner},
-    session::{CallControl, Outcome},
+    session::CallControl,
 };
 
 /// How a command went away.

@@ -19,7 +19,7 @@ use tokio_util::codec::{Framed, LengthDelimitedCodec};
 use crate::{
     error::Error,
     notice::Notice,
-    session::{Outcome, Overflowed, Part},
+    outcome::{Outcome, Overflowed, Part},
 };
 
 const PIECE_BYTES: u64 = 1 << 20;

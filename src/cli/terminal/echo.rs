@@ -2,7 +2,7 @@
 
 use std::{fs::File, io, sync::mpsc, thread};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -21,7 +21,7 @@ struct State {
 pub struct Hidden(());
 
 pub fn hide(terminal: &File) -> io::Result<Hidden> {
-    let mut state = state();
+    let mut state = STATE.lock();
     if !state.is_watched {
         watch_signals()?;
         state.is_watched = true;
@@ -37,7 +37,7 @@ pub fn hide(terminal: &File) -> io::Result<Hidden> {
 
 impl Drop for Hidden {
     fn drop(&mut self) {
-        state().restore();
+        STATE.lock().restore();
     }
 }
 
@@ -47,10 +47,6 @@ impl State {
             let _ = tcsetattr(terminal, OptionalActions::Now, &usual);
         }
     }
-}
-
-fn state() -> MutexGuard<'static, State> {
-    STATE.lock()
 }
 
 /// A signal that was caught once stays caught, so a thread of its own ends smith for it from now on.
@@ -74,7 +70,7 @@ fn watch_signals() -> io::Result<()> {
 async fn exit_on_any(mut signals: Vec<Signal>) {
     futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     // The lock is held to the end, so that no prompt turns the echo off again.
-    let mut state = state();
+    let mut state = STATE.lock();
     if state.usual.is_some() {
         crate::cli::output::say("\nNothing was stored.");
     }

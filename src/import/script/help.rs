@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{import::summary, text, verify::text_of};
+use crate::{import::summary, outcome::text_of, text};
 
 /// It is part of the tool's listing, which a model reads at every turn.
 const MAX_HELP_CHARS: usize = 1500;

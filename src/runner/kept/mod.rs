@@ -8,9 +8,8 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
-use base64::prelude::*;
 pub use excerpt::json_size;
 use excerpt::{FRAME_BYTES, head_within, tail_within};
 pub use outline::outline;
@@ -23,7 +22,7 @@ use crate::{
     error::{OnPath, Result},
     json,
     notice::{self, Form},
-    session::{MAX_OVERFLOW_BYTES, Outcome, Overflowed, Part},
+    outcome::{MAX_OVERFLOW_BYTES, Outcome, Overflowed, Part, text_in},
     store::{KeptResult, Results},
     task::off_thread,
 };
@@ -95,7 +94,8 @@ fn shorten(
     let text = summary(&mut kept, room, is_cut).on("read a file in", &results.folder)?;
     result.content = [ContentBlock::text(text)].into_iter().chain(beside).collect();
     if is_typed {
-        let texts: Vec<_> = result.content.iter().filter_map(|block| text_in(&json!(block))).collect();
+        let texts: Vec<_> =
+            result.content.iter().filter_map(|block| text_in(&json!(block)).map(String::from)).collect();
         let stand_in = json!({ "id": kept.id, "bytes": kept.bytes, "text": texts.join("\n") });
         result.structured_content = Some(json!({ schema::KEPT: stand_in }));
     }
@@ -113,20 +113,9 @@ fn is_repeated(structured: &Value, content: &[ContentBlock]) -> bool {
     texts.filter_map(|block| serde_json::from_str(&block.text).ok()).any(|value| json::same(&value, &own))
 }
 
-fn text_in(block: &Value) -> Option<String> {
-    block.get("resource").unwrap_or(block)["text"].as_str().map(Into::into)
-}
-
 fn as_part(block: &ContentBlock) -> Part {
     let block = json!(block);
-    let payload = block.get("resource").unwrap_or(&block);
-    match payload["data"].as_str().or(payload["blob"].as_str()).and_then(|data| BASE64_STANDARD.decode(data).ok()) {
-        Some(bytes) => {
-            let mime = payload["mimeType"].as_str().unwrap_or("application/octet-stream");
-            Part { mime: Some(mime.into()), content: Box::new(Cursor::new(bytes)) }
-        }
-        None => Part::text(json::as_text(payload.get("text").unwrap_or(payload))),
-    }
+    Part::binary_in(&block).unwrap_or_else(|| Part::text(text_in(&block).map_or_else(|| block.to_string(), Into::into)))
 }
 
 /// The parts in turn, with a line break between them. A binary one is kept apart, and a line here gives its ID.

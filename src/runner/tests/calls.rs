@@ -201,7 +201,7 @@ async fn what_the_policy_refuses_is_not_built_and_goes_into_the_journal() {
     fixture.edit(&SPEC.replace("19", "21"));
     let refusal = fixture.error(None).await.message;
     assert!(refusal.starts_with("rate/rate is refused"), "{refusal}");
-    assert!(json!(fixture.cx().project.journal().recent_calls(1)).to_string().contains(&refusal));
+    assert!(json!(fixture.cx().project.journal().last_calls(1, |_, _| true)).to_string().contains(&refusal));
 }
 
 #[test]

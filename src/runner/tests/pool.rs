@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     error::{Kind, Result},
     runner::{
-        pool::{Container, Lease, Pool},
+        pool::{Lease, Pool},
         state_users::ClientKey,
     },
+    session::Container,
 };
 
 /// A name that begins with `state` stands for a stateful tool.
