@@ -23,8 +23,8 @@ pub enum ToolState {
     Current(Registered),
     /// The project's files have been edited since it was registered, and the next call builds them.
     Edited(Registered, Result<Box<Draft>>),
-    /// The project's files differ, and it stays on the revision that `rollback` has chosen.
-    RolledBack(Registered, Result<Box<Draft>>),
+    /// The project's files differ, and no call builds them: it is rolled back, or they only name another pulled image.
+    Held(Registered, Result<Box<Draft>>),
     /// What this machine stores about it cannot be read.
     Damaged(Error),
 }
@@ -34,9 +34,7 @@ pub struct Registered {
     pub record: Box<Record>,
     pub revision: Revision,
     pub decision: Decision,
-    /// Its operations, as they were tested or approved.
-    pub tools: Vec<Value>,
-    /// How its server's tools differed from those when it last ran.
+    /// How its server's tools differed from the approved ones when it last ran.
     pub drift: Option<Changes>,
 }
 
@@ -68,9 +66,7 @@ impl Registered {
         let revision = cx.revision_of(&record)?;
         let decision = cx.grants().decide(&revision, None)?;
         let drift = record.verified.offer.as_ref().and_then(|_| cx.project.drifts().get(name, &revision.id));
-        let changes = drift.as_ref().and_then(|drift| drift.changes());
-        let tools = drift.map_or_else(|| record.verified.tools.clone(), |drift| drift.approved);
-        Ok(Some(Self { record: record.into(), revision, decision, tools, drift: changes }))
+        Ok(Some(Self { record: record.into(), revision, decision, drift: drift.and_then(|drift| drift.changes()) }))
     }
 }
 
@@ -90,16 +86,21 @@ impl ToolState {
         match in_project {
             None => Self::Current(registered),
             Some(Ok(draft)) if draft.revision.id == registered.revision.id => Self::Current(registered),
-            Some(edit) if registered.record.is_pinned => Self::RolledBack(registered, edit),
+            Some(edit) if registered.record.is_pinned => Self::Held(registered, edit),
+            Some(Ok(draft))
+                if draft.profile.pulled.is_some() && draft.written.fingerprint() == registered.record.fingerprint =>
+            {
+                Self::Held(registered, Ok(draft))
+            }
             Some(edit) => Self::Edited(registered, edit),
         }
     }
 
     /// A rollback returns to the copies in an image, and cannot keep a command from running the project's own files.
     fn unless_edit_is_mounted(self, cx: &Context, name: &str) -> Self {
-        let is_mounted = matches!(&self, Self::RolledBack(_, Ok(edit)) if edit.source.may_run_mounted_files());
+        let is_mounted = matches!(&self, Self::Held(_, Ok(edit)) if edit.source.may_run_mounted_files());
         match (is_mounted.then(|| self.changed_file(cx)).flatten(), self) {
-            (Some(path), Self::RolledBack(registered, _)) => {
+            (Some(path), Self::Held(registered, _)) => {
                 let error =
                     Kind::Usage.error(format!("{name} is rolled back, and would run {path} as it has been edited"));
                 Self::Edited(registered, Err(error.hint(format!("restore that file, or run `smith create {name}`"))))
@@ -110,9 +111,7 @@ impl ToolState {
 
     pub fn registered(&self) -> Option<&Registered> {
         match self {
-            Self::Current(registered) | Self::Edited(registered, _) | Self::RolledBack(registered, _) => {
-                Some(registered)
-            }
+            Self::Current(registered) | Self::Edited(registered, _) | Self::Held(registered, _) => Some(registered),
             Self::BuiltIn(_) | Self::NotBuilt(_) | Self::Damaged(_) => None,
         }
     }
@@ -142,7 +141,7 @@ impl ToolState {
 
     /// Whether the project's files are not the registered revision.
     pub fn is_stale(&self) -> bool {
-        matches!(self, Self::Edited(..) | Self::RolledBack(..))
+        matches!(self, Self::Edited(..) | Self::Held(..))
     }
 
     /// Gives the word for it in `list`, `show` and on the page.
@@ -152,9 +151,13 @@ impl ToolState {
             Self::NotBuilt(_) => "not-built",
             Self::Edited(..) => "edited",
             Self::Damaged(_) => "damaged",
-            Self::Current(_) | Self::RolledBack(..) if !self.is_approved() => "needs-approval",
-            Self::Current(registered) | Self::RolledBack(registered, _) => {
-                if registered.record.verified.tests.is_empty() { "protocol-only" } else { "available" }
+            Self::Current(_) | Self::Held(..) if !self.is_approved() => "needs-approval",
+            Self::Current(registered) | Self::Held(registered, _) => {
+                if registered.record.verified.tests.is_empty() {
+                    "protocol-only"
+                } else {
+                    "available"
+                }
             }
         }
     }
@@ -163,7 +166,7 @@ impl ToolState {
     pub fn operations(&self) -> Vec<Value> {
         match self.unbuilt().filter(|draft| !draft.profile.program.is_wrapped()) {
             Some(draft) => draft.source.spec.listings(),
-            None => self.registered().map(|registered| registered.tools.clone()).unwrap_or_default(),
+            None => self.registered().map(|registered| registered.record.verified.tools.clone()).unwrap_or_default(),
         }
     }
 
@@ -207,8 +210,8 @@ impl ToolState {
             ));
         }
         let which = match self {
-            Self::Edited(..) => "last tested one",
-            Self::RolledBack(..) => "one that it was rolled back to,",
+            Self::Held(registered, _) if registered.record.is_pinned => "one that it was rolled back to,",
+            Self::Edited(..) | Self::Held(..) => "last tested one",
             _ => return None,
         };
         let what = self.changed_file(cx).unwrap_or_else(|| format!("the spec of {name}"));
@@ -217,7 +220,7 @@ impl ToolState {
 
     /// Gives a file of the project that is no longer as it was tested.
     pub fn changed_file(&self, cx: &Context) -> Option<String> {
-        let (Self::Edited(registered, Ok(edit)) | Self::RolledBack(registered, Ok(edit))) = self else { return None };
+        let (Self::Edited(registered, Ok(edit)) | Self::Held(registered, Ok(edit))) = self else { return None };
         let Revision { name, id, .. } = &registered.revision;
         let now = Some(&edit.written.project_files().files).filter(|files| !files.is_empty())?;
         let tested = cx.project.history().get(name, id).ok()??.submission().ok()?.source;

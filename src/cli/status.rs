@@ -24,14 +24,10 @@ pub async fn run(cx: &Context) -> Result<Report> {
         ));
         if let Some(http) = http {
             lines.push(format!("  page     {}\n  connect  {}", http.page(), http.claude_command("smith")));
-            for (key, value) in [
-                ("url", http.url()),
-                ("page", http.page()),
-                ("connect", http.claude_command("smith")),
-                ("token", http.token),
-            ] {
-                gateway[key] = value.into();
-            }
+            gateway["url"] = http.url().into();
+            gateway["page"] = http.page().into();
+            gateway["connect"] = http.claude_command("smith").into();
+            gateway["token"] = http.token.into();
         }
         gateways.push(gateway);
     }

@@ -3,11 +3,7 @@
 //! A container ends when its stdin closes, but a paused one cannot notice that. So a second process, the reaper, waits
 //! for this one to end, however that happens, and then removes its containers.
 
-use std::{
-    io,
-    path::Path,
-    process::Stdio,
-};
+use std::{io, path::Path, process::Stdio};
 
 use parking_lot::Mutex;
 use tokio::process::Child;

@@ -120,7 +120,7 @@ pub async fn register(attempt: &Attempt<'_>, verified: Record, source: Source) -
     let about_data = moves_data_unasked.then(|| Ask { purpose: Purpose::TakeOverData, ..Ask::about(&draft.revision) });
     let ask = attempt.decide()?.ask().or(about_data);
     let current = project.records().get_unless_damaged(draft.name())?;
-    let record = succeeding(current.as_ref(), verified, job);
+    let record = succeeding(current.as_ref(), verified, reason);
     let is_approved = |current: &Record| cx.decide(current).is_ok_and(|decision| decision.is_authorized());
     let pending = ask.is_some() && (reason == Reason::Edit || current.as_ref().is_some_and(is_approved));
     let is_reused = source != Source::Built && current.as_ref().is_some_and(|current| current.hash == record.hash);
@@ -165,16 +165,16 @@ pub async fn register(attempt: &Attempt<'_>, verified: Record, source: Source) -
 }
 
 /// Gives `record` with what it takes over from the `current` one.
-fn succeeding(current: Option<&Record>, mut record: Record, Job { cx, reason, .. }: &Job) -> Record {
-    record.is_pinned = *reason == Reason::Rollback;
+fn succeeding(current: Option<&Record>, mut record: Record, reason: Reason) -> Record {
+    record.is_pinned = reason == Reason::Rollback;
     let Some(current) = current else { return record };
-    record.is_pinned |= *reason == Reason::Rebuild && current.is_pinned;
+    record.is_pinned |= reason == Reason::Rebuild && current.is_pinned;
 
     // Neither an edit's build nor another of the same revision may pass for approving what its server lists now.
-    let approves_nothing = *reason == Reason::Edit || current.revision_id() == record.revision_id();
+    let approves_nothing = reason == Reason::Edit || current.revision_id() == record.revision_id();
     if approves_nothing && current.verified.offer.is_some() && record.profile.program.is_wrapped() {
-        let listed = std::mem::replace(&mut record.verified.tools, cx.project.drifts().approved(current));
-        if *reason != Reason::Edit && !current.speaks_protocol() && record.profile.program == Program::Package {
+        let listed = std::mem::replace(&mut record.verified.tools, current.verified.tools.clone());
+        if reason != Reason::Edit && !current.speaks_protocol() && record.profile.program == Program::Package {
             take_rewritten_schemas(&mut record.verified.tools, listed);
         }
     }

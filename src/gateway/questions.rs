@@ -44,18 +44,15 @@ pub enum Step<T> {
     ServerAsks(String, Box<Question>),
 }
 
-/// What a client of the stateless era adds when it repeats its request.
-pub struct Repeated<'a> {
-    pub state: Option<&'a str>,
-    pub responses: Option<&'a InputResponses>,
-}
+/// The state and the responses that a client of the stateless era adds when it repeats its request.
+pub type Repeated<'a> = (Option<&'a str>, Option<&'a InputResponses>);
 
 /// Makes attempts until one is done, or until a question has to be returned to the client.
 pub async fn until_done<T, Attempt>(
     gateway: &Gateway,
     client: &RequestContext<RoleServer>,
     mut asker: Asker,
-    Repeated { state, responses }: Repeated<'_>,
+    (state, responses): Repeated<'_>,
     attempt: impl Fn(Round) -> Attempt,
 ) -> Result<T, ErrorData>
 where

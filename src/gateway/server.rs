@@ -143,8 +143,7 @@ impl ServerHandler for Handler {
         request: model::CallToolRequestParams,
         context: Context,
     ) -> Result<model::CallToolResponse> {
-        let repeated =
-            Repeated { state: request.request_state.as_deref(), responses: request.input_responses.as_ref() };
+        let repeated = (request.request_state.as_deref(), request.input_responses.as_ref());
         self.attend(&context, repeated, |round| calls::answer(&self.gateway, &request, round)).await
     }
 
@@ -153,8 +152,7 @@ impl ServerHandler for Handler {
         request: model::GetPromptRequestParams,
         context: Context,
     ) -> Result<model::GetPromptResponse> {
-        let repeated =
-            Repeated { state: request.request_state.as_deref(), responses: request.input_responses.as_ref() };
+        let repeated = (request.request_state.as_deref(), request.input_responses.as_ref());
         let attempt = |round: Round| async {
             step(forward::get_prompt(&self.gateway, &request, round.asker).await, ErrorCode::INVALID_PARAMS)
         };
@@ -166,8 +164,7 @@ impl ServerHandler for Handler {
         request: model::ReadResourceRequestParams,
         context: Context,
     ) -> Result<model::ReadResourceResponse> {
-        let repeated =
-            Repeated { state: request.request_state.as_deref(), responses: request.input_responses.as_ref() };
+        let repeated = (request.request_state.as_deref(), request.input_responses.as_ref());
         let attempt = |round: Round| async {
             step(forward::read_resource(&self.gateway, &request.uri, round.asker).await, ErrorCode::RESOURCE_NOT_FOUND)
         };

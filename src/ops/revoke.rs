@@ -7,6 +7,7 @@ use crate::{
     engine::{PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
     revision::Revision,
+    tool_state::ToolState,
     trust::Grant,
 };
 
@@ -52,10 +53,7 @@ pub async fn revoke(cx: &Context, name: &str) -> Result<Revoked> {
 }
 
 fn current_revision(cx: &Context, name: &str) -> Option<Revision> {
-    match cx.project.records().get(name).ok()? {
-        Some(record) => cx.revision_of(&record).ok(),
-        None => cx.draft_in_project(name).ok()?.map(|draft| draft.revision),
-    }
+    ToolState::read(cx, name).revision().cloned()
 }
 
 fn is_approved(cx: &Context, name: &str) -> bool {

@@ -121,7 +121,7 @@ pub fn show(cx: &Context, name: &str) -> Result<Shown> {
         {
             return Err(error.clone());
         }
-        ToolState::Edited(_, edit) | ToolState::RolledBack(_, edit) => edit.as_ref().ok(),
+        ToolState::Edited(_, edit) | ToolState::Held(_, edit) => edit.as_ref().ok(),
         _ => None,
     };
 

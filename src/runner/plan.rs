@@ -20,7 +20,7 @@ pub enum Plan {
 /// A missing grant is found here, so that it is reported even without an engine.
 pub fn plan(name: &str, state: &ToolState, policy: &Policy) -> Result<Plan, Halt> {
     match state {
-        ToolState::Current(registered) | ToolState::RolledBack(registered, _) => {
+        ToolState::Current(registered) | ToolState::Held(registered, _) => {
             registered.decision.clone().require(Purpose::Run).map(|_| Plan::Registered)
         }
         ToolState::Edited(..) if !policy.may_create => {

@@ -1,6 +1,6 @@
 //! smith as the MCP client of one container.
 
-use std::{fmt, path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use rmcp::{
@@ -9,7 +9,7 @@ use rmcp::{
         CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, ContentBlock,
         CustomRequest, Implementation, JsonObject, ProgressNotificationParam, ProtocolVersion, ServerResult,
     },
-    service::{ClientInitializeError, PeerRequestOptions, RunningService},
+    service::{PeerRequestOptions, RunningService},
     transport::Transport,
 };
 use serde_json::{Value, json};
@@ -67,33 +67,10 @@ impl CallControl {
     }
 }
 
-/// The cause of an error in which the container started, and the server in it failed.
-#[derive(Debug)]
-pub enum HandshakeFailure {
-    Refused(Box<ClientInitializeError>),
-    Exited,
-    TimedOut,
-}
-
-impl fmt::Display for HandshakeFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Refused(cause) => cause.fmt(f),
-            Self::Exited => f.write_str("it exited"),
-            Self::TimedOut => write!(f, "no answer within {}s", HANDSHAKE_TIMEOUT.as_secs()),
-        }
-    }
-}
-
-impl std::error::Error for HandshakeFailure {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        if let Self::Refused(cause) = self { cause.source() } else { None }
-    }
-}
-
 impl Session {
     /// Starts the tool and shakes hands with it: over HTTP if the sandbox gives it a token, and otherwise on stdio.
-    pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, mut hooks: Hooks) -> Result<Self> {
+    /// `blame` is the kind of the error if the container starts and the server in it fails.
+    pub async fn open(launcher: &Launcher<'_>, sandbox: Sandbox, mut hooks: Hooks, blame: Kind) -> Result<Self> {
         let token = sandbox.settings.env.get("SMITH_TOKEN").cloned();
         // Only a request on stdio would resume it.
         hooks.pauses &= token.is_none();
@@ -106,27 +83,26 @@ impl Session {
             .map(|token| HttpTunnel::open(Arc::clone(&process.services.relay), &token))
             .transpose()
             .on("listen in", Path::new("/tmp"))?;
-        let refused = |cause| HandshakeFailure::Refused(Box::new(cause));
         let handshake = async {
             let Some(tunnel) = &tunnel else {
-                return client_config().serve(transport).await.map_err(refused);
+                return client_config().serve(transport).await.map_err(|cause| cause.to_string());
             };
             // Nothing should come on stdout, but it is still read, for the relay and for stray output.
             tokio::spawn(async move { while transport.receive().await.is_some() {} });
             tokio::select! {
-                http = tunnel.transport() => client_config().serve(http).await.map_err(refused),
-                _ = process.exit_status() => Err(HandshakeFailure::Exited),
+                http = tunnel.transport() => client_config().serve(http).await.map_err(|cause| cause.to_string()),
+                _ = process.exit_status() => Err("it exited".into()),
             }
         };
         let _timer = Timer::start("MCP handshake");
         let problem = match tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await {
             Ok(Ok(client)) => return Ok(Self { client, process, progress, stray, tunnel }),
             Ok(Err(problem)) => problem,
-            Err(_) => HandshakeFailure::TimedOut,
+            Err(_) => format!("no answer within {}s", HANDSHAKE_TIMEOUT.as_secs()),
         };
         process.kill().await;
-        let error = Kind::Unexpected.error(format!("the server did not complete the MCP handshake: {problem}"));
-        Err(error.hint(SEE_STDERR).with("test", "handshake").with("stderr", process.stderr()).caused_by(problem))
+        let error = blame.error(format!("the server did not complete the MCP handshake: {problem}"));
+        Err(error.hint(SEE_STDERR).with("test", "handshake").with("stderr", process.stderr()))
     }
 
     pub async fn tools(&self) -> Result<Vec<Value>, ServiceError> {

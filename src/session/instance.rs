@@ -122,7 +122,7 @@ impl<'a> Launch<'a> {
     /// Starts it with smith as its client.
     pub async fn connect(self) -> Result<Instance> {
         let Self { launcher, profile, access, sandbox, hooks } = self;
-        let session = Session::open(&launcher, sandbox, hooks).await?;
+        let session = Session::open(&launcher, sandbox, hooks, Kind::Unexpected).await?;
         let journal = launcher.project.journal();
         Ok(Instance { session, profile, access, journal, calls_in_flight: 0.into(), restarts: 0.into() })
     }

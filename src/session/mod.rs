@@ -18,7 +18,7 @@ mod wrapped;
 
 pub use callees::{Callees, Dispatch, NestedCall};
 pub use chain::Chain;
-pub use client::{CallControl, HandshakeFailure, Session, failure, refusal_in};
+pub use client::{CallControl, Session, failure, refusal_in};
 pub use http::until_healthy;
 pub use in_flight::while_in_flight;
 pub use instance::{Container, Instance, Launch};

@@ -49,7 +49,7 @@ impl Wrapped {
     }
 
     pub(super) fn registered(project: &Project, record: &Record, login: Option<Login>) -> Self {
-        let offer = Offer { tools: project.drifts().approved(record), ..record.offer().unwrap_or_default() };
+        let offer = record.offer().unwrap_or_default();
         let registered = Some((project.clone(), record.clone()));
         Self { offer: Arc::new(offer).into(), registered, ..Self::under_test(login) }
     }
@@ -101,9 +101,9 @@ impl Wrapped {
         let (project, started) = self.registered.as_ref()?;
         let registered = project.records().get(started.name()).ok().flatten();
         let Some(record) = registered.filter(|record| record.revision_id() == started.revision_id()) else {
-            return Some(Drift::between(started, started.verified.tools.clone(), tools.into()));
+            return Some(Drift::between(started, tools.into()));
         };
-        let drift = Drift::between(&record, project.drifts().approved(&record), tools.into());
+        let drift = Drift::between(&record, tools.into());
         project.drifts().put(&drift).unwrap_or_else(|error| log::debug!("{error}"));
         Some(drift)
     }

@@ -45,7 +45,8 @@ impl Changes {
 }
 
 impl Drift {
-    pub fn between(record: &Record, approved: Vec<Value>, current: Vec<Value>) -> Self {
+    pub fn between(record: &Record, current: Vec<Value>) -> Self {
+        let approved = record.verified.tools.clone();
         Self { name: record.name().into(), revision: record.revision_id().into(), approved, current }
     }
 
@@ -85,12 +86,6 @@ impl Drifts<'_> {
     /// One that cannot be read is found again when the server next starts.
     pub fn get(&self, name: &str, revision: &str) -> Option<Drift> {
         files::load::<Drift>(&self.path(name)).ok()?.filter(|drift| drift.revision == revision)
-    }
-
-    /// Gives the tools of `record` as the user approved them. Before format 3, a record could hold later ones.
-    pub fn approved(&self, record: &Record) -> Vec<Value> {
-        self.get(record.name(), record.revision_id())
-            .map_or_else(|| record.verified.tools.clone(), |drift| drift.approved)
     }
 
     /// Keeps `drift` for as long as it has any changes.

@@ -145,10 +145,13 @@ impl Records<'_> {
         let mut record: Option<Record> = files::load_up_to(FORMAT, &self.path(name)).map_err(|error| {
             if is_damage(&error) { error.hint(format!("run `smith create {name}`, which replaces it")) } else { error }
         })?;
-        // Before format 3, only the history told of a rollback.
+        // Before format 3, only the history told of a rollback, and only a drift of the tools that were approved.
         if let Some(record) = record.as_mut().filter(|record| record.protocol == 0) {
             let entries = self.0.history().entries(name).unwrap_or_default();
             record.is_pinned = matches!(&entries[..], [.., left, _] if left.rolled_back);
+            if let Some(drift) = self.0.drifts().get(name, record.revision_id()) {
+                record.verified.tools = drift.approved;
+            }
         }
         Ok(record)
     }

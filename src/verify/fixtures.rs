@@ -11,9 +11,9 @@ use super::{
     mock::{self, Mock},
 };
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     sandbox::{Destination, Sandbox},
-    session::{Callees, HandshakeFailure, Hooks, Launcher, Session, Wrapped},
+    session::{Callees, Hooks, Launcher, Session, Wrapped},
     spec::{Case, Fixture, placeholder, relative_path},
     text,
     trust::{Halt, Login, Purpose},
@@ -60,15 +60,7 @@ impl<'a> TestContainer<'a> {
                 .map(|callees| callees.called_by("test")),
             ..Hooks::default()
         };
-        let session = Session::open(launcher, sandbox, hooks).await;
-        // A failed handshake is the tool's failure. A container that the engine cannot start is not.
-        let session = session.map_err(|error| {
-            if error.cause_of_type::<HandshakeFailure>().is_some() {
-                Error { kind: Kind::Test, ..error }
-            } else {
-                error
-            }
-        })?;
+        let session = Session::open(launcher, sandbox, hooks, Kind::Test).await?;
         Ok(Self { session, mock, calls, case })
     }
 

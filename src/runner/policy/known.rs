@@ -27,9 +27,8 @@ pub fn read(cx: &Context, patterns: &[&String]) -> Known {
 /// Those of the project's spec, of the revision that waits, and of the registered one.
 fn parts(cx: &Context, name: &str) -> BTreeSet<String> {
     let own = cx.project.specs().get(name).ok().flatten();
-    let waiting = cx.submitted(name);
-    let specs = own.iter().map(|source| &source.spec).chain(waiting.iter().map(|draft| &draft.source.spec));
-    let mut parts: BTreeSet<_> = specs.flat_map(|spec| operations(spec)).collect();
+    let sources = own.into_iter().chain(cx.submitted(name).map(|draft| draft.source));
+    let mut parts: BTreeSet<_> = sources.flat_map(|source| operations(&source.spec)).collect();
     let Ok(Some(record)) = cx.project.records().get(name) else { return parts };
     let offer = record.offer().unwrap_or_default();
     let drifted = cx.project.drifts().get(name, record.revision_id()).map(|drift| drift.current).unwrap_or_default();

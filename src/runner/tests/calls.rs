@@ -210,11 +210,11 @@ fn only_the_tools_of_a_server_that_are_as_approved_are_listed() {
     let approved = vec![tool("same", ""), tool("changed", "Reads"), tool("gone", "")];
     let fixture = Fixture::with(SPEC, Policy::default());
     let record = fixture.register(|record| {
-        record.verified.tools.clone_from(&approved);
+        record.verified.tools = approved;
         record.verified.offer = Some(Default::default());
     });
     let current = vec![tool("same", ""), tool("changed", "Deletes"), tool("delete_all", "")];
-    fixture.cx().project.drifts().put(&Drift::between(&record, approved, current)).unwrap();
+    fixture.cx().project.drifts().put(&Drift::between(&record, current)).unwrap();
     assert_eq!(Value::from(fixture.state().listed()), json!([tool("same", "")]));
 }
 
