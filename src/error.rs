@@ -1,6 +1,6 @@
 //! The one error type: what failed, what to do about it, the evidence and the cause.
 
-use std::{error::Error as StdError, fmt, io, path::Path, sync::Arc};
+use std::{error::Error as StdError, io, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -40,7 +40,8 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, derive_more::Display)]
+#[display("{message}")]
 pub struct Error {
     pub kind: Kind,
     pub message: String,
@@ -93,6 +94,11 @@ impl Error {
         self
     }
 
+    /// Gives the message and the hint in one line.
+    pub fn in_one_line(&self) -> String {
+        self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{self}; {hint}"))
+    }
+
     pub fn to_json(&self) -> Value {
         json!({ "error": self })
     }
@@ -105,12 +111,6 @@ impl Error {
             _ => "check the path and its permissions",
         };
         Kind::Unexpected.error(format!("cannot {action} {}: {cause}", path.display())).hint(hint).caused_by(cause)
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
     }
 }
 

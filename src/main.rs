@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    smith::run(std::env::args_os())
+    smith::run(std::env::args_os().collect())
 }

@@ -2,7 +2,7 @@
 //!
 //! Some clients show the model only `structuredContent` when there is one, so a notice goes there too.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ResourceContents, Tool};
 use serde::{Deserialize, Serialize};
@@ -14,18 +14,26 @@ const KEY: &str = "smith_notices";
 const URI: &str = "smith:notice";
 
 /// An image that runs without smith gives the first three itself. `tests/fixtures/notices.json` keeps the two alike.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display)]
 pub enum Notice {
+    #[display("A secret's value was in this result, and has been replaced with [redacted].")]
     Redacted,
+    #[display("The tool restarted, and the state from earlier calls is lost.")]
     StateLost,
+    #[display("The handler did not await some of its calls to other tools, so they were cancelled.")]
     CallsCancelled,
     /// A wrapped server that is not declared stateful was stopped, and may have held state.
+    #[display(
+        "The tool restarted, and the state from earlier calls is lost, unless its server keeps that in files. \
+         With `stateful: true` in its spec it is not stopped when idle."
+    )]
     MemoryLost,
     /// A wrapped server's tools differ from the approved ones.
     Drift(String),
     /// A file that the tool left in a mount was set aside.
     SetAside(String),
     /// A tool that this one called had a notice.
+    #[display("{_0}: {_1}")]
     OfCallee(String, Box<Notice>),
     /// It is about the revision that answered, and not about the answer.
     Revision(String),
@@ -43,24 +51,6 @@ impl Notice {
     pub fn all_in(report: &Report) -> Vec<Self> {
         let redacted = report.is_redacted.then_some(Self::Redacted);
         redacted.into_iter().chain(report.has_cancelled_calls.then_some(Self::CallsCancelled)).collect()
-    }
-}
-
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Redacted => "A secret's value was in this result, and has been replaced with [redacted].",
-            Self::StateLost => "The tool restarted, and the state from earlier calls is lost.",
-            Self::CallsCancelled => {
-                "The handler did not await some of its calls to other tools, so they were cancelled."
-            }
-            Self::MemoryLost => {
-                "The tool restarted, and the state from earlier calls is lost, unless its server keeps that in files. \
-                 With `stateful: true` in its spec it is not stopped when idle."
-            }
-            Self::Drift(text) | Self::SetAside(text) | Self::Revision(text) => text,
-            Self::OfCallee(name, notice) => return write!(f, "{name}: {notice}"),
-        })
     }
 }
 

@@ -2,8 +2,6 @@
 //!
 //! Both ends always have the same [`VERSION`], since an image of another is rebuilt before it runs.
 
-use std::{collections::BTreeMap, fmt};
-
 use rmcp::{
     ServiceError,
     model::{CallToolResult, ClientCapabilities, RequestMetaObject},
@@ -73,8 +71,8 @@ pub enum ToSupervisor {
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
     pub protocol: u32,
-    /// By path, each in base64.
-    pub files: BTreeMap<String, String>,
+    #[serde(serialize_with = "crate::files::base64_tree::serialize")]
+    pub files: crate::files::Tree,
     /// The folders that stand in for read-only mounts.
     pub read_only: Vec<String>,
     /// The addresses at which the relay takes connections.
@@ -263,7 +261,8 @@ impl Question {
 }
 
 /// Why a wrapped server cannot be reached or started.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, derive_more::Display, derive_more::Error)]
+#[display("{cause}")]
 pub struct ServerFailure {
     pub cause: String,
     pub remedy: Option<String>,
@@ -277,11 +276,3 @@ impl ServerFailure {
         Self::deserialize(error.data.as_ref()?.get(FAILURE_KEY)?).ok()
     }
 }
-
-impl fmt::Display for ServerFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for ServerFailure {}

@@ -17,10 +17,8 @@ const MAX_FILES_BYTES: u64 = 11 << 20;
 
 pub fn read(json: Option<&str>, pairs: &[String], schema: &Value, credentials: &Credentials) -> Result<JsonObject> {
     let mut arguments: JsonObject = serde_json::from_str(json.unwrap_or("{}")).map_err(|cause| {
-        Kind::Usage
-            .error(format!("--args is not a JSON object: {cause}"))
-            .hint(r#"write such as --args '{"key": "value"}'"#)
-            .caused_by(cause)
+        let error = Kind::Usage.error(format!("--args is not a JSON object: {cause}"));
+        error.hint(r#"write such as --args '{"key": "value"}'"#).caused_by(cause)
     })?;
     let mut bytes_left = MAX_FILES_BYTES;
     let mut filenames = JsonObject::new();
@@ -94,9 +92,8 @@ fn read_file(path: &Path, bytes_left: &mut u64) -> Result<Value> {
     });
     let bytes = read?.ok_or_else(|| {
         let limit = format!("the limit of {} MiB for the files of one call", MAX_FILES_BYTES >> 20);
-        Kind::Usage
-            .error(format!("{} is over {limit}", path.display()))
-            .hint("give the tool a mount that holds the file, and pass its path there, such as /workspace/FILE")
+        let error = Kind::Usage.error(format!("{} is over {limit}", path.display()));
+        error.hint("give the tool a mount that holds the file, and pass its path there, such as /workspace/FILE")
     })?;
     Ok(BASE64_STANDARD.encode(bytes).into())
 }

@@ -19,12 +19,8 @@ pub fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
         let tools = spec.listings();
         let contents =
             if spec.server().is_some() { "an existing server".into() } else { text::count(tools.len(), "tool") };
-        lines.push(format!(
-            "ok {} {} ({contents}, {})",
-            spec.name,
-            spec.version,
-            text::count(spec.tests.len(), "test")
-        ));
+        let tests = text::count(spec.tests.len(), "test");
+        lines.push(format!("ok {} {} ({contents}, {tests})", spec.name, spec.version));
         lines.extend((!asks.is_empty()).then(|| format!("  It asks to:\n{}", bullets(asks, 4))));
         // The tools are moved, since `json!` would copy them.
         let mut checked =

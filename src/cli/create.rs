@@ -38,11 +38,8 @@ pub struct Args {
 pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
     let cx = job.cx;
     let by_request = || {
-        let found = Searcher::new(&cx.host, &cx.project).search(
-            &args.what.as_str().into(),
-            &|_, _| true,
-            &terminal.progress,
-        )?;
+        let request = args.what.as_str().into();
+        let found = Searcher::new(&cx.host, &cx.project).search(&request, &|_, _| true, &terminal.progress)?;
         source_for(&cx.project, &args.what, found, &terminal.progress)
     };
     let Upgraded { submission, consent: carried_over } = if args.upgrade {
@@ -57,10 +54,8 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
         off_thread(move || searcher.search(&request, &|_, _| true, &Progress::silent()))
     };
     let job = Job { force: args.force, ..job.clone() };
-    let (similar, created) = tokio::join!(
-        Similar::to(&submission.source.spec, &cx.project, search),
-        ask::create(&job, terminal, &submission, consent)
-    );
+    let similar = Similar::to(&submission.source.spec, &cx.project, search);
+    let (similar, created) = tokio::join!(similar, ask::create(&job, terminal, &submission, consent));
     let created = created?.noting(similar, &terminal.progress);
     super::mcpdef::ensure(cx).await?;
     Ok(Report::new(&created, describe(&created)))
@@ -83,9 +78,8 @@ pub fn find_source(what: &str, cx: &Context) -> Result<Option<Source>> {
         return cx.project.specs().with_project_files(Source::from_file(path, what)?).map(Some);
     }
     if looks_like_a_path {
-        return Err(Kind::Usage
-            .error(format!("there is no spec file {what}"))
-            .hint("check the path; `smith new NAME` writes a spec to start from"));
+        let error = Kind::Usage.error(format!("there is no spec file {what}"));
+        return Err(error.hint("check the path; `smith new NAME` writes a spec to start from"));
     }
     Ok(None)
 }

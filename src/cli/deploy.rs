@@ -24,9 +24,8 @@ pub fn run(Args { name, sidecar, replicas, namespace }: Args, cx: &Context) -> R
     let record = cx.project.records().get(&name)?.ok_or_else(|| cx.project.unknown(&name))?;
     let port = record.http_port()?;
     let unpushed = || {
-        Kind::Usage
-            .error(format!("this revision of {name} is in no registry"))
-            .hint(format!("run `smith push {name} REGISTRY` first"))
+        let error = Kind::Usage.error(format!("this revision of {name} is in no registry"));
+        error.hint(format!("run `smith push {name} REGISTRY` first"))
     };
     let target = Target {
         profile: &record.profile,
@@ -38,8 +37,6 @@ pub fn run(Args { name, sidecar, replicas, namespace }: Args, cx: &Context) -> R
     };
     let manifests = if sidecar { target.sidecar() } else { target.service() }?;
     // As a List, so that kubectl takes the JSON too.
-    Ok(Report::new(
-        json!({ "apiVersion": "v1", "kind": "List", "items": manifests.objects, "notes": manifests.notes }),
-        manifests.to_yaml(),
-    ))
+    let list = json!({ "apiVersion": "v1", "kind": "List", "items": manifests.objects, "notes": manifests.notes });
+    Ok(Report::new(list, manifests.to_yaml()))
 }

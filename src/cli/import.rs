@@ -144,7 +144,7 @@ async fn import_config(file: &Path, force: bool, cx: &Context, terminal: &Termin
                 done.push(written);
             }
             Err(error) => {
-                let description = [error.message].into_iter().chain(error.hint).collect::<Vec<_>>().join("; ");
+                let description = error.in_one_line();
                 left.push(json!({ "name": name, "description": description }));
             }
         }

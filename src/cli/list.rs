@@ -30,7 +30,7 @@ pub fn run(args: &Args, cx: &Context, as_json: bool) -> Result<Report> {
         ));
     }
     for error in tools.iter().filter_map(|tool| tool.error.as_ref()) {
-        say(&format!("note: {error}; {}", error.hint.as_deref().unwrap_or_default()));
+        say(&format!("note: {}", error.in_one_line()));
     }
     for tool in &tools {
         tool.newer.iter().for_each(|newer| say(&format!("note: {}", newer.describe(&tool.entry.name))));

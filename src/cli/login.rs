@@ -66,8 +66,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
         }
     };
     login::log_in(&login, Options { registration, scopes: args.scopes, port: args.port.unwrap_or(0) }, open).await?;
-    Ok(Report::new(
-        json!({ "name": name, "url": login.url, "secret": login.secret }),
-        format!("logged in: {name} can use {}\nTo forget the login: smith secret remove {}", login.url, login.secret),
-    ))
+    let text =
+        format!("logged in: {name} can use {}\nTo forget the login: smith secret remove {}", login.url, login.secret);
+    Ok(Report::new(json!({ "name": name, "url": login.url, "secret": login.secret }), text))
 }

@@ -39,10 +39,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     if args.create_network {
         cx.engine().await?.ensure_network(stored.network()).await?;
     }
-    let engine = cx
-        .engine()
-        .await
-        .inspect_err(|error| say(&format!("note: {error}; {}", error.hint.as_deref().unwrap_or_default())));
+    let engine = cx.engine().await.inspect_err(|error| say(&format!("note: {}", error.in_one_line())));
     let engine = engine.ok();
     let probed = stored.probe(engine).await?;
     let mut changes = probed.changes_since(&stored);
@@ -54,10 +51,8 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
 
     let text = match (args.verify_only, changes.is_empty()) {
         (true, false) => {
-            return Err(Kind::Drift
-                .error(format!("{label} no longer describes this host"))
-                .hint("run `smith mcpdef --update`")
-                .with("changes", changes));
+            let error = Kind::Drift.error(format!("{label} no longer describes this host"));
+            return Err(error.hint("run `smith mcpdef --update`").with("changes", changes));
         }
         (true, true) => format!("{label} is up to date"),
         (false, true) => {

@@ -144,21 +144,14 @@ enum Command {
 }
 
 /// Runs the `smith` command line. The first argument is the program's name.
-pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    run_with(args.into_iter().collect())
-}
-
-/// Not generic, so that it is compiled once, with the library.
-fn run_with(args: Vec<OsString>) -> ExitCode {
+pub fn run(args: Vec<OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(misuse) if misuse.use_stderr() && args.iter().any(|arg| arg == "--json") => {
             let message = misuse.to_string();
             let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            return output::finish(
-                Err(Kind::Usage.error(message).hint("`smith --help` lists the commands and their options")),
-                true,
-            );
+            let error = Kind::Usage.error(message).hint("`smith --help` lists the commands and their options");
+            return output::finish(Err(error), true);
         }
         Err(misuse) => {
             // Parsed again, so that a command which prints no help spends no time on it.

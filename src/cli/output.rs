@@ -110,13 +110,8 @@ pub fn describe(error: &Error) -> String {
         };
     }
     for other in evidence("failures").and_then(Value::as_array).into_iter().flatten().skip(1) {
-        let _ = writeln!(
-            text,
-            "  also failed: {} (line {}): {}",
-            plain(&other["test"]),
-            other["line"],
-            plain(&other["problem"])
-        );
+        let [test, line, problem] = ["test", "line", "problem"].map(|key| plain(&other[key]));
+        let _ = writeln!(text, "  also failed: {test} (line {line}): {problem}");
     }
     error.hint.iter().for_each(|hint| text.extend(["hint: ", hint]));
     text.trim_end().into()

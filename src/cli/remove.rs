@@ -65,11 +65,8 @@ pub async fn prune(PruneArgs { after, routine }: PruneArgs, cx: &Context, termin
     }
     let occasion = if routine { Occasion::Routine } else { Occasion::Asked };
     let (containers, images) = cleanup::prune(cx, occasion, &terminal.progress).await?;
-    let text = format!(
-        "removed {} and {}\n{}",
-        text::count(containers, "container"),
-        text::count(images.len(), "image name"),
-        indent(&images.join("\n"), 2)
-    );
+    let containers_text = text::count(containers, "container");
+    let images_text = text::count(images.len(), "image name");
+    let text = format!("removed {containers_text} and {images_text}\n{}", indent(&images.join("\n"), 2));
     Ok(Report::new(json!({ "containers": containers, "images": images }), text))
 }

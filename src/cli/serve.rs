@@ -108,14 +108,7 @@ pub async fn run(args: Args, runner: &Runner, as_json: bool) -> Result<Report> {
     tokio::spawn(search::download_model(Arc::clone(&runner.cx)));
     let serving = async {
         if args.http {
-            return serve_http(
-                &gateway,
-                args.bind.unwrap_or(Ipv4Addr::LOCALHOST.into()),
-                args.port,
-                args.allow_host,
-                as_json,
-            )
-            .await;
+            return serve_http(&gateway, args, as_json).await;
         }
         // A gateway that cannot be listed by `status` can still serve.
         let _announcement = announce(&runner.cx.project, GatewayInfo::own());
@@ -151,16 +144,11 @@ async fn serve_in_background(runner: &Runner, socket: &Path, stop_signal: impl F
     served.map(|()| Report::default())
 }
 
-async fn serve_http(
-    gateway: &Arc<Gateway>,
-    address: IpAddr,
-    port: Option<u16>,
-    allowed_hosts: Vec<String>,
-    as_json: bool,
-) -> Result<()> {
+async fn serve_http(gateway: &Arc<Gateway>, args: Args, as_json: bool) -> Result<()> {
+    let address = args.bind.unwrap_or(Ipv4Addr::LOCALHOST.into());
     let Context { host, project, .. } = &*gateway.runner.cx;
     let token = http::token(host).await?;
-    let listener = http::listen(project, address, port).await?;
+    let listener = http::listen(project, address, args.port).await?;
     let mut reachable = listener.local_addr().on("find", Path::new("the port"))?;
     if address.is_unspecified() {
         reachable.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -182,7 +170,7 @@ async fn serve_http(
     if as_json {
         let _ = print(&json!({ "url": endpoint.url() }).to_string());
     }
-    http::serve(Arc::clone(gateway), listener, Guard { token, is_loopback: address.is_loopback(), allowed_hosts })
-        .await;
+    let guard = Guard { token, is_loopback: address.is_loopback(), allowed_hosts: args.allow_host };
+    http::serve(Arc::clone(gateway), listener, guard).await;
     Ok(())
 }

@@ -59,8 +59,6 @@ pub async fn stop(name: &str, cx: &Context) -> Result<Report> {
     if !stopped && !cx.project.index().contains(name)? {
         return Err(cx.project.unknown(name));
     }
-    Ok(Report::new(
-        json!({ "name": name, "stopped": stopped }),
-        if stopped { format!("stopped {name}") } else { format!("{name} was not running") },
-    ))
+    let text = if stopped { format!("stopped {name}") } else { format!("{name} was not running") };
+    Ok(Report::new(json!({ "name": name, "stopped": stopped }), text))
 }

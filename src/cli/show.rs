@@ -1,4 +1,4 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Report, Terminal,
@@ -8,7 +8,7 @@ use super::{
 use crate::{
     context::Context,
     error::Result,
-    json::items,
+    json::{items, without_nulls},
     ops::{
         approve, review,
         show::{Built, Shown, show},
@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let (name, id) = if args.diff { split_label(&args.name) } else { (args.name.as_str(), None) };
     let shown = show(cx, name)?;
-    let mut json = shown.to_json();
+    let mut json = without_nulls(json!(shown));
     let text = if args.diff {
         let revision = approve::select(cx, name, id)?.revision;
         let review = review::of(cx, &revision)?.to_string();
@@ -60,18 +60,14 @@ fn describe(shown: &Shown) -> String {
     let (name, built) = (&shown.name, shown.built.as_ref());
     let [version, description] = [&shown.version, &shown.description].map(|text| text.clone().unwrap_or_default());
     let mut lines = vec![format!("{name} {version} ({})", shown.status), description];
+    let has_skipped_tests = built.is_some_and(|built| !built.tests.skipped.is_empty());
     let facts = [
         ("image", built.map(|built| built.image.clone())),
         ("pulled", shown.identity.as_ref().and_then(|identity| identity.pulled.clone())),
         ("spec", shown.spec.clone()),
         ("run", built.map(|built| built.run.clone())),
         ("tests", built.map(|built| format!("{} passed", built.tests.passed))),
-        (
-            "live",
-            built
-                .filter(|built| !built.tests.skipped.is_empty())
-                .map(|_| format!("not run until `smith create {name}`")),
-        ),
+        ("live", has_skipped_tests.then(|| format!("not run until `smith create {name}`"))),
     ];
     lines.extend(facts.into_iter().filter_map(|(key, value)| Some(format!("  {key:6} {}", value?))));
     let operation = |tool| format!("\n{}\n{}", signature(tool), indent(&plain(&tool["description"]), 4));

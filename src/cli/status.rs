@@ -18,10 +18,8 @@ pub async fn run(cx: &Context) -> Result<Report> {
         let local = if is_background { "socket" } else { "stdio" };
         let mut gateway =
             json!({ "pid": pid, "since": since, "transport": if http.is_some() { "http" } else { local } });
-        lines.push(format!(
-            "Gateway  {}, process {pid}, since {since}",
-            http.as_ref().map_or(local.into(), |http| http.url())
-        ));
+        let address = http.as_ref().map_or(local.into(), |http| http.url());
+        lines.push(format!("Gateway  {address}, process {pid}, since {since}"));
         if let Some(http) = http {
             lines.push(format!("  page     {}\n  connect  {}", http.page(), http.claude_command("smith")));
             gateway["url"] = http.url().into();
@@ -32,10 +30,8 @@ pub async fn run(cx: &Context) -> Result<Report> {
         gateways.push(gateway);
     }
     if gateways.is_empty() {
-        lines.push(
-            "Gateway  none; `smith serve --http` starts one, and `smith connect CLIENT` has a client start its own"
-                .into(),
-        );
+        let advice = "`smith serve --http` starts one, and `smith connect CLIENT` has a client start its own";
+        lines.push(format!("Gateway  none; {advice}"));
     }
 
     let containers =

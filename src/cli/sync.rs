@@ -74,8 +74,6 @@ async fn check(cx: &Context) -> Result<Report> {
         return Err(error.hint("run `smith sync`, and commit what it changes").with("changes", stale));
     }
     let unbuilt = tools.iter().filter(|tool| tool["status"] == "not-built").count();
-    Ok(Report::new(
-        json!({ "tools": tools }),
-        format!("{} in order, {unbuilt} not yet built on this machine", text::count(tools.len(), "tool")),
-    ))
+    let text = format!("{} in order, {unbuilt} not yet built on this machine", text::count(tools.len(), "tool"));
+    Ok(Report::new(json!({ "tools": tools }), text))
 }

@@ -135,10 +135,8 @@ async fn next_reply(wire: &mut Wire) -> io::Result<Reply> {
 }
 
 fn stopped(cause: io::Error) -> Error {
-    Kind::Unexpected
-        .error("the background gateway stopped before it answered")
-        .hint("the call may have had its effect; the next one starts a new gateway")
-        .caused_by(cause)
+    let error = Kind::Unexpected.error("the background gateway stopped before it answered");
+    error.hint("the call may have had its effect; the next one starts a new gateway").caused_by(cause)
 }
 
 fn idle_time(cx: &Context) -> Result<Span> {

@@ -74,10 +74,9 @@ impl Target<'_> {
     pub fn sidecar(&self) -> Result<Manifests> {
         self.routes()?;
         let mut notes = self.notes();
-        notes.push(
-            "Copy the container and the volumes into your pod, and mount the shared volumes in your own container too."
-                .into(),
-        );
+        let note =
+            "Copy the container and the volumes into your pod, and mount the shared volumes in your own container too.";
+        notes.push(note.into());
         notes.push("Wider than its permissions: a sidecar has the whole network of its pod.".into());
         let volumes = self.volume_names().map(|volume| json!({ "name": volume, "emptyDir": {} })).collect();
         Ok(Manifests { objects: vec![self.object("v1", "Pod", self.pod(volumes))], notes })

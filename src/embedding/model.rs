@@ -129,7 +129,6 @@ fn mean(vectors: &[[f32; DIMENSIONS]]) -> Vector {
 }
 
 fn failed(cause: impl std::fmt::Display) -> Error {
-    Kind::Unexpected
-        .error(format!("the search model failed: {cause}"))
-        .hint("`search: words` in smith's config turns it off")
+    let error = Kind::Unexpected.error(format!("the search model failed: {cause}"));
+    error.hint("`search: words` in smith's config turns it off")
 }

@@ -163,10 +163,8 @@ pub fn archive<'a>(files: impl IntoIterator<Item = (&'a String, &'a Vec<u8>)>) -
         archive.into_inner()
     };
     pack().map_err(|cause: std::io::Error| {
-        Kind::Build
-            .error(format!("cannot pack the build context: {cause}"))
-            .hint("give the files plain names")
-            .caused_by(cause)
+        let error = Kind::Build.error(format!("cannot pack the build context: {cause}"));
+        error.hint("give the files plain names").caused_by(cause)
     })
 }
 

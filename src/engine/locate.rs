@@ -82,9 +82,8 @@ fn from_context(name: &str, host: &Host) -> Result<Endpoint> {
     let contexts = cli_folder(host).join("contexts");
     let meta = read_json(contexts.join("meta").join(&id).join("meta.json"))?;
     let url = meta["Endpoints"]["docker"]["Host"].as_str().ok_or_else(|| {
-        Kind::NoEngine
-            .error(format!("the Docker context `{name}` does not exist"))
-            .hint("choose one from `docker context ls`")
+        let error = Kind::NoEngine.error(format!("the Docker context `{name}` does not exist"));
+        error.hint("choose one from `docker context ls`")
     })?;
     let tls = Some(contexts.join("tls").join(&id).join("docker")).filter(|folder| folder.exists());
     Endpoint::parse(url, tls, Some(format!("the Docker context `{name}`")))
@@ -122,9 +121,7 @@ fn read_json(path: PathBuf) -> Result<Value> {
         return Ok(Value::Null);
     };
     serde_json::from_slice(&content).map_err(|cause| {
-        Kind::NoEngine
-            .error(format!("{} is not valid JSON: {cause}", path.display()))
-            .hint("repair it, or set DOCKER_HOST")
-            .caused_by(cause)
+        let error = Kind::NoEngine.error(format!("{} is not valid JSON: {cause}", path.display()));
+        error.hint("repair it, or set DOCKER_HOST").caused_by(cause)
     })
 }

@@ -170,9 +170,8 @@ impl Engine {
         move |cause| {
             let error = match &cause {
                 Failure::DockerResponseServerError { message, .. } | Failure::DockerStreamError { error: message } => {
-                    Kind::Unexpected
-                        .error(format!("the engine cannot {action}: {}", message.trim()))
-                        .hint("the engine's own log may say more")
+                    let error = Kind::Unexpected.error(format!("the engine cannot {action}: {}", message.trim()));
+                    error.hint("the engine's own log may say more")
                 }
                 cause => Kind::NoEngine
                     .error(format!("the Docker engine at {address} stopped answering: {}", describe(cause)))

@@ -1,6 +1,6 @@
 //! The smith process that a container lives and dies with.
 
-use std::{fmt, fs, os::unix::fs::MetadataExt};
+use std::{fs, os::unix::fs::MetadataExt};
 
 use rustix::process::{Pid, test_kill_process};
 
@@ -9,6 +9,8 @@ pub const OWNER_LABEL: &str = "dev.smith.owner";
 /// A live owner starts or removes its container long before this.
 const ABANDONED_AFTER_SECONDS: i64 = 3600;
 
+#[derive(derive_more::Display)]
+#[display("{host}:{pid}:{space}")]
 pub struct Owner {
     host: String,
     pid: Pid,
@@ -44,12 +46,6 @@ impl Owner {
             Stage::Running => false,
             Stage::Exited => true,
         }
-    }
-}
-
-impl fmt::Display for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.host, self.pid, self.space)
     }
 }
 

@@ -1,11 +1,11 @@
 //! The kind of machine that an image is for.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use crate::text;
 
 /// Such as `linux/amd64` or `linux/arm/v7`.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Display)]
 pub struct Platform(String);
 
 impl Platform {
@@ -22,11 +22,5 @@ impl FromStr for Platform {
         let is_valid =
             text.starts_with("linux/") && text::consists_of(&platform.0, "/") && !platform.architecture().is_empty();
         is_valid.then_some(platform).ok_or("give one platform, such as linux/amd64 or linux/arm64")
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -106,10 +106,8 @@ impl Engine {
         drop(chunks);
         self.remove(&id).await;
         unpack(&archive).map_err(|cause| {
-            Kind::Usage
-                .error(format!("{folder} in {image} cannot be read: {cause}"))
-                .hint("push the tool again")
-                .caused_by(cause)
+            let error = Kind::Usage.error(format!("{folder} in {image} cannot be read: {cause}"));
+            error.hint("push the tool again").caused_by(cause)
         })
     }
 }

@@ -59,21 +59,12 @@ pub async fn pip_report(
     progress: &Progress,
 ) -> Result<Value> {
     let command = format!("{PIP_REPORT}{}", if from_source { "" } else { " --only-binary :all:" });
-    let report = resolve(
-        cx,
-        &requirements.image,
-        &command,
-        [("requirements.in", &requirements.text), ("constraints.txt", &requirements.pins)]
-            .map(|(file, text)| (file.into(), text.clone().into()))
-            .into(),
-        progress,
-    )
-    .await?;
+    let files = [("requirements.in", &requirements.text), ("constraints.txt", &requirements.pins)];
+    let files = files.map(|(file, text)| (file.into(), text.clone().into()));
+    let report = resolve(cx, &requirements.image, &command, files.into(), progress).await?;
     serde_json::from_slice(&report).map_err(|cause| {
-        Kind::Build
-            .error(format!("pip's report cannot be read: {cause}"))
-            .hint("use a base image with pip 23 or later")
-            .caused_by(cause)
+        let error = Kind::Build.error(format!("pip's report cannot be read: {cause}"));
+        error.hint("use a base image with pip 23 or later").caused_by(cause)
     })
 }
 
@@ -109,10 +100,8 @@ pub async fn resolve(
         return Ok(finished.stdout);
     }
     let hint = "check the names and versions; a package with no wheel needs `install_scripts: true`; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
-    Err(Kind::Build
-        .error("the dependencies cannot be resolved")
-        .hint(hint)
-        .with("log", Redactor::new(&build.passwords).redact(text::tail(&finished.stderr, 30))))
+    let error = Kind::Build.error("the dependencies cannot be resolved");
+    Err(error.hint(hint).with("log", Redactor::new(&build.passwords).redact(text::tail(&finished.stderr, 30))))
 }
 
 /// The project may have locked a package from another index, where the same name and version are other code.
@@ -135,11 +124,8 @@ fn pins(report: &Value) -> String {
         let field = |pointer: &str| package.pointer(pointer).and_then(Value::as_str);
         let [name, version, url] = ["/metadata/name", "/metadata/version", "/download_info/url"]
             .map(|pointer| field(pointer).unwrap_or_default());
-        match (
-            package["is_direct"] == true,
-            field("/download_info/vcs_info/vcs"),
-            field("/download_info/vcs_info/commit_id"),
-        ) {
+        let is_direct = package["is_direct"] == true;
+        match (is_direct, field("/download_info/vcs_info/vcs"), field("/download_info/vcs_info/commit_id")) {
             (true, Some(vcs), Some(commit)) => format!("{name} @ {vcs}+{url}@{commit}\n"),
             (true, ..) => format!("{name} @ {url}\n"),
             _ => format!("{}=={version}\n", name.to_lowercase()),

@@ -259,10 +259,8 @@ async fn tag_publicly(job: &Job<'_>, record: &Record) -> Result<bool> {
 /// MCPSmith wrote its entries by hand, and they may say more than their specs, so those keep their words.
 pub fn catalog_entry(project: &Project, draft: &Draft, existing: Option<&Entry>) -> Entry {
     let (name, spec) = (draft.name(), &draft.source.spec);
-    let (version, image) = (
-        spec.version.clone(),
-        draft.profile.pulled.clone().unwrap_or_else(|| format!("aiwg-mcp/{name}:{}", spec.version)),
-    );
+    let version = spec.version.clone();
+    let image = draft.profile.pulled.clone().unwrap_or_else(|| format!("aiwg-mcp/{name}:{version}"));
     if let Some(existing) =
         existing.filter(|existing| !draft.written.spec.has_handler() && !existing.description.is_empty())
     {

@@ -24,10 +24,8 @@ pub fn load_up_to<T: DeserializeOwned>(newest: u32, path: &Path) -> Result<Optio
 
     let Some(content) = read(path)? else { return Ok(None) };
     let damaged = |cause: serde_json::Error| {
-        Kind::Unexpected
-            .error(format!("{} is damaged: {cause}", path.display()))
-            .hint("repair or delete the file")
-            .caused_by(cause)
+        let error = Kind::Unexpected.error(format!("{} is damaged: {cause}", path.display()));
+        error.hint("repair or delete the file").caused_by(cause)
     };
     // What smith wrote itself begins with its format, which spares parsing it twice.
     let is_current = content.starts_with(format!("{{\n  \"format\": {newest},").as_bytes());

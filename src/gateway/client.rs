@@ -89,10 +89,7 @@ impl Client {
                 if severity(&log["level"]) >= interests.log_level.as_ref().and_then(severity) =>
             {
                 log["logger"] = log["logger"].as_str().map_or(name.into(), |logger| format!("{name}/{logger}")).into();
-                vec![ServerNotification::CustomNotification(CustomNotification::new(
-                    "notifications/message",
-                    Some(log),
-                ))]
+                vec![CustomNotification::new("notifications/message", Some(log)).into()]
             }
             _ => Vec::new(),
         }
@@ -106,12 +103,12 @@ impl Notifications {
             Ok(()) = self.lists.changed() => {
                 let now = *self.lists.borrow();
                 let told = std::mem::replace(&mut self.told, now);
-                let changes: [(bool, ServerNotification); 3] = [
-                    (now.tools != told.tools, ToolListChangedNotification::default().into()),
-                    (now.prompts != told.prompts, PromptListChangedNotification::default().into()),
-                    (now.resources != told.resources, ResourceListChangedNotification::default().into()),
+                let all: [ServerNotification; 3] = [
+                    ToolListChangedNotification::default().into(),
+                    PromptListChangedNotification::default().into(),
+                    ResourceListChangedNotification::default().into(),
                 ];
-                changes.into_iter().filter_map(|(has_changed, notification)| has_changed.then_some(notification)).collect()
+                all.into_iter().zip(0..).filter(|&(_, list)| now[list] != told[list]).map(|(one, _)| one).collect()
             }
             heard = self.announcements.recv() => match heard {
                 Ok((name, announcement)) => self.client.of_interest(&name, announcement),

@@ -88,9 +88,8 @@ async fn source(gateway: &Arc<Gateway>, arguments: CreateArguments, progress: &P
             Or::Long(Fixture::File(_) | Fixture::Project(_)) => None,
         };
         let refused = || {
-            Kind::Usage
-                .error(format!("the file {path:?} cannot be used"))
-                .hint(r#"give a relative path, and text or {"base64": …}"#)
+            let error = Kind::Usage.error(format!("the file {path:?} cannot be used"));
+            error.hint(r#"give a relative path, and text or {"base64": …}"#)
         };
         relative_path(&path).zip(content).ok_or_else(refused)
     });
@@ -118,9 +117,8 @@ async fn source(gateway: &Arc<Gateway>, arguments: CreateArguments, progress: &P
             known.document.text.clone()
         }
         (None, None) => {
-            return Err(Kind::Usage
-                .error("there is nothing to create")
-                .hint("give `spec` as YAML text, or the `name` of a catalog tool"));
+            let error = Kind::Usage.error("there is nothing to create");
+            return Err(error.hint("give `spec` as YAML text, or the `name` of a catalog tool"));
         }
     };
     let sent = Source::parse("spec", text.as_bytes(), &Folder::Memory(files))?;

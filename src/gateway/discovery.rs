@@ -38,25 +38,13 @@ impl Endpoint {
     }
 
     pub fn page(&self) -> String {
-        format!(
-            "{}/?{}",
-            self.origin,
-            url::form_urlencoded::Serializer::new(String::new()).append_pair("token", &self.token).finish()
-        )
+        let token: String = url::form_urlencoded::byte_serialize(self.token.as_bytes()).collect();
+        format!("{}/?token={token}", self.origin)
     }
 
     pub fn claude_command(&self, name: &str) -> String {
-        text::shell_line([
-            "claude",
-            "mcp",
-            "add",
-            "--transport",
-            "http",
-            name,
-            &self.url(),
-            "--header",
-            &format!("Authorization: Bearer {}", self.token),
-        ])
+        let header = format!("Authorization: Bearer {}", self.token);
+        text::shell_line(["claude", "mcp", "add", "--transport", "http", name, &self.url(), "--header", &header])
     }
 }
 

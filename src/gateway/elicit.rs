@@ -3,8 +3,7 @@
 //! In the older era the gateway sends a request and waits. In the newer it returns the question, and the client
 //! repeats its call with the answer. The question stays here meanwhile, so a client can only answer what it was asked.
 
-use std::collections::VecDeque;
-
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
@@ -38,7 +37,7 @@ pub struct Approval {
 
 /// The questions that clients of the newer era have been given, each under a random `requestState`.
 #[derive(Default)]
-pub struct OpenApprovals(Mutex<VecDeque<(String, Approval)>>);
+pub struct OpenApprovals(Mutex<IndexMap<String, Approval>>);
 
 pub fn can_ask(cx: &Context, client: &RequestContext<RoleServer>) -> bool {
     let elicitation = || client.client_capabilities()?.elicitation;
@@ -97,16 +96,14 @@ impl OpenApprovals {
         let request = InputRequest::Elicitation(question.request.clone());
         let mut open = self.0.lock();
         if open.len() == MAX_OPEN_QUESTIONS {
-            open.pop_front();
+            open.shift_remove_index(0);
         }
-        open.push_back((state.clone(), question));
+        open.insert(state.clone(), question);
         Some(InputRequiredResult::new(Some([(INPUT_KEY.into(), request)].into()), Some(state)))
     }
 
     /// Takes the question that a repeated call answers. Each can be answered once.
     pub fn close(&self, state: Option<&str>) -> Option<Approval> {
-        let mut open = self.0.lock();
-        let position = open.iter().position(|(own, _)| Some(own.as_str()) == state)?;
-        open.remove(position).map(|(_, question)| question)
+        self.0.lock().shift_remove(state?)
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Gateway, search::search};
 use crate::{
     error::{Kind, Result},
+    json::without_nulls,
     ops::show::show,
     progress::Progress,
     runner::{
@@ -62,7 +63,7 @@ pub(super) async fn find(
 
 /// What `smith show` gives, and apart from that all its operations, if any of them is offered.
 fn show_offered(Runner { cx, policy, .. }: &Runner, name: &str) -> Result<(Value, Vec<Tool>)> {
-    let mut shown = show(cx, name)?.to_json();
+    let mut shown = without_nulls(json!(show(cx, name)?));
     let tools: Vec<Tool> = serde_json::from_value(shown["tools"].take()).unwrap_or_default();
     policy.check_any(name, &tools)?;
     Ok((shown, tools))

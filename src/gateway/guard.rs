@@ -30,10 +30,8 @@ impl Guard {
         let authority = header(HOST)
             .and_then(|host| host.parse::<Authority>().ok())
             .filter(|authority| self.is_ours(authority.host()));
-        let authority = authority.ok_or((
-            StatusCode::FORBIDDEN,
-            "The Host header is not this machine. `smith serve --allow-host NAME` adds a name.",
-        ))?;
+        let refusal = "The Host header is not this machine. `smith serve --allow-host NAME` adds a name.";
+        let authority = authority.ok_or((StatusCode::FORBIDDEN, refusal))?;
         if let Some(origin) = header(ORIGIN) {
             let origin = origin.parse::<Uri>().ok().and_then(|origin| origin.scheme().and(origin.authority()).cloned());
             if !origin.is_some_and(|origin| origin == authority || is_loopback(origin.host())) {
@@ -80,9 +78,8 @@ fn is_loopback(host: &str) -> bool {
 pub async fn token(host: &Host) -> Result<String> {
     if let Some(token) = host.var("SMITH_TOKEN") {
         let unusable = || {
-            Kind::Usage
-                .error("SMITH_TOKEN cannot be sent in a header")
-                .hint("use printable ASCII with no spaces, such as `openssl rand -hex 32` gives")
+            let error = Kind::Usage.error("SMITH_TOKEN cannot be sent in a header");
+            error.hint("use printable ASCII with no spaces, such as `openssl rand -hex 32` gives")
         };
         return token.bytes().all(|byte| byte.is_ascii_graphic()).then(|| token.into()).ok_or_else(unusable);
     }

@@ -42,6 +42,8 @@ use crate::{
 
 /// A client holds one for its notifications and one for each call in flight.
 const MAX_CONNECTIONS: usize = 128;
+const TOO_MANY_CONNECTIONS: &[u8] =
+    b"HTTP/1.1 503 Too Many Connections\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 /// A connection that sends no request for this long gives up its place.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Only frees the memory of a client that never closed its session. One that comes back later is served without its session.
@@ -65,13 +67,11 @@ pub async fn listen(project: &Project, address: IpAddr, port: Option<u16>) -> Re
     }
 
     if let Some(port) = port {
-        let taken = |cause: io::Error| {
-            Kind::Usage.error(format!("cannot listen on {}: {cause}", SocketAddr::new(address, port))).caused_by(cause)
-        };
+        let hint =
+            "choose another --port; if something holds this one, find out what before a client sends it your token";
         return bind(address, port).map_err(|cause| {
-            taken(cause).hint(
-                "choose another --port; if something holds this one, find out what before a client sends it your token",
-            )
+            let error = Kind::Usage.error(format!("cannot listen on {}: {cause}", SocketAddr::new(address, port)));
+            error.hint(hint).caused_by(cause)
         });
     }
     let range = Definition::read(&project.definition_path())?.unwrap_or_default().ports();
@@ -127,12 +127,7 @@ pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {
         };
         let _ = stream.set_nodelay(true);
         let Ok(permit) = Arc::clone(&permits).try_acquire_owned() else {
-            let _ = stream.into_std().map(|mut stream| {
-                io::Write::write(
-                    &mut stream,
-                    b"HTTP/1.1 503 Too Many Connections\r\nconnection: close\r\ncontent-length: 0\r\n\r\n",
-                )
-            });
+            let _ = stream.into_std().map(|mut stream| io::Write::write(&mut stream, TOO_MANY_CONNECTIONS));
             continue;
         };
         let router = Arc::clone(&router);
@@ -164,29 +159,19 @@ impl Router {
             }
             (Err((status, reason)), _) => return refusal(reply(status, "text/plain", reason)),
         }
-        let too_large = || {
-            refusal(reply(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                "text/plain",
-                format!("The body is over the limit of {} MiB.", MAX_MESSAGE_BYTES >> 20),
-            ))
-        };
-        if body.size_hint().lower() > MAX_MESSAGE_BYTES as u64 {
-            return too_large();
-        }
-        let Ok(body) = Limited::new(body, MAX_MESSAGE_BYTES).collect().await.map(|body| body.to_bytes()) else {
-            return too_large();
+        let is_within_limit = body.size_hint().lower() <= MAX_MESSAGE_BYTES as u64;
+        let read = if is_within_limit { Limited::new(body, MAX_MESSAGE_BYTES).collect().await.ok() } else { None };
+        let Some(body) = read.map(|body| body.to_bytes()) else {
+            let reason = format!("The body is over the limit of {} MiB.", MAX_MESSAGE_BYTES >> 20);
+            return refusal(reply(StatusCode::PAYLOAD_TOO_LARGE, "text/plain", reason));
         };
 
-        let runner = self.gateway.runner.clone();
-        match (&head.method, &head.uri.path().split('/').skip(1).collect::<Vec<_>>()[..]) {
-            (_, ["mcp"] | ["mcp", ""]) => self.answer_mcp(head, body).await,
-            (&Method::GET, ["api", "state"]) => page::state(runner).await,
-            (&Method::GET, ["api", "review", name, revision]) => page::review(runner, name, revision).await,
-            (&Method::GET, ["api", "in-flight"]) => page::in_flight(runner).await,
-            (&Method::POST, ["api", "call"]) => page::call(runner, &head.headers, &body).await,
-            _ => reply(StatusCode::NOT_FOUND, "text/plain", "MCP is at /mcp, and the page at /."),
-        }
+        let answer = match &head.uri.path().split('/').skip(1).collect::<Vec<_>>()[..] {
+            ["mcp"] | ["mcp", ""] => return self.answer_mcp(head, body).await,
+            ["api", steps @ ..] => page::answer(self.gateway.runner.clone(), &head, steps, &body).await,
+            _ => None,
+        };
+        answer.unwrap_or_else(|| reply(StatusCode::NOT_FOUND, "text/plain", "MCP is at /mcp, and the page at /."))
     }
 
     /// A session carries cancellation and `list_changed` for a client of the older era.

@@ -255,11 +255,5 @@ fn protocol_error(error: &Error, not_found: ErrorCode) -> ErrorData {
         Kind::Usage => ErrorCode::INVALID_PARAMS,
         _ => ErrorCode::INTERNAL_ERROR,
     };
-    refusal_in(error).cloned().unwrap_or_else(|| {
-        ErrorData::new(
-            code,
-            [&error.message].into_iter().chain(&error.hint).cloned().collect::<Vec<_>>().join(": "),
-            Some(json!(error)),
-        )
-    })
+    refusal_in(error).cloned().unwrap_or_else(|| ErrorData::new(code, error.in_one_line(), Some(json!(error))))
 }

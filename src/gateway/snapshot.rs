@@ -50,13 +50,8 @@ pub struct Server {
     is_ready: bool,
 }
 
-/// How often each of the gateway's lists has changed.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct ListVersions {
-    pub tools: u64,
-    pub prompts: u64,
-    pub resources: u64,
-}
+/// How often the lists of tools, prompts and resources have changed.
+pub type ListVersions = [u64; 3];
 
 impl Snapshot {
     pub fn read(runner: &Runner) -> Result<Self> {
@@ -94,13 +89,13 @@ impl Snapshot {
     }
 
     /// Raises the version of each list that differs from that of `earlier`.
-    pub fn count_changes(&self, earlier: &Self, versions: &mut ListVersions) {
+    pub fn count_changes(&self, earlier: &Self, [tools, prompts, resources]: &mut ListVersions) {
         fn of_tools<'a>((name, server): (&'a String, &'a Server)) -> impl PartialEq + 'a {
             (name, &server.hash, &server.tools, &server.instructions, server.is_ready)
         }
-        versions.tools += u64::from(self.servers.iter().map(of_tools).ne(earlier.servers.iter().map(of_tools)));
-        versions.prompts += u64::from(self.prompts() != earlier.prompts());
-        versions.resources += u64::from(self.resources != earlier.resources);
+        *tools += u64::from(self.servers.iter().map(of_tools).ne(earlier.servers.iter().map(of_tools)));
+        *prompts += u64::from(self.prompts() != earlier.prompts());
+        *resources += u64::from(self.resources != earlier.resources);
     }
 
     pub fn server(&self, name: &str) -> Option<&Server> {
@@ -152,9 +147,8 @@ impl Snapshot {
     /// The catalog tool and its own name for a prompt.
     pub fn route_prompt(&self, offered: &str) -> Result<(&str, &str)> {
         let (name, place) = self.prompt_routes.get(offered).ok_or_else(|| {
-            Kind::NotFound
-                .error(format!("this gateway offers no prompt `{}`", text::head(offered, 80)))
-                .hint(text::suggest(offered, self.prompt_routes.keys().map(String::as_str)))
+            let error = Kind::NotFound.error(format!("this gateway offers no prompt `{}`", text::head(offered, 80)));
+            error.hint(text::suggest(offered, self.prompt_routes.keys().map(String::as_str)))
         })?;
         Ok((name, &self.servers[name].prompts[*place].name))
     }
@@ -165,10 +159,8 @@ impl Snapshot {
             self.routes.len() <= MAX_LISTED
                 && self.routes.values().chain(self.prompt_routes.values()).any(|(owner, _)| owner == name)
         };
-        self.servers
-            .iter()
-            .filter(move |(name, _)| is_listed(name))
-            .filter_map(|(name, server)| Some(format!("{name}: {}", server.instructions.as_ref()?)))
+        let listed = self.servers.iter().filter(move |(name, _)| is_listed(name));
+        listed.filter_map(|(name, server)| Some(format!("{name}: {}", server.instructions.as_ref()?)))
     }
 }
 
@@ -188,13 +180,7 @@ impl Server {
         let server = Self {
             hash: Some(record.hash.clone()),
             tools: Vec::new(),
-            withheld: registered
-                .drift
-                .iter()
-                .flat_map(|drift| [&drift.changed, &drift.added])
-                .flatten()
-                .cloned()
-                .collect(),
+            withheld: registered.drift.clone().map(|drift| [drift.changed, drift.added].concat()).unwrap_or_default(),
             prompts: offer.as_ref().map(|offer| typed(&offer.prompts)).unwrap_or_default(),
             offer,
             instructions: record.instructions.clone(),

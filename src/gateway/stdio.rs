@@ -39,13 +39,8 @@ pub async fn serve(gateway: Arc<Gateway>) -> io::Result<()> {
     let runtime = Handle::current();
     std::thread::spawn(move || read_lines(&sender, &runtime));
     // Without rmcp's own handshake, which would refuse a bare call.
-    let _ = rmcp::service::serve_directly(
-        Handler::new(gateway),
-        Stdio { lines, unanswered: HashSet::new(), asked: Vec::new(), stdout },
-        None,
-    )
-    .waiting()
-    .await;
+    let stdio = Stdio { lines, unanswered: HashSet::new(), asked: Vec::new(), stdout };
+    let _ = rmcp::service::serve_directly(Handler::new(gateway), stdio, None).waiting().await;
     Ok(())
 }
 
@@ -93,10 +88,8 @@ impl Stdio {
             self.stdout.until_at_most(MAX_UNREAD_BYTES).await;
             let Some((line, _)) = self.lines.recv().await else {
                 if let Some(id) = self.asked.pop() {
-                    return Some(JsonRpcMessage::error(
-                        ErrorData::internal_error("The input has ended", None),
-                        Some(id),
-                    ));
+                    let error = ErrorData::internal_error("The input has ended", None);
+                    return Some(JsonRpcMessage::error(error, Some(id)));
                 }
                 return if self.unanswered.is_empty() { None } else { std::future::pending().await };
             };

@@ -28,9 +28,8 @@ pub struct Options {
 pub fn of(cx: &Context, name: &str) -> Result<(Login, Revision)> {
     let draft = cx.submitted(name).map_or_else(|| cx.draft(&cx.project.specs().require(name)?.into()), Ok)?;
     let login = Login::of(&draft.profile, &cx.host, &cx.project).ok_or_else(|| {
-        Kind::Usage
-            .error(format!("{name} is not a server at a URL, so it has no login"))
-            .hint("`smith secret set NAME` stores a credential for any other tool")
+        let error = Kind::Usage.error(format!("{name} is not a server at a URL, so it has no login"));
+        error.hint("`smith secret set NAME` stores a credential for any other tool")
     })?;
     Ok((login, draft.revision))
 }

@@ -20,9 +20,8 @@ pub async fn rollback(job: &Job<'_>, name: &str, id: Option<&str>) -> Result<Cre
     let kept = id.or(previous.map(|entry| entry.revision.as_str())).map(|id| history.get(name, id)).transpose()?;
     let kept = kept.flatten().ok_or_else(|| {
         let which = id.map_or("earlier revision".into(), |id| format!("revision {}", text::head(id, 80)));
-        Kind::NotFound
-            .error(format!("{name} has no {which} to return to"))
-            .hint(format!("`smith show {name}` lists the revisions that are kept"))
+        let error = Kind::NotFound.error(format!("{name} has no {which} to return to"));
+        error.hint(format!("`smith show {name}` lists the revisions that are kept"))
     })?;
 
     let submission = kept.submission()?;

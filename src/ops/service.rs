@@ -61,9 +61,8 @@ pub fn revision(cx: &Context, record: &Record, id: Option<&str>) -> Result<Revis
     built_in::refuse_if_wrong(cx, name, Some(record))?;
     let mut revision = cx.revision_of(record)?;
     if !revision.access.sockets.is_empty() {
-        return Err(Kind::Usage
-            .error(format!("{name} uses a socket, which needs a running smith"))
-            .hint("use `smith serve --http`"));
+        let error = Kind::Usage.error(format!("{name} uses a socket, which needs a running smith"));
+        return Err(error.hint("use `smith serve --http`"));
     }
     // The definition may come from git, so even a tool with an open network asks before it joins another than smith's own.
     let network = definition(cx)?.network().to_owned();
@@ -125,19 +124,12 @@ pub async fn start(cx: &Context, runnable: &Runnable, port: Option<u16>, progres
     let container_name = &format!("smith-{}-{name}", cx.project.id);
     let address = Address { container_name, alias: name, port: inner_port, host_port };
     let host_port = start_on_a_free_port(engine, &settings, address, usable).await?;
+    let healthy = until_healthy(|| tokio::net::TcpStream::connect(("127.0.0.1", host_port)));
     // A remote engine's port is on its own loopback, out of reach from here.
-    if engine.about.is_local
-        && tokio::time::timeout(
-            START_TIMEOUT,
-            until_healthy(|| tokio::net::TcpStream::connect(("127.0.0.1", host_port))),
-        )
-        .await
-        .is_err()
-    {
+    if engine.about.is_local && tokio::time::timeout(START_TIMEOUT, healthy).await.is_err() {
         stop(cx, name).await?;
-        return Err(Kind::Unexpected
-            .error(format!("{name} did not become healthy"))
-            .hint(format!("`smith test {name}` shows its stderr")));
+        let error = Kind::Unexpected.error(format!("{name} did not become healthy"));
+        return Err(error.hint(format!("`smith test {name}` shows its stderr")));
     }
     let service = Service { port: host_port, token, network: settings.network, digest };
     files::write_private(&path(cx, name), files::stored(&service)).map(|()| service)

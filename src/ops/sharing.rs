@@ -44,21 +44,18 @@ pub async fn push(
     let mut record = ready::built(job, name, None).await?;
     // Building on a foreign image would run its ONBUILD steps.
     if let Some(origin) = &record.profile.pulled {
-        return Err(Kind::Usage
-            .error(format!("{name} was pulled, not built here"))
-            .hint(format!("share {origin} itself")));
+        let error = Kind::Usage.error(format!("{name} was pulled, not built here"));
+        return Err(error.hint(format!("share {origin} itself")));
     }
     let source =
         cx.project.specs().get(name)?.filter(|source| source.fingerprint() == record.fingerprint).ok_or_else(|| {
-            Kind::Usage
-                .error(format!("the spec of {name} is not the one that was tested"))
-                .hint(format!("run `smith create {name}` first"))
+            let error = Kind::Usage.error(format!("the spec of {name} is not the one that was tested"));
+            error.hint(format!("run `smith create {name}` first"))
         })?;
     let target = format!("{}/{name}:{}", registry.trim_end_matches('/'), record.version);
     if !is_image_name(&target) || registry.contains("//") {
-        return Err(Kind::Usage
-            .error(format!("`{registry}` is not a registry"))
-            .hint("write such as registry.example.com/team, with no scheme"));
+        let error = Kind::Usage.error(format!("`{registry}` is not a registry"));
+        return Err(error.hint("write such as registry.example.com/team, with no scheme"));
     }
 
     let (engine, layer) = (cx.engine().await?, spec_layer(&source, &record));
@@ -146,9 +143,8 @@ fn with_emulation_hint(error: Error, platform: &Platform) -> Error {
 /// Fetches an image and reads its spec, for the factory to test and register. With `force`, it may replace another tool.
 pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progress) -> Result<Submission> {
     if !is_image_name(reference) {
-        return Err(Kind::Usage
-            .error(format!("`{reference}` is not an image's name"))
-            .hint("write such as registry.example.com/team/tool:1.0.0"));
+        let error = Kind::Usage.error(format!("`{reference}` is not an image's name"));
+        return Err(error.hint("write such as registry.example.com/team/tool:1.0.0"));
     }
     let engine = cx.engine().await?;
     let id = engine.pull(reference, progress).await?;
@@ -157,9 +153,8 @@ pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progres
         Some("1") => {}
         Some(format) => return Err(crate::files::too_new(reference.as_ref(), format)),
         None => {
-            return Err(Kind::Usage
-                .error(format!("{reference} carries no spec"))
-                .hint("smith pulls only what `smith push` has pushed"));
+            let error = Kind::Usage.error(format!("{reference} carries no spec"));
+            return Err(error.hint("smith pulls only what `smith push` has pushed"));
         }
     }
 
@@ -181,9 +176,8 @@ pub async fn pull(cx: &Context, reference: &str, force: bool, progress: &Progres
     let is_an_update =
         Implementation::open(&cx.project, name)?.last_pulled().map(repository) == Some(repository(&pulled));
     if cx.project.specs().path(name).exists() && !is_an_update && !force {
-        return Err(Kind::Usage
-            .error(format!("the project has another tool named {name}"))
-            .hint("add --force to replace it"));
+        let error = Kind::Usage.error(format!("the project has another tool named {name}"));
+        return Err(error.hint("add --force to replace it"));
     }
     Ok(Submission { source, build: Some(Origin::Pulled(pulled).into()) })
 }

@@ -14,6 +14,7 @@ use crate::{
     tool_state::ToolState,
 };
 
+/// A face leaves out what does not apply.
 #[derive(Serialize)]
 pub struct Shown {
     pub name: String,
@@ -82,15 +83,6 @@ pub struct Tests {
     /// The live tests that a call's build has left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
-}
-
-impl Shown {
-    /// What does not apply is left out.
-    pub fn to_json(&self) -> Value {
-        let mut json = serde_json::json!(self);
-        json.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        json
-    }
 }
 
 pub fn show(cx: &Context, name: &str) -> Result<Shown> {

@@ -3,7 +3,7 @@
 mod catalog;
 pub mod files;
 
-use hyper::{HeaderMap, StatusCode};
+use hyper::{HeaderMap, Method, StatusCode, http::request::Parts};
 use rmcp::model::CallToolResult;
 use serde::Serialize;
 use serde_json::json;
@@ -21,23 +21,23 @@ use crate::{
 /// A random number for each browser tab, so that each is told when a tool has lost its state.
 const TAB_HEADER: &str = "smith-tab";
 
-/// A large catalog takes a while to read, and calls must go on meanwhile.
-pub async fn state(runner: Runner) -> Reply {
-    as_json(off_thread(move || catalog::state(&runner)).await)
-}
-
-pub async fn review(runner: Runner, name: &str, revision: &str) -> Reply {
-    let name = name.to_owned();
-    let revision = revision.to_owned();
-    as_json(off_thread(move || catalog::review(&runner, &name, &revision)).await)
-}
-
-pub async fn in_flight(runner: Runner) -> Reply {
-    as_json(off_thread(move || Ok(catalog::in_flight(&runner))).await)
+/// Answers a request whose path has these `steps` after `/api`, if that is one of the page's.
+pub async fn answer(runner: Runner, head: &Parts, steps: &[&str], body: &[u8]) -> Option<Reply> {
+    // A large catalog takes a while to read, and calls must go on meanwhile.
+    Some(match (&head.method, steps) {
+        (&Method::GET, ["state"]) => as_json(off_thread(move || catalog::state(&runner)).await),
+        (&Method::GET, ["in-flight"]) => as_json(off_thread(move || Ok(catalog::in_flight(&runner))).await),
+        (&Method::GET, &["review", name, revision]) => {
+            let [name, revision] = [name, revision].map(String::from);
+            as_json(off_thread(move || catalog::review(&runner, &name, &revision)).await)
+        }
+        (&Method::POST, ["call"]) => call(runner, &head.headers, body).await,
+        _ => return None,
+    })
 }
 
 /// Takes what `smith_call` takes. Closing the connection cancels the call.
-pub async fn call(runner: Runner, headers: &HeaderMap, body: &[u8]) -> Reply {
+async fn call(runner: Runner, headers: &HeaderMap, body: &[u8]) -> Reply {
     let arguments = match serde_json::from_slice(body) {
         Ok(arguments) => arguments,
         Err(cause) => return reply(StatusCode::BAD_REQUEST, "text/plain", cause.to_string()),
@@ -53,14 +53,8 @@ pub async fn call(runner: Runner, headers: &HeaderMap, body: &[u8]) -> Reply {
 
 async fn result_of(runner: &Runner, mut named: CallArguments, control: CallControl) -> Result<CallToolResult> {
     let arguments = named.take_arguments()?;
-    let call = Call {
-        client: "page",
-        name: &named.name,
-        operation: named.operation(),
-        arguments,
-        inline_bytes: None,
-        control,
-    };
+    let operation = named.operation();
+    let call = Call { client: "page", name: &named.name, operation, arguments, inline_bytes: None, control };
     let Outcome { mut result, notices, .. } = runner.call(call).await?;
     notice::render(&mut result, &notices, Form::Text);
     Ok(result)

@@ -45,11 +45,8 @@ fn built_in(source: &mut Source) -> Result<()> {
             "handler:\n  node: |\n    export default async ({{ {} }}, ctx) => {{\n      return {{ … }};\n    }};",
             names.join(", ")
         );
-        let fault = Fault::at(
-            "",
-            "the spec has no handler, hand-written implementation, or built-in tool that fits",
-            format!("add such as:\n{example}"),
-        );
+        let problem = "the spec has no handler, hand-written implementation, or built-in tool that fits";
+        let fault = Fault::at("", problem, format!("add such as:\n{example}"));
         return Err(document.explain(fault));
     };
     let (spec, known) = (Arc::make_mut(spec), Arc::unwrap_or_clone(known));

@@ -42,15 +42,8 @@ impl Code {
             (file, "the locked dependencies".into())
         });
         let spec = (File::new("", written.document.text.as_bytes()), format!("tools/{name}.yaml"));
-        Self(
-            [spec]
-                .into_iter()
-                .chain(files)
-                .chain(project_files(written))
-                .chain(lock)
-                .map(|(file, path)| (path, file))
-                .collect(),
-        )
+        let all = [spec].into_iter().chain(files).chain(project_files(written)).chain(lock);
+        Self(all.map(|(file, path)| (path, file)).collect())
     }
 
     /// A server's tools, each as a file.

@@ -127,9 +127,8 @@ impl Policy {
 }
 
 pub fn refusal(name: &str, part: &str, reason: &str) -> Error {
-    Kind::Usage
-        .error(format!("{name}/{part} is refused: {reason}"))
-        .hint("only the user can change that, in the options of `smith serve`")
+    let error = Kind::Usage.error(format!("{name}/{part} is refused: {reason}"));
+    error.hint("only the user can change that, in the options of `smith serve`")
 }
 
 pub fn only_reads(tool: &Tool) -> bool {

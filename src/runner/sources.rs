@@ -51,9 +51,9 @@ fn find(path: &Path) -> Option<Found> {
 pub fn of_catalog(Context { host, project, .. }: &Context) -> [PathBuf; 6] {
     [
         project.index().path(),
-        project.records().folder(),
-        project.waiting().folder(),
-        project.drifts().folder(),
+        project.records().folder.clone(),
+        project.waiting().folder.clone(),
+        project.drifts().folder.clone(),
         crate::trust::Grants { host, project }.folder(),
         Secrets::path(host),
     ]

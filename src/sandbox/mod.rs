@@ -94,7 +94,7 @@ pub struct BoundSecret {
 }
 
 /// Everything that a tool is started with.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Sandbox {
     pub settings: Settings,
     /// Their binds are in the settings. What they hide is found when the container starts.
@@ -126,17 +126,7 @@ impl Sandbox {
         };
         settings.env.extend([("HOME".into(), "/tmp".into()), ("SMITH_SETUP".into(), "1".into())]);
         settings.scratch.extend((profile.program == Program::Package).then(|| DATA_FOLDER.into()));
-        Self {
-            settings,
-            mounts: Vec::new(),
-            forwards: Vec::new(),
-            files: Tree::new(),
-            read_only: Vec::new(),
-            ca: None,
-            secrets: Vec::new(),
-            bound_secrets: Vec::new(),
-            program: profile.program.clone(),
-        }
+        Self { settings, program: profile.program.clone(), ..Self::default() }
     }
 
     /// Opens exactly what `access` names, less its secrets, which the caller supplies.

@@ -86,15 +86,13 @@ impl Searcher {
         Ok(Found {
             tools: rank::hits(&Query::read(&request.text, &self.groups, semantics)?, &self.groups, is_offered)?,
             ranked_by: if model.is_some() { SearchMethod::Hybrid } else { SearchMethod::Words },
-            note: obstacle.map(|error| {
-                format!("this search went by words alone, since {error}; {}", error.hint.as_deref().unwrap_or_default())
-            }),
+            note: obstacle.map(|error| format!("this search went by words alone, since {}", error.in_one_line())),
         })
     }
 
     fn read_catalog(&mut self) -> Result<()> {
         let project = &self.project;
-        let stamps = Some([project.index().path(), project.records().folder(), project.path("tools")].map(stamp));
+        let stamps = Some([project.index().path(), project.records().folder.clone(), project.path("tools")].map(stamp));
         if self.stamps != stamps {
             (self.groups, self.stamps) = (groups(catalog::read(project)?), stamps);
         }

@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Chain, input::Input};
 use crate::{
-    error::{Error, Kind, Result},
+    error::{Kind, Result},
     notice::Notice,
     outcome::{Outcome, binary_parts_of, text_of},
     protocol::ToSupervisor,
@@ -124,14 +124,14 @@ impl Callees {
         let notices = parent.as_ref().map(|parent| Arc::clone(&parent.notices)).unwrap_or_default();
         let call = match self.admit(id, parent, request) {
             Ok(call) => call,
-            Err(error) => return reply(input, id, Err(describe(&error))),
+            Err(error) => return reply(input, id, Err(error.in_one_line())),
         };
         let callees = Arc::clone(self);
         let input = input.clone();
         let stderr = Arc::clone(stderr);
         tokio::spawn(async move {
             let name = call.tool.to_string();
-            let outcome = (callees.dispatch)(call).await.map_err(|error| describe(&error));
+            let outcome = (callees.dispatch)(call).await.map_err(|error| error.in_one_line());
             callees.open.lock().remove(&id);
             let value = outcome.and_then(|outcome| {
                 for notice in outcome.notices.into_iter().map(|notice| Notice::OfCallee(name.clone(), notice.into())) {
@@ -185,13 +185,9 @@ impl Callees {
     fn resolve(&self, name: &ToolName) -> Result<ToolName> {
         name.among(&self.allowed).ok_or_else(|| {
             let allowed: Vec<_> = self.allowed.iter().map(ToolName::to_string).collect();
-            Kind::Usage
-                .error(format!(
-                    "`{}` is not in the `permissions.tools` of {}",
-                    text::head(&name.to_string(), 80),
-                    self.caller
-                ))
-                .hint(format!("add it there, or use one of: {}", allowed.join(", ")))
+            let name = name.to_string();
+            let problem = format!("`{}` is not in the `permissions.tools` of {}", text::head(&name, 80), self.caller);
+            Kind::Usage.error(problem).hint(format!("add it there, or use one of: {}", allowed.join(", ")))
         })
     }
 
@@ -225,10 +221,6 @@ fn value_of(result: CallToolResult) -> Result<Value, String> {
         return Err("its result has an image, audio or a file, and ctx.call returns only JSON or text".into());
     }
     Ok(result.structured_content.unwrap_or_else(|| text_of(&content).into()))
-}
-
-fn describe(error: &Error) -> String {
-    error.hint.as_ref().map_or_else(|| error.message.clone(), |hint| format!("{error}; {hint}"))
 }
 
 fn reply(input: &Input, id: u64, outcome: Result<Value, String>) {

@@ -279,8 +279,6 @@ fn error_in(result: &CallToolResult) -> Option<String> {
 
 fn withheld(name: &str, refusal: String) -> Error {
     let approve = format!("smith approve {name}");
-    Kind::NeedsApproval
-        .error(refusal)
-        .hint(format!("the user accepts the changes with `{approve}`"))
-        .with("approve", approve)
+    let error = Kind::NeedsApproval.error(refusal);
+    error.hint(format!("the user accepts the changes with `{approve}`")).with("approve", approve)
 }

@@ -8,7 +8,6 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::future::OptionFuture;
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -98,11 +97,7 @@ impl Process {
         if is_supervised {
             input.tell(&ToSupervisor::Setup(Setup {
                 protocol: protocol::VERSION,
-                files: sandbox
-                    .files
-                    .into_iter()
-                    .map(|(path, content)| (path, BASE64_STANDARD.encode(content)))
-                    .collect(),
+                files: sandbox.files,
                 read_only: sandbox.read_only,
                 listeners: sandbox.forwards.iter().map(|(listener, _)| json!(listener)).collect(),
                 ca: sandbox.ca,

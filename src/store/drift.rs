@@ -1,23 +1,20 @@
 //! How a wrapped server's tools differ from those that were approved.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Project, Record};
-use crate::{
-    error::Result,
-    files::{self, Batch},
-    json, text,
-};
+use super::{Record, Shelf};
+use crate::{error::Result, files, json, text};
 
 /// The parts of a tool's listing that a model reads, or that a policy relies on.
 const COMPARED: [&str; 5] = ["title", "description", "inputSchema", "outputSchema", "annotations"];
 const MAX_NAMED: usize = 10;
 
 /// A tool has a file here only while it has drifted.
-pub struct Drifts<'a>(pub(super) &'a Project);
+#[derive(derive_more::Deref)]
+pub struct Drifts(pub(super) Shelf);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Drift {
@@ -78,14 +75,10 @@ fn by_name(tools: &[Value]) -> BTreeMap<&str, &Value> {
     tools.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool))).collect()
 }
 
-impl Drifts<'_> {
-    pub fn names(&self) -> impl Iterator<Item = String> {
-        files::stems(&self.folder(), &["json"])
-    }
-
+impl Drifts {
     /// One that cannot be read is found again when the server next starts.
     pub fn get(&self, name: &str, revision: &str) -> Option<Drift> {
-        files::load::<Drift>(&self.path(name)).ok()?.filter(|drift| drift.revision == revision)
+        self.load::<Drift>(name).ok()?.filter(|drift| drift.revision == revision)
     }
 
     /// Keeps `drift` for as long as it has any changes.
@@ -96,18 +89,6 @@ impl Drifts<'_> {
             Some(_) => files::write_private(&self.path(&drift.name), files::stored(drift)),
             None => known.map_or(Ok(()), |_| files::remove(&self.path(&drift.name))),
         }
-    }
-
-    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
-        batch.remove(self.path(name));
-    }
-
-    pub fn folder(&self) -> PathBuf {
-        self.0.state.join("drift")
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder().join(format!("{name}.json"))
     }
 }
 

@@ -30,9 +30,8 @@ impl<'a> Implementation<'a> {
         let folder = project.path(&format!("implementations/{name}"));
         // The folder may come from git, and writing or reading through a link would reach outside the project.
         if let Some(link) = walk(&folder).find(|entry| entry.path_is_symlink()) {
-            return Err(Kind::Spec
-                .error(format!("{} is a link", project.label(link.path())))
-                .hint("replace it with a copy"));
+            let error = Kind::Spec.error(format!("{} is a link", project.label(link.path())));
+            return Err(error.hint("replace it with a copy"));
         }
         Ok(Self { stamps: Stamps::read(&folder)?, project, folder })
     }

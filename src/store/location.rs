@@ -7,7 +7,7 @@ use std::{os::unix::fs::MetadataExt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Project, Records};
+use super::Project;
 use crate::{
     error::Result,
     files::{self, Batch, Identity, Lock},
@@ -165,13 +165,13 @@ impl Project {
 
     /// Version 0.1 made no mark. Its reports in the folder name the images that were tested at the old path.
     fn past_before_marking(&self) -> Past {
-        if Records(self).servers_with_data().next().is_some() {
+        if self.records().servers_with_data().next().is_some() {
             return Past::None;
         }
         let may_be_it = |other: &Self| {
             let Location { mark, data_id, .. } = other.location();
             let has_same_image =
-                || Records(other).servers_with_data().any(|record| Records(self).has_report_of(&record));
+                || other.records().servers_with_data().any(|record| self.records().has_report_of(&record));
             other.is_gone() && mark.is_none() && data_id.is_none() && has_same_image()
         };
         match &Vec::from_iter(self.others().filter(may_be_it))[..] {

@@ -15,6 +15,7 @@ mod own_edits;
 mod project;
 mod records;
 mod results;
+mod shelf;
 mod specs;
 mod stamps;
 mod unregistered;
@@ -33,6 +34,7 @@ pub use own_edits::OwnEdits;
 pub use project::Project;
 pub use records::{Record, Records, TestReport};
 pub use results::{KeptResult, Results};
+use shelf::Shelf;
 pub use specs::Specs;
 pub use unregistered::{Failed, Waiting};
 pub use upkeep::keep_up;
@@ -52,11 +54,11 @@ impl Project {
     }
 
     pub fn records(&self) -> Records<'_> {
-        Records(self)
+        Records(self, self.shelf("tools"))
     }
 
-    pub fn drifts(&self) -> Drifts<'_> {
-        Drifts(self)
+    pub fn drifts(&self) -> Drifts {
+        Drifts(self.shelf("drift"))
     }
 
     pub fn history(&self) -> History<'_> {
@@ -64,11 +66,11 @@ impl Project {
     }
 
     pub fn waiting(&self) -> Waiting<'_> {
-        Waiting(self)
+        Waiting(self, self.shelf("pending"))
     }
 
-    pub fn failed(&self) -> Failed<'_> {
-        Failed(self)
+    pub fn failed(&self) -> Failed {
+        Failed(self.shelf("failed"))
     }
 
     pub fn journal(&self) -> Journal {
@@ -77,5 +79,9 @@ impl Project {
 
     pub fn results(&self) -> Results {
         Results { folder: self.state.join("results") }
+    }
+
+    fn shelf(&self, folder: &str) -> Shelf {
+        Shelf { folder: self.state.join(folder) }
     }
 }

@@ -32,9 +32,8 @@ impl Project {
         let nearest = |marker: &str| host.working_dir.ancestors().find(|folder| folder.join(marker).exists());
         let root = chosen.or_else(|| nearest(".aiwg")).or_else(|| nearest(".git")).unwrap_or(&host.working_dir);
         let root = root.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
-            Kind::Usage
-                .error(format!("the project {} is not a folder", root.display()))
-                .hint("create it, or correct --project")
+            let error = Kind::Usage.error(format!("the project {} is not a folder", root.display()));
+            error.hint("create it, or correct --project")
         })?;
         let private = [&host.state_dir, &host.config_dir].map(|folder| real_path(folder));
         Ok(Self::new(root, &host.state_dir.join("projects"), private))

@@ -1,11 +1,11 @@
 //! What this machine has verified and registered.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Offer, Project};
+use super::{Offer, Project, Shelf};
 use crate::{
     error::{Error, Kind, Result},
     files::{self, Batch},
@@ -18,7 +18,8 @@ use crate::{
 /// Version 2 added `revision`, and left smith's defaults out of `fingerprint`. Version 3 added `protocol` and `is_pinned`.
 const FORMAT: u32 = 3;
 
-pub struct Records<'a>(pub(super) &'a Project);
+#[derive(derive_more::Deref)]
+pub struct Records<'a>(pub(super) &'a Project, #[deref] pub(super) Shelf);
 
 /// A built and tested revision. It holds all that running needs, so editing the spec cannot change what runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -130,14 +131,6 @@ impl Record {
 }
 
 impl Records<'_> {
-    pub fn folder(&self) -> PathBuf {
-        self.0.state.join("tools")
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        files::stems(&self.folder(), &["json"]).collect()
-    }
-
     pub fn get(&self, name: &str) -> Result<Option<Record>> {
         if !is_spec_name(name) {
             return Ok(None);
@@ -192,10 +185,6 @@ impl Records<'_> {
     pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
         let report = self.report_file(name).map(|file| self.0.ignored_path(&file));
         [self.path(name)].into_iter().chain(report).for_each(|path| batch.remove(path));
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder().join(format!("{name}.json"))
     }
 
     /// `None` if MCPSmith's own file is there, which may be in git and is not smith's to change.

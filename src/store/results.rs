@@ -61,9 +61,8 @@ impl Results {
         let path = self.folder.join(id);
         let is_id = id.len() == ID_LENGTH && id.bytes().all(|c| c.is_ascii_hexdigit());
         if !is_id || files::age(&path).is_none_or(|age| age > LIFETIME) {
-            return Err(Kind::NotFound
-                .error(format!("no result `{}` is kept", text::head(id, 80)))
-                .hint("a result is kept for a day, unless newer ones need its room; call the tool again"));
+            let error = Kind::NotFound.error(format!("no result `{}` is kept", text::head(id, 80)));
+            return Err(error.hint("a result is kept for a day, unless newer ones need its room; call the tool again"));
         }
         let mut file = BufReader::new(File::open(&path).on("read", &path)?);
         let mut line = String::new();

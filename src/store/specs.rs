@@ -148,9 +148,8 @@ impl Specs<'_> {
         let _lock = self.0.lock().await?;
         let path = self.path(name);
         if path.exists() && !replace {
-            return Err(Kind::Usage
-                .error(format!("{} exists already", self.0.label(&path)))
-                .hint("choose another name, or add --force to replace it"));
+            let error = Kind::Usage.error(format!("{} exists already", self.0.label(&path)));
+            return Err(error.hint("choose another name, or add --force to replace it"));
         }
         let mut batch = self.0.batch_with_backup(progress)?;
         batch.replace(&path, Some(text.as_bytes()))?;

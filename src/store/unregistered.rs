@@ -1,19 +1,18 @@
 //! The specs that did not become the project's tool: the one that waits for approval, and the last that failed.
 //! They are kept outside the project, one of each for a tool.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Project, Record, Specs, specs::SavedSource};
+use super::{Project, Record, Shelf, Specs, specs::SavedSource};
 use crate::{
     error::{Error, Result},
-    files::{self, Batch},
+    files,
     revision::{Build, Draft, LockFile, Origin, Pulled, Submission},
-    spec::{Source, is_spec_name},
+    spec::Source,
 };
 
-pub struct Waiting<'a>(pub(super) &'a Project);
+#[derive(derive_more::Deref)]
+pub struct Waiting<'a>(pub(super) &'a Project, #[deref] pub(super) Shelf);
 
 #[derive(Serialize, Deserialize)]
 pub struct WaitingRevision {
@@ -43,16 +42,8 @@ impl WaitingRevision {
 }
 
 impl Waiting<'_> {
-    pub fn folder(&self) -> PathBuf {
-        self.0.state.join("pending")
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        files::stems(&self.folder(), &["json"]).filter(|name| is_spec_name(name)).collect()
-    }
-
     pub fn get(&self, name: &str) -> Result<Option<WaitingRevision>> {
-        if is_spec_name(name) { files::load(&self.path(name)) } else { Ok(None) }
+        self.load(name)
     }
 
     pub fn submission(&self, name: &str) -> Result<Option<Submission>> {
@@ -78,17 +69,10 @@ impl Waiting<'_> {
         };
         files::write_private(&self.path(draft.name()), files::stored(&waiting))
     }
-
-    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
-        batch.remove(self.path(name));
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder().join(format!("{name}.json"))
-    }
 }
 
-pub struct Failed<'a>(pub(super) &'a Project);
+#[derive(derive_more::Deref)]
+pub struct Failed(pub(super) Shelf);
 
 #[derive(Serialize, Deserialize)]
 pub struct FailedAttempt {
@@ -97,21 +81,13 @@ pub struct FailedAttempt {
     pub error: Option<Error>,
 }
 
-impl Failed<'_> {
+impl Failed {
     pub fn get(&self, name: &str) -> Result<Option<FailedAttempt>> {
-        if is_spec_name(name) { files::load(&self.path(name)) } else { Ok(None) }
+        self.load(name)
     }
 
     pub fn put(&self, source: &Source, error: &Error) -> Result<()> {
         let attempt = FailedAttempt { source: source.into(), error: Some(error.clone()) };
         files::write_private(&self.path(&source.spec.name), files::stored(&attempt))
-    }
-
-    pub fn stage_removal(&self, batch: &mut Batch, name: &str) {
-        batch.remove(self.path(name));
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.state.join(format!("failed/{name}.json"))
     }
 }

@@ -59,9 +59,11 @@ pub struct Ask {
 }
 
 /// Why work has ended without its result. A face that can put a question does so, and then repeats the work.
-#[derive(Debug)]
+#[derive(Debug, derive_more::From)]
 pub enum Halt {
+    #[from]
     Failed(Error),
+    #[from(Ask)]
     NeedsApproval(Box<Ask>),
     /// The wrapped server of this tool asks the client.
     ServerAsks(String, Box<Question>),
@@ -195,18 +197,6 @@ impl From<Ask> for Error {
             .with("approve", ask.command())
             .with("asks", access.describe())
             .with("permissions", access)
-    }
-}
-
-impl From<Ask> for Halt {
-    fn from(ask: Ask) -> Self {
-        Self::NeedsApproval(ask.into())
-    }
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
     }
 }
 

@@ -12,7 +12,8 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_ALIAS_BYTES: usize = 16 << 20;
 
 /// A problem in a document, before it is tied to a file.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display, derive_more::Error)]
+#[display("{message}")]
 pub struct Fault {
     /// Keys and indexes joined by dots, such as `inputs.0.type`.
     pub(super) path: String,
@@ -52,14 +53,6 @@ impl Fault {
         self
     }
 }
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Fault {}
 
 impl de::Error for Fault {
     fn custom<T: fmt::Display>(message: T) -> Self {

@@ -2,7 +2,6 @@
 
 use std::{
     cell::Cell,
-    fmt,
     fs::File,
     io::{self, BufRead, BufReader, IsTerminal, Write},
     os::fd::AsFd,
@@ -24,21 +23,14 @@ pub struct Tty {
 }
 
 /// Why nobody can be asked.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display)]
 pub enum Unreachable {
+    #[display("there is no terminal to ask on")]
     NoTerminal,
+    #[display("smith is in the background of its terminal, where it cannot ask")]
     Background,
+    #[display("another program is reading the terminal, so smith cannot ask there")]
     Taken,
-}
-
-impl fmt::Display for Unreachable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::NoTerminal => "there is no terminal to ask on",
-            Self::Background => "smith is in the background of its terminal, where it cannot ask",
-            Self::Taken => "another program is reading the terminal, so smith cannot ask there",
-        })
-    }
 }
 
 /// Whether stdin and stderr are both at a terminal.

@@ -1,7 +1,5 @@
 //! Puts secrets into a request, if it goes where they are bound. Nothing here does I/O.
 
-use std::fmt;
-
 use base64::prelude::*;
 use bstr::ByteSlice;
 use hyper::{
@@ -21,7 +19,8 @@ const ESCAPED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').
 const LOOPBACK_NAMES: [&str; 2] = ["localhost", "127.0.0.1"];
 
 /// What smith dials for a connection of the tool's.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Display)]
+#[display("{host}:{port}")]
 pub struct Target {
     pub host: String,
     pub port: u16,
@@ -34,12 +33,6 @@ impl Target {
         secret.binding.hosts.iter().filter(|BoundHost { route, .. }| {
             same_host(&route.host).contains(&self.host.as_str()) && route.ports().contains(&self.port)
         })
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.host, self.port)
     }
 }
 

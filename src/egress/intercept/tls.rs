@@ -42,9 +42,8 @@ impl Tls {
     /// Also returns the certificate that the tool must trust, as PEM.
     pub fn new(names: BTreeSet<&str>, host: &Host) -> Result<(Self, String)> {
         let (authority, server) = issue(&names).map_err(|cause| {
-            Kind::Unexpected
-                .error(format!("cannot make a certificate for {names:?}: {cause}"))
-                .hint("check the secret's `hosts`")
+            let error = Kind::Unexpected.error(format!("cannot make a certificate for {names:?}: {cause}"));
+            error.hint("check the secret's `hosts`")
         })?;
         let trusted = host.ca()?.unwrap_or_default();
         Ok((Self { server: server.into(), trusted, client: OnceLock::new() }, authority))

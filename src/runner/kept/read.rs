@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     error::{Kind, OnPath, Result},
+    outcome::Part,
     store::{KeptResult, Results},
 };
 
@@ -77,19 +78,14 @@ fn text_page(kept: &mut KeptResult, offset: u64, room: usize) -> io::Result<Page
 
 /// An image or a sound comes whole: a part is of no use, and a model's cost for it does not depend on its bytes.
 fn binary_page(kept: &mut KeptResult, offset: u64, mime: String, room: usize) -> io::Result<Page> {
-    let is_whole = |kind| mime.starts_with(kind) && offset == 0 && kept.bytes <= MAX_MEDIA_BYTES;
-    let (is_image, is_audio) = (is_whole("image/"), is_whole("audio/"));
-    let most = if is_image || is_audio { kept.bytes as usize } else { room.saturating_sub(mime.len()).max(4) / 4 * 3 };
-    let bytes = kept.read_at(offset, most)?;
-    let data = BASE64_STANDARD.encode(&bytes);
-    let content = if is_image {
-        ContentBlock::image(data, mime)
-    } else if is_audio {
-        ContentBlock::audio(data, mime)
-    } else {
-        ContentBlock::resource(ResourceContents::blob(data, format!("smith:kept/{}", kept.id)).with_mime_type(mime))
-    };
-    Ok(Page { content, end: offset + bytes.len() as u64 })
+    let is_media = mime.starts_with("image/") || mime.starts_with("audio/");
+    if is_media && offset == 0 && kept.bytes <= MAX_MEDIA_BYTES {
+        let content = Box::new(io::Cursor::new(kept.read_at(0, kept.bytes as usize)?));
+        return Ok(Page { content: Part { mime: Some(mime), content }.into_block()?, end: kept.bytes });
+    }
+    let bytes = kept.read_at(offset, room.saturating_sub(mime.len()).max(4) / 4 * 3)?;
+    let blob = ResourceContents::blob(BASE64_STANDARD.encode(&bytes), format!("smith:kept/{}", kept.id));
+    Ok(Page { content: ContentBlock::resource(blob.with_mime_type(mime)), end: offset + bytes.len() as u64 })
 }
 
 /// Each line that matches, after its offset.

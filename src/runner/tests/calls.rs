@@ -122,7 +122,7 @@ fn a_tool_has_one_status_from_its_spec_to_its_edit() {
     assert_eq!((fixture.state().status(), fixture.plan()), ("edited", Plan::BuildEdit));
     fixture.register(|record| record.verified.tests.clear());
     assert_eq!(fixture.state().status(), "protocol-only");
-    write(fixture.cx().project.records().folder().join("rate.json"), "{");
+    write(fixture.cx().project.records().folder.join("rate.json"), "{");
     assert_eq!(fixture.state().status(), "damaged");
 }
 

@@ -21,11 +21,8 @@ pub fn from_package(path: &str, wanted: Wanted, read_file: ReadFile) -> Result<D
 pub fn from_lock(path: &str, wanted: Wanted, read_file: ReadFile) -> Result<Dependencies, Fault> {
     wanted.check(path, &["dev"], &[])?;
     let Value::Object(mut packages) = read_json(path, read_file)?["packages"].take() else {
-        return Err(Fault::at(
-            AT,
-            format!("{path} is in the format of npm 6"),
-            "run `npm install` with npm 7 or later",
-        ));
+        let problem = format!("{path} is in the format of npm 6");
+        return Err(Fault::at(AT, problem, "run `npm install` with npm 7 or later"));
     };
     let root = packages.remove("").unwrap_or_default();
     let is_link = |name: &str| packages.get(&format!("node_modules/{name}")).is_some_and(|found| found["link"] == true);

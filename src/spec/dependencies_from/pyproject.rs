@@ -74,11 +74,9 @@ pub fn read(path: &str, text: &str, wanted: Wanted) -> Result<Dependencies, Faul
         return Err(cannot_use(path, "its dependencies in Poetry's table"));
     }
     let extras = &project.optional_dependencies;
-    wanted.check(
-        path,
-        &Vec::from_iter(groups.keys().map(|name| &**name)),
-        &Vec::from_iter(extras.keys().map(|name| &**name)),
-    )?;
+    let group_names = Vec::from_iter(groups.keys().map(|name| &**name));
+    let extra_names = Vec::from_iter(extras.keys().map(|name| &**name));
+    wanted.check(path, &group_names, &extra_names)?;
 
     let mut unread: Vec<_> = wanted.groups.iter().map(|name| Part::Group(normal(name))).collect();
     unread.extend(wanted.extras.iter().map(|name| Part::Extra(normal(name))));
@@ -107,11 +105,8 @@ pub fn read(path: &str, text: &str, wanted: Wanted) -> Result<Dependencies, Faul
 
 pub fn read_script(path: &str, text: &str) -> Result<Dependencies, Fault> {
     let metadata = script_metadata(text).ok_or_else(|| {
-        Fault::at(
-            AT,
-            format!("{path} declares no dependencies"),
-            "add a block from `# /// script` to `# ///`, as in PEP 723",
-        )
+        let hint = "add a block from `# /// script` to `# ///`, as in PEP 723";
+        Fault::at(AT, format!("{path} declares no dependencies"), hint)
     })?;
     let Pyproject { dependencies, tool, .. } = parse(path, &metadata)?;
     from_the_index(path, dependencies, &tool.uv)

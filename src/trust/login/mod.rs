@@ -170,10 +170,8 @@ impl Login {
                 "register an OAuth app there yourself, and give its --client-id, with a --port for its redirect URL";
             return self.failed(cause).hint(hint);
         }
-        Kind::Usage
-            .error(format!("{} names no authorisation server", self.url))
-            .hint("check that it is running; if it wants a token, import it again with --secret NAME")
-            .caused_by(cause)
+        let error = Kind::Usage.error(format!("{} names no authorisation server", self.url));
+        error.hint("check that it is running; if it wants a token, import it again with --secret NAME").caused_by(cause)
     }
 
     fn unreachable(&self, cause: AuthError) -> Error {

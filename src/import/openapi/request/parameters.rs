@@ -196,10 +196,8 @@ impl Request<'_> {
             self.notes
                 .push("a list with nested lists, or with a separator that its place lacks, is given as text".into());
             field = json!({ "type": "string", "description": field["description"] });
-            describe(
-                &mut field,
-                &format!("(items joined as {})", parameter["collectionFormat"].as_str().unwrap_or("csv")),
-            );
+            let format = parameter["collectionFormat"].as_str().unwrap_or("csv");
+            describe(&mut field, &format!("(items joined as {format})"));
         }
         let stated = if is_swagger { &style::from_swagger(parameter.last()) } else { parameter.last() };
         style::encoding(place, stated, &field).map(|encoding| (field, encoding))
