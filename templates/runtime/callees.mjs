@@ -13,38 +13,9 @@ const MAX_REQUEST_BYTES = 8 << 20;
 const UNAVAILABLE =
   "ctx.call needs the other tool in `permissions.tools`, and works only under `smith call`, `run` and `serve`";
 
-/** The container's line to smith. */
-export class Callees {
-  #link;
-  #lastId = 0;
-  /** @type {Map<number, (reply: Reply) => void>} */
-  #awaited = new Map();
-
-  /** @param {Link} link */
-  constructor(link) {
-    this.#link = link;
-    link.onControl(CALL, ({ id, structuredContent: value, error }) => {
-      this.#awaited.get(id)?.(error === null ? { value } : { error });
-      this.#awaited.delete(id);
-    });
-  }
-
-  /**
-   * @param {{ request: string, parent?: number }} call
-   * @param {(reply: Reply) => void} onReply
-   * @returns {() => void} Cancels it.
-   */
-  start(call, onReply) {
-    const id = ++this.#lastId;
-    this.#awaited.set(id, onReply);
-    void this.#link.tell(CALL, { id, ...call });
-    return () => void (this.#awaited.delete(id) && this.#link.tell(CALL, { id }));
-  }
-}
-
 /** The calls of one job. */
 export class JobCalls {
-  #callees;
+  #link;
   #parent;
   #hasEnded = false;
   /** @type {Set<{ request: string, onReply(reply: Reply): void }>} In the order of their arrival. */
@@ -53,11 +24,11 @@ export class JobCalls {
   #running = new Set();
 
   /**
-   * @param {Callees | undefined} callees
+   * @param {Link | undefined} link Absent unless smith takes such calls.
    * @param {number | undefined} parent smith's number for the job.
    */
-  constructor(callees, parent) {
-    this.#callees = callees;
+  constructor(link, parent) {
+    this.#link = link;
     this.#parent = parent;
   }
 
@@ -66,7 +37,7 @@ export class JobCalls {
    * @param {(reply: Reply) => void} onReply
    */
   add(request, onReply) {
-    if (!this.#callees) return onReply({ error: UNAVAILABLE });
+    if (!this.#link) return onReply({ error: UNAVAILABLE });
     if (Buffer.byteLength(request) > MAX_REQUEST_BYTES) {
       return onReply({ error: `The arguments of ctx.call are over the limit of ${MAX_REQUEST_BYTES >> 20} MiB` });
     }
@@ -82,12 +53,12 @@ export class JobCalls {
   }
 
   #startNext() {
-    if (!this.#callees || this.#hasEnded || this.#running.size >= MAX_RUNNING) return;
+    if (!this.#link || this.#hasEnded || this.#running.size >= MAX_RUNNING) return;
     const [next] = this.#queued;
     if (!this.#queued.delete(next)) return;
-    const cancel = this.#callees.start({ request: next.request, parent: this.#parent }, (reply) => {
+    const cancel = this.#link.ask(CALL, { request: next.request, parent: this.#parent }, (reply) => {
       this.#running.delete(cancel);
-      next.onReply(reply);
+      next.onReply(reply.error === null ? { value: reply.structuredContent } : { error: reply.error });
       this.#startNext();
     });
     this.#running.add(cancel);

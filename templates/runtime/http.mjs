@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { isIP } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { createMcpHandler } from "@modelcontextprotocol/server";
+import { attempt } from "./attempt.mjs";
 import { parseMessage, unmarkNumbers } from "./json.mjs";
 import { MAX_MESSAGE_BYTES } from "./link.mjs";
 import { collect } from "./workers/bytes.mjs";
@@ -41,13 +42,12 @@ export async function serveHttp(factory, { port, token, names }) {
  * @returns {[number, string] | undefined}
  */
 function objection({ headers }, token, names) {
-  const parse = (/** @type {string} */ url) => (URL.canParse(url) ? new URL(url) : undefined);
-  const host = parse(`http://${headers.host}`);
+  const host = attempt(() => new URL(`http://${headers.host}`));
   // DNS rebinding needs a name, so any address will do.
   if (!host || !(names.includes(host.hostname) || isIP(host.hostname.replace(/[[\]]/g, "")))) {
     return [403, "The Host header is not a name of this server. SMITH_ALLOWED_HOSTS lists more."];
   }
-  const origin = parse(headers.origin ?? host.origin);
+  const origin = attempt(() => new URL(headers.origin ?? host.origin));
   if (!origin || !(origin.host === host.host || ["localhost", "127.0.0.1", "[::1]"].includes(origin.hostname))) {
     return [403, "Requests from other sites are refused."];
   }
@@ -73,24 +73,12 @@ async function answer(handler, request, response) {
   const chunks = request.iterator({ destroyOnReturn: false });
   const body = request.method === "POST" ? await collect(chunks, MAX_MESSAGE_BYTES) : undefined;
   const init = { method: request.method, headers, body, signal: hungUp.signal };
+  // The SDK itself reads a body that is too large or not JSON, and says why it refuses.
+  const parsedBody = body && body.length <= MAX_MESSAGE_BYTES ? attempt(() => parseMessage(String(body))) : undefined;
 
-  const reply = await handler.fetch(new Request(`http://${request.headers.host}/mcp`, init), {
-    parsedBody: body && messageIn(body),
-  });
+  const reply = await handler.fetch(new Request(`http://${request.headers.host}/mcp`, init), { parsedBody });
   response.writeHead(reply.status, Object.fromEntries(reply.headers));
   await pipeline(withExactNumbers(reply.body ?? []), response);
-}
-
-/**
- * @param {Buffer} body
- * @returns {unknown} Undefined if it is too large or not JSON. The SDK then reads it itself, and says why it refuses.
- */
-function messageIn(body) {
-  try {
-    return body.length > MAX_MESSAGE_BYTES ? undefined : parseMessage(body.toString());
-  } catch {
-    return undefined;
-  }
 }
 
 /** @param {AsyncIterable<Uint8Array> | Iterable<Uint8Array>} messages The SDK writes each as one chunk. */

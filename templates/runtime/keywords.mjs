@@ -1,4 +1,5 @@
 // What JSON Schema 2020-12 takes as the value of a keyword. Clients refuse a whole list of tools for one that is wrong.
+import { attempt } from "./attempt.mjs";
 import { isNumber, isObject, stringify } from "./json.mjs";
 
 /** @import { Json } from "./json.mjs" */
@@ -54,11 +55,7 @@ export const isSound = (keyword, value) => !UNWANTED.test(keyword) && (CHECKS.ge
  * @param {unknown} source
  */
 export function isPattern(source) {
-  try {
-    return typeof source === "string" && Boolean(new RegExp(source, "u"));
-  } catch {
-    return false;
-  }
+  return typeof source === "string" && Boolean(attempt(() => new RegExp(source, "u")));
 }
 
 /**

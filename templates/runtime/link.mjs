@@ -37,6 +37,9 @@ export class Link {
   #unanswered = new Set();
   /** @type {Map<string, (params: any) => void>} smith's own notifications, which the SDK never sees. */
   #control = new Map([[END, () => this.#end()]]);
+  /** @type {Map<number, (reply: Json) => void>} What waits for an answer of smith's, by its id. */
+  #awaited = new Map();
+  #lastId = 0;
 
   /**
    * @param {import("node:stream").Readable} input
@@ -78,6 +81,24 @@ export class Link {
    */
   tell(method, params) {
     return this.send({ jsonrpc: "2.0", method, params });
+  }
+
+  /**
+   * Sends one that smith answers, under the same method and id.
+   * @param {string} method
+   * @param {Json} params
+   * @param {(reply: Json) => void} onReply
+   * @returns {() => void} Cancels it.
+   */
+  ask(method, params, onReply) {
+    const id = ++this.#lastId;
+    this.#awaited.set(id, onReply);
+    this.onControl(method, (reply) => {
+      this.#awaited.get(reply.id)?.(reply);
+      this.#awaited.delete(reply.id);
+    });
+    void this.tell(method, { id, ...params });
+    return () => void (this.#awaited.delete(id) && this.tell(method, { id }));
   }
 
   async start() {

@@ -6,7 +6,6 @@ import { parse } from "./json.mjs";
  * @import { Json } from "./json.mjs"
  * @typedef {{ name: string, inputSchema: Json, outputSchema?: Json, annotations?: Json }} Listing A tool as `tools/list` shows it.
  * @typedef {{ kind: "node" | "python" | "command" | "http" | "server" } & Json} Handler
- * @typedef {{ timeoutMs: number, outputBytes: number, concurrency: number }} Limits
  *
  * @typedef {object} Manifest
  * @property {string} name
@@ -19,16 +18,20 @@ import { parse } from "./json.mjs";
  * @property {number} [httpPort] Present if the tool also serves Streamable HTTP.
  * @property {Record<string, string>} env Defaults, which the container's environment overrides.
  * @property {{ name: string, optional: boolean }[]} secrets
- * @property {Limits} limits
+ * @property {{ timeoutMs: number, outputBytes: number, concurrency: number }} limits
  * @property {{ listing: Listing, handler: Handler }[]} tools
  * @property {Handler} [server] An existing MCP server, which lists its own tools.
+ *
+ * @typedef {object} Part A stretch of the bytes that went to smith in pieces.
+ * @property {number} bytes
+ * @property {string} [mimeType] Absent for UTF-8 text.
  *
  * @typedef {object} Outcome What a worker makes of a call. One of the first six is present.
  * @property {string} [text]
  * @property {unknown} [json]
  * @property {Json[]} [content]
  * @property {Json} [result] A whole MCP result.
- * @property {import("./overflow.mjs").Part[]} [sent] What has gone to smith in pieces.
+ * @property {Part[]} [sent] What has gone to smith in pieces.
  * @property {string} [error] May come with `sent`.
  * @property {string} [printed] With `error`, what a command had printed when it was stopped.
  * @property {boolean} [cut] Whether the text is only the beginning.

@@ -1,4 +1,5 @@
 // Brings a value to the form that its schema describes, before it is validated.
+import { attempt } from "./attempt.mjs";
 import { isNumber, isObject, parse } from "./json.mjs";
 import { asInteger, ExactNumber, readNumber } from "./numbers.mjs";
 
@@ -55,13 +56,9 @@ function normalize(schema, value, isInput) {
  * @returns {unknown}
  */
 function parseAs(schema, text) {
-  try {
-    const value = parse(text);
-    const type = Array.isArray(value) ? "array" : isNumber(value) ? "number" : typeof value;
-    return value !== null && (allows(schema, type) || (type === "number" && allows(schema, "integer"))) ? value : text;
-  } catch {
-    return text;
-  }
+  const value = attempt(() => parse(text)) ?? null;
+  const type = Array.isArray(value) ? "array" : isNumber(value) ? "number" : typeof value;
+  return value !== null && (allows(schema, type) || (type === "number" && allows(schema, "integer"))) ? value : text;
 }
 
 /**

@@ -1,11 +1,5 @@
 // A result that is too large for one message goes to smith in pieces, before the result itself.
 
-/**
- * @typedef {object} Part A stretch of the bytes that were sent.
- * @property {number} bytes
- * @property {string} [mimeType] Absent for UTF-8 text.
- */
-
 export const MAX_OVERFLOW_BYTES = 256 << 20;
 /** Small enough that other calls' replies pass between the pieces. */
 const PIECE_BYTES = 192 << 10;

@@ -1,5 +1,6 @@
 // Rewrites an existing server's schema into the subset that every client takes. What cannot be kept is left out, so
 // that the result accepts more. The server still checks for itself.
+import { attempt } from "./attempt.mjs";
 import { isObject, mapValues } from "./json.mjs";
 import { inCurrentDialect, isPattern, isPlainData, isSound } from "./keywords.mjs";
 
@@ -89,14 +90,12 @@ const asObject = (schema) => (typeof schema === "object" ? schema : schema ? {} 
 function resolve(root, reference) {
   if (!reference.startsWith("#/")) return undefined;
   const steps = reference.split("/").slice(1);
-  try {
-    const names = steps.map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"));
-    const target = names.reduce((node, name) => node?.[name], root);
-    return isObject(target) ? target : undefined;
-  } catch {
-    // It has a `%` that escapes nothing.
-    return undefined;
-  }
+  // A step may have a `%` that escapes nothing.
+  const names = attempt(() =>
+    steps.map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~")),
+  );
+  const target = names?.reduce((node, name) => node?.[name], root);
+  return isObject(target) ? target : undefined;
 }
 
 /**

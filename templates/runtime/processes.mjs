@@ -1,6 +1,7 @@
 // What the supervisor does to the processes that it starts.
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { attempt } from "./attempt.mjs";
 
 /** Names the worker that a process descends from. Unlike a parent or a session, it stays with a daemon too. */
 export const WORKER_VARIABLE = "SMITH_WORKER";
@@ -43,13 +44,10 @@ export function descendantsOf({ pid, mark }) {
  * @param {number} pid
  */
 export function isWorking(pid) {
-  try {
-    const stats = readdirSync(`/proc/${pid}/task`).map((id) => readFileSync(`/proc/${pid}/task/${id}/stat`, "latin1"));
-    return stats.some((stat) => "RD".includes(stat[stat.lastIndexOf(")") + 2]));
-  } catch {
-    // It has just ended.
-    return false;
-  }
+  const statOf = (/** @type {string} */ thread) => readFileSync(`/proc/${pid}/task/${thread}/stat`, "latin1");
+  // It may have just ended.
+  const stats = attempt(() => readdirSync(`/proc/${pid}/task`).map(statOf)) ?? [];
+  return stats.some((stat) => "RD".includes(stat[stat.lastIndexOf(")") + 2]));
 }
 
 /**
@@ -76,18 +74,9 @@ export async function killWithDescendants(worker) {
  * @param {number | undefined} pid
  */
 export function preferAsOomVictim(pid) {
-  try {
-    writeFileSync(`/proc/${pid}/oom_score_adj`, "1000");
-  } catch {
-    // The largest process is then picked, which is nearly always this one.
-  }
+  // If this fails, the largest process is picked, which is nearly always this one.
+  attempt(() => writeFileSync(`/proc/${pid}/oom_score_adj`, "1000"));
 }
 
-/** @param {number} pid Negative for a group. */
-function kill(pid) {
-  try {
-    process.kill(pid, "SIGKILL");
-  } catch {
-    // It is already gone.
-  }
-}
+/** @param {number} pid Negative for a group. It may be gone already. */
+const kill = (pid) => attempt(() => process.kill(pid, "SIGKILL"));

@@ -1,4 +1,5 @@
 // Turns a worker's outcome into an MCP result that keeps to the tool's schema and limits.
+import { attempt } from "./attempt.mjs";
 import { isObject, mapValues, parse, stringify } from "./json.mjs";
 import { normalizeResult } from "./normalize.mjs";
 import { withoutSecrets } from "./redact-result.mjs";
@@ -8,8 +9,8 @@ import { violations } from "./validation.mjs";
 
 /**
  * @import { Json } from "./json.mjs"
- * @import { Listing, Outcome } from "./manifest.mjs"
- * @import { Overflow, Part } from "./overflow.mjs"
+ * @import { Listing, Outcome, Part } from "./manifest.mjs"
+ * @import { Overflow } from "./overflow.mjs"
  */
 
 /** TypeScript clients drop the connection at 10 MiB a message; the rest is room for the envelope. */
@@ -37,11 +38,8 @@ export async function toResult(outcome, { listing, limit, overflow, secrets, ung
   }
   if (!sent) result = bound(result, limit, cut);
   // A link to the next page may repeat a key from the query.
-  if (outcome.headers)
-    addHeaders(
-      result,
-      mapValues(outcome.headers, (value) => redact(value, secrets)),
-    );
+  const headers = outcome.headers && mapValues(outcome.headers, (value) => redact(value, secrets));
+  if (headers) addHeaders(result, headers);
   if (outcome.exitCode) result._meta = { ...result._meta, "smith/exitCode": outcome.exitCode };
   return { result, report: { isRedacted: shaped.isRedacted, overflow: sent && { parts: sent, cut, limit } } };
 }
@@ -139,7 +137,8 @@ async function sendContent({ content, structuredContent }, overflow) {
   const blocks = content.map((/** @type {Json} */ block) => block.resource ?? block);
   // An existing server's text need not repeat its structured content.
   const json = structuredContent && stringify(structuredContent);
-  if (json && !blocks.some((block) => block.text === json || sameJson(block.text, json))) blocks.push({ text: json });
+  const repeats = (/** @type {Json} */ { text }) => text === json || attempt(() => stringify(parse(text))) === json;
+  if (json && !blocks.some(repeats)) blocks.push({ text: json });
 
   const parts = [];
   for (const block of blocks) {
@@ -150,18 +149,6 @@ async function sendContent({ content, structuredContent }, overflow) {
     parts.push({ bytes: overflow.bytes - start, mimeType });
   }
   return parts;
-}
-
-/**
- * @param {string | undefined} text
- * @param {string} json
- */
-function sameJson(text, json) {
-  try {
-    return stringify(parse(text ?? "")) === json;
-  } catch {
-    return false;
-  }
 }
 
 /**

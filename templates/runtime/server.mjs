@@ -1,6 +1,7 @@
 // The MCP server, on the official SDK.
-import { parseJSONRPCMessage, ProtocolError, ProtocolErrorCode, Server } from "@modelcontextprotocol/server";
+import { parseJSONRPCMessage, Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { attempt } from "./attempt.mjs";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
 import { OVERFLOW, REQUEST } from "./protocol.mjs";
@@ -23,7 +24,7 @@ import { withQuestions } from "./upstream/questions.mjs";
  * @param {Link} link
  */
 export async function serve(manifest, toolbox, link) {
-  link.accepts = isMessage;
+  link.accepts = (message) => Boolean(attempt(() => parseJSONRPCMessage(message)));
   // The SDK keeps a stateless client's subscriptions to itself.
   link.onListen = (uris) => uris.forEach((uri) => toolbox.upstream?.subscribe(uri, true).catch(() => {}));
   serveStdio(({ era }) => createServer(manifest, toolbox, { link, isStateless: era === "modern" }), {
@@ -84,15 +85,10 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
         inlineBytes: wanted.inlineBytes,
         onPiece: (/** @type {string} */ data) => stdio.link.tell(OVERFLOW, { id: wanted.id, data }),
       };
-    const unknown = (/** @type {string[]} */ known) =>
-      new ProtocolError(
-        ProtocolErrorCode.InvalidParams,
-        `Unknown tool ${params.name}. This server has: ${known.join(", ")}`,
-      );
     // HTTP has no sessions here, so only its name tells one client from another.
     const clientName = /** @type {Json} */ (mcpReq.envelope)?.["io.modelcontextprotocol/clientInfo"]?.name ?? "";
     const client = stdio ? "stdio" : `http ${clientName}`;
-    const call = { name: params.name, given: params.arguments ?? {}, parent, client, unknown };
+    const call = { name: params.name, given: params.arguments ?? {}, parent, client };
     return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
   });
 
@@ -102,14 +98,4 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
     if (stdio) forwardNotifications(server, upstream, { isStateless: stdio.isStateless, secrets });
   }
   return server;
-}
-
-/** @param {Json} message */
-function isMessage(message) {
-  try {
-    parseJSONRPCMessage(message);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, resolve as plainPath } from "node:path";
-import { Callees } from "./callees.mjs";
+import { attempt } from "./attempt.mjs";
 import { TOOL_DIR } from "./manifest.mjs";
 import { SETUP, VERSION } from "./protocol.mjs";
 import { Relay } from "./relay.mjs";
@@ -39,7 +39,7 @@ import { isWritable } from "./writable.mjs";
  * @property {string} cwd
  * @property {string | null} ca
  * @property {Smith} [smith] Present if smith has started a wrapped server.
- * @property {Callees} [callees] Present if handlers may call other tools.
+ * @property {Link} [callees] The way to other tools, if handlers may call them.
  */
 
 const FILES = `${TOOL_DIR}/src`;
@@ -57,15 +57,15 @@ export async function prepare(manifest, link) {
   /** @type {Surroundings["env"]} */
   const env = { NODE_USE_ENV_PROXY: inherited.HTTPS_PROXY && "1", ...manifest.env, ...inherited, HOME: "/tmp" };
   env.SMITH_FILES = FILES;
-  if (manifest.server?.package) env.HOME = env.SMITH_DATA = writableDataFolder();
+  if (manifest.server?.package) env.HOME = env.SMITH_DATA = isWritable(DATA) ? DATA : copyOfData();
   fillEnvironment(env, manifest);
   env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}:${FILES}`;
   if (manifest.typescript) env.NODE_OPTIONS = `--import=${__dirname}/typescript.cjs ${env.NODE_OPTIONS ?? ""}`;
   env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");
 
   let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
-  /** @type {Pick<Surroundings, "smith" | "callees">} */
-  const ofSmith = {};
+  let smith;
+  let callees;
   if (SMITH_SETUP) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
@@ -79,8 +79,8 @@ export async function prepare(manifest, link) {
     for (const mount of setup.readOnly) freeze(mount, manifest.mounts ?? []);
     await relay.listen(setup.listeners);
     ca = setup.ca;
-    if (setup.recorded) ofSmith.smith = new Smith(link, setup.recorded);
-    if (setup.mayCall) ofSmith.callees = new Callees(link);
+    if (setup.recorded) smith = new Smith(link, setup.recorded);
+    if (setup.mayCall) callees = link;
   }
   if (ca) {
     const { rootCertificates } = require("node:tls");
@@ -89,14 +89,12 @@ export async function prepare(manifest, link) {
   }
   const [workdir] = manifest.mounts ?? [];
   if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory())
-    return { env, cwd: workdir, ca, ...ofSmith };
+    return { env, cwd: workdir, ca, smith, callees };
   if (manifest.tools.some(({ handler }) => handler.kind === "command")) linkFilesInto("/tmp");
-  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, ...ofSmith };
+  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith, callees };
 }
 
 /** Where the data folder is read-only, as behind `serve --read-only`, the server gets a copy if there is room for one. */
-const writableDataFolder = () => (isWritable(DATA) ? DATA : copyOfData());
-
 function copyOfData() {
   const copy = "/tmp/.smith-data";
   try {
@@ -126,11 +124,8 @@ function fillEnvironment(env, manifest) {
  */
 function linkFilesInto(folder) {
   for (const name of existsSync(FILES) ? readdirSync(FILES) : []) {
-    try {
-      symlinkSync(`${FILES}/${name}`, `${folder}/${name}`);
-    } catch {
-      // The name is taken, or the folder is read-only. The file is in $SMITH_FILES all the same.
-    }
+    // The name may be taken, or the folder read-only. The file is in $SMITH_FILES all the same.
+    attempt(() => symlinkSync(`${FILES}/${name}`, `${folder}/${name}`));
   }
 }
 

@@ -19,6 +19,7 @@ import { violations } from "./validation.mjs";
  * @typedef {{ listing: Listing, runner: Pool | Upstream, isCommand?: boolean }} Tool
  */
 
+const INVALID_PARAMS = -32602;
 const WORKERS = {
   node: [process.execPath, `${__dirname}/node-worker.cjs`],
   python: ["python3", "-u", "-B", `${__dirname}/python-worker.py`],
@@ -43,7 +44,7 @@ export class Toolbox {
   constructor(manifest, surroundings) {
     this.#manifest = manifest;
     this.#surroundings = surroundings;
-    this.upstream = manifest.server && new Upstream(manifest, surroundings);
+    this.upstream = manifest.server && new Upstream(manifest.server, manifest, surroundings);
     this.#declared = manifest.tools.map(({ listing, handler }) => ({
       listing,
       runner: this.#poolFor(handler),
@@ -64,17 +65,20 @@ export class Toolbox {
   }
 
   /**
-   * @param {{ name: string, given: Json, parent?: number, client: string, unknown(known: string[]): Error }} call
+   * @param {{ name: string, given: Json, parent?: number, client: string }} call
    * @param {Caller & { inlineBytes?: number }} caller smith may take more than `limits.output` in one message.
    * @returns {Promise<Json>}
    */
-  async call({ name, given, parent, client, unknown }, { inlineBytes = 0, ...caller }) {
+  async call({ name, given, parent, client }, { inlineBytes = 0, ...caller }) {
     const tools = await this.#tools().catch((/** @type {Error} */ error) => error);
     if (tools instanceof Error) return failure(tools.message);
     const { listing, runner, isCommand } = tools.find((tool) => tool.listing.name === name) ?? {};
     const refusal = listing && this.#surroundings.smith?.whyWithheld(name);
     if (refusal) return withReport(failure(refusal), { isWithheld: true });
-    if (!listing || !runner) throw unknown((await this.listings()).map((known) => known.name));
+    if (!listing || !runner) {
+      const known = (await this.listings()).map((other) => other.name).join(", ");
+      throw { code: INVALID_PARAMS, message: `Unknown tool ${name}. This server has: ${known}` };
+    }
 
     // An existing server gets its arguments as they were sent. Only it knows its dialect of JSON Schema.
     const args = this.upstream ? given : normalizeArguments(listing.inputSchema, given);
@@ -86,8 +90,7 @@ export class Toolbox {
     const calls = new JobCalls(this.#surroundings.callees, parent);
     const job = { tool: name, args, limit, overflowField };
     const takeLoss = this.#users.add(client, this.#restarts);
-    const runCaller = { ...caller, calls, hasLastWords: isCommand };
-    const outcome = error ? { error } : await runner.run(job, runCaller);
+    const outcome = error ? { error } : await runner.run(job, { ...caller, calls, hasLastWords: isCommand });
     const hasOpenCalls = calls.end();
     const context = { listing, limit, overflow, secrets: this.secretValues(), unguarded: this.unguardedSecrets() };
     const { result, report } = await toResult(outcome, context);

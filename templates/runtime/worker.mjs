@@ -1,5 +1,6 @@
 // One worker process, as the supervisor sees it. It runs one job at a time, so killing it harms no other call.
 import { spawn } from "node:child_process";
+import { attempt } from "./attempt.mjs";
 import { parse, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
 import { MAX_OVERFLOW_BYTES } from "./overflow.mjs";
@@ -99,10 +100,8 @@ export class Worker {
 
   /** @param {string} line */
   #receive(line) {
-    let message;
-    try {
-      message = parse(line);
-    } catch {
+    const message = attempt(() => parse(line));
+    if (message === undefined) {
       this.#causeOfDeath = "The handler wrote to descriptor 3, which carries its results";
       return void this.kill();
     }

@@ -4,20 +4,6 @@ import { recall, remember } from "./storage.js";
 
 /** @import { Json } from "./json.js" */
 
-/** A failed request, with the fields of smith's own errors. */
-export class RequestError extends Error {
-  /**
-   * @param {string} message
-   * @param {string} [hint]
-   * @param {number} [status]
-   */
-  constructor(message, hint, status) {
-    super(message);
-    this.hint = hint;
-    this.status = status;
-  }
-}
-
 export const hasToken = () => Boolean(recall("token"));
 
 /** @param {string} text The token, or the page's address with the token in it. */
@@ -40,13 +26,14 @@ function tabNumber() {
 }
 
 /**
+ * Its error has a `hint`, as those of smith do, and the HTTP `status` if there is one.
  * @param {string} path
  * @param {RequestInit} [options]
  * @returns {Promise<Json>}
  */
 export async function request(path, options) {
   const lost = () => {
-    throw new RequestError("the gateway does not answer", "start it again with `smith serve --http`");
+    throw Object.assign(new Error("the gateway does not answer"), { hint: "start it again with `smith serve --http`" });
   };
   const headers = { authorization: `Bearer ${recall("token")}`, "smith-tab": tabNumber() };
   const reply = await fetch(path, { ...options, headers }).catch(lost);
@@ -54,5 +41,5 @@ export async function request(path, options) {
   if (reply.ok) return parse(text);
   const isJson = reply.headers.get("content-type") === "application/json";
   const { message, hint } = isJson ? parse(text).error : { message: text || reply.statusText, hint: undefined };
-  throw new RequestError(message, hint, reply.status);
+  throw Object.assign(new Error(message), { hint, status: reply.status });
 }

@@ -11,7 +11,7 @@ const FOR_PROGRAMS = ["kind", "permissions"];
  * smith words its messages for a terminal, where they follow `error:`. A name such as `my-tool` keeps its case.
  * @param {string} text
  */
-export const asSentence = (text) =>
+const asSentence = (text) =>
   text.replace(/^(the|this|there|it|its|a|an|no|all|cannot)\b(?!-)/, (word) => word[0].toUpperCase() + word.slice(1)) +
   (/[.?!]$/.test(text) ? "" : ".");
 

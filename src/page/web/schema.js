@@ -68,7 +68,7 @@ export function typeText(given, root, depth = 0) {
  * @param {Json} root
  * @returns {string[]}
  */
-export function keyDescriptions(given, root, prefix = "", depth = 0) {
+function keyDescriptions(given, root, prefix = "", depth = 0) {
   const schema = simplified(given, root);
   if (depth === MAX_DEPTH) return [];
   if (schema.type === "array") return keyDescriptions(schema.items, root, prefix, depth + 1);
@@ -83,14 +83,14 @@ export function keyDescriptions(given, root, prefix = "", depth = 0) {
 export const valueText = (value) => (typeof value === "string" && value ? value : JSON.stringify(value));
 
 /** @param {Json} schema */
-export const limitsText = (schema) =>
+const limitsText = (schema) =>
   Object.entries({ ...LIMITS, default: "default" })
     .filter(([key]) => schema[key] != null)
     .map(([key, words]) => `${words} ${valueText(schema[key])}`)
     .join(", ");
 
 /** @param {Json} schema */
-export const inputsOf = ({ properties, required }) =>
+const inputsOf = ({ properties, required }) =>
   Object.entries(properties ?? {}).map(([name, given]) => ({
     name,
     given,

@@ -1,6 +1,5 @@
 // One connection to a wrapped server, the same for both eras of the protocol.
 import { isObject } from "../json.mjs";
-import { Lists } from "./lists.mjs";
 
 /**
  * @import { Client } from "@modelcontextprotocol/client"
@@ -25,13 +24,11 @@ export class Connection {
 
   /**
    * @param {Client} client
-   * @param {number} timeoutMs
-   * @param {(lists: Json) => Promise<void>} report
-   * @param {(tool: string) => boolean} isOn
+   * @param {import("./lists.mjs").Lists} lists
    */
-  constructor(client, timeoutMs, report, isOn) {
+  constructor(client, lists) {
     this.client = client;
-    this.lists = new Lists(client, timeoutMs, report, isOn);
+    this.lists = lists;
     this.#isStateless = client.getProtocolEra() === "modern";
   }
 

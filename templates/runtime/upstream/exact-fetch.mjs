@@ -1,6 +1,7 @@
 // `fetch` for the SDK's HTTP transports, which use the built-in JSON and so would round long numbers.
 // Between the network and the SDK, each such number is a marked string.
 import { isIP } from "node:net";
+import { attempt } from "../attempt.mjs";
 import { markNumbers, parseMessage, unmarkNumbers } from "../json.mjs";
 import { MAX_MESSAGE_BYTES } from "./child-transport.mjs";
 
@@ -50,13 +51,7 @@ function dispatcherFor(url, { ca, smith }, alias) {
 }
 
 /** @param {string} json Text that is no JSON stays as it is, for the SDK to refuse. */
-function marked(json) {
-  try {
-    return JSON.stringify(markNumbers(parseMessage(json)));
-  } catch {
-    return json;
-  }
-}
+const marked = (json) => attempt(() => JSON.stringify(markNumbers(parseMessage(json)))) ?? json;
 
 /** @param {number} length */
 function checkSize(length) {

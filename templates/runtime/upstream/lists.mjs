@@ -36,8 +36,10 @@ export class Lists {
   #isOn;
   /** @type {Set<Key>} The lists other than tools are read only if smith asks for them. */
   #followed = new Set(["tools"]);
-  /** @type {Map<Key, { outdated: boolean, done: Promise<void> }>} */
+  /** @type {Map<Key, Promise<void>>} */
   #reading = new Map();
+  /** @type {Set<Key>} Those that have changed since their last reading began. */
+  #outdated = new Set();
   /** @type {Map<Key, string>} */
   #reported = new Map();
 
@@ -63,7 +65,7 @@ export class Lists {
   /** @param {string} capability That of the lists which the server says have changed. */
   changed(capability) {
     const keys = [...this.#followed].filter((key) => LISTS[key].capability === capability);
-    for (const reading of keys.map((key) => this.#reading.get(key))) if (reading) reading.outdated = true;
+    for (const key of keys) this.#outdated.add(key);
     this.settled = Promise.all([this.settled, ...keys.map((key) => this.#readOrLog(key))]).then(() => {});
   }
 
@@ -72,13 +74,9 @@ export class Lists {
    * @param {Key} key
    */
   read(key) {
-    let reading = this.#reading.get(key);
-    if (!reading) {
-      const started = (reading = { outdated: false, done: Promise.resolve() });
-      this.#reading.set(key, started);
-      started.done = this.#readUntilCurrent(key, started).finally(() => this.#reading.delete(key));
-    }
-    return reading.done;
+    const reading = this.#reading.get(key) ?? this.#readUntilCurrent(key).finally(() => this.#reading.delete(key));
+    this.#reading.set(key, reading);
+    return reading;
   }
 
   /** @param {Key} key */
@@ -86,18 +84,16 @@ export class Lists {
     return this.read(key).catch((error) => console.error(`smith: ${LISTS[key].method} failed: ${error.message}`));
   }
 
-  /**
-   * @param {Key} key
-   * @param {{ outdated: boolean }} reading
-   */
-  async #readUntilCurrent(key, reading) {
+  /** @param {Key} key */
+  async #readUntilCurrent(key) {
     let [items, json, previous] = [/** @type {any[]} */ ([]), "", ""];
     // Some servers announce a change whenever they are listed, so two equal readings end it too.
     do {
-      [previous, reading.outdated] = [json, false];
+      previous = json;
+      this.#outdated.delete(key);
       items = await this.#allPages(key);
       json = stringify(items);
-    } while (reading.outdated && json !== previous);
+    } while (this.#outdated.has(key) && json !== previous);
 
     if (key === "tools") this.toolsListedAt = Date.now();
     if (json === this.#reported.get(key)) return;

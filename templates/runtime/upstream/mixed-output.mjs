@@ -1,4 +1,5 @@
 // Finds a server's messages among whatever else it prints, such as progress with no newline after it.
+import { attempt } from "../attempt.mjs";
 import { isObject, parseMessage } from "../json.mjs";
 
 /** @import { Json } from "../json.mjs" */
@@ -84,12 +85,8 @@ export class MixedOutput {
  * @returns {Json | undefined}
  */
 function messageIn(text) {
-  try {
-    const value = parseMessage(text);
-    return isObject(value) && value.jsonrpc === "2.0" ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = attempt(() => parseMessage(text));
+  return isObject(value) && value.jsonrpc === "2.0" ? value : undefined;
 }
 
 /**

@@ -14,6 +14,7 @@ import { ANSWER_TIMEOUT_MS } from "./exchanges.mjs";
  * @property {AbortSignal} [inputEnded]
  *
  * @typedef {(caller: Partial<Caller>) => Promise<Json>} Attempt
+ * @typedef {(asker: Asker, request: ServerContext["mcpReq"], attempt: Attempt) => Promise<Json>} Asking
  */
 
 const INPUT_KEY = "question";
@@ -21,11 +22,7 @@ const INPUT_KEY = "question";
 const INVISIBLE = /(?!\t)[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 const CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
 
-/**
- * @param {Asker} asker
- * @param {ServerContext["mcpReq"]} request
- * @param {Attempt} attempt
- */
+/** @type {Asking} */
 export function withQuestions(asker, request, attempt) {
   // smith speaks for one of its own clients, and marks and puts the questions itself.
   const forwarded = /** @type {Json | undefined} */ (request._meta)?.[REQUEST]?.caller;
@@ -33,11 +30,7 @@ export function withQuestions(asker, request, attempt) {
   return request.envelope ? returningQuestions(asker, request, attempt) : sendingQuestions(asker, request, attempt);
 }
 
-/**
- * @param {Asker} asker
- * @param {ServerContext["mcpReq"]} request
- * @param {Attempt} attempt
- */
+/** @type {Asking} */
 async function returningQuestions({ name }, { envelope, requestState, inputResponses }, attempt) {
   const state = /** @type {string | undefined} */ (requestState());
   const answer = state ? { state, result: /** @type {Json} */ (inputResponses?.[INPUT_KEY]) } : undefined;
@@ -50,11 +43,7 @@ async function returningQuestions({ name }, { envelope, requestState, inputRespo
   }
 }
 
-/**
- * @param {Asker} asker
- * @param {ServerContext["mcpReq"]} request
- * @param {Attempt} attempt
- */
+/** @type {Asking} */
 async function sendingQuestions({ name, capabilities, inputEnded }, request, attempt) {
   for (let answer; ;) {
     try {

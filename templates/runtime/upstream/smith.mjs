@@ -16,14 +16,12 @@ export class Smith {
   onApproval = () => {};
 
   #link;
-  /** @type {Map<number, (reply: Json) => void>} */
-  #awaitingToken = new Map();
   /** @type {Map<number, () => void>} */
   #awaitingVerdict = new Map();
   /** @type {Set<string>} */
   #approved = new Set();
   #reason = "";
-  #lastId = 0;
+  #lastList = 0;
   /** @type {string | undefined} */
   #token;
 
@@ -34,7 +32,6 @@ export class Smith {
   constructor(link, recorded) {
     this.#link = link;
     this.recorded = recorded;
-    link.onControl(TOKEN, (reply) => this.#awaitingToken.get(reply.id)?.(reply));
     link.onControl(APPROVED, ({ list, tools, reason }) => {
       if (!this.#awaitingVerdict.has(list) && tools.length !== this.#approved.size) this.onApproval();
       this.#approved = new Set(tools);
@@ -49,7 +46,7 @@ export class Smith {
    * @returns {Promise<void>} If they hold its tools, it resolves once smith has said which are approved.
    */
   async report(changes) {
-    const list = changes.tools && ++this.#lastId;
+    const list = changes.tools && ++this.#lastList;
     void this.#link.tell(OFFER, { changes: parse(wellFormed(stringify(changes))), list });
     if (list) await new Promise((resolve) => this.#awaitingVerdict.set(list, () => resolve(list)));
   }
@@ -70,10 +67,7 @@ export class Smith {
 
   /** @param {string} [rejected] */
   async #askForToken(rejected) {
-    const id = ++this.#lastId;
-    void this.#link.tell(TOKEN, { id, rejected });
-    const { token, error } = await new Promise((resolve) => this.#awaitingToken.set(id, resolve));
-    this.#awaitingToken.delete(id);
+    const { token, error } = await new Promise((resolve) => this.#link.ask(TOKEN, { rejected }, resolve));
     if (error) throw new Failure(error.message, error.hint && { text: error.hint });
     if (token) this.tokens.add(token);
     return (this.#token = token);

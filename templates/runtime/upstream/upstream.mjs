@@ -8,31 +8,17 @@ import { Connection } from "./connection.mjs";
 import { Question } from "./exchange.mjs";
 import { Exchanges } from "./exchanges.mjs";
 import { Failure, isServersError } from "./failure.mjs";
-import { PackageServer } from "./package.mjs";
+import { Lists } from "./lists.mjs";
+import { packageServer } from "./package.mjs";
 import { toolSwitches } from "./switches.mjs";
-import { UrlServer } from "./url.mjs";
+import { urlServer } from "./url.mjs";
 
 /**
- * @import { Client, Transport } from "@modelcontextprotocol/client"
  * @import { Json } from "../json.mjs"
- * @import { Listing, Manifest, Outcome } from "../manifest.mjs"
+ * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
  * @import { Surroundings } from "../setup.mjs"
  * @import { Caller } from "./exchange.mjs"
- * @import { Remedy } from "./failure.mjs"
- *
- * @typedef {typeof import("./sdk-client.mjs")} Sdk
- * @typedef {(transport: (sdk: Sdk) => Transport, mode: "legacy" | "auto") => Promise<Client>} Connect
- *
- * @typedef {object} Source Where the server is: in a package, or at a URL.
- * @property {number} concurrency
- * @property {number} restartDelayMs How long a failed start stands for the next ones.
- * @property {number} listingLifetimeMs How long its tools may be taken as unchanged.
- * @property {(connect: Connect) => Promise<Client>} open
- * @property {(client: Client) => Promise<void>} close
- * @property {(client: Client) => boolean} remembers Whether its state ends with the connection.
- * @property {(error: unknown, client: Client) => boolean} mayRepeat Whether the request can safely be sent on a new connection.
- * @property {(error: unknown) => Error} explain
- * @property {(message: string) => Remedy | undefined} remedyFor
+ * @import { Connect, Sdk } from "./source.mjs"
  */
 
 /** The server is told of all of these. Whether a question can be put depends on the client whose request it is. */
@@ -52,7 +38,6 @@ export class Upstream {
 
   #manifest;
   #surroundings;
-  /** @type {Source} */
   #source;
   #exchanges;
   /** @type {Promise<Connection> | undefined} */
@@ -67,13 +52,14 @@ export class Upstream {
   #logLevel;
 
   /**
+   * @param {Handler} server
    * @param {Manifest} manifest
    * @param {Surroundings} surroundings
    */
-  constructor(manifest, surroundings) {
+  constructor(server, manifest, surroundings) {
     this.#manifest = manifest;
     this.#surroundings = surroundings;
-    this.#source = new (manifest.server?.url ? UrlServer : PackageServer)(manifest, surroundings);
+    this.#source = (server.url ? urlServer : packageServer)(server, manifest, surroundings);
     this.#exchanges = new Exchanges({
       concurrency: this.#source.concurrency,
       timeoutMs: manifest.limits.timeoutMs,
@@ -208,8 +194,9 @@ export class Upstream {
     const unset = missingSecret(this.#manifest, this.#surroundings.env);
     if (unset) throw new Failure(unset);
     const client = await this.#source.open((transport, mode) => this.#handshake(transport, mode));
-    const report = async (/** @type {Json} */ lists) => this.#surroundings.smith?.report(lists);
-    const connection = new Connection(client, this.#startTimeoutMs, report, toolSwitches(this.#manifest.server));
+    const report = async (/** @type {Json} */ changes) => this.#surroundings.smith?.report(changes);
+    const lists = new Lists(client, this.#startTimeoutMs, report, toolSwitches(this.#manifest.server));
+    const connection = new Connection(client, lists);
     client.fallbackNotificationHandler = async (notification) => this.#hear(connection, notification);
     client.onclose = () => this.#forget(connection);
     try {
@@ -288,7 +275,7 @@ export class Upstream {
   /** @param {Json} result */
   #withRemedy(result) {
     const message = result.isError && result.content.map((/** @type {Json} */ block) => block.text ?? "").join("\n");
-    const remedy = message && this.#source.remedyFor(message);
+    const remedy = message && this.#source.remedyFor?.(message);
     return remedy ? { ...result, content: [...result.content, { type: "text", text: `[${remedy.text}]` }] } : result;
   }
 }

@@ -1,6 +1,7 @@
 // `handler.command`: a program, run with no shell.
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
+import { attempt } from "../attempt.mjs";
 import { parse } from "../json.mjs";
 import { asBinary, binaryTypeOf, collect, mediaTypeOf } from "./bytes.mjs";
 import { whyNotInPlace } from "./in-place.mjs";
@@ -9,19 +10,14 @@ import { startProgram } from "./program.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Manifest, Outcome } from "../manifest.mjs"
+ * @import { Outcome } from "../manifest.mjs"
  * @typedef {string | { if?: string, each?: string, args: Argument[] }} Argument
  */
 
 /** The end of stderr is where programs say what went wrong. */
 const STDERR_TAIL = 4000;
 
-/**
- * @param {Handler} handler
- * @param {Listing} listing
- * @param {Manifest} manifest
- * @returns {import("./calls.mjs").Run}
- */
+/** @type {import("./adapter.mjs").Adapter} */
 export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, manifest) {
   return async (args, { signal, limit, overflow }) => {
     const refusal = whyNotInPlace(manifest);
@@ -104,12 +100,8 @@ const fromStdout = (bytes) => (isBinary(bytes) ? asBinary(bytes, "smith:stdout")
 function asJson(text, schema) {
   const outputs = Object.entries(schema.properties);
   const wantsText = outputs.length === 1 && outputs[0][1].type === "string";
-  try {
-    const json = parse(text);
-    return wantsText && json?.[outputs[0][0]] === undefined ? { text } : { json };
-  } catch {
-    return { text };
-  }
+  const json = attempt(() => parse(text));
+  return json === undefined || (wantsText && json?.[outputs[0][0]] === undefined) ? { text } : { json };
 }
 
 /**

@@ -6,7 +6,7 @@ import { loadModule } from "./load.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Outcome } from "../manifest.mjs"
+ * @import { Outcome } from "../manifest.mjs"
  * @typedef {ArrayBuffer | ArrayBufferView | string} Bytes A string is taken to be base64 already.
  */
 
@@ -42,24 +42,20 @@ const helpers = {
   json: { parse: (/** @type {string} */ text) => mapNumbers(parse(text), toNative), stringify: toJson },
 };
 
-/**
- * @param {Handler} handler
- * @param {Listing} listing
- * @returns {import("./calls.mjs").Run}
- */
+/** @type {import("./adapter.mjs").Adapter} */
 export function moduleHandler({ file, exports = ["default"] }, listing) {
   // Loading starts now, and a failure waits for the call that it concerns.
   const loading = loadModule(`${TOOL_DIR}/${file}`);
   loading.catch(() => {});
 
-  return async (args, { signal, progress, calls, ...job }) => {
+  return async (args, { signal, progress, callTool, ...job }) => {
     const module = await loading;
     /** @type {string[]} */
     const names = exports;
     const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
     const call = async (/** @type {string} */ name, given = {}) =>
-      mapNumbers(await calls.make(`{"name":${toJson(name)},"arguments":${toJson(given)}}`), toNative);
+      mapNumbers(await callTool(`{"name":${toJson(name)},"arguments":${toJson(given)}}`), toNative);
     const ctx = { ...helpers, signal, progress, call };
     return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), ctx), job);
   };

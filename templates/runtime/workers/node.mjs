@@ -5,12 +5,10 @@ import { parse, stringify } from "../json.mjs";
 import { readLines } from "../lines.mjs";
 import { readManifest } from "../manifest.mjs";
 import { Overflow } from "../overflow.mjs";
-import { Calls } from "./calls.mjs";
 
 /**
  * @import { Json } from "../json.mjs"
- * @import { Handler, Listing, Manifest } from "../manifest.mjs"
- * @import { Call, Run } from "./calls.mjs"
+ * @import { Adapter, Call, Run } from "./adapter.mjs"
  */
 
 const CHANNEL = 3;
@@ -27,7 +25,7 @@ if (process.env.HTTPS_PROXY || process.env.HTTP_PROXY || process.env.https_proxy
 
 /**
  * Each is loaded only for a tool of its kind, so that a worker starts sooner.
- * @type {Record<string, () => Promise<(handler: Handler, listing: Listing, manifest: Manifest) => Run>>}
+ * @type {Record<string, () => Promise<Adapter>>}
  */
 const ADAPTERS = {
   node: async () => (await import("./module.mjs")).moduleHandler,
@@ -41,20 +39,28 @@ const handlers = new Map(
   ]),
 );
 
-/** @type {{ controller: AbortController, calls: Calls } | undefined} */
+/** @type {AbortController | undefined} */
 let running;
+/** @type {Map<number, { resolve(value: unknown): void, reject(error: unknown): void }>} The job's calls to other tools. */
+const awaited = new Map();
+let lastId = 0;
 
 /** @param {Json} job */
-async function perform({ tool, args, limit = manifest.limits.outputBytes, overflowField }) {
-  const controller = new AbortController();
-  const calls = new Calls(send, controller.signal);
-  running = { controller, calls };
+async function perform({ tool, args, limit, overflowField }) {
+  const { signal } = (running = new AbortController());
+  signal.addEventListener("abort", () => awaited.forEach(({ reject }) => reject(signal.reason)));
   let done = false;
   /** @type {Call} */
   const call = {
-    signal: controller.signal,
+    signal,
     progress: (progress, total) => void (done || send({ progress: { progress, total } })),
-    calls,
+    callTool: (request) =>
+      new Promise((resolve, reject) => {
+        signal.throwIfAborted();
+        if (done) throw new Error("This ctx belongs to a call that has ended");
+        awaited.set(++lastId, { resolve, reject });
+        void send({ call: { id: lastId, request } });
+      }),
     limit,
     overflowField,
     overflow: overflowField ? new Overflow((piece) => send({ piece })) : undefined,
@@ -70,11 +76,19 @@ async function perform({ tool, args, limit = manifest.limits.outputBytes, overfl
     void send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
   } catch (error) {
     // Only an Error has a stack. Of anything else, stderr would just repeat the result.
-    if (error instanceof Error && !controller.signal.aborted) console.error(trace(error));
+    if (error instanceof Error && !signal.aborted) console.error(trace(error));
     void send({ outcome: { error: explain(error) } });
   }
   done = true;
-  calls.end();
+  // Those that are open never settle: nobody awaits them, so a rejection would end the worker.
+  awaited.clear();
+}
+
+/** @param {import("../callees.mjs").Reply & { id: number }} reply */
+function settle({ id, value, error }) {
+  if (error === undefined) awaited.get(id)?.resolve(value);
+  else awaited.get(id)?.reject(new Error(error));
+  awaited.delete(id);
 }
 
 /**
@@ -109,8 +123,8 @@ process.on("uncaughtException", (error) => {
 readLines(channel, () => Infinity, {
   onLine(line) {
     const job = parse(line);
-    if (job.cancel) running?.controller.abort();
-    else if (job.reply) running?.calls.settle(job.reply);
+    if (job.cancel) running?.abort();
+    else if (job.reply) settle(job.reply);
     else void perform(job);
   },
   onOversized() {},

@@ -5,16 +5,9 @@ import { readBody, readErrorBody, shownHeaders } from "./reply.mjs";
 import { buildRequest } from "./request.mjs";
 import { withUploads } from "./uploads.mjs";
 
-/** @import { Handler, Listing, Manifest } from "../../manifest.mjs" */
-
 const MAX_REDIRECTS = 5;
 
-/**
- * @param {Handler} handler
- * @param {Listing} listing
- * @param {Manifest} manifest
- * @returns {import("../calls.mjs").Run}
- */
+/** @type {import("../adapter.mjs").Adapter} */
 export function httpHandler(handler, listing, { mounts = [] }) {
   return async (args, call) => {
     const { url, ...request } = buildRequest(handler, await withUploads(args, listing.inputSchema, mounts));

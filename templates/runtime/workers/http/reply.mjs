@@ -1,4 +1,5 @@
 // A server's reply, as an outcome.
+import { attempt } from "../../attempt.mjs";
 import { parse } from "../../json.mjs";
 import { asBinary, binaryTypeOf, collect, mediaTypeOf } from "../bytes.mjs";
 import { charsetOfBody, decode } from "./charset.mjs";
@@ -26,7 +27,7 @@ export function shownHeaders(reply, wanted) {
 /**
  * @param {Response} reply
  * @param {string} uri Names the body if it is binary.
- * @param {import("../calls.mjs").Call} call
+ * @param {import("../adapter.mjs").Call} call
  * @returns {Promise<Outcome>}
  */
 export async function readBody(reply, uri, { limit, overflow }) {
@@ -51,14 +52,10 @@ export async function readBody(reply, uri, { limit, overflow }) {
   const [text, cut] = [textOf(bytes), bytes.length > limit];
   if (cut && overflow) return overflow.outcome(text === undefined ? binaryTypeOf(bytes, type) : undefined);
   if (text === undefined) return asBinary(bytes, uri, type);
-  if (!cut && (type.includes("json") || !type)) {
-    try {
-      return { json: parse(text.replace(/^\uFEFF/, "")) };
-    } catch {
-      // It is mislabelled, and still worth reading as text.
-    }
-  }
-  return { text, cut };
+  const mayBeJson = !cut && (type.includes("json") || !type);
+  const json = mayBeJson ? attempt(() => parse(text.replace(/^\uFEFF/, ""))) : undefined;
+  // A body that is mislabelled is still worth reading as text.
+  return json === undefined ? { text, cut } : { json };
 }
 
 /**

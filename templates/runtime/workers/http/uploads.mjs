@@ -105,11 +105,9 @@ const urlSafe = (base64) => base64.replaceAll("+", "-").replaceAll("/", "_");
  */
 export async function withUploads(value, schema, mounts, input = "") {
   const choices = choicesFor(value, schema);
-  const inner = (
-    /** @type {unknown} */ child,
-    /** @type {string | number} */ key,
-    /** @type {(choice: Json) => Json} */ schemaIn,
-  ) => withUploads(child, { anyOf: choices.map(schemaIn) }, mounts, input ? `${input}.${key}` : String(key));
+  /** @type {(child: unknown, key: string | number, schemaIn: (choice: Json) => Json) => Promise<unknown>} */
+  const inner = (child, key, schemaIn) =>
+    withUploads(child, { anyOf: choices.map(schemaIn) }, mounts, input ? `${input}.${key}` : String(key));
   if (choices.length === 0) return value;
   if (Array.isArray(value)) return Promise.all(value.map((item, index) => inner(item, index, ({ items }) => items)));
   if (isObject(value)) {
