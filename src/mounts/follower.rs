@@ -85,20 +85,20 @@ impl Follower {
         let marker = real_path(store).join("markers").join(text::random_token()?);
         files::create_parent(&marker, 0o700)?;
         let markers = marker.parent().unwrap_or(store);
-        let sources: Vec<_> = surveys.iter().map(|survey| &*survey.mount().source).collect();
+        let sources: Vec<_> = surveys.iter().map(|survey| &*survey.mount.source).collect();
         let mut watcher = Watcher::new(&sources, markers, forward_to(events, marker.clone()));
 
         let identify = |path: PathBuf| {
             let identity = Identity::of(&path);
             (path, identity)
         };
-        let is_mount = |bind: &&Bind| surveys.iter().any(|survey| survey.mount().target == bind.target);
+        let is_mount = |bind: &&Bind| surveys.iter().any(|survey| survey.mount.target == bind.target);
         let protected = binds.iter().filter(|bind| !is_mount(bind)).map(|bind| identify(bind.source.clone())).collect();
         let mut pinned = Vec::new();
         let mut surveyed = Vec::new();
         for mut survey in surveys {
-            let findings = survey.look_at([survey.mount().source.clone()], &mut |folders| watcher.add(folders));
-            pinned.extend(covers::add(&mut binds, survey.mount(), &findings, store)?.into_iter().map(identify));
+            let findings = survey.look_at([survey.mount.source.clone()], &mut |folders| watcher.add(folders));
+            pinned.extend(covers::add(&mut binds, &survey.mount, &findings, store)?.into_iter().map(identify));
             surveyed.push((survey, findings));
         }
         Ok((Self { surveys: surveyed, watcher, marker, markers_made: 0, protected, pinned }, binds))
@@ -183,7 +183,7 @@ fn difference(
 ) -> Option<PathBuf> {
     let mut paths = batch.changed.clone();
     if batch.is_overflowed {
-        paths.insert(survey.mount().source.clone());
+        paths.insert(survey.mount.source.clone());
     }
     if is_asked && survey.credentials.notice_new_index() {
         paths.extend(survey.trackable.iter().cloned());

@@ -83,7 +83,7 @@ impl Drop for View {
 /// For each of `mounts`, what it would hide now, by paths from its source. Of a vast mount it gives the topmost.
 pub fn hidden_now(mounts: &[Mount], host: &Host, project: &Project) -> Result<Vec<Vec<String>>> {
     let describe = |mut survey: Survey| {
-        let source = survey.mount().source.clone();
+        let source = survey.mount.source.clone();
         let mut folders_left = MAX_REVIEWED_FOLDERS;
         let found = survey.look_at([source.clone()], &mut |folders| {
             folders.truncate(folders_left);

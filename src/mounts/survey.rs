@@ -48,7 +48,7 @@ enum Step {
 }
 
 pub struct Survey {
-    mount: Mount,
+    pub mount: Mount,
     hide: Gitignore,
     pub credentials: Credentials,
     home: PathBuf,
@@ -83,10 +83,6 @@ impl Survey {
             })
         };
         mounts.iter().map(of_one).collect()
-    }
-
-    pub fn mount(&self) -> &Mount {
-        &self.mount
     }
 
     /// Gives what is to be hidden at `paths` and below. `before_listing` gets each level of folders before it is read.

@@ -4,16 +4,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::regex;
+
 /// Nothing shorter is unmistakable.
 pub const MIN_LENGTH: usize = 8;
 
 /// A word, a number, or a stretch of other signs.
-static RUN: LazyLock<Regex> = LazyLock::new(|| compile("[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^A-Za-z0-9]+"));
+static RUN: LazyLock<Regex> = LazyLock::new(|| regex("[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^A-Za-z0-9]+"));
 /// An email address, a path, or a URL with no password. People store these as secrets, and data holds them too.
 static ADDRESS: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"^(?:[a-z0-9._+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}|(?:/|[a-z]+://)[^@+=]*)$"));
+    LazyLock::new(|| regex(r"^(?:[a-z0-9._+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}|(?:/|[a-z]+://)[^@+=]*)$"));
 /// The credential after a scheme such as `Bearer`, or a line of a key.
-static PART: LazyLock<Regex> = LazyLock::new(|| compile(r"(?mR)\A[A-Za-z]+ ([^ \r\n]+)\z|^([A-Za-z0-9+/=]{24,})$"));
+static PART: LazyLock<Regex> = LazyLock::new(|| regex(r"(?mR)\A[A-Za-z]+ ([^ \r\n]+)\z|^([A-Za-z0-9+/=]{24,})$"));
 
 /// Gives the secret and those of its parts that are a credential by themselves, as far as no data has them by chance.
 pub fn unmistakable_parts(secret: &str) -> impl Iterator<Item = &str> {
@@ -60,8 +62,4 @@ fn is_random(value: &str) -> bool {
 
 fn has_letters_and_digits(value: &str) -> bool {
     value.contains(|c: char| c.is_ascii_alphabetic()) && value.matches(|c: char| c.is_ascii_digit()).count() >= 2
-}
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("it is part of the binary")
 }

@@ -29,7 +29,11 @@ impl Redactor {
     pub fn new(secrets: &[String]) -> Self {
         let values = secrets.iter().flat_map(|secret| chance::unmistakable_parts(secret));
         let unmistakable = pattern_of(values.flat_map(forms), chance::MIN_LENGTH);
-        Self { any: pattern(secrets).as_deref().map(compile), unmistakable: unmistakable.as_deref().map(compile) }
+        let long_enough = secrets.iter().filter(|secret| secret.len() >= MIN_SECRET_LENGTH);
+        // Logs are redacted a line at a time.
+        let with_lines = long_enough.flat_map(|secret| forms(secret).chain(secret.lines().map(String::from)));
+        let any = pattern_of(with_lines, MIN_SECRET_LENGTH);
+        Self { any: any.as_deref().map(compile), unmistakable: unmistakable.as_deref().map(compile) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -67,14 +71,7 @@ pub fn can_be_bound(secret: &str) -> bool {
     chance::is_unmistakable(secret.trim())
 }
 
-/// A regular expression for any of the secrets. `None` if all are too short to look for.
-fn pattern<S: AsRef<str>>(secrets: &[S]) -> Option<String> {
-    let long_enough = secrets.iter().map(AsRef::as_ref).filter(|secret| secret.len() >= MIN_SECRET_LENGTH);
-    // Logs are redacted a line at a time.
-    let with_lines = long_enough.flat_map(|secret| forms(secret).chain(secret.lines().map(String::from)));
-    pattern_of(with_lines, MIN_SECRET_LENGTH)
-}
-
+/// Gives a regular expression for any of `forms`. `None` if all are too short to look for.
 fn pattern_of(forms: impl Iterator<Item = String>, min_length: usize) -> Option<String> {
     let forms: Vec<Vec<char>> = forms.map(|form| form.chars().collect()).collect();
     let mut pieces: Vec<String> =

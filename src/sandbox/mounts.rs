@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -79,13 +78,4 @@ fn check_has_place(target: &str, mounts: &[Mount]) -> Result<()> {
     Err(Kind::Usage
         .error(format!("cannot mount at {target}: the read-only {} has no such folder", outer.target))
         .hint(format!("create {}, or choose another target", place.display())))
-}
-
-/// The user that a tool runs as: whoever owns its mount, so that it can read it and new files keep that owner.
-pub fn owner(mounts: &[Mount], host: &Host) -> (u32, u32) {
-    let mount = mounts.iter().find(|mount| mount.write).or(mounts.first());
-    match mount.and_then(|mount| mount.source.metadata().ok()) {
-        Some(owner) if owner.uid() != 0 => (owner.uid(), owner.gid()),
-        _ => (host.uid, host.gid),
-    }
 }

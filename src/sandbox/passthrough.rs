@@ -1,8 +1,10 @@
 //! How an engine passes its machine's files and GPUs into a container.
 
+use std::os::unix::fs::MetadataExt;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Mount, Settings, mounts};
+use super::{Mount, Settings};
 use crate::host::Host;
 
 /// The default is Docker's way, as root on Linux.
@@ -29,9 +31,14 @@ pub const CDI_GPU: &str = "nvidia.com/gpu";
 pub const WITHOUT_SELINUX: &str = "label=disable";
 
 impl Passthrough {
-    /// The user that a tool with `mounts` runs as.
+    /// The user that a tool runs as: whoever owns its mount, so that it can read it and new files keep that owner.
     pub fn user_for(&self, mounts: &[Mount], host: &Host) -> (u32, u32) {
-        if self.user_is_root { (0, 0) } else { mounts::owner(mounts, host) }
+        let mount = mounts.iter().find(|mount| mount.write).or(mounts.first());
+        match mount.and_then(|mount| mount.source.metadata().ok()) {
+            _ if self.user_is_root => (0, 0),
+            Some(owner) if owner.uid() != 0 => (owner.uid(), owner.gid()),
+            _ => (host.uid, host.gid),
+        }
     }
 
     /// SELinux denies a container the machine's files and GPUs. The only other cure is to relabel the user's files,

@@ -84,15 +84,12 @@ impl Profile {
                 .error(format!("{}: {problem}", self.name))
                 .hint(format!("correct `env` in {}/config.yaml", host.config_dir.display()))
         };
-        let (routes, bindings) =
-            (asked.routes(&env).map_err(wrong_setting)?, asked.bindings(&env).map_err(wrong_setting)?);
+        let routes = asked.routes(&env).map_err(wrong_setting)?;
+        let bindings = asked.bindings(&env).map_err(wrong_setting)?;
         let mounts = asked.mounts.iter().map(|mount| resolve(mount, host, project_root));
+        let locate = |path: &String| Some(host.locate(project_root, &expand(path, host)?));
         let sockets = asked.sockets.iter().map(|socket| Socket {
-            source: socket
-                .source
-                .iter()
-                .filter_map(|path| Some(host.locate(project_root, &expand(path, host)?)))
-                .collect(),
+            source: socket.source.iter().filter_map(locate).collect(),
             target: socket.target.clone(),
             purpose: socket.purpose.clone(),
         });
@@ -157,13 +154,8 @@ fn expand(path: &str, host: &Host) -> Option<String> {
     for part in parts {
         let (name, rest) =
             part.split_at(part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()));
-        let uid = host.uid.to_string();
-        let value = if name == "UID" {
-            &uid
-        } else {
-            host.var(name)
-                .filter(|value| value.starts_with('/') && Path::new(value).parent().is_some_and(Path::exists))?
-        };
+        let is_path = |value: &&str| value.starts_with('/') && Path::new(value).parent().is_some_and(Path::exists);
+        let value = if name == "UID" { &host.uid.to_string() } else { host.var(name).filter(is_path)? };
         expanded.extend([value, rest]);
     }
     Some(expanded)

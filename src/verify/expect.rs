@@ -50,11 +50,8 @@ pub fn judge(case: &Case, outcome: &Result<Value, ServiceError>) -> Option<Misma
             return Some(Mismatch::new("the error lacks the expected text", wanted, text));
         }
         _ if is_error && case.expects_success() => {
-            return Some(Mismatch::new(
-                "the tool returned an error",
-                case.expect.as_ref().unwrap_or(&json!("no error")),
-                text,
-            ));
+            let expected = case.expect.clone().unwrap_or("no error".into());
+            return Some(Mismatch::new("the tool returned an error", expected, text));
         }
         _ => {}
     }

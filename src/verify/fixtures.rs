@@ -32,7 +32,8 @@ pub struct TestContainer<'a> {
 
 impl<'a> TestContainer<'a> {
     pub async fn start(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self, Halt> {
-        let mock = Mock::new(case);
+        let mock = Mock::default();
+        mock.serve(case);
         let profile = &subject.draft.profile;
         let is_live = subject.draft.source.spec.is_live(case);
         let mut sandbox = if is_live {

@@ -11,6 +11,7 @@ use hyper::{
 use hyper_util::rt::TokioIo;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
+use percent_encoding::percent_decode_str;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
@@ -37,12 +38,6 @@ struct State {
 }
 
 impl Mock {
-    pub fn new(case: &Case) -> Self {
-        let mock = Self::default();
-        mock.serve(case);
-        mock
-    }
-
     /// Takes on a test's routes, and forgets the last test's requests.
     pub fn serve(&self, case: &Case) {
         *self.0.lock() = State { routes: case.mock.clone(), ..State::default() };
@@ -114,11 +109,7 @@ fn query_of(query: &str) -> BTreeMap<String, Vec<String>> {
 fn matches(route: &str, request: &Parts) -> bool {
     let (method, target) = route.split_once(' ').unwrap_or_default();
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let decoded = |path: &str| {
-        path.split('/')
-            .map(|step| query_of(&format!("step={}", step.replace('+', "%2B").replace('&', "%26"))))
-            .collect::<Vec<_>>()
-    };
+    let decoded = |path: &str| Vec::from_iter(path.split('/').map(|step| Vec::from_iter(percent_decode_str(step))));
     request.method == method
         && decoded(path) == decoded(request.uri.path())
         && is_subset(&json!(query_of(query)), &json!(query_of(request.uri.query().unwrap_or_default())))
@@ -127,13 +118,8 @@ fn matches(route: &str, request: &Parts) -> bool {
 fn judge_request(route: &MockRoute, head: &Parts, body: &[u8]) -> Option<Mismatch> {
     let wanted = route.request.as_ref()?;
     let differs = |part: &str, expected: Value, actual: Value| {
-        (!is_subset(&expected, &actual)).then(|| {
-            Mismatch::new(
-                format!("the request {} {} has the wrong {part}", head.method, head.uri.path()),
-                expected,
-                actual,
-            )
-        })
+        let problem = format!("the request {} {} has the wrong {part}", head.method, head.uri.path());
+        (!is_subset(&expected, &actual)).then(|| Mismatch::new(problem, expected, actual))
     };
     let headers: JsonObject = head
         .headers

@@ -13,7 +13,6 @@ use std::collections::BTreeMap;
 use expect::Mismatch;
 use fixtures::TestContainer;
 use mock::with_mock_url;
-use protocol::Checked;
 use serde::Serialize;
 use serde_json::{Value, json};
 pub use subject::Subject;
@@ -76,29 +75,26 @@ struct Failure {
 pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified, Halt> {
     progress.step("Testing");
     let cases = &subject.draft.source.spec.tests;
-    let (mut container, Checked { tools, mut checks, offer }) = start::checked(launcher, subject).await?;
+    let (mut container, mut so_far) = start::checked(launcher, subject).await?;
 
     let mut failures = Vec::new();
-    let mut tests = Vec::new();
-    let mut skipped = Vec::new();
     for (index, case) in cases.iter().enumerate() {
         if !subject.runs(case) {
-            skipped.push(case.title(index));
+            so_far.skipped.push(case.title(index));
             continue;
         }
-        tests.push(case.title(index));
+        so_far.tests.push(case.title(index));
         progress.detail(&case.title(index));
         if !container.reuse_for(case, subject) {
             protocol::check_ending(&container.session).await?;
             container = TestContainer::start(launcher, subject, case).await?;
         }
-        let tool = case.tool.as_deref().or(tools.first().and_then(|tool| tool["name"].as_str())).unwrap_or_default();
+        let tool = case.tool.as_deref().or(so_far.tools.first().and_then(|tool| tool["name"].as_str()));
         let input = with_mock_url(&case.input, mock::URL);
-        let outcome = subject.call(&container.session, tool, input).await;
+        let outcome = subject.call(&container.session, tool.unwrap_or_default(), input).await;
         if let Some(mut mismatch) = container.judge(expect::judge(case, &outcome)) {
-            mismatch.actual =
-                serde_json::from_str(&container.session.process.redactor().redact(&mismatch.actual.to_string()))
-                    .unwrap_or_default();
+            let redacted = container.session.process.redactor().redact(&mismatch.actual.to_string());
+            mismatch.actual = serde_json::from_str(&redacted).unwrap_or_default();
             let line = subject.draft.source.document.line_of(&format!("tests.{index}"));
             let stderr = new_lines(&container.stderr().await, &mismatch.actual, &failures);
             failures.push(Failure { test: case.title(index), line, mismatch, stderr });
@@ -107,10 +103,10 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
 
     let ending = protocol::check_ending(&container.session).await;
     if let Some(first) = failures.first() {
-        return Err(report(first, &failures, tests.len(), subject).into());
+        return Err(report(first, &failures, so_far.tests.len(), subject).into());
     }
-    checks.extend(ending?.map(String::from));
-    Ok(Verified(TestReport { image_id: subject.image_id.into(), tools, checks, tests, skipped, offer }))
+    so_far.checks.extend(ending?.map(String::from));
+    Ok(Verified(so_far))
 }
 
 /// The results of making the first test's call `N` times, and what the tool wrote to stderr during the first.

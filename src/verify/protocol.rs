@@ -13,23 +13,16 @@ use crate::{
     protocol::ServerFailure,
     sandbox::Program,
     session::Session,
-    store::Offer,
+    store::{Offer, TestReport},
 };
 
 /// A server with no call in flight has nothing to wait for.
 const EXIT_GRACE: Duration = Duration::from_secs(10);
 const NO_SUCH_NAME: &str = "smith_no_such_name";
 
-pub struct Checked {
-    pub tools: Vec<Value>,
-    /// The names of the checks that passed.
-    pub checks: Vec<String>,
-    /// What a wrapped server offers beside its tools.
-    pub offer: Option<Offer>,
-}
-
+/// Gives a report that has no tests yet.
 /// If a wrapped server does not start, the error's cause is a [`ServerFailure`].
-pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<Checked> {
+pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<TestReport> {
     let mut passed = vec!["handshake", "tools/list"];
     let listed = match tokio::time::timeout(subject.timeout(), session.tools()).await {
         Ok(Ok(listed)) => listed,
@@ -66,16 +59,14 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<Checked> 
             ("origin", "http://elsewhere.invalid", 403),
         ] {
             if tunnel.status_with(header, value).await.is_none_or(|given| given != status) {
-                return Err(failed(
-                    session,
-                    "HTTP guards",
-                    &format!("a request with `{header}: {value}` did not get {status}"),
-                ));
+                let problem = format!("a request with `{header}: {value}` did not get {status}");
+                return Err(failed(session, "HTTP guards", &problem));
             }
         }
         passed.extend(["HTTP health", "HTTP guards"]);
     }
-    Ok(Checked { tools: listed, checks: passed.into_iter().map(Into::into).collect(), offer })
+    let checks = passed.into_iter().map(Into::into).collect();
+    Ok(TestReport { image_id: subject.image_id.into(), tools: listed, checks, tests: vec![], skipped: vec![], offer })
 }
 
 async fn offer(session: &Session) -> Option<Offer> {
@@ -143,7 +134,7 @@ fn check_listing(session: &Session, listed: &[Value], offer: Option<&Offer>, sub
 fn bad_call(tool: &Value) -> Option<(&str, JsonObject, &str)> {
     let (name, schema) = (tool["name"].as_str()?, &tool["inputSchema"]);
     let is_needed = |field: &&str| schema["properties"][field]["default"].is_null();
-    match schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).find(is_needed) {
+    match json::items(&schema["required"]).filter_map(Value::as_str).find(is_needed) {
         Some(field) => Some((name, JsonObject::new(), field)),
         None => (schema["additionalProperties"] == false)
             .then(|| (name, JsonObject::from_iter([(NO_SUCH_NAME.into(), true.into())]), NO_SUCH_NAME)),

@@ -2,24 +2,23 @@
 
 use std::sync::LazyLock;
 
-use super::{
-    Subject,
-    fixtures::TestContainer,
-    protocol::{self, Checked},
-};
+use super::{Subject, fixtures::TestContainer, protocol};
 use crate::{
     error::{Error, Result},
     protocol::ServerFailure,
     session::Launcher,
     spec::Case,
+    store::TestReport,
     trust::{Ask, Halt, Purpose},
 };
 
 static SEALED: LazyLock<Case> = LazyLock::new(Case::default);
 static LIVE: LazyLock<Case> = LazyLock::new(|| Case { live: true, ..Case::default() });
 
-/// The container is returned, since the first test can often use it too.
-pub async fn checked<'a>(launcher: &Launcher<'_>, subject: &Subject<'a>) -> Result<(TestContainer<'a>, Checked), Halt> {
+/// The container comes with the report, since the first test can often use it too.
+type Checked<'a> = (TestContainer<'a>, TestReport);
+
+pub async fn checked<'a>(launcher: &Launcher<'_>, subject: &Subject<'a>) -> Result<Checked<'a>, Halt> {
     let spec = &subject.draft.source.spec;
     let first = spec.tests.iter().find(|case| subject.runs(case));
     if spec.url().is_some() {
@@ -44,14 +43,10 @@ fn permissions_may_mend(error: &Error, subject: &Subject) -> bool {
             .is_some_and(|failure: &ServerFailure| !failure.key.as_ref().is_some_and(is_about_the_image))
 }
 
-async fn check<'a>(
-    launcher: &Launcher<'_>,
-    subject: &Subject<'_>,
-    case: &'a Case,
-) -> Result<(TestContainer<'a>, Checked), Halt> {
+async fn check<'a>(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Checked<'a>, Halt> {
     let container = TestContainer::start(launcher, subject, case).await?;
     match protocol::check(&container.session, subject).await {
-        Ok(checked) => Ok((container, checked)),
+        Ok(report) => Ok((container, report)),
         Err(error) => {
             let stderr = container.stderr().await;
             container.session.process.kill().await;
