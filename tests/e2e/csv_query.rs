@@ -29,6 +29,15 @@ fn each_file_is_read_rightly_or_refused() {
         }
     }
     assert!(failures.is_empty(), "{failures}");
+    joins_files_as_spreadsheets_save_them(&project);
+}
+
+fn joins_files_as_spreadsheets_save_them(project: &Project) {
+    project.write("data/all-towns.csv", b"zip;town\r\n01067;K\xf6ln\r\n;\r\n");
+    project.write("orders.csv", "\u{feff}zip,total\n01067,9\n\n01067,10\n");
+    let sql = "sql=SELECT zip, town, max(total) FROM orders JOIN all_towns USING (zip)";
+    let result = project.data(&["csv-query", "paths=orders.csv", "paths=data/all-towns.csv", sql]);
+    assert_eq!(result["rows"], json!([["01067", "Köln", 10]]));
 }
 
 fn content(case: &Value) -> Vec<u8> {

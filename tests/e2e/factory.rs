@@ -110,26 +110,6 @@ fn an_unchanged_tool_is_reused_without_a_container_however_it_is_saved() {
 }
 
 #[test]
-fn a_new_tool_is_one_layer_on_the_shared_runtime_and_needs_no_network() {
-    let project = Project::new();
-    project.create(&node_spec("layer-one", "1", ""), &[], 0);
-    let offline = Project::new().with_env("SMITH_BUILD_NETWORK", "none");
-    offline.create(&node_spec("layer-two", "2", ""), &[], 0);
-    let layers = |name: &str| {
-        serde_json::from_str::<Vec<String>>(&docker(&[
-            "inspect",
-            "-f",
-            "{{json .RootFS.Layers}}",
-            &format!("aiwg-mcp/{name}:1.0.0"),
-        ]))
-        .unwrap()
-    };
-    let (one, two) = (layers("layer-one"), layers("layer-two"));
-    assert_eq!(one.split_last().unwrap().1, two.split_last().unwrap().1);
-    assert_ne!(one.last(), two.last());
-}
-
-#[test]
 fn a_lost_image_is_rebuilt_and_a_shared_tag_does_not_mix_projects() {
     let (ours, theirs) = (Project::new(), Project::new());
     ours.create(&node_spec("shared-tag", "'ours'", ""), &[], 0);

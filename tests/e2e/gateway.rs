@@ -250,11 +250,11 @@ fn a_spec_from_a_client_grants_itself_nothing_and_reads_no_host_file() {
 fn a_container_that_hangs_is_replaced() {
     let project = Project::new();
     project.create(
-        &node_spec("frozen", "args.value ? process.kill(process.ppid, 'SIGSTOP') : 'fine'", "limits: { timeout: 3s }"),
+        &node_spec("hanging", "args.value ? process.kill(process.ppid, 'SIGSTOP') : 'fine'", "limits: { timeout: 3s }"),
         &[],
         0,
     );
     let mut peer = project.serve(&[]);
-    assert_has(&peer.refusal("frozen", json!({ "value": "freeze" }))["message"], "timeout");
-    assert_eq!(text(&peer.call("frozen", json!({}))), "fine");
+    assert_has(&peer.refusal("hanging", json!({ "value": "freeze" }))["message"], "timeout");
+    assert_eq!(text(&peer.call("hanging", json!({}))), "fine");
 }

@@ -1,10 +1,11 @@
 //! `git-analyzer` is right, or says what it left out.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use crate::support::*;
 
 /// The key in AWS's manual.
+const EXAMPLE_KEY: &str = "AKIAIOSFODNN7EXAMPLE";
 const KEY: &str = "key = AKIAIOSFODNN7EXAMPLE\n";
 const CODE: &str = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\neleven\ntwelve\nthirteen\n";
 
@@ -26,26 +27,34 @@ fn sorted(items: &Value, field: &str) -> Vec<String> {
 }
 
 #[test]
-fn nothing_is_left_out_in_silence() {
-    let project = Project::new();
+fn it_reads_the_project_or_a_url_and_leaves_nothing_out_in_silence() {
+    let project = Project::new().with_warm_calls();
     project.json(&["create", "git-analyzer", "--grant"], 0);
+    leaves_nothing_out_in_silence(&project);
+    clear(&project);
+    commit_a_leak(&project);
+    reads_the_project_and_runs_none_of_its_programs(&project);
+    clones_a_url(&project);
+}
+
+fn leaves_nothing_out_in_silence(project: &Project) {
     project.git(&["init", "-qb", "main"]);
-    commit(&project, "Begin", &[("old/a.txt", format!("{CODE}{KEY}").as_bytes())]);
+    commit(project, "Begin", &[("old/a.txt", format!("{CODE}{KEY}").as_bytes())]);
     project.git(&["branch", "side"]);
-    commit(&project, "Clean", &[("old/a.txt", CODE.as_bytes())]);
+    commit(project, "Clean", &[("old/a.txt", CODE.as_bytes())]);
     project.git(&["mv", "old", "new"]);
-    commit(&project, "Move", &[]);
+    commit(project, "Move", &[]);
     project.git(&["checkout", "-q", "side"]);
-    commit(&project, "Aside", &[("old/a.txt", format!("zero\n{CODE}{KEY}").as_bytes())]);
+    commit(project, "Aside", &[("old/a.txt", format!("zero\n{CODE}{KEY}").as_bytes())]);
     project.git(&["checkout", "-q", "main"]);
     project.git(&["merge", "-q", "--no-commit", "side"]);
-    commit(&project, "Merge", &[("merged.txt", KEY.as_bytes())]);
-    commit(&project, "Reuse", &[("old/a.txt", b"Another file\n")]);
-    commit(&project, "Route", &[("app/[id]/page.tsx", b"1\n")]);
-    commit(&project, "Other", &[("app/i/page.tsx", b"2\n")]);
+    commit(project, "Merge", &[("merged.txt", KEY.as_bytes())]);
+    commit(project, "Reuse", &[("old/a.txt", b"Another file\n")]);
+    commit(project, "Route", &[("app/[id]/page.tsx", b"1\n")]);
+    commit(project, "Other", &[("app/i/page.tsx", b"2\n")]);
     let utf16: Vec<u8> = format!("\u{feff}{KEY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    commit(&project, "Rules", &[(".gitattributes", b"*.lock -diff\n"), (".gitignore", b"*.log\n")]);
-    commit(&project, "Leak", &[("wide.ps1", &utf16), ("a.lock", KEY.as_bytes()), ("a.log", KEY.as_bytes())]);
+    commit(project, "Rules", &[(".gitattributes", b"*.lock -diff\n"), (".gitignore", b"*.log\n")]);
+    commit(project, "Leak", &[("wide.ps1", &utf16), ("a.lock", KEY.as_bytes()), ("a.log", KEY.as_bytes())]);
 
     let mut gateway = project.serve(&[]);
     let mut call = |tool: &str, arguments: Value| {
@@ -79,4 +88,77 @@ fn nothing_is_left_out_in_silence() {
     }
     assert_has(project.call_error(&["git-analyzer", "history", "repo=app"]), "Set `repo`");
     assert_has(project.call_error(&["git-analyzer", "history", "url=file:///workspace"]), "must start with http");
+}
+
+/// Makes the project a repository, in whose history a key came and went.
+fn commit_a_leak(project: &Project) {
+    project.git(&["init", "-b", "main"]);
+    let leak = format!("# Settings\nkey = '{EXAMPLE_KEY}'\n");
+    for (path, content, subject) in [
+        ("café.py", leak.as_str(), "Add settings"),
+        ("café.py", "# Settings\n", "Remove the key"),
+        ("app.py", "password = 'made-up-value'\n", "Add the app"),
+    ] {
+        project.write(path, content);
+        project.git(&["add", path]);
+        project.git(&["commit", "-m", subject, "--author", "Ada <ada@example.com>"]);
+    }
+}
+
+/// Leaves only smith's own files in the project.
+fn clear(project: &Project) {
+    let root = project.root.to_str().unwrap();
+    exec("find", &[root, "-mindepth", "1", "-maxdepth", "1", "!", "-name", ".aiwg", "-exec", "rm", "-r", "{}", "+"]);
+}
+
+#[track_caller]
+fn assert_analyzes(project: &Project, source: &str) {
+    let history = project.data(&["git-analyzer", "history", source, "path=café.py", "author=ADA", "since=2020-01-01"]);
+    assert_eq!(history["commits"].as_array().unwrap().len(), 2, "{history}");
+    assert_eq!(history["commits"][0]["subject"], "Remove the key");
+
+    let hot = project.data(&["git-analyzer", "hot_files", source, "limit=1"]);
+    assert_eq!(
+        hot,
+        json!({ "files": [{ "path": "café.py", "commits": 2, "added": 2, "deleted": 1 }], "truncated": true, "notes": [] })
+    );
+
+    let found = project.data(&["git-analyzer", "secrets", source]);
+    assert_eq!(
+        found["tree"],
+        json!([{ "path": "app.py", "line": 1, "kind": "assigned secret", "masked": "********" }])
+    );
+    assert_eq!(found["history"][1]["kind"], "AWS access key");
+    assert!(!found.to_string().contains(EXAMPLE_KEY) && !found.to_string().contains("made-up"), "{found}");
+}
+
+fn reads_the_project_and_runs_none_of_its_programs(project: &Project) {
+    project.write(".gitattributes", "* diff=broken\n");
+    for setting in ["core.fsmonitor", "diff.external", "diff.broken.textconv"] {
+        project.git(&["config", setting, "false"]);
+    }
+    assert_analyzes(project, "repo=.");
+    assert_has(project.call_error(&["git-analyzer", "history", "repo=missing"]), "no folder missing");
+}
+
+fn clones_a_url(project: &Project) {
+    let bare = project.outside("bare").display().to_string();
+    project.git(&["clone", "--bare", ".", &bare]);
+    project.git(&["-C", &bare, "update-server-info"]);
+    fs::remove_dir_all(project.root.join(".git")).unwrap();
+
+    let script = fs::read_to_string(repo("tests/fixtures/git-server.cjs")).unwrap();
+    let mut server =
+        Peer::spawn(Command::new("docker").args(["run", "-i", "--rm", "node:24-alpine", "node", "-e", &script]));
+    let ready = server.wait_for(|_| true);
+    let container = ready["hostname"].as_str().unwrap();
+    docker(&["cp", &bare, &format!("{container}:/repo")]);
+    let address = docker(&["inspect", "-f", "{{.NetworkSettings.Networks.bridge.IPAddress}}", container]);
+    let url = format!("url=http://{address}:{}", ready["port"]);
+
+    assert_analyzes(project, &url);
+    assert_has(project.call_error(&["git-analyzer", "history", &format!("{url}/missing")]), "not found");
+    for url in ["url=ext::true", "url=--help", "url=/workspace"] {
+        assert_has(project.call_error(&["git-analyzer", "history", url]), "must start with http");
+    }
 }

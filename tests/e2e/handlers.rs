@@ -67,8 +67,8 @@ fn a_stateful_tool_keeps_its_state_and_says_when_it_is_lost() {
 #[test]
 fn a_line_that_is_no_request_gets_an_error_and_the_server_goes_on() {
     let project = Project::new();
-    let created = project.create(&node_spec("garbled", "1", ""), &[], 0);
-    let mut peer = Peer::docker(created["image"].as_str().unwrap(), &[]);
+    project.create(&node_spec("garbled", "1", ""), &[], 0);
+    let mut peer = project.supervisor("garbled").start(&[]);
     peer.write("not json");
     peer.write(r#"{"id": 70, "method": 5}"#);
     peer.write(request(71, "tools/call", json!({ "name": "garbled", "arguments": { "value": "x".repeat(17 << 20) } })));

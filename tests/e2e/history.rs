@@ -72,7 +72,7 @@ fn rollback_restores_files_and_locks_and_keeps_what_was_never_registered() {
     // Only its lock holds it at 6.0.0.
     let earlier = project.create(&spec(">=6"), &[], 0)["revision"].take();
     project.write("lib/b", "");
-    project.create(&spec("7"), &[], 0);
+    project.create(&spec("7.0.0"), &[], 0);
     assert_eq!(project.call(&["restored"]), "a,b7.0.0");
 
     let waiting = project.create(&node_spec("restored", "1", READS), &[], 0)["revision"].take();

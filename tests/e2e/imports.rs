@@ -6,6 +6,7 @@ use crate::{promises::assert_portable, support::*};
 fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
     let (project, mut api) = (
         Project::new()
+            .with_warm_calls()
             .with_env("AWKWARD_TOKEN", "my-token-of-the-tests")
             .with_env("AWKWARD_BASIC", "me:my-long-password"),
         Local::api(),
@@ -31,9 +32,7 @@ fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
     );
     assert_portable(&created["tools"]);
 
-    let sent = |tool: &str, arguments: Value| {
-        project.json(&["call", "awkward", tool, "--args", &arguments.to_string()], 0)["structuredContent"].take()
-    };
+    let sent = |tool: &str, arguments: Value| project.data(&["awkward", tool, "--args", &arguments.to_string()]);
     let read = sent(
         "get_nodes_by_node_id",
         json!({ "node_id": "AB-1", "fields": ["a", "b c"], "tag": [6, 7], "filter": { "kind": "b" } }),

@@ -118,18 +118,18 @@ fn a_result_says_that_a_revision_waits_in_both_of_its_forms() {
 #[test]
 fn lost_state_is_told_in_the_structured_result_too() {
     let project = Project::new();
-    let body = "args.value ? setTimeout(() => process.exit(1)) && {} : { host: process.env.HOSTNAME }";
+    let body = "{ host: process.env.HOSTNAME, pid: process.pid }";
     project.create(&node_spec("forgetful", body, "stateful: true"), &[], 0);
     let mut peer = project.serve(&[]);
-    docker(&["rm", "-f", peer.call("forgetful", json!({}))["structuredContent"]["host"].as_str().unwrap()]);
-    assert_has(&peer.call("forgetful", json!({}))["structuredContent"], "state from earlier calls is lost");
+    let mut call = || peer.call("forgetful", json!({}))["structuredContent"].take();
+    docker(&["rm", "-f", call()["host"].as_str().unwrap()]);
+    let restarted = call();
+    assert_has(&restarted, "state from earlier calls is lost");
 
-    // Now only the worker ends, which the supervisor notices. That may be during a call or between two.
-    eventually("a structured result tells of it", || {
-        peer.call("forgetful", json!({ "value": "exit" }));
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        peer.call("forgetful", json!({}))["structuredContent"].to_string().contains("state from earlier calls is lost")
-    });
+    // Now only the worker ends. Its folder in /proc goes when the supervisor has noticed that.
+    let end_worker = format!("kill -KILL {0}; while [ -e /proc/{0} ]; do sleep 0.01; done", restarted["pid"]);
+    docker(&["exec", restarted["host"].as_str().unwrap(), "sh", "-c", &end_worker]);
+    assert_has(call(), "state from earlier calls is lost");
 }
 
 #[test]

@@ -189,7 +189,7 @@ fn the_official_client_takes_a_kept_result_of_a_tool_with_outputs() {
 fn a_silent_call_sends_rising_progress_until_it_ends() {
     let project = Project::new();
     project.create(&node_spec("silent", "new Promise(() => {})", "limits: { timeout: 5m }"), &[], 0);
-    let mut peers = [project.serve(&[]), Peer::docker("aiwg-mcp/silent:1.0.0", &[])];
+    let mut peers = [project.serve(&[]), project.supervisor("silent").start(&[])];
     let ids = peers
         .each_mut()
         .map(|peer| peer.send("tools/call", json!({ "name": "silent", "_meta": { "progressToken": 7 } })));

@@ -31,7 +31,7 @@ handler:
 "#;
 
 fn scripts(name: &str, extra: &str) -> Project {
-    let project = Project::new();
+    let project = Project::new().with_warm_calls();
     project.create(&format!("name: {name}{SCRIPTS}{extra}"), &[], 0);
     project
 }
@@ -43,7 +43,8 @@ fn seq(n: u32) -> String {
 #[test]
 fn a_command_that_leaves_a_process_answers_with_all_that_it_printed() {
     let project = scripts("leaving", "");
-    let printed = |script: &str| project.smith(&["call", "leaving", &format!("script={script}")]).expect(0).stdout;
+    let printed =
+        |script: &str| project.smith(&["call", "--warm", "leaving", &format!("script={script}")]).expect(0).stdout;
     for script in ["idle", "redirected", "logging"] {
         assert_eq!(printed(script), "started\n", "{script}");
     }

@@ -38,7 +38,7 @@ impl Imported {
 
     #[track_caller]
     fn sent_from_shell(&self, words: &[&str]) -> Value {
-        self.project.json(&[&["call", self.name], words].concat(), 0)["structuredContent"].take()
+        self.project.data(&[&[self.name], words].concat())
     }
 }
 
@@ -48,8 +48,10 @@ fn fixture(name: &str) -> String {
 
 #[test]
 fn swagger_is_sent_as_it_is_meant() {
-    let project =
-        Project::new().with_env("DEPOT_LOGIN", "my-login-of-the-tests").with_env("DEPOT_X_KEY", "my-key-of-the-tests");
+    let project = Project::new()
+        .with_warm_calls()
+        .with_env("DEPOT_LOGIN", "my-login-of-the-tests")
+        .with_env("DEPOT_X_KEY", "my-key-of-the-tests");
     project.write("crate.tar", [0, 0xff, 0xfe, b'\n']);
     let mut api = Imported::new(project, "depot", &fixture("depot.yaml"), &["--auth", "header:X-Key"]);
 

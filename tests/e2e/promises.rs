@@ -1,12 +1,13 @@
-//! The eight promises of a rendered server, for each kind of handler, under plain `docker run`.
+//! The eight promises of a rendered server, for each kind of handler. Those that need no container have none.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use crate::support::*;
 
 struct Server {
-    image: String,
-    api: Option<BridgeApi>,
+    supervisor: Supervisor,
+    /// Whether its handlers ask `fixtures/api.cjs`.
+    has_api: bool,
 }
 
 impl Server {
@@ -30,13 +31,23 @@ impl Server {
             test.as_object_mut().unwrap().extend(own["fixtures"].as_object().cloned().unwrap_or_default());
         }
         let project = Project::new();
-        let image = format!("smith-test/promises:{kind}");
-        docker(&["tag", project.create(&spec.to_string(), &[], 0)["image"].as_str().unwrap(), &image]);
-        Self { image, api: (kind == "http").then(BridgeApi::start) }
+        project.create(&spec.to_string(), &[], 0);
+        Self { supervisor: project.supervisor(&format!("promises-{kind}")), has_api: kind == "http" }
     }
 
-    fn run(&self, options: &[&str]) -> Peer {
-        let api = format!("API={}", self.api.as_ref().map_or("", |api| &api.url));
+    fn run(&self) -> Peer {
+        static API: LazyLock<Mutex<Local>> = LazyLock::new(|| Local::api().into());
+        if crate::OTHER_NODE.is_some() {
+            return self.in_container(&[]);
+        }
+        let api = self.has_api.then(|| format!("API=http://127.0.0.1:{}", API.lock().unwrap().port));
+        self.supervisor.start(api.as_deref().as_slice())
+    }
+
+    /// Under plain `docker run`.
+    fn in_container(&self, options: &[&str]) -> Peer {
+        static API: LazyLock<BridgeApi> = LazyLock::new(BridgeApi::start);
+        let api = format!("API={}", if self.has_api { &API.url } else { "" });
         let mut docker = std::process::Command::new("docker");
         docker.args(["run", "-i", "--rm", "-e", &api]).args(options);
         match crate::OTHER_NODE {
@@ -45,18 +56,22 @@ impl Server {
                 &format!("{}/:/node:ro", installed(node)),
                 "--entrypoint",
                 "/node/bin/node",
-                &self.image,
+                self.supervisor.image(),
                 "/smith/launch.cjs",
             ]),
-            None => docker.arg(&self.image),
+            None => docker.arg(self.supervisor.image()),
         };
         Peer::spawn(&mut docker)
     }
 
     /// A running container with a name, for `docker` to act on.
     fn named(&self, purpose: &str) -> (Peer, String) {
-        let name = format!("smith-test-{}-{purpose}-{}", self.image.rsplit(':').next().unwrap(), std::process::id());
-        let mut peer = self.run(&["--name", &name]);
+        let name = format!(
+            "smith-test-{}-{purpose}-{}",
+            self.supervisor.image().rsplit(':').next().unwrap(),
+            std::process::id()
+        );
+        let mut peer = self.in_container(&["--name", &name]);
         peer.ask("ping", json!({}));
         (peer, name)
     }
@@ -65,21 +80,21 @@ impl Server {
 fn answers_every_opening(server: &Server) {
     let echo = json!({ "name": "echo", "arguments": { "text": "hi" } });
     for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
-        assert_eq!(server.run(&[]).ask("initialize", hello(version))["protocolVersion"], version);
+        assert_eq!(server.run().ask("initialize", hello(version))["protocolVersion"], version);
     }
-    assert_eq!(server.run(&[]).ask("tools/call", echo.clone())["structuredContent"]["text"], "hi");
+    assert_eq!(server.run().ask("tools/call", echo.clone())["structuredContent"]["text"], "hi");
 
-    let stateless = server.run(&[]).ask("tools/call", modern(echo.clone()));
+    let stateless = server.run().ask("tools/call", modern(echo.clone()));
     assert_eq!((&stateless["resultType"], &stateless["structuredContent"]["text"]), (&json!("complete"), &json!("hi")));
 
-    let mut probing = server.run(&[]);
+    let mut probing = server.run();
     assert_has(&probing.ask("server/discover", modern(json!({})))["supportedVersions"], "2026-07-28");
     assert_eq!(probing.ask("initialize", hello("2025-11-25"))["protocolVersion"], "2025-11-25");
     assert_eq!(probing.ask("tools/call", echo)["structuredContent"]["text"], "hi");
 }
 
 fn finishes_its_calls_at_end_of_input(server: &Server) {
-    let mut peer = server.run(&[]);
+    let mut peer = server.run();
     let ids: Vec<_> = (0..20).map(|_| peer.begin("slow", json!({ "ms": 300 }))).collect();
     let (code, mut replies) = peer.finish();
     replies.sort_by_key(|reply| reply["id"].as_u64());
@@ -99,7 +114,7 @@ fn exits_on_sigterm_as_pid_one(server: &Server) {
 }
 
 fn keeps_stdout_for_the_protocol(server: &Server) {
-    let mut peer = server.run(&[]);
+    let mut peer = server.run();
     let ids = [peer.begin("noisy", json!({})), peer.begin("noisy", json!({}))];
     for id in ids {
         assert_eq!(text(&peer.result(id)), "done");
@@ -108,7 +123,7 @@ fn keeps_stdout_for_the_protocol(server: &Server) {
 }
 
 fn stops_a_call_and_spares_the_others(server: &Server) {
-    let mut peer = server.run(&[]);
+    let mut peer = server.run();
     let [endless, cancelled] = [(); 2].map(|()| peer.begin("spin", json!({ "really": true })));
     let bystander = peer.begin("slow", json!({ "ms": 1500 }));
     assert_eq!(peer.call("crash", json!({ "really": true }))["isError"], true);
@@ -121,7 +136,7 @@ fn stops_a_call_and_spares_the_others(server: &Server) {
 }
 
 fn validates_arguments(server: &Server) {
-    let mut peer = server.run(&[]);
+    let mut peer = server.run();
     let read = peer.call("echo", json!({ "text": "7", "count": "890", "options": "{\"a\":1}" }));
     assert_eq!(read["structuredContent"], json!({ "text": "7", "count": 890, "options": { "a": 1 } }));
 
@@ -144,7 +159,7 @@ fn validates_arguments(server: &Server) {
 }
 
 fn lists_a_portable_schema(server: &Server) {
-    let listed = server.run(&[]).ask("tools/list", json!({}));
+    let listed = server.run().ask("tools/list", json!({}));
     assert_eq!(listed["tools"].as_array().unwrap().len(), 7);
     assert_portable(&listed["tools"]);
 }
@@ -165,7 +180,7 @@ pub fn assert_portable(tools: &Value) {
 }
 
 fn bounds_its_results(server: &Server) {
-    let mut peer = server.run(&[]);
+    let mut peer = server.run();
     let cut = text(&peer.call("text", json!({ "size": 11_000_000 })));
     let (kept, mark) = cut.split_once('\n').unwrap();
     assert!(kept == "é".repeat(2 << 20));
@@ -178,7 +193,8 @@ fn bounds_its_results(server: &Server) {
 }
 
 fn runs_as_a_plain_user(server: &Server) {
-    let (_peer, name) = server.named("user");
+    let (mut peer, name) = server.named("user");
+    assert_eq!(peer.call("echo", json!({ "text": "hi" }))["structuredContent"]["text"], "hi");
     assert_has(docker(&["exec", &name, "grep", "Uid", "/proc/1/status"]), "1000\t1000");
 }
 

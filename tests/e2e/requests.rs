@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[test]
 fn a_value_never_reaches_a_shell_or_becomes_an_option() {
-    let project = Project::new();
+    let project = Project::new().with_warm_calls();
     let spec = r#"
 name: arguments
 description: Prints its arguments
@@ -32,7 +32,8 @@ tests: [{ expect: "[{{late}}][--]" }]
 
 #[test]
 fn a_value_is_encoded_for_its_place_and_credentials_stay_with_their_site() {
-    let (project, api, other) = (Project::new().with_env("KEY", "the-api-key"), Local::api(), Local::api());
+    let (project, api, other) =
+        (Project::new().with_warm_calls().with_env("KEY", "the-api-key"), Local::api(), Local::api());
     let spec = format!(
         r#"
 name: encoded
@@ -46,7 +47,7 @@ tests: [{{ env: {{ API: "{{{{mock}}}}" }}, mock: {{ GET /a: {{ status: 204 }} }}
         api.port, other.port
     );
     project.create(&spec, &["--grant"], 0);
-    let sent = |args: &[&str]| project.json(&[&["call", "encoded"], args].concat(), 0)["structuredContent"].take();
+    let sent = |args: &[&str]| project.data(&[&["encoded"], args].concat());
     assert_eq!(sent(&["id=../a?b#c", "to=x&y=z"])["url"], "/..%2Fa%3Fb%23c?to=x%26y%3Dz");
     assert_has(project.call_error(&["encoded", "id=.."]), "cannot be");
     assert_has(project.call_error(&["encoded", "id=a", "note=x\r\nevil: 1"]), "line breaks");

@@ -162,7 +162,7 @@ fn users_who_start_tools_at_once_get_a_port_each() {
             (format!("127.0.0.1:{}", service["port"]), format!("Bearer {}", service["token"].as_str().unwrap()));
         assert_eq!(post(&address, "/mcp", &[("authorization", &bearer)], &notification).0, 202);
     }
-    drop(projects);
+    projects.iter().for_each(|project| drop(project.json(&["stop", "port-seeker"], 0)));
     docker(&["network", "rm", &network]);
 }
 

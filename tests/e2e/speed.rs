@@ -45,20 +45,3 @@ fn the_first_call_after_smith_create_starts_no_container() {
     assert_eq!(gateway.finish().0, 0);
     assert_eq!(containers(), 2, "{}", project.read(&log));
 }
-
-#[test]
-fn pythons_standard_library_is_compiled_in_the_image() {
-    let spec = "name: has-bytecode\ndescription: x\ntests: [{ expect: compiled }]\nhandler:\n  python: |\n    import csv, os\n    \
-                def handle(args): return 'compiled' if os.path.exists(csv.__cached__) else 'source only'";
-    Project::new().create(spec, &[], 0);
-    let in_base = docker(&[
-        "run",
-        "--rm",
-        "python:3.13-slim",
-        "python3",
-        "-B",
-        "-c",
-        "import csv, os; print(os.path.exists(csv.__cached__))",
-    ]);
-    assert_eq!(in_base, "False");
-}

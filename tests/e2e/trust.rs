@@ -148,7 +148,7 @@ fn links_from_a_repository_gain_nothing() {
 #[test]
 fn a_lock_file_cannot_slip_in_a_url() {
     let project = Project::new();
-    let spec = "name: slipped\ndescription: x\ndocker: { dependencies: [six] }\nhandler: { python: 'def handle(args): return 1' }\ntests: [{ expect: 1 }]";
+    let spec = "name: slipped\ndescription: x\ndocker: { dependencies: [six==1.15.0] }\nhandler: { python: 'def handle(args): return 1' }\ntests: [{ expect: 1 }]";
     project.create(spec, &[], 0);
     for lock in [
         "six @ https://example.com/six.tar.gz\n",

@@ -19,7 +19,7 @@ fn wrapping(server: &Local, name: &str) -> Project {
 
 #[test]
 fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
-    let server = program(0, "Evaluates Smalltalk code");
+    let mut server = program(0, "Evaluates Smalltalk code");
     let (project, spec) = (wrapping(&server, "lamp"), format!("{MCPSMITH}/tools/lamp.yaml"));
     project.write(&spec, project.read(&spec) + "tests: [{ tool: print_it, input: { ms: 1 }, expect_contains: ms }]\n");
     let asks = project.json(&["create", "lamp"], 7)["error"]["asks"].take();
@@ -40,8 +40,7 @@ fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
     let mut peer = project.serve(&[]);
     let stalled: Vec<_> = (0..8).map(|_| peer.begin("print_it", json!({ "ms": 600_000 }))).collect();
     let calls: Vec<_> = (0..50).map(|_| peer.begin("print_it", json!({ "ms": 50 }))).collect();
-    eventually("it has started", || !containers_of("lamp").is_empty());
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    stalled.iter().for_each(|_| drop(server.process.wait_for(|report| report["ms"] == 600_000)));
     stalled.iter().for_each(|id| peer.notify("notifications/cancelled", json!({ "requestId": id })));
     calls.into_iter().for_each(|id| assert_eq!(text(&peer.result(id)), r#"{"ms":50}"#));
 

@@ -1,6 +1,6 @@
 //! Four everyday jobs, written from the spec reference alone.
 
-use crate::{postgres::Postgres, support::*};
+use crate::support::*;
 
 #[track_caller]
 fn create(project: &Project, job: &str) {

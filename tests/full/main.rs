@@ -6,7 +6,6 @@ mod support;
 
 mod agents;
 mod bound_clients;
-mod builtins;
 mod concurrency;
 mod conformance;
 mod csv;
@@ -19,7 +18,6 @@ mod large_inputs;
 mod largest_result;
 mod official_clients;
 mod platforms;
-mod postgres;
 #[path = "../e2e/promises.rs"]
 mod promises;
 mod proxied_builds;

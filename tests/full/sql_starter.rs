@@ -5,7 +5,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::{postgres::Postgres, support::*};
+use crate::support::*;
 
 #[test]
 fn the_sql_starter_queries_sqlite_in_every_mode_and_postgres() {

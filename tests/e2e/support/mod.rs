@@ -4,10 +4,13 @@ mod company;
 mod gateway;
 mod git;
 mod guarded;
+mod leftovers;
 mod peer;
+mod postgres;
 mod registry;
 mod seeded;
 mod servers;
+mod supervisor;
 mod wrapped;
 
 use std::{
@@ -23,10 +26,12 @@ pub use company::Company;
 pub use gateway::*;
 pub use guarded::*;
 pub use peer::*;
+pub use postgres::Postgres;
 pub use registry::Registry;
 pub use seeded::Seeded;
 pub use serde_json::{Value, json};
 pub use servers::*;
+pub use supervisor::Supervisor;
 use tempfile::TempDir;
 
 pub const SMITH: &str = env!("CARGO_BIN_EXE_smith");
@@ -43,6 +48,8 @@ pub struct Project {
     home: TempDir,
     pub root: PathBuf,
     pub env: Vec<(String, String)>,
+    /// What [`Self::call`] and its like run.
+    calling: &'static [&'static str],
 }
 
 #[derive(Debug)]
@@ -54,11 +61,12 @@ pub struct Ran {
 
 impl Project {
     pub fn new() -> Self {
+        leftovers::sweep_at_start_and_end();
         let home = tempfile::tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("project");
         fs::create_dir_all(root.join(".aiwg")).unwrap();
         share_image_cache(&home.path().join(IMAGE_CACHE));
-        Self { home, root, env: Vec::new() }
+        Self { home, root, env: Vec::new(), calling: &["call"] }
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -68,6 +76,12 @@ impl Project {
 
     pub fn with_model(self) -> Self {
         self.with_env("SMITH_MODEL_DIR", &installed("model"))
+    }
+
+    /// Has [`Self::call`] and its like share a container, for a test whose subject is not how a call starts.
+    pub fn with_warm_calls(mut self) -> Self {
+        self.calling = &["call", "--warm"];
+        self
     }
 
     /// A path beside the project.
@@ -139,15 +153,21 @@ impl Project {
     /// The text of a call that must succeed.
     #[track_caller]
     pub fn call(&self, args: &[&str]) -> String {
-        text(&self.json(&[&["call"], args].concat(), 0))
+        text(&self.json(&[self.calling, args].concat(), 0))
     }
 
     /// The text of a call that the tool must refuse.
     #[track_caller]
     pub fn call_error(&self, args: &[&str]) -> String {
-        let result = self.json(&[&["call"], args].concat(), 1);
+        let result = self.json(&[self.calling, args].concat(), 1);
         assert_eq!(result["isError"], true, "{result}");
         text(&result)
+    }
+
+    /// The structured result of a call that must succeed.
+    #[track_caller]
+    pub fn data(&self, args: &[&str]) -> Value {
+        self.json(&[self.calling, args].concat(), 0)["structuredContent"].take()
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
@@ -187,12 +207,19 @@ fn share_image_cache(cache: &Path) {
 }
 
 impl Drop for Project {
-    /// Stops this project's background gateways, and takes its images and volumes off the engine.
+    /// Stops this project's background gateways, and has what it made taken off the engine.
     fn drop(&mut self) {
-        self.smith(&["stop", "--warm"]);
-        let listed: Value = serde_json::from_str(&self.smith(&["list", "--json"]).stdout).unwrap_or_default();
-        for name in listed["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str()).take(30) {
-            self.smith(&["remove", name, "--purge", "--yes"]);
+        let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        // A test may have moved the project or given it another state folder, and each of those has a state.
+        let all = entries(self.home.path().into()).flat_map(|folder| entries(folder.join("smith/projects")));
+        let states: Vec<_> = all.filter(|state| state.is_dir()).collect();
+        if states.iter().any(|state| state.join("warm").exists()) {
+            self.smith(&["stop", "--warm"]);
+        }
+        let ids: Vec<_> = states.iter().map(|state| state.file_name().unwrap().display().to_string()).collect();
+        match self.env.iter().rfind(|(name, _)| name == "DOCKER_HOST") {
+            None => leftovers::sweep_later(&ids),
+            Some((_, host)) => drop(leftovers::sweep(&ids, Some(host))),
         }
     }
 }
@@ -258,15 +285,12 @@ pub fn docker(args: &[&str]) -> String {
     exec("docker", args)
 }
 
-/// The names that contain `part`. The engine fails a list while another test removes an image, so this asks again.
+/// The names that contain `part`, among those of tools. A list of all images would be slow, and fail if another test removed one.
 pub fn images_with(part: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    eventually("the engine lists its images", || {
-        let ran = run(Command::new("docker").args(["images", "--format", "{{.Repository}}:{{.Tag}}"]), "");
-        names = ran.stdout.lines().filter(|name| name.contains(part)).map(Into::into).collect();
-        ran.code == 0
-    });
-    names
+    let pattern = format!("*{}*", part.trim_start_matches('/'));
+    let filters = ["aiwg-mcp", "smith-cache/draft"].map(|place| format!("--filter=reference={place}/{pattern}"));
+    let listed = docker(&["images", "--format", "{{.Repository}}:{{.Tag}}", &filters[0], &filters[1]]);
+    listed.lines().filter(|name| name.contains(part)).map(Into::into).collect()
 }
 
 pub fn image_id(name: &str) -> Option<String> {
@@ -295,10 +319,11 @@ pub fn containers_of(tool: &str) -> Vec<String> {
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
+    let started = Instant::now();
     while !holds() {
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(50));
+        assert!(started.elapsed() < PATIENCE, "never happened: {what}");
+        // Most checks start a program, which would take the processor from what they wait for.
+        std::thread::sleep((started.elapsed() / 2).min(Duration::from_millis(500)));
     }
 }
 

@@ -1,6 +1,17 @@
 //! Existing MCP servers for a project to wrap, and a client that can be asked.
 
-use super::{Local, Peer, Project, Value, hello, json, repo};
+use std::sync::LazyLock;
+
+use super::{Local, MCPSMITH, Peer, Project, Value, hello, json, repo};
+
+const LOCK_FILES: [&str; 2] = ["package-lock.json", ".smith-lock.json"];
+
+/// What smith writes into [`LOCK_FILES`] for a server from `tests/fixtures/servers/`. With them, no other test runs npm.
+static LOCKS: LazyLock<[String; 2]> = LazyLock::new(|| {
+    let project = Project::new();
+    project.json(&["create", &project.unlocked_server_spec("first-locked", "talkative.mjs", "", "")], 0);
+    LOCK_FILES.map(|file| project.read(format!("{MCPSMITH}/implementations/first-locked/{file}")))
+});
 
 impl Local {
     /// The reference server, with sessions.
@@ -23,6 +34,16 @@ impl Project {
 
     /// Writes the spec of a server from `tests/fixtures/servers/`, and returns its path. `extra` is more YAML.
     pub fn server_spec(&self, name: &str, script: &str, args: &str, extra: &str) -> String {
+        let folder = self.root.join(MCPSMITH).join("implementations").join(name);
+        if !folder.exists() {
+            for (file, content) in LOCK_FILES.iter().zip(&*LOCKS) {
+                self.write(folder.join(file), content.replace("first-locked", name));
+            }
+        }
+        self.unlocked_server_spec(name, script, args, extra)
+    }
+
+    fn unlocked_server_spec(&self, name: &str, script: &str, args: &str, extra: &str) -> String {
         for file in [script, "stdio.mjs"] {
             self.write(file, self.read(repo(&format!("tests/fixtures/servers/{file}"))));
         }

@@ -11,7 +11,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::support::{eventually, exec, free_port, run};
+use super::{eventually, exec, free_port, run};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
