@@ -8,6 +8,15 @@ fn current_engine() -> String {
     std::env::var("DOCKER_HOST").unwrap_or_else(|_| docker(&["context", "inspect", "-f", "{{.Endpoints.docker.Host}}"]))
 }
 
+/// In a project from [`with_idle_tool`], this needs the engine, and gives it next to no work.
+const STOP: &[&str] = &["stop", "idle"];
+
+fn with_idle_tool() -> Project {
+    let project = Project::new();
+    project.write(format!("{MCPSMITH}/catalog.yaml"), "tools: [{ name: idle }]");
+    project
+}
+
 #[test]
 fn an_engine_that_the_user_named_is_never_swapped() {
     for address in ["tcp://127.0.0.1:1", "unix:///nowhere.sock"] {
@@ -21,24 +30,24 @@ fn an_engine_that_the_user_named_is_never_swapped() {
 
 #[test]
 fn the_context_is_used_and_docker_host_comes_before_it() {
-    let project = Project::new();
+    let project = with_idle_tool();
     let config = project.outside("docker");
     let cli = |args: &[&str]| {
         run(Command::new("docker").env("DOCKER_CONFIG", &config).env_remove("DOCKER_HOST").args(args), "").expect(0)
     };
     cli(&["context", "create", "good", "--docker", &format!("host={}", current_engine())]);
     cli(&["context", "create", "dead", "--docker", "host=tcp://127.0.0.1:1"]);
-    let prune = |env: &[(&str, &str)]| {
-        run(project.command(&["prune"]).env("DOCKER_CONFIG", &config).env_remove("DOCKER_HOST").envs(env.to_vec()), "")
+    let stop = |env: &[(&str, &str)]| {
+        run(project.command(STOP).env("DOCKER_CONFIG", &config).env_remove("DOCKER_HOST").envs(env.to_vec()), "")
     };
 
     cli(&["context", "use", "good"]);
-    prune(&[]).expect(0);
+    stop(&[]).expect(0);
     cli(&["context", "use", "dead"]);
-    assert_has(prune(&[]).expect(3).stderr, "context `dead`");
-    prune(&[("DOCKER_CONTEXT", "good")]).expect(0);
-    prune(&[("DOCKER_CONTEXT", "absent")]).expect(3);
-    prune(&[("DOCKER_HOST", &current_engine())]).expect(0);
+    assert_has(stop(&[]).expect(3).stderr, "context `dead`");
+    stop(&[("DOCKER_CONTEXT", "good")]).expect(0);
+    stop(&[("DOCKER_CONTEXT", "absent")]).expect(3);
+    stop(&[("DOCKER_HOST", &current_engine())]).expect(0);
 }
 
 /// A second way to the engine, which a test may take away.
@@ -50,11 +59,11 @@ fn link_to_engine(socket: &Path) {
 #[test]
 fn a_usual_socket_is_found() {
     for socket in ["home/.colima/default/docker.sock", "tmp/podman/podman-machine-default-api.sock"] {
-        let project = Project::new();
+        let project = with_idle_tool();
         link_to_engine(&project.outside(socket));
-        let mut prune = project.command(&["prune"]);
-        prune.env_remove("DOCKER_HOST").env_remove("DOCKER_CONFIG");
-        run(prune.env("HOME", project.outside("home")).env("TMPDIR", project.outside("tmp")), "").expect(0);
+        let mut stop = project.command(STOP);
+        stop.env_remove("DOCKER_HOST").env_remove("DOCKER_CONFIG");
+        run(stop.env("HOME", project.outside("home")).env("TMPDIR", project.outside("tmp")), "").expect(0);
     }
 }
 
@@ -63,15 +72,17 @@ fn what_the_engine_said_is_remembered_but_never_in_place_of_an_answer() {
     let home = Project::new();
     let socket = home.outside("docker.sock");
     link_to_engine(&socket);
-    let project = Project::new().with_env("DOCKER_HOST", &format!("unix://{}", socket.display()));
-    let asks = |command| project.smith(&[command, "--verbose"]).expect(0).stderr.contains("ask for its version");
-    assert_eq!(["prune", "prune", "mcpdef", "prune"].map(asks), [true, false, true, false]);
+    let project = with_idle_tool().with_env("DOCKER_HOST", &format!("unix://{}", socket.display()));
+    let asks = |command: &[&str]| {
+        project.smith(&[command, &["--verbose"]].concat()).expect(0).stderr.contains("ask for its version")
+    };
+    assert_eq!([STOP, STOP, &["mcpdef"], STOP].map(asks), [true, false, true, false]);
 
     let remembered = project.outside("state/smith/engines").read_dir().unwrap().next().unwrap().unwrap().path();
     project.write(remembered, "{");
-    assert!(asks("prune"));
+    assert!(asks(STOP));
     fs::remove_file(socket).unwrap();
-    project.json(&["prune"], 3);
+    project.json(STOP, 3);
 }
 
 #[test]

@@ -217,10 +217,10 @@ impl Drop for Project {
             self.smith(&["stop", "--warm"]);
         }
         let ids: Vec<_> = states.iter().map(|state| state.file_name().unwrap().display().to_string()).collect();
-        match self.env.iter().rfind(|(name, _)| name == "DOCKER_HOST") {
-            None => leftovers::sweep_later(&ids),
-            Some((_, host)) => drop(leftovers::sweep(&ids, Some(host))),
+        if let Some((_, host)) = self.env.iter().rfind(|(name, _)| name == "DOCKER_HOST") {
+            leftovers::sweep(&ids, Some(host));
         }
+        leftovers::sweep_later(&ids);
     }
 }
 

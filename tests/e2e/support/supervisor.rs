@@ -20,7 +20,8 @@ static MAY_UNSHARE: LazyLock<bool> = LazyLock::new(|| {
 pub struct Supervisor {
     image: String,
     tool_folder: PathBuf,
-    launcher: &'static Path,
+    /// `None` where a user may not make namespaces. A container then has to do.
+    launcher: Option<&'static PathBuf>,
 }
 
 impl Project {
@@ -31,7 +32,8 @@ impl Project {
         let image = format!("smith-test/supervised:{name}");
         exec("docker", &["tag", &format!("aiwg-mcp/{name}:1.0.0"), &image]);
         static LAUNCHER: OnceLock<PathBuf> = OnceLock::new();
-        Supervisor { image, tool_folder, launcher: LAUNCHER.get_or_init(|| bundle(&rendered)) }
+        let launcher = MAY_UNSHARE.then(|| LAUNCHER.get_or_init(|| bundle(&rendered)));
+        Supervisor { image, tool_folder, launcher }
     }
 }
 
@@ -40,17 +42,17 @@ impl Supervisor {
         &self.image
     }
 
-    /// Starts it with the `variables`, each as `NAME=VALUE`. Where a user may not make namespaces, a container has to do.
+    /// Starts it with the `variables`, each as `NAME=VALUE`.
     pub fn start(&self, variables: &[&str]) -> Peer {
-        if !*MAY_UNSHARE {
+        let Some(launcher) = self.launcher else {
             let options = variables.iter().flat_map(|variable| ["-e", variable]).chain(["--network", "host"]);
             return Peer::docker(&self.image, &Vec::from_iter(options));
-        }
+        };
         let path = format!("{}:{}", installed("venv/bin"), std::env::var("PATH").unwrap());
         let mut command = Command::new("unshare");
         command.env_clear().env("PATH", path).env("SMITH_TOOL_DIR", &self.tool_folder);
         command.envs(variables.iter().filter_map(|variable| variable.split_once('=')));
-        Peer::spawn(command.args(OWN_PROCESSES).arg("node").arg(self.launcher))
+        Peer::spawn(command.args(OWN_PROCESSES).arg("node").arg(launcher))
     }
 }
 
@@ -58,7 +60,9 @@ impl Supervisor {
 fn bundle(rendered: &Path) -> PathBuf {
     let folder = copy_into("bundle", rendered);
     symlink(repo("node_modules"), folder.join("node_modules")).unwrap();
-    run(Command::new("node").arg("runtime/bundle.mjs").current_dir(&folder), "").expect(0);
+    // The script runs the supervisor too.
+    run(Command::new("unshare").args(OWN_PROCESSES).args(["node", "runtime/bundle.mjs"]).current_dir(&folder), "")
+        .expect(0);
     folder.join("dist/launch.cjs")
 }
 
