@@ -1,7 +1,20 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { describe, test } from "node:test";
-import { choose, create, field, gateway, open, page, press, run, sees, toolSpec, useBrowser } from "./support.mjs";
+import {
+  choose,
+  create,
+  field,
+  gateway,
+  newTab,
+  open,
+  page,
+  press,
+  run,
+  sees,
+  toolSpec,
+  useBrowser,
+} from "./support.mjs";
 
 const COUNTER = `name: counter
 description: Counts its calls
@@ -144,7 +157,7 @@ describe("the form", () => {
     await field("action").selectOption("(not set)");
     assert.equal(await run(), "call 3");
 
-    const other = await page.context().browser().newPage();
+    const other = await newTab();
     await other.goto(`${gateway.page}#counter`);
     await other.getByLabel("action").selectOption("crash");
     await other.getByRole("button", { name: "Run" }).click();

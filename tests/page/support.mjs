@@ -53,16 +53,28 @@ export async function run() {
   return page.locator("#result pre").first().textContent();
 }
 
+/**
+ * A tab with nothing stored. Chromium fails its queued requests whenever another test's container joins a bridge,
+ * so the page's many scripts are fetched for it.
+ */
+export async function newTab() {
+  const tab = await browser.newPage({ viewport: DESKTOP, locale: "en-GB", timezoneId: "UTC" });
+  await tab.route("**/page/*", async (route) => route.fulfill({ response: await route.fetch() }));
+  return tab;
+}
+
 export function useBrowser() {
   before(async () => {
     create(PARCELS, "--grant");
     await startGateway();
     // The shell draws no window around a page, and so takes far less time for each.
-    const executablePath = execFileSync("sh", ["-c", "command -v chromium-headless-shell || command -v chromium"]).toString().trim();
+    const executablePath = execFileSync("sh", ["-c", "command -v chromium-headless-shell || command -v chromium"])
+      .toString()
+      .trim();
     browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
   });
   beforeEach(async () => {
-    page = await browser.newPage({ viewport: DESKTOP, locale: "en-GB", timezoneId: "UTC" });
+    page = await newTab();
     page.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 90_000));
     pageErrors = [];
     page.on("pageerror", (error) => pageErrors.push(error));
