@@ -3,14 +3,15 @@
 # They take the official images' names and layout, and lack what those lack, so that a test cannot lean on more.
 
 HOST_CA=/etc/ssl/certs/ca-certificates.crt
+SNAPSHOT=/usr/local/lib/node.snapshot
 
 debian_mirror() {
   # shellcheck disable=SC2016
   apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$'
 }
 
-# node_prefix VERSION  The official Node starts from a snapshot. conda-forge's has none and takes three times as long,
-# so the machine's own is better where it has one and is of this version.
+# node_prefix VERSION  The machine's own Node if it is of this version and starts from a snapshot, as the official one does.
+# Otherwise conda-forge's.
 node_prefix() {
   local own="process.config.variables.node_use_node_snapshot && process.version.startsWith('v$1.')" prefix
   if prefix=$(node -p "$own ? path.resolve(process.execPath, '../..') : ''" 2>/dev/null) && [ -d "${prefix:-/none}/lib/node_modules/npm" ]; then
@@ -21,7 +22,10 @@ node_prefix() {
   fi
 }
 
-# The official Node is one file, and conda-forge's needs libraries. An image that borrows Node must have them already.
+is_conda_node() { [[ $NODE_PREFIX == "$ENGINE_DIR"/* ]]; }
+
+# The official Node is one file, and conda-forge's needs libraries and a snapshot, without which it starts half as fast.
+# An image that borrows Node must have them already.
 add_node_libraries() {
   local root=$1 library place
   for library in $(ldd "$NODE_PREFIX/bin/node" | grep -o '/[^ ]*'); do
@@ -30,6 +34,15 @@ add_node_libraries() {
   done
   # Node finds them by its own path. Other programs must keep Debian's.
   rm -f "$root/etc/ld.so.conf.d/libc.conf"
+  ! is_conda_node || "$NODE_PREFIX/bin/node" --snapshot-blob "$root$SNAPSHOT" --build-snapshot /dev/null
+}
+
+# add_node_program FILE  conda-forge's only calls libnode, so one that also names the snapshot can take its place.
+add_node_program() {
+  is_conda_node || { cp "$NODE_PREFIX/bin/node" "$1" && return; }
+  need cc:gcc
+  cc -O -o "$1" -DSNAPSHOT="\"$SNAPSHOT\"" "$ROOT/scripts/lib/node.c" "$NODE_PREFIX"/lib/libnode.so.* \
+    -Wl,--allow-shlib-undefined,--disable-new-dtags,-rpath,/usr/local/lib
 }
 
 # Node and npm where the official images have them, with the same entrypoint rule.
@@ -37,7 +50,7 @@ add_node() {
   local root=$1
   add_node_libraries "$root"
   mkdir -p "$root"/usr/local/{bin,etc,lib/node_modules} "$root/home/node"
-  cp "$NODE_PREFIX/bin/node" "$root/usr/local/bin/node"
+  add_node_program "$root/usr/local/bin/node"
   cp -rL "$NODE_PREFIX/lib/node_modules/npm" "$root/usr/local/lib/node_modules/npm"
   ln -s ../lib/node_modules/npm/bin/npm-cli.js "$root/usr/local/bin/npm"
   ln -s ../lib/node_modules/npm/bin/npx-cli.js "$root/usr/local/bin/npx"
@@ -88,7 +101,7 @@ fill_slim() { debian "$1" bookworm && add_node "$1"; }
 fill_python() {
   local root=$1
   debian "$root" trixie --include=python3-pip,ca-certificates
-  find "$root/usr" -name __pycache__ -prune -exec rm -r {} +
+  find "$root"/usr/lib/python3.* -name __pycache__ -prune -exec rm -r {} +
   rm -f "$root"/usr/lib/python3*/EXTERNALLY-MANAGED
   ln -s /usr/bin/python3 "$root/usr/local/bin/python"
   ln -s /usr/bin/python3 "$root/usr/local/bin/python3"
