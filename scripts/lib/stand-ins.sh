@@ -41,7 +41,7 @@ add_node_libraries() {
 add_node_program() {
   is_conda_node || { cp "$NODE_PREFIX/bin/node" "$1" && return; }
   need cc:gcc
-  cc -O -o "$1" -DSNAPSHOT="\"$SNAPSHOT\"" "$ROOT/scripts/lib/node.c" "$NODE_PREFIX"/lib/libnode.so.* \
+  cc -O -o "$1" -DSNAPSHOT="\"$SNAPSHOT\"" "${BASH_SOURCE[0]%/*}/node.c" "$NODE_PREFIX"/lib/libnode.so.* \
     -Wl,--allow-shlib-undefined,--disable-new-dtags,-rpath,/usr/local/lib
 }
 
