@@ -26,7 +26,7 @@ use std::{
 };
 
 use build::build;
-use futures::FutureExt;
+use futures::{FutureExt, future::BoxFuture};
 use known::{Cache, Known, container_key, taken_from_environment};
 pub use live::{ANSWER_TIMEOUT, Live, Subscription};
 use parking_lot::Mutex;
@@ -168,9 +168,9 @@ impl Runner {
         Ok(outline.chain(meant.filter(|meant| known.has_gained(meant)).map(|name| json!({ "name": name }))).collect())
     }
 
-    /// Gives the key of the container that a call of `name` would get, unless that takes a build or a grant first.
-    pub fn usable_key(&self, name: &str) -> Option<String> {
-        self.known(name).ok()?.usable_key().map(Into::into)
+    /// Gives the ID of the image that would answer a call of `name`, unless an edit must be built first.
+    pub fn image_in_use(&self, name: &str) -> Option<String> {
+        Some(self.known(name).ok()?.state.in_use()?.record.verified.image_id.clone())
     }
 
     /// Whether a call of `name` would find its container running.
@@ -187,7 +187,7 @@ impl Runner {
     /// Builds what a call of `name` needs, and starts nothing.
     pub async fn ready(&self, name: &str, progress: &Progress) -> Result<Runnable, Halt> {
         self.build_callees(&*self.known(name)?, progress).await;
-        build(&self.job(progress), &self.policy, &*self.known(name)?).await
+        self.build(&*self.known(name)?, progress).await
     }
 
     /// Gives the key of `runnable`'s container, and the way to start that.
@@ -268,9 +268,9 @@ impl Runner {
         }
         let prepare = async {
             // An earlier call may have built it while this one waited for its turn.
-            let runnable = build(&self.job(progress), &self.policy, &*self.known(known.name())?).await?;
+            let runnable = self.build(&*self.known(known.name())?, progress).await?;
             let (key, launch) = self.launch(runnable, self.live.echo(&known.slot)).await?;
-            Ok((key, self.connect(known.name(), launch)))
+            Ok((key, Box::pin(self.connect(known.name(), launch))))
         };
         self.pool.get(&known.slot, known.usable_key(), &control.cancel, prepare).await
     }
@@ -288,11 +288,16 @@ impl Runner {
         Ok(instance)
     }
 
+    /// It is boxed, since the future of every call would otherwise hold that of a whole build.
+    fn build<'a>(&'a self, known: &'a Known, progress: &'a Progress) -> BoxFuture<'a, Result<Runnable, Halt>> {
+        async { build(&self.job(progress), &self.policy, known).await }.boxed()
+    }
+
     /// Builds them ahead, so that their builds do not count against their caller's timeout.
     async fn build_callees(&self, caller: &Known, progress: &Progress) {
         for callee in self.unbuilt_callees(caller) {
             // A call to one that fails tries again, and tells the cause.
-            let _ = build(&self.job(progress), &self.policy, &callee).await;
+            let _ = self.build(&callee, progress).await;
         }
     }
 

@@ -55,9 +55,11 @@ impl Stamps {
     pub fn read(folder: &Path) -> Result<Self> {
         let all = [STAMP, NEXT_STAMP].iter().filter_map(|file| files::load(&folder.join(file)).transpose());
         let all: Vec<Stamp> = all.collect::<Result<_>>()?;
-        let in_stamp = || all.last().map(|stamp| Pins { locked: stamp.locked.clone(), pulled: stamp.pulled.clone() });
-        let pins = files::load(&folder.join(PINS))?.or_else(in_stamp).unwrap_or_default();
-        Ok(Self { folder: folder.into(), all, pins })
+        let Pins { locked, pulled } = files::load(&folder.join(PINS))?.unwrap_or_default();
+        // Even in a lean project, the stamp may hold what the pins lack.
+        let locked = locked.or_else(|| all.last()?.locked.clone());
+        let pulled = pulled.or_else(|| all.last()?.pulled.clone());
+        Ok(Self { folder: folder.into(), all, pins: Pins { locked, pulled } })
     }
 
     /// True in a fresh clone of a lean project.

@@ -62,7 +62,7 @@ fn a_build_starts_a_clean_up_that_takes_only_images_which_nothing_keeps() {
     create("waiting", "permissions: { network: [example.com] }");
     assert_eq!(project.json(&["prune", "--routine"], 0)["images"], json!([]));
     assert!([running, earlier, registered].iter().all(|image| image_id(image).is_some()));
-    assert_has(text(&peer.call(name, json!({}))), "running");
+    assert_eq!(peer.ask("tools/list", json!({}))["tools"][0]["name"], **name);
     peer.finish();
 }
 

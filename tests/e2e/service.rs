@@ -68,7 +68,7 @@ fn start_grants_only_what_it_shows_and_never_a_waiting_revision() {
     let (project, network) =
         (Project::new().with_env("TOKEN", "a secret"), format!("smith-test-shown-{}", std::process::id()));
     project.write(".aiwg/smiths/mcp-definition.yaml", format!("network: {{ name: {network} }}"));
-    project.create(&node_spec("only-shown", "'approved'", HTTP), &[], 0);
+    let approved = project.create(&node_spec("only-shown", "'approved'", HTTP), &[], 0)["revision"].take();
     let wider =
         format!("{HTTP}\npermissions: {{ mounts: [{{ source: ., target: /w, write: true }}], secrets: [TOKEN] }}");
     assert_eq!(project.create(&node_spec("only-shown", "'waiting'", &wider), &[], 0)["pending"], true);
@@ -86,7 +86,8 @@ fn start_grants_only_what_it_shows_and_never_a_waiting_revision() {
     project.json(&["create", "only-shown"], 0);
     remove_image(project.json(&["show", "only-shown"], 0)["image_id"].as_str().unwrap());
     project.json(&["start", "only-shown", "--grant"], 0);
-    assert_eq!((project.call(&["only-shown"]), project.read(&path)), ("approved".into(), edited));
+    assert_eq!((project.json(&["show", "only-shown"], 0)["revision"].take(), project.read(&path)), (approved, edited));
+    assert_has(&project.json(&["call", "only-shown"], 7)["error"]["asks"], "read and write");
 
     // The command that it prints holds for one revision.
     project.create(&node_spec("only-shown", "'shown'", HTTP), &[], 0);

@@ -41,9 +41,10 @@ pub async fn run(Args { name }: Args, runner: &Runner, terminal: &Terminal) -> R
         ToolState::read(&runner.cx, name)
             .newer_notice(&runner.cx, name)
             .inspect(|notice| terminal.progress.note(notice));
-        let (key, launch) = runner.launch(runnable, Arc::new(say)).await?;
+        let image_id = runnable.record.verified.image_id.clone();
+        let (_, launch) = runner.launch(runnable, Arc::new(say)).await?;
         let (profile, process, replies) = launch.attach().await?;
-        let server = Rc::new(Server::new(profile, process, key, number));
+        let server = Rc::new(Server::new(profile, process, image_id, number));
         let _ = started.unbounded_send((Rc::clone(&server), replies));
         Ok(server)
     };

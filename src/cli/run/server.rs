@@ -34,8 +34,7 @@ pub struct Client {
 pub struct Server {
     profile: Profile,
     process: Process,
-    /// Stands for all that it was started with.
-    key: String,
+    image_id: String,
     /// Its place among the containers of this command, from 1.
     pub number: u64,
     restarts: Cell<u64>,
@@ -53,11 +52,11 @@ pub enum End {
 }
 
 impl Server {
-    pub fn new(profile: Profile, process: Process, key: String, number: u64) -> Self {
+    pub fn new(profile: Profile, process: Process, image_id: String, number: u64) -> Self {
         Self {
             profile,
             process,
-            key,
+            image_id,
             number,
             restarts: 0.into(),
             unanswered: RefCell::default(),
@@ -75,9 +74,9 @@ impl Server {
         self.process.can_take_requests()
     }
 
-    /// Whether it is still what a call of its tool would get.
+    /// Whether its code is still what a call of its tool would get.
     pub fn is_current(&self, runner: &Runner) -> bool {
-        runner.usable_key(self.name()).as_ref() == Some(&self.key)
+        runner.image_in_use(self.name()).as_ref() == Some(&self.image_id)
     }
 
     pub fn send(&self, line: Vec<u8>, envelope: Option<Envelope>, client: &Client) {

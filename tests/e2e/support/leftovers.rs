@@ -94,7 +94,8 @@ fn sweep_if_at_least(count: usize) {
     }
 }
 
-/// Holds an empty file for each project that has ended and is not swept yet.
+/// Holds an empty file for each project that has ended and is not swept yet. Each engine has its own.
 fn ledger() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("ended-projects")
+    let engine = std::env::var("DOCKER_HOST").unwrap_or_default().replace('/', "-");
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("ended-projects").join(format!("on-{engine}"))
 }
