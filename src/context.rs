@@ -29,11 +29,8 @@ impl Context {
 
     /// Gives what a command with these variables works with. Its settings must be this process's.
     pub fn with_variables(&self, variables: BTreeMap<String, String>) -> Self {
-        Self {
-            host: self.host.with_variables(variables),
-            project: self.project.clone(),
-            engine: Arc::clone(&self.engine),
-        }
+        let host = self.host.with_variables(variables);
+        Self { host, project: self.project.clone(), engine: Arc::clone(&self.engine) }
     }
 
     /// Connects at the first need, so that what needs no engine works without one.

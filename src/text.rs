@@ -73,14 +73,11 @@ pub fn visible(text: &str) -> String {
 
 /// Writes each character that `is_unwanted` picks as `<U+001B>`.
 pub fn escape(text: &str, is_unwanted: impl Fn(char) -> bool) -> String {
-    text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
-        if is_unwanted(c) {
-            shown.push_str(&format!("<U+{:04X}>", u32::from(c)))
-        } else {
-            shown.push(c)
-        }
-        shown
-    })
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unwanted(c) { shown.push_str(&format!("<U+{:04X}>", u32::from(c))) } else { shown.push(c) }
+    }
+    shown
 }
 
 /// Unicode's default ignorable code points, among them every bidirectional control, and its line separators.

@@ -106,17 +106,12 @@ pub async fn run(args: Args, runner: &Runner, as_json: bool) -> Result<Report> {
     let gateway = Gateway::start(runner.clone())?;
     runner.cx.project.results().expire();
     tokio::spawn(search::download_model(Arc::clone(&runner.cx)));
-    let serving = async {
-        if args.http {
-            return serve_http(&gateway, args, as_json).await;
-        }
+    if args.http {
+        tokio::select! { served = serve_http(&gateway, args, as_json) => served?, () = stop_signal => {} }
+    } else {
         // A gateway that cannot be listed by `status` can still serve.
         let _announcement = announce(&runner.cx.project, GatewayInfo::own());
-        stdio::serve(Arc::clone(&gateway)).await.on("write to", Path::new("stdout"))
-    };
-    tokio::select! {
-        served = serving => served?,
-        () = stop_signal => {}
+        stdio::serve(gateway, stop_signal).await.on("write to", Path::new("stdout"))?;
     }
     Ok(Report::default())
 }

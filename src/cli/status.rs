@@ -1,6 +1,9 @@
 use serde_json::json;
 
-use super::{Report, logs, output::indent};
+use super::{
+    Report, logs,
+    output::{indent, plain},
+};
 use crate::{
     context::Context,
     engine::{PROJECT_LABEL, TOOL_LABEL},
@@ -44,10 +47,7 @@ pub async fn run(cx: &Context) -> Result<Report> {
     lines.push(match &containers {
         Err(error) => format!("Running  unknown: {error}"),
         Ok(_) if running.is_empty() => "Running  no tools".into(),
-        Ok(_) => format!(
-            "Running  {}",
-            running.iter().filter_map(|tool| tool["name"].as_str()).collect::<Vec<_>>().join(", ")
-        ),
+        Ok(_) => format!("Running  {}", Vec::from_iter(running.iter().map(|tool| plain(&tool["name"]))).join(", ")),
     });
     let mut drifted = Vec::new();
     for name in project.drifts().names() {

@@ -38,10 +38,8 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
     }
     if errors.is_empty() {
         lines.push(format!("{passed} passed, 0 failed"));
-        return Ok(Report::new(
-            json!({ "tools": tools, "tests": { "passed": passed, "failed": 0 } }),
-            lines.join("\n"),
-        ));
+        let json = json!({ "tools": tools, "tests": { "passed": passed, "failed": 0 } });
+        return Ok(Report::new(json, lines.join("\n")));
     }
     Err(terminal.first_of(errors))
 }

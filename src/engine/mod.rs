@@ -218,8 +218,6 @@ async fn steady_list<T, F: TryFuture<Ok = T, Error = Failure>>(list: impl Fn() -
 
 /// The innermost cause, since the layers around it say only "error in the client".
 fn describe(failure: &Failure) -> String {
-    std::iter::successors(Some(failure as &dyn std::error::Error), |cause| cause.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+    let causes = std::iter::successors(Some(failure as &dyn std::error::Error), |cause| cause.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }

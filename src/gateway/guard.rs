@@ -48,14 +48,9 @@ impl Guard {
             url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == "token").map(|(_, token)| token);
         let offered = bearer.map(|(_, token)| token.trim()).or(in_address.as_deref()).unwrap_or_default();
         // Digests have one length, so the comparison does not even tell the token's.
-        if Sha256::digest(offered).ct_eq(&Sha256::digest(&self.token)).into() {
-            Ok(())
-        } else {
-            Err((
-                StatusCode::UNAUTHORIZED,
-                "Send the header `Authorization: Bearer TOKEN`. `smith status` shows the token.",
-            ))
-        }
+        let is_right = bool::from(Sha256::digest(offered).ct_eq(&Sha256::digest(&self.token)));
+        let advice = "Send the header `Authorization: Bearer TOKEN`. `smith status` shows the token.";
+        if is_right { Ok(()) } else { Err((StatusCode::UNAUTHORIZED, advice)) }
     }
 
     /// DNS rebinding needs a name, so on a wider bind any address will do.

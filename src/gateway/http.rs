@@ -66,10 +66,11 @@ pub async fn listen(project: &Project, address: IpAddr, port: Option<u16>) -> Re
         port: u16,
     }
 
+    let bind = |port| port::bind(address, port)?.listen(MAX_CONNECTIONS as u32);
     if let Some(port) = port {
         let hint =
             "choose another --port; if something holds this one, find out what before a client sends it your token";
-        return bind(address, port).map_err(|cause| {
+        return bind(port).map_err(|cause| {
             let error = Kind::Usage.error(format!("cannot listen on {}: {cause}", SocketAddr::new(address, port)));
             error.hint(hint).caused_by(cause)
         });
@@ -82,16 +83,9 @@ pub async fn listen(project: &Project, address: IpAddr, port: Option<u16>) -> Re
             .error(format!("no port from {} to {} is free on {address}", range.start(), range.end()))
             .hint("check --bind, or choose a --port")
     };
-    let (port, listener) = last
-        .into_iter()
-        .chain(range.clone())
-        .find_map(|port| Some((port, bind(address, port).ok()?)))
-        .ok_or_else(full)?;
+    let mut candidates = last.into_iter().chain(range.clone());
+    let (port, listener) = candidates.find_map(|port| Some((port, bind(port).ok()?))).ok_or_else(full)?;
     files::write_private(&path, files::stored(&Last { port })).map(|()| listener)
-}
-
-fn bind(address: IpAddr, port: u16) -> io::Result<TcpListener> {
-    port::bind(address, port)?.listen(MAX_CONNECTIONS as u32)
 }
 
 pub async fn serve(gateway: Arc<Gateway>, listener: TcpListener, guard: Guard) {

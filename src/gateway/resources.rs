@@ -162,10 +162,8 @@ impl OfServer {
     }
 
     fn starts(&self) -> impl Iterator<Item = &str> {
-        self.places
-            .keys()
-            .map(String::as_str)
-            .chain(self.templates.iter().map(|template| start(&template.uri_template)))
+        let of_templates = self.templates.iter().map(|template| start(&template.uri_template));
+        self.places.keys().map(String::as_str).chain(of_templates)
     }
 }
 

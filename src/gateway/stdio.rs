@@ -4,6 +4,7 @@ use std::{
     collections::HashSet,
     io::{self, BufRead, Read},
     sync::Arc,
+    time::Duration,
 };
 
 use futures::FutureExt;
@@ -20,6 +21,7 @@ use tokio::{
     runtime::Handle,
     sync::{OwnedSemaphorePermit, Semaphore, mpsc},
 };
+use tokio_util::sync::CancellationToken;
 
 use super::{Gateway, MAX_MESSAGE_BYTES, Outbox, server::Handler};
 
@@ -28,19 +30,29 @@ const BACKLOG_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 const PAGE_BYTES: usize = 4096;
 /// With more than this unread, the client's next requests wait and its progress is dropped. Its calls go on.
 const MAX_UNREAD_BYTES: usize = 64 << 20;
+/// How long a gateway that is told to stop waits for its last replies to be made and read.
+const LAST_REPLIES_TIME: Duration = Duration::from_secs(1);
 
 /// With its share of the backlog.
 type Line = (Vec<u8>, OwnedSemaphorePermit);
 
-/// Serves until input has ended and every request has its reply.
-pub async fn serve(gateway: Arc<Gateway>) -> io::Result<()> {
+/// Serves until input has ended and every request has its reply. `stop_signal` ends the input, and the calls in flight.
+pub async fn serve(gateway: Arc<Gateway>, stop_signal: impl Future<Output = ()>) -> io::Result<()> {
     let stdout = Outbox::new(io::stdout())?;
     let (sender, lines) = mpsc::unbounded_channel();
     let runtime = Handle::current();
     std::thread::spawn(move || read_lines(&sender, &runtime));
+    let stop = CancellationToken::new();
+    let stdio = Stdio { lines, stop: stop.clone(), unanswered: HashSet::new(), asked: Vec::new(), stdout };
+    let stopping = async {
+        stop_signal.await;
+        stop.cancel();
+        gateway.runner.shut_down().await;
+        tokio::time::sleep(LAST_REPLIES_TIME).await;
+    };
     // Without rmcp's own handshake, which would refuse a bare call.
-    let stdio = Stdio { lines, unanswered: HashSet::new(), asked: Vec::new(), stdout };
-    let _ = rmcp::service::serve_directly(Handler::new(gateway), stdio, None).waiting().await;
+    let serving = rmcp::service::serve_directly(Handler::new(Arc::clone(&gateway)), stdio, None).waiting();
+    tokio::select! { _ = serving => {}, () = stopping => {} }
     Ok(())
 }
 
@@ -50,11 +62,8 @@ fn read_lines(sender: &mpsc::UnboundedSender<Line>, runtime: &Handle) -> Option<
     let mut stdin = io::stdin().lock();
     loop {
         let mut line = Vec::new();
-        let length = (&mut stdin)
-            .take(MAX_MESSAGE_BYTES as u64 + 1)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|&length| length > 0)?;
+        let read = (&mut stdin).take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line);
+        let length = read.ok().filter(|&length| length > 0)?;
         if length > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
             stdin.skip_until(b'\n').ok()?;
         }
@@ -68,6 +77,7 @@ fn read_lines(sender: &mpsc::UnboundedSender<Line>, runtime: &Handle) -> Option<
 /// rmcp abandons calls five seconds after input ends. So this reports the end only once every request has its reply.
 struct Stdio {
     lines: mpsc::UnboundedReceiver<Line>,
+    stop: CancellationToken,
     unanswered: HashSet<RequestId>,
     /// The gateway's own requests that the client has not answered.
     asked: Vec<RequestId>,
@@ -86,7 +96,7 @@ impl Stdio {
     async fn next_message(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
             self.stdout.until_at_most(MAX_UNREAD_BYTES).await;
-            let Some((line, _)) = self.lines.recv().await else {
+            let Some((line, _)) = self.stop.run_until_cancelled(self.lines.recv()).await.flatten() else {
                 if let Some(id) = self.asked.pop() {
                     let error = ErrorData::internal_error("The input has ended", None);
                     return Some(JsonRpcMessage::error(error, Some(id)));

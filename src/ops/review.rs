@@ -148,11 +148,8 @@ fn tests(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<String> {
 
 fn find(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<Option<Draft>> {
     let current = [cx.submitted(name), cx.draft_in_project(name).ok().flatten()];
-    current
-        .into_iter()
-        .flatten()
-        .find(|draft| draft.revision.id == *id)
-        .map_or_else(|| kept(cx, name, id), |draft| Ok(Some(draft)))
+    let found = current.into_iter().flatten().find(|draft| draft.revision.id == *id);
+    found.map_or_else(|| kept(cx, name, id), |draft| Ok(Some(draft)))
 }
 
 fn kept(cx: &Context, name: &str, id: &str) -> Result<Option<Draft>> {

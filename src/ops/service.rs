@@ -82,12 +82,8 @@ pub async fn start(cx: &Context, runnable: &Runnable, port: Option<u16>, progres
     let (name, inner_port, definition) = (runnable.record.name(), runnable.record.http_port()?, definition(cx)?);
     let _lock = Lock::exclusive(&cx.host.state_dir.join("locks/services")).await?;
     let (engine, last) = (cx.engine().await?, last_started(cx, name)?);
-    let token = cx
-        .host
-        .var("SMITH_TOKEN")
-        .map(Into::into)
-        .or(last.as_ref().map(|last| last.token.clone()))
-        .map_or_else(text::random_token, Ok)?;
+    let known_token = cx.host.var("SMITH_TOKEN").map(Into::into).or(last.as_ref().map(|last| last.token.clone()));
+    let token = known_token.map_or_else(text::random_token, Ok)?;
     let settings = settings(cx, runnable, &token).await?;
     if runnable.authorized.access().network != Network::Open {
         progress.note(&format!("on {}, {name} can reach any host, which is more than its spec asks", settings.network));

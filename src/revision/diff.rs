@@ -71,11 +71,8 @@ impl Code {
         let mut old_files: BTreeMap<_, _> = earlier.0.iter().map(|(path, file)| (path, file)).collect();
         let kept: Vec<_> = self.0.iter().map(|(path, file)| (path, old_files.remove(path), Some(file))).collect();
         let removed = old_files.into_iter().map(|(path, file)| (path, Some(file), None));
-        kept.into_iter()
-            .chain(removed)
-            .filter(|(_, old, new)| old != new)
-            .map(|(path, old, new)| diff(path, old, new))
-            .collect()
+        let changed = kept.into_iter().chain(removed).filter(|(_, old, new)| old != new);
+        changed.map(|(path, old, new)| diff(path, old, new)).collect()
     }
 }
 

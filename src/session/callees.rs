@@ -50,6 +50,7 @@ pub struct Callees {
     allowed: Vec<ToolName>,
     granted: Arc<Access>,
     dispatch: Dispatch,
+    /// For the calls that are refused here. The runner writes it for the rest.
     journal: Option<Journal>,
     /// The calls that are in the container, by their numbers. `None` stands for all calls that smith does not number.
     parents: Mutex<HashMap<Option<u64>, Parent>>,
@@ -80,22 +81,17 @@ struct Request {
 
 impl Callees {
     /// `None` for a tool that names no others.
-    pub fn of(profile: &Profile, granted: &Access, dispatch: &Dispatch) -> Option<Self> {
+    pub fn of(profile: &Profile, granted: &Access, dispatch: &Dispatch, journal: Option<Journal>) -> Option<Self> {
         (!profile.permissions.tools.is_empty()).then(|| Self {
             caller: profile.name.clone(),
             allowed: profile.permissions.tools.to_vec(),
             granted: granted.clone().into(),
             dispatch: Arc::clone(dispatch),
-            journal: None,
+            journal,
             parents: Mutex::default(),
             last_parent: AtomicU64::new(0),
             open: Mutex::default(),
         })
-    }
-
-    /// Calls that are refused here never reach the runner, which writes the journal for the rest.
-    pub fn journaled_in(self, journal: Journal) -> Self {
-        Self { journal: Some(journal), ..self }
     }
 
     /// For a container whose calls all come straight from `client`.

@@ -83,8 +83,7 @@ impl<'a> Launch<'a> {
         let wrap = || Wrapped::registered(project, &record, Login::of(&record.profile, host, project));
         let hooks = Hooks {
             wrapped: record.profile.program.is_wrapped().then(wrap),
-            callees: Callees::of(&record.profile, &access, dispatch)
-                .map(|callees| callees.journaled_in(project.journal())),
+            callees: Callees::of(&record.profile, &access, dispatch, Some(project.journal())),
             ..Hooks::default()
         };
         Ok(Self { launcher, profile: record.profile, access, sandbox, hooks })

@@ -71,12 +71,8 @@ impl History<'_> {
         }
         revisions.retain(|entry| entry.revision != *id);
         let time = format!("{:.0}", jiff::Timestamp::now());
-        revisions.push(HistoryEntry {
-            revision: id.clone(),
-            version: record.version.clone(),
-            time,
-            rolled_back: false,
-        });
+        let version = record.version.clone();
+        revisions.push(HistoryEntry { revision: id.clone(), version, time, rolled_back: false });
         for oldest in revisions.drain(..revisions.len().saturating_sub(KEPT_REVISIONS)) {
             batch.remove(self.revision_path(name, &oldest.revision));
         }

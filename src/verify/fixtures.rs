@@ -57,7 +57,7 @@ impl<'a> TestContainer<'a> {
         let dispatch = if is_live { subject.dispatch } else { &calls.dispatch() };
         let hooks = Hooks {
             wrapped: profile.program.is_wrapped().then(|| Wrapped::under_test(login)),
-            callees: Callees::of(profile, &subject.draft.revision.access, dispatch)
+            callees: Callees::of(profile, &subject.draft.revision.access, dispatch, None)
                 .map(|callees| callees.called_by("test")),
             ..Hooks::default()
         };
