@@ -1,6 +1,6 @@
 //! Connects to a forward's destination, through the user's proxy if there is one.
 
-use std::{io, net::IpAddr, time::Duration};
+use std::{io, time::Duration};
 
 use http_body_util::Empty;
 use hyper::{
@@ -18,7 +18,7 @@ use tokio::{
     net::{TcpStream, UnixStream},
 };
 
-use crate::{host::Host, sandbox::Destination};
+use crate::{host::Host, sandbox::Destination, spec::is_loopback};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const PIPE_BYTES: usize = 64 << 10;
@@ -61,12 +61,11 @@ impl Dialer {
     }
 
     async fn dial_host(&self, host: &str, port: u16) -> io::Result<Connection> {
-        let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
         let authority = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
         let url: Uri =
             format!("{}://{authority}", if port == 80 { "http" } else { "https" }).parse().map_err(io::Error::other)?;
         let direct = async || Ok(Box::new(tcp(host, port).await?) as Connection);
-        match self.0.intercept(&url).filter(|_| !is_loopback) {
+        match self.0.intercept(&url).filter(|_| !is_loopback(host)) {
             None => direct().await,
             Some(proxy) if port == 80 => forward(&proxy, authority).await,
             Some(proxy) if port == 443 => tunnel(&proxy, &authority).await,

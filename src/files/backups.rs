@@ -7,7 +7,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 
-use super::create_parent;
+use super::{children, create_parent};
 use crate::{
     error::{OnPath, Result},
     progress::Progress,
@@ -60,9 +60,9 @@ impl Backup {
     }
 
     pub fn expire(all: &Path) {
-        for backup in all.read_dir().into_iter().flatten().flatten() {
-            if has_expired(&backup.file_name().to_string_lossy(), Timestamp::now()) {
-                let _ = fs::remove_dir_all(backup.path());
+        for backup in children(all) {
+            if backup.file_name().is_some_and(|name| has_expired(&name.to_string_lossy(), Timestamp::now())) {
+                let _ = fs::remove_dir_all(backup);
             }
         }
     }

@@ -70,7 +70,7 @@ impl Drop for Announcement {
 }
 
 pub fn running(project: &Project) -> Vec<GatewayInfo> {
-    let paths = project.state.join("gateways").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = files::children(&project.state.join("gateways"));
     let is_held = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock_shared().is_err());
     paths.filter(is_held).filter_map(|path| files::load(&path).ok()?).collect()
 }

@@ -14,6 +14,7 @@ use crate::{
     error::{Kind, OnPath, Result},
     files::{self, Lock},
     host::Host,
+    spec::is_loopback,
     text,
 };
 
@@ -56,17 +57,9 @@ impl Guard {
     /// DNS rebinding needs a name, so on a wider bind any address will do.
     fn is_ours(&self, host: &str) -> bool {
         is_loopback(host)
-            || (!self.is_loopback && address(host).is_some())
+            || (!self.is_loopback && host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok())
             || self.allowed_hosts.iter().any(|allowed| allowed.eq_ignore_ascii_case(host))
     }
-}
-
-fn address(host: &str) -> Option<IpAddr> {
-    host.trim_matches(['[', ']']).parse().ok()
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
 }
 
 /// The user's `SMITH_TOKEN`, or else one that is made once and kept.

@@ -46,7 +46,7 @@ pub use limits::{Limits, Size, Span};
 pub use mount::{Mount, hide_rules};
 pub use permissions::Permissions;
 pub use project_files::{ProjectFiles, Repository};
-pub use route::{Route, host_name, host_spellings};
+pub use route::{Route, host_name, host_spellings, is_loopback};
 use schemars::JsonSchema;
 use scope::Scope;
 use secret::Position;

@@ -17,6 +17,12 @@ pub fn host_name(written: &str) -> String {
     written.trim_end_matches('.').to_lowercase()
 }
 
+/// An IPv6 address may be in brackets, as in a URL.
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
 /// The spellings of a [`host_name`] that a resolver's `hosts` file and `NO_PROXY` tell apart.
 pub fn host_spellings(name: &str) -> [String; 2] {
     [name.into(), format!("{name}.")]
@@ -46,7 +52,7 @@ impl Route {
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        is_loopback(&self.host)
     }
 
     pub fn ports(&self) -> Vec<u16> {

@@ -41,7 +41,7 @@ impl Socket {
     }
 
     pub fn all(project: &Project) -> impl Iterator<Item = Self> {
-        folder(project).read_dir().into_iter().flatten().flatten().map(|entry| Self { path: entry.path() })
+        files::children(&folder(project)).map(|path| Self { path })
     }
 
     /// It fails if no gateway listens.
