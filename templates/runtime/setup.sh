@@ -5,6 +5,8 @@ export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=f
 export npm_config_omit_lockfile_registry_resolved=true
 # By default npm waits over a minute before it reports a registry that cannot be reached.
 export npm_config_fetch_retry_mintimeout=1000 npm_config_fetch_retry_maxtimeout=5000
+# npm would write a cache of its compiled code, which no later step reads.
+export NODE_DISABLE_COMPILE_CACHE=1
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 
 # shellcheck source=/dev/null
