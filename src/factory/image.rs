@@ -109,7 +109,7 @@ async fn runtime(
 ) -> Result<Inspected> {
     let key = &text::digest(files::parts(shared).chain(bases.values().map(String::as_bytes)))[..24];
     let (engine, tag) = (cx.engine().await?, format!("{RUNTIMES}:{key}"));
-    let lock = cx.host.state_dir.join("locks").join(key);
+    let lock = cx.host.state_dir.join("locks/runtimes").join(key);
     let _lock = progress.waiting_for("another build of the same runtime", Lock::exclusive(&lock)).await?;
     if let Some(runtime) = engine.inspect(&tag).await? {
         return Ok(runtime);

@@ -65,7 +65,10 @@ impl Project {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("project");
         fs::create_dir_all(root.join(".aiwg")).unwrap();
-        share_image_cache(&home.path().join(IMAGE_CACHE));
+        // Otherwise each test would wait for a base image to be saved, and several would build one runtime at once.
+        for folder in [IMAGE_CACHE, "state/smith/locks/runtimes"] {
+            share(&home.path().join(folder));
+        }
         Self { home, root, env: Vec::new(), calling: &["call"] }
     }
 
@@ -197,13 +200,13 @@ impl Project {
     }
 }
 
-/// A user's projects share what smith has read from saved images. Without that, each test would wait seconds for a save.
-fn share_image_cache(cache: &Path) {
-    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("images");
-    for folder in [&shared, cache.parent().unwrap()] {
-        fs::create_dir_all(folder).unwrap();
+/// Makes `folder` the same for all tests, as it is for all of a user's projects.
+fn share(folder: &Path) {
+    let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder.file_name().unwrap());
+    for needed in [&shared, folder.parent().unwrap()] {
+        fs::create_dir_all(needed).unwrap();
     }
-    std::os::unix::fs::symlink(shared, cache).unwrap();
+    std::os::unix::fs::symlink(shared, folder).unwrap();
 }
 
 impl Drop for Project {
