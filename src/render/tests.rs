@@ -1,5 +1,7 @@
 //! Snapshots of plans, and seeded properties of parsing and rendering.
 
+use std::sync::LazyLock;
+
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -90,10 +92,11 @@ proptest! {
 
     #[test]
     fn any_text_arrives_whole_and_only_in_the_manifest(words in "(\\PC|[\n\t\r\\\\\"'`$]|\\{\\{|%\\}){0,30}") {
-        let (plain, spec) = (plan(spec_with("").to_string().as_bytes()).unwrap(), spec_with(&words));
+        static PLAIN: LazyLock<BuildPlan> = LazyLock::new(|| plan(spec_with("").to_string().as_bytes()).unwrap());
+        let spec = spec_with(&words);
         let as_json = plan(spec.to_string().as_bytes()).unwrap();
         prop_assert!(as_json.files == plan(crate::yaml::to_string(&spec).as_bytes()).unwrap().files);
-        prop_assert!(as_json.files.iter().all(|(path, content)| path == "tool/manifest.json" || *content == plain.files[path]));
+        prop_assert!(as_json.files.iter().all(|(path, content)| path == "tool/manifest.json" || *content == PLAIN.files[path]));
         let manifest: Value = serde_json::from_slice(&as_json.files["tool/manifest.json"]).unwrap();
         prop_assert_eq!(&manifest["tools"][0]["listing"]["inputSchema"]["properties"]["x"]["default"], &words);
     }

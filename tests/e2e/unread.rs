@@ -75,8 +75,14 @@ fn replies_that_are_read_late_are_whole_and_a_closed_pipe_ends_the_gateway() {
 fn with_stderr_unread_a_server_goes_on_and_exits() {
     let project = loud("unread-stderr");
     // `run` passes the tool's lines on, and the gateway writes one of its own for each call.
-    for (args, calls, value) in [(&["run", "unread-stderr"][..], 1, "300"), (&["serve", "--verbose"], 2500, "ping")] {
-        let Stray(child) = &mut spawn(&project, args);
+    for (args, calls, value) in [(&["run", "unread-stderr"][..], 1, "300"), (&["serve", "--verbose"], 20, "ping")] {
+        // The pipe is filled first, which would otherwise take the gateway thousands of calls.
+        let (_unread, stderr) = std::io::pipe().unwrap();
+        let mut filler = stderr.try_clone().unwrap();
+        std::thread::spawn(move || filler.write_all(&[b'\n'; 1 << 20]));
+        let mut command = project.command(args);
+        let Stray(child) =
+            &mut Stray(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn().unwrap());
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let replies = std::thread::spawn(|| stdout.lines().count());
         (1..=calls).for_each(|id| send(child, id, "unread-stderr", value));
