@@ -45,7 +45,8 @@ import { isWritable } from "./writable.mjs";
 const FILES = `${TOOL_DIR}/src`;
 const DATA = `${__dirname}/data`;
 const CA_BUNDLE = "/tmp/.smith-ca.pem";
-const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+const EXTRA_CA = "/tmp/.smith-extra-ca.pem";
+const CA_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 
 /**
  * @param {Manifest} manifest
@@ -86,6 +87,8 @@ export async function prepare(manifest, link) {
     const { rootCertificates } = require("node:tls");
     writeFileSync(CA_BUNDLE, [...rootCertificates, ca].join("\n"));
     for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
+    // Node has the public roots already, and would parse them again at every start.
+    writeFileSync((env.NODE_EXTRA_CA_CERTS = EXTRA_CA), ca);
   }
   const [workdir] = manifest.mounts ?? [];
   if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory())

@@ -21,7 +21,7 @@ if [ -f machine-ca.pem ]; then
     node -p 'tls.rootCertificates.join("\n")'
   fi >"$bundle"
   cat machine-ca.pem >>"$bundle"
-  export npm_config_cafile="$bundle" NODE_EXTRA_CA_CERTS="$bundle" PIP_CERT="$bundle"
+  export npm_config_cafile="$bundle" NODE_EXTRA_CA_CERTS="$PWD/machine-ca.pem" PIP_CERT="$bundle"
   export SSL_CERT_FILE="$bundle" GIT_SSL_CAINFO="$bundle"
 fi
 
