@@ -51,6 +51,17 @@ need_node() {
   node_is_current || die "Node 20 or later is missing" "install it, or micromamba, and run this again"
 }
 
+# Prints a file for SMITH_CA_FILE: the user's, or the authorities that were added to this machine, or else all that it trusts.
+ca_file() {
+  local added=$ENGINE_DIR/authorities.pem
+  find /usr/local/share/ca-certificates -name '*.crt' -exec awk 1 {} + >"$added.$$" && mv "$added.$$" "$added"
+  [ -s "$added" ] || added=/etc/ssl/certs/ca-certificates.crt
+  echo "${SMITH_CA_FILE:-$added}"
+}
+
+# The processes that this shell starts will no longer preempt each other when they wake, which saves time on busy cores.
+schedule_as_batch() { ! has chrt || chrt --batch --pid 0 $$; }
+
 # wait_for SECONDS COMMAND...
 wait_for() {
   local deadline=$((SECONDS + $1))

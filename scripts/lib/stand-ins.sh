@@ -74,7 +74,7 @@ debian() {
   local archive=$ENGINE_DIR/debian-$2.tar
   if [ ! -e "$archive" ]; then
     need mmdebstrap:mmdebstrap
-    mmdebstrap --quiet --variant=minbase --format=tar "${@:3}" \
+    mmdebstrap --quiet --variant=minbase --format=tar --aptopt='Acquire::Languages "none"' "${@:3}" \
       --aptopt="$(apt-config dump | grep -E '^Acquire::Check-' || echo '// No settings of this machine')" \
       --dpkgopt=path-exclude=/usr/share/{doc,info,locale,man}/'*' "$2" "$archive.part" "$(debian_mirror)" >&2
     mv "$archive.part" "$archive"

@@ -73,12 +73,13 @@ fn what_the_engine_said_is_remembered_but_never_in_place_of_an_answer() {
     let socket = home.outside("docker.sock");
     link_to_engine(&socket);
     let project = with_idle_tool().with_env("DOCKER_HOST", &format!("unix://{}", socket.display()));
+    fs::remove_file(project.outside(ENGINE_FACTS)).unwrap();
     let asks = |command: &[&str]| {
         project.smith(&[command, &["--verbose"]].concat()).expect(0).stderr.contains("ask for its version")
     };
     assert_eq!([STOP, STOP, &["mcpdef"], STOP].map(asks), [true, false, true, false]);
 
-    let remembered = project.outside("state/smith/engines").read_dir().unwrap().next().unwrap().unwrap().path();
+    let remembered = project.outside(ENGINE_FACTS).read_dir().unwrap().next().unwrap().unwrap().path();
     project.write(remembered, "{");
     assert!(asks(STOP));
     fs::remove_file(socket).unwrap();

@@ -37,6 +37,7 @@ use tempfile::TempDir;
 pub const SMITH: &str = env!("CARGO_BIN_EXE_smith");
 pub const MCPSMITH: &str = ".aiwg/smiths/mcpsmith";
 /// From the folder that holds the project.
+pub const ENGINE_FACTS: &str = "state/smith/engines";
 pub const IMAGE_CACHE: &str = "state/smith/cache/images";
 /// How long a test waits for something that must happen. It measures nothing.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -65,8 +66,8 @@ impl Project {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().canonicalize().unwrap().join("project");
         fs::create_dir_all(root.join(".aiwg")).unwrap();
-        // Otherwise each test would wait for a base image to be saved, and several would build one runtime at once.
-        for folder in [IMAGE_CACHE, "state/smith/locks/runtimes"] {
+        // Otherwise each test would save a base image and ask the engine about itself, and several would build one runtime.
+        for folder in [IMAGE_CACHE, ENGINE_FACTS, "state/smith/locks/runtimes"] {
             share(&home.path().join(folder));
         }
         Self { home, root, env: Vec::new(), calling: &["call"] }

@@ -41,8 +41,13 @@ pub struct Local {
 
 impl Local {
     pub fn start(script: &str, args: &[&str]) -> Self {
-        let mut process =
-            Peer::spawn(std::process::Command::new("node").arg(repo(&format!("tests/fixtures/{script}"))).args(args));
+        let mut node = std::process::Command::new("node");
+        node.arg(repo(&format!("tests/fixtures/{script}"))).args(args);
+        // A package index mirrors the machine's own, so it must trust what builds trust.
+        if script.ends_with("index.cjs") {
+            node.envs(std::env::var("SMITH_CA_FILE").map(|file| ("NODE_EXTRA_CA_CERTS", file)));
+        }
+        let mut process = Peer::spawn(&mut node);
         Self { port: process.wait_for(|_| true)["port"].as_u64().unwrap() as u16, process }
     }
 
