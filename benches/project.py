@@ -54,13 +54,21 @@ class Project:
         others = set(states.glob("*"))
         self.create("bench-add")
         (state,) = set(states.glob("*")) - others
-        record, catalog = (state / "tools/bench-add.json").read_text(), self.root / ".aiwg/smiths/mcpsmith/catalog.yaml"
-        head, entry = catalog.read_text().split("tools:\n")
+        folder = self.root / ".aiwg/smiths/mcpsmith"
+        spec = (folder / "tools/bench-add.yaml").read_text()
+        head, entry = (folder / "catalog.yaml").read_text().split("tools:\n")
         entries = [entry]
         for name in (f"copy-{number:05}" for number in range(1, count)):
-            (state / f"tools/{name}.json").write_text(record.replace("bench-add", name))
+            (folder / f"tools/{name}.yaml").write_text(spec.replace("bench-add", name))
             entries.append(entry.replace("bench-add", name).replace("two numbers", f"two numbers for unit{name[5:]}"))
-        catalog.write_text(f"{head}tools:\n{''.join(entries)}")
+        (folder / "catalog.yaml").write_text(f"{head}tools:\n{''.join(entries)}")
+
+        # A record that named another revision than its spec has would make the tool an edited one.
+        record = (state / "tools/bench-add.json").read_text()
+        revisions = {tool["name"]: tool["revision"] for tool in json.loads(self.smith("list", "--json"))["tools"]}
+        for name, revision in revisions.items():
+            copy = record.replace("bench-add", name).replace(revisions["bench-add"], revision)
+            (state / f"tools/{name}.json").write_text(copy)
         return self
 
     def remove_images(self) -> None:

@@ -1,6 +1,6 @@
 //! Where a tool stands on this machine. Every face shows this, and the runner acts on it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::SystemTime};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -81,6 +81,21 @@ impl ToolState {
         }
     }
 
+    /// Gives the same for a list of many tools, and reads no spec again whose files have not changed.
+    pub fn read_cached(cx: &Context, name: &str) -> Self {
+        if cx.project.unedited().contains(name)
+            && let Ok(Some(registered)) = Registered::read(cx, name)
+        {
+            return Self::Current(registered);
+        }
+        let began = SystemTime::now();
+        let state = Self::read(cx, name);
+        if let Self::Current(_) = state {
+            cx.project.unedited().insert(name, began);
+        }
+        state
+    }
+
     /// `in_project` is what the project's files say, unless it has no spec.
     fn of(registered: Registered, in_project: Option<Result<Box<Draft>>>) -> Self {
         match in_project {
@@ -152,13 +167,8 @@ impl ToolState {
             Self::Edited(..) => "edited",
             Self::Damaged(_) => "damaged",
             Self::Current(_) | Self::Held(..) if !self.is_approved() => "needs-approval",
-            Self::Current(registered) | Self::Held(registered, _) => {
-                if registered.record.verified.tests.is_empty() {
-                    "protocol-only"
-                } else {
-                    "available"
-                }
-            }
+            Self::Current(one) | Self::Held(one, _) if one.record.verified.tests.is_empty() => "protocol-only",
+            Self::Current(_) | Self::Held(..) => "available",
         }
     }
 

@@ -111,6 +111,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
     project.drifts().stage_removal(&mut batch, name);
     batch.replace(&project.waiting().path(name), None)?;
     project.failed().stage_removal(&mut batch, name);
+    project.unedited().stage_removal(&mut batch, name);
     cx.grants().stage_of_tool(&mut batch, name, Vec::new())?;
     batch.remove(service::path(cx, name));
     Implementation::open(project, name)?.remove(batch)?;

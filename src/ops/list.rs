@@ -57,7 +57,7 @@ pub fn list(cx: &Context, with_built_in: bool) -> Result<Vec<Listed>> {
         Listed {
             pending: pending.map(|draft| (&draft.revision).into()),
             newer: built_in::newer(cx, name),
-            ..Listed::new(entry.clone(), ToolState::read(cx, name))
+            ..Listed::new(entry.clone(), ToolState::read_cached(cx, name))
         }
     });
     for entry in if with_built_in { Entry::built_in() } else { Vec::new() } {

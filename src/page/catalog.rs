@@ -23,7 +23,7 @@ pub fn state(runner: &Runner) -> Result<Value> {
     let project = &cx.project;
     let entries = project.index().entries()?;
     let names: BTreeSet<_> = entries.iter().map(|entry| entry.name.clone()).chain(project.waiting().names()).collect();
-    let states: BTreeMap<_, _> = names.iter().map(|name| (name.as_str(), ToolState::read(cx, name))).collect();
+    let states: BTreeMap<_, _> = names.iter().map(|name| (name.as_str(), ToolState::read_cached(cx, name))).collect();
     let operations: BTreeMap<_, _> = states.iter().map(|(name, state)| (*name, typed(&state.operations()))).collect();
 
     let waiting = states.iter().filter_map(|(name, state)| offered_waiting(runner, name, state)).map(|waiting| {
@@ -57,7 +57,7 @@ pub fn review(runner: &Runner, name: &str, revision: &str) -> Result<Review> {
 pub fn in_flight(Runner { cx, policy, .. }: &Runner) -> Value {
     let mut calls = cx.project.journal().calls_in_flight();
     calls.retain(|call| {
-        shows_call(policy, &call.name, &typed(&ToolState::read(cx, &call.name).operations()), &call.tool)
+        shows_call(policy, &call.name, &typed(&ToolState::read_cached(cx, &call.name).operations()), &call.tool)
     });
     json!({ "calls": calls })
 }

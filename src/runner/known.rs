@@ -12,20 +12,17 @@ use parking_lot::Mutex;
 use rmcp::model::Tool;
 use serde_json::json;
 
-use super::{
-    pool::tool_of,
-    sources::{self, Sources},
-};
+use super::pool::tool_of;
 use crate::{
     context::Context,
     error::Result,
     json::typed,
     notice::Notice,
     sandbox::{Access, Profile},
-    store::Record,
+    store::{Record, Sources},
     text,
     tool_state::{Registered, ToolState},
-    trust::{Decision, Secrets},
+    trust::{Decision, Grants, Secrets},
 };
 
 /// By slot.
@@ -89,8 +86,6 @@ impl Known {
         });
         let mounts = authorized.iter().flat_map(|(_, access)| &access.mounts);
         let profile = state.unbuilt().map(|draft| &draft.profile).or(registered.map(|one| &one.record.profile));
-        // Which files a spec names that cannot be read is not known, so then nothing is kept.
-        let paths = cx.project.specs().get(name).ok().map(|source| sources::of_revision(cx, name, source.as_ref()));
         Self {
             cx: Arc::clone(cx),
             slot: slot.into(),
@@ -99,7 +94,7 @@ impl Known {
             callees: profile.iter().flat_map(|profile| cx.callees(profile)).map(|callee| callee.tool.name).collect(),
             notice: state.newer_notice(cx, name).map(Notice::Revision),
             mounted: mounts.map(|mount| (mount.source.clone(), inode(&mount.source))).collect(),
-            sources: paths.and_then(|paths| Sources::as_read(&paths | &sources::of_catalog(cx).into(), began)),
+            sources: Sources::of(&cx.project, name, &catalog_files(cx), began),
             state,
         }
     }
@@ -123,6 +118,18 @@ impl Known {
         let drift = self.state.registered().and_then(|registered| registered.drift.as_ref());
         drift.is_some_and(|drift| drift.added.iter().any(|added| added == operation))
     }
+}
+
+/// Gives the files that say what is registered and approved.
+pub fn catalog_files(Context { host, project, .. }: &Context) -> [PathBuf; 6] {
+    [
+        project.index().path(),
+        project.records().folder.clone(),
+        project.waiting().folder.clone(),
+        project.drifts().folder.clone(),
+        Grants { host, project }.folder(),
+        Secrets::path(host),
+    ]
 }
 
 /// A container holds its image, its permissions, its mounts and the values of its own secrets, so a change to any needs a new one.

@@ -14,7 +14,6 @@ mod nested;
 mod plan;
 pub mod policy;
 mod pool;
-mod sources;
 pub mod standby;
 mod state_users;
 #[cfg(test)]
@@ -27,6 +26,7 @@ use std::{
 
 use build::build;
 use futures::{FutureExt, future::BoxFuture};
+pub use known::catalog_files;
 use known::{Cache, Known, container_key, taken_from_environment};
 pub use live::{ANSWER_TIMEOUT, Live, Subscription};
 use parking_lot::Mutex;
@@ -35,7 +35,6 @@ pub use policy::Policy;
 use pool::{Lease, Pool, tool_of};
 use rmcp::model::{ClientRequest, JsonObject, ServerResult};
 use serde_json::{Value, json};
-pub use sources::of_catalog as catalog_files;
 pub use state_users::{ClientKey, Generation, StateUsers};
 
 use crate::{
@@ -104,14 +103,8 @@ impl Runner {
     /// Gives what the factory needs, so that a live test's calls take this path too.
     pub fn job<'a>(&'a self, progress: &'a Progress) -> Job<'a> {
         let moves_public_tag = self.policy.moves_public_tag;
-        Job {
-            cx: &self.cx,
-            progress,
-            dispatch: self.dispatch(),
-            moves_public_tag,
-            force: false,
-            reason: Reason::Submitted,
-        }
+        let dispatch = self.dispatch();
+        Job { cx: &self.cx, progress, dispatch, moves_public_tag, force: false, reason: Reason::Submitted }
     }
 
     pub async fn call(&self, call: Call<'_>) -> Result<Outcome, Halt> {
@@ -253,12 +246,8 @@ impl Runner {
             return Err(self.cx.project.unknown(name));
         }
         let record = self.is_for_one_caller.then(|| self.cx.project.records().get(name).ok()?).flatten();
-        match record {
-            Some(record) => {
-                self.cache.get(&self.cx, &format!("{name}@{}", taken_from_environment(&self.cx, &record.profile)))
-            }
-            None => self.cache.get(&self.cx, name),
-        }
+        let own_slot = record.map(|record| format!("{name}@{}", taken_from_environment(&self.cx, &record.profile)));
+        self.cache.get(&self.cx, own_slot.as_deref().unwrap_or(name))
     }
 
     async fn lease(&self, known: &Known, control: &CallControl, progress: &Progress) -> Result<Lease<Instance>, Halt> {

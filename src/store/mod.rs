@@ -16,6 +16,7 @@ mod project;
 mod records;
 mod results;
 mod shelf;
+mod sources;
 mod specs;
 mod stamps;
 mod unregistered;
@@ -35,6 +36,7 @@ pub use project::Project;
 pub use records::{Record, Records, TestReport};
 pub use results::{KeptResult, Results};
 use shelf::Shelf;
+pub use sources::{Sources, Unedited};
 pub use specs::Specs;
 pub use unregistered::{Failed, Waiting};
 pub use upkeep::keep_up;
@@ -59,6 +61,10 @@ impl Project {
 
     pub fn drifts(&self) -> Drifts {
         Drifts(self.shelf("drift"))
+    }
+
+    pub fn unedited(&self) -> Unedited<'_> {
+        Unedited(self, self.shelf("unedited"))
     }
 
     pub fn history(&self) -> History<'_> {

@@ -21,7 +21,7 @@ use crate::{
     yaml::Fault,
 };
 
-const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+pub(super) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 pub struct Specs<'a>(pub(super) &'a Project);
 

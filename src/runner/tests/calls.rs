@@ -16,10 +16,9 @@ use crate::{
     runner::{
         Call, Policy, Runner,
         plan::{Plan, plan},
-        sources::{self, Sources},
     },
     session::CallControl,
-    store::{Drift, Project, Record},
+    store::{Drift, Project, Record, Sources},
     tool_state::ToolState,
     trust::{Ask, Halt, Scope},
 };
@@ -256,8 +255,7 @@ fn a_change_to_any_file_of_a_revision_is_seen_without_reading_it() {
         let root = &fixture.cx().project.root;
         files.iter().for_each(|file| write(root.join(file), "19"));
         fixture.edit(&format!("{SPEC}{includes}"));
-        let source = fixture.cx().project.specs().require(NAME).unwrap();
-        let as_read = || Sources::as_read(sources::of_revision(fixture.cx(), NAME, Some(&source)), SystemTime::now());
+        let as_read = || Sources::of(&fixture.cx().project, NAME, &[], SystemTime::now());
         let sources = std::iter::repeat_with(as_read).flatten().next().unwrap();
 
         write(root.join("src/b/c.md"), "no part of it");
@@ -270,6 +268,27 @@ fn a_change_to_any_file_of_a_revision_is_seen_without_reading_it() {
 #[test]
 fn a_file_that_was_written_while_it_was_read_is_read_again() {
     let began = SystemTime::now();
-    let file = tempfile::NamedTempFile::new().unwrap();
-    assert!(Sources::as_read([file.path().into()].into(), began).is_none());
+    let fixture = Fixture::with(SPEC, Policy::default());
+    assert!(Sources::of(&fixture.cx().project, NAME, &[], began).is_none());
+}
+
+#[test]
+fn a_list_that_skips_unchanged_specs_still_sees_each_change() {
+    let changes: [(&str, &dyn Fn(&Fixture)); 4] = [
+        ("edited", &|fixture| fixture.edit(&SPEC.replace("19", "21"))),
+        ("edited", &|fixture| write(fixture.cx().project.path("templates/Dockerfile.template"), "FROM scratch")),
+        ("edited", &|fixture| drop(fixture.register(|record| record.revision = Some("other".into())))),
+        ("damaged", &|fixture| write(fixture.cx().project.records().path(NAME), "{")),
+    ];
+    for (expected, change) in changes {
+        let fixture = Fixture::with(SPEC, Policy::default());
+        let status = || ToolState::read_cached(fixture.cx(), NAME).status();
+        // A file that was written a moment ago is not trusted yet.
+        while !fixture.cx().project.unedited().contains(NAME) {
+            assert_eq!(status(), "available");
+        }
+        assert_eq!(status(), "available");
+        change(&fixture);
+        assert_eq!([status(), status()], [expected; 2]);
+    }
 }

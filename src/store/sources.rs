@@ -8,37 +8,60 @@ use std::{
 };
 
 use ignore::WalkBuilder;
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::{context::Context, spec::Source, trust::Secrets};
+use super::{Project, Shelf, specs::EXTENSIONS};
+use crate::files::{self, Batch};
 
 /// Two writes within one tick of a file system's clock leave the same time.
 const TICK: Duration = Duration::from_millis(20);
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
 /// Files and folders, each with how it was found. A folder changes when it gains or loses an entry.
-pub struct Sources(Vec<(PathBuf, Option<Found>)>);
+#[derive(Serialize, Deserialize)]
+pub struct Sources {
+    all: Vec<(PathBuf, Option<Found>)>,
+}
+
+/// The sources of each tool that was last found to be as it is registered. A file that is lost here is only missed.
+#[derive(derive_more::Deref)]
+pub struct Unedited<'a>(pub(super) &'a Project, #[deref] pub(super) Shelf);
 
 /// The time is that of the last change to the inode, which no program can set back.
-#[derive(PartialEq)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Found {
     inode: u64,
     changed: Duration,
 }
 
 impl Sources {
-    /// Gives nothing if one may have changed since `began`, when the reading of them began.
-    pub fn as_read(paths: BTreeSet<PathBuf>, began: SystemTime) -> Option<Self> {
+    /// Gives those of the tool `name` and the `others`, unless one may have changed since `began`, when they were first read.
+    pub fn of(project: &Project, name: &str, others: &[PathBuf], began: SystemTime) -> Option<Self> {
         let began = began.duration_since(UNIX_EPOCH).ok()?;
         let is_settled = |Found { changed, .. }: &Found| {
             *changed + if changed.subsec_nanos() == 0 { COARSE_TICK } else { TICK } < began
         };
-        let all: Vec<_> = paths.into_iter().map(|path| (path.clone(), find(&path))).collect();
-        all.iter().filter_map(|(_, found)| found.as_ref()).all(is_settled).then_some(Self(all))
+        let paths = of_revision(project, name)?.into_iter().chain(others.to_vec());
+        let all: Vec<_> = paths.map(|path| (path.clone(), find(&path))).collect();
+        all.iter().filter_map(|(_, found)| found.as_ref()).all(is_settled).then_some(Self { all })
     }
 
     pub fn are_unchanged(&self) -> bool {
-        self.0.iter().all(|(path, found)| find(path) == *found)
+        self.all.iter().all(|(path, found)| find(path) == *found)
+    }
+}
+
+impl Unedited<'_> {
+    pub fn contains(&self, name: &str) -> bool {
+        self.load(name).ok().flatten().as_ref().is_some_and(Sources::are_unchanged)
+    }
+
+    /// `began` is when the reading of its files began.
+    pub fn insert(&self, name: &str, began: SystemTime) -> Option<()> {
+        let sources = serde_json::to_value(Sources::of(self.0, name, &[self.0.records().path(name)], began)?).ok()?;
+        let mut batch = Batch::default();
+        batch.write_derived(&self.path(name), files::stored(&sources)).and_then(|()| batch.commit()).ok()
     }
 }
 
@@ -47,24 +70,11 @@ fn find(path: &Path) -> Option<Found> {
     Some(Found { inode: found.ino(), changed: Duration::new(found.ctime() as u64, found.ctime_nsec() as u32) })
 }
 
-/// Gives those that say what is registered and approved.
-pub fn of_catalog(Context { host, project, .. }: &Context) -> [PathBuf; 6] {
-    [
-        project.index().path(),
-        project.records().folder.clone(),
-        project.waiting().folder.clone(),
-        project.drifts().folder.clone(),
-        crate::trust::Grants { host, project }.folder(),
-        Secrets::path(host),
-    ]
-}
-
-/// Gives those that the revision in the project is made of. `source` is its spec, if it has one.
-pub fn of_revision(cx: &Context, name: &str, source: Option<&Source>) -> BTreeSet<PathBuf> {
-    let project = &cx.project;
+/// Gives those that the revision in the project is made of. They are not known if its spec cannot be read.
+fn of_revision(project: &Project, name: &str) -> Option<BTreeSet<PathBuf>> {
     let tools = project.path("tools");
-    let mut paths = BTreeSet::from([tools.clone(), project.specs().path(name)]);
-    let Some(source) = source else { return paths };
+    let mut paths = BTreeSet::from(EXTENSIONS.map(|extension| tools.join(format!("{name}.{extension}"))));
+    let Some(source) = project.specs().get(name).ok()? else { return Some(paths) };
     let mut add_tree = |top: PathBuf, depth| {
         let below =
             WalkDir::new(&top).max_depth(depth).into_iter().filter_entry(|entry| entry.file_name() != "node_modules");
@@ -73,15 +83,13 @@ pub fn of_revision(cx: &Context, name: &str, source: Option<&Source>) -> BTreeSe
     add_tree(project.path("templates"), 1);
     // Of what smith has rendered, only the lock and the stamps count, which lie at the top.
     add_tree(project.path(&format!("implementations/{name}")), if source.spec.has_handler() { 1 } else { usize::MAX });
-    let in_project = source.project_files();
-    if in_project.are_copies {
-        add_tree(tools.join(format!("{name}.project")), usize::MAX);
-    }
+    add_tree(tools.join(format!("{name}.project")), usize::MAX);
     for own in source.spec.named_files().iter().filter(|named| !named.in_project) {
         add_tree(tools.join(name).join(own.path), usize::MAX);
         add_tree(tools.join(own.path), usize::MAX);
     }
 
+    let in_project = source.project_files();
     paths.extend(in_project.files.keys().map(|path| project.root.join(path)));
     for pattern in source.spec.project_paths().iter().filter(|path| !in_project.files.contains_key(*path)) {
         paths.extend(folders_of(&project.root, pattern));
@@ -90,7 +98,7 @@ pub fn of_revision(cx: &Context, name: &str, source: Option<&Source>) -> BTreeSe
     if source.spec.docker.dependencies_from.is_some() {
         paths.extend(in_project.files.keys().filter_map(|path| Some(project.root.join(path).parent()?.to_owned())));
     }
-    paths
+    Some(paths)
 }
 
 /// Gives the folders in which a new file could match `pattern`, and the rules by which git may ignore it.
