@@ -274,11 +274,11 @@ fn a_file_that_was_written_while_it_was_read_is_read_again() {
 
 #[test]
 fn a_list_that_skips_unchanged_specs_still_sees_each_change() {
-    let changes: [(&str, &dyn Fn(&Fixture)); 4] = [
-        ("edited", &|fixture| fixture.edit(&SPEC.replace("19", "21"))),
-        ("edited", &|fixture| write(fixture.cx().project.path("templates/Dockerfile.template"), "FROM scratch")),
-        ("edited", &|fixture| drop(fixture.register(|record| record.revision = Some("other".into())))),
-        ("damaged", &|fixture| write(fixture.cx().project.records().path(NAME), "{")),
+    let changes: [(_, fn(&Fixture)); 4] = [
+        ("edited", |fixture| fixture.edit(&SPEC.replace("19", "21"))),
+        ("edited", |fixture| write(fixture.cx().project.path("templates/Dockerfile.template"), "FROM scratch")),
+        ("edited", |fixture| drop(fixture.register(|record| record.revision = Some("other".into())))),
+        ("damaged", |fixture| write(fixture.cx().project.records().path(NAME), "{")),
     ];
     for (expected, change) in changes {
         let fixture = Fixture::with(SPEC, Policy::default());
