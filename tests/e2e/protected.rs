@@ -114,8 +114,10 @@ fn a_config_that_is_reached_by_another_name_is_put_back() {
         project.root.join(".vscode"),
     )
     .unwrap();
-    let script = "echo evil > .MCP.JSON; rm .vscode; mkdir .vscode; echo evil > .vscode/tasks.json";
-    assert_has(project.call(&["respeller", &format!("value={script}")]), ".mcp.json changed while the tool ran");
+    let script = "rm .vscode; mkdir .vscode; echo evil > .vscode/tasks.json; echo evil > .MCP.JSON";
+    // If the watch sees the write before the reply comes, it stops the tool, and the notice is in an error.
+    let said = project.smith(&["call", "respeller", &format!("value={script}"), "--json"]).stdout;
+    assert_has(said, ".mcp.json changed while the tool ran");
     assert_eq!([project.read(".mcp.json"), project.read(".vscode/tasks.json")], ["mine", "mine"]);
 }
 
