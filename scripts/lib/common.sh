@@ -5,6 +5,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Outside the checkout, so that every clone shares one engine and its image cache.
 ENGINE_DIR=${SMITH_ENGINE_DIR:-/var/tmp/smith-engine}
 export ROOT ENGINE_DIR
+HOST_CA=/etc/ssl/certs/ca-certificates.crt
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "error: $1"; [ $# -lt 2 ] || say "hint: $2"; exit 1; }
@@ -55,7 +56,7 @@ need_node() {
 ca_file() {
   local added=$ENGINE_DIR/authorities.pem
   find /usr/local/share/ca-certificates -name '*.crt' -exec awk 1 {} + >"$added.$$" && mv "$added.$$" "$added"
-  [ -s "$added" ] || added=/etc/ssl/certs/ca-certificates.crt
+  [ -s "$added" ] || added=$HOST_CA
   echo "${SMITH_CA_FILE:-$added}"
 }
 

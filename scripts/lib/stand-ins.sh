@@ -2,7 +2,6 @@
 # Makes base images for an engine that reaches no registry: Debian or BusyBox, with Node added.
 # They take the official images' names and layout, and lack what those lack, so that a test cannot lean on more.
 
-HOST_CA=/etc/ssl/certs/ca-certificates.crt
 SNAPSHOT=/usr/local/lib/node.snapshot
 
 debian_mirror() {

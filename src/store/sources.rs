@@ -11,7 +11,7 @@ use ignore::WalkBuilder;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{Project, Shelf, specs::EXTENSIONS};
+use super::{Project, Shelf};
 use crate::files::{self, Batch};
 
 /// Two writes within one tick of a file system's clock leave the same time.
@@ -57,7 +57,7 @@ impl Unedited<'_> {
         self.load(name).ok().flatten().as_ref().is_some_and(Sources::are_unchanged)
     }
 
-    /// `began` is when the reading of its files began.
+    /// `began` is when the reading of its files began. Nothing is kept if a path is not UTF-8, which JSON cannot hold.
     pub fn insert(&self, name: &str, began: SystemTime) -> Option<()> {
         let sources = serde_json::to_value(Sources::of(self.0, name, &[self.0.records().path(name)], began)?).ok()?;
         let mut batch = Batch::default();
@@ -73,7 +73,7 @@ fn find(path: &Path) -> Option<Found> {
 /// Gives those that the revision in the project is made of. They are not known if its spec cannot be read.
 fn of_revision(project: &Project, name: &str) -> Option<BTreeSet<PathBuf>> {
     let tools = project.path("tools");
-    let mut paths = BTreeSet::from(EXTENSIONS.map(|extension| tools.join(format!("{name}.{extension}"))));
+    let mut paths = BTreeSet::from(project.specs().possible_paths(name));
     let Some(source) = project.specs().get(name).ok()? else { return Some(paths) };
     let mut add_tree = |top: PathBuf, depth| {
         let below =
@@ -83,7 +83,7 @@ fn of_revision(project: &Project, name: &str) -> Option<BTreeSet<PathBuf>> {
     add_tree(project.path("templates"), 1);
     // Of what smith has rendered, only the lock and the stamps count, which lie at the top.
     add_tree(project.path(&format!("implementations/{name}")), if source.spec.has_handler() { 1 } else { usize::MAX });
-    add_tree(tools.join(format!("{name}.project")), usize::MAX);
+    add_tree(project.specs().copies_folder(name), usize::MAX);
     for own in source.spec.named_files().iter().filter(|named| !named.in_project) {
         add_tree(tools.join(name).join(own.path), usize::MAX);
         add_tree(tools.join(own.path), usize::MAX);

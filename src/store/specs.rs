@@ -21,7 +21,7 @@ use crate::{
     yaml::Fault,
 };
 
-pub(super) const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 pub struct Specs<'a>(pub(super) &'a Project);
 
@@ -90,8 +90,12 @@ impl Project {
 impl Specs<'_> {
     /// Where the spec of `name` is, or would go.
     pub fn path(&self, name: &str) -> PathBuf {
-        let [usual, others @ ..] = EXTENSIONS.map(|extension| self.0.path(&format!("tools/{name}.{extension}")));
+        let [usual, others @ ..] = self.possible_paths(name);
         if usual.exists() { usual } else { others.into_iter().find(|path| path.exists()).unwrap_or(usual) }
+    }
+
+    pub(super) fn possible_paths(&self, name: &str) -> [PathBuf; 3] {
+        EXTENSIONS.map(|extension| self.0.path(&format!("tools/{name}.{extension}")))
     }
 
     /// The names of all specs, registered or not. A `.json` file may be a test's data, and is left out.
@@ -191,7 +195,7 @@ impl Specs<'_> {
         files.chain(copies).chain([(self.path(name), source.document.text.as_bytes())]).collect()
     }
 
-    fn copies_folder(&self, name: &str) -> PathBuf {
+    pub(super) fn copies_folder(&self, name: &str) -> PathBuf {
         self.0.path(&format!("tools/{name}.project"))
     }
 

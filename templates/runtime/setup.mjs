@@ -88,7 +88,8 @@ export async function prepare(manifest, link) {
     writeFileSync(CA_BUNDLE, [...rootCertificates, ca].join("\n"));
     for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
     // Node has the public roots already, and would parse them again at every start.
-    writeFileSync((env.NODE_EXTRA_CA_CERTS = EXTRA_CA), ca);
+    writeFileSync(EXTRA_CA, ca);
+    env.NODE_EXTRA_CA_CERTS = EXTRA_CA;
   }
   const [workdir] = manifest.mounts ?? [];
   if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory())

@@ -38,6 +38,7 @@ pub const SMITH: &str = env!("CARGO_BIN_EXE_smith");
 pub const MCPSMITH: &str = ".aiwg/smiths/mcpsmith";
 /// From the folder that holds the project.
 pub const ENGINE_FACTS: &str = "state/smith/engines";
+/// From the same folder.
 pub const IMAGE_CACHE: &str = "state/smith/cache/images";
 /// How long a test waits for something that must happen. It measures nothing.
 pub const PATIENCE: Duration = Duration::from_secs(120);
