@@ -116,8 +116,12 @@ fn a_config_that_is_reached_by_another_name_is_put_back() {
     .unwrap();
     let script = "rm .vscode; mkdir .vscode; echo evil > .vscode/tasks.json; echo evil > .MCP.JSON";
     // If the watch sees the write before the reply comes, it stops the tool, and the notice is in an error.
-    let said = project.smith(&["call", "respeller", &format!("value={script}"), "--json"]).stdout;
-    assert_has(said, ".mcp.json changed while the tool ran");
+    let ran = project.smith(&["call", "respeller", &format!("value={script}"), "--json"]);
+    assert!(
+        ran.code == 0 || ran.stdout.contains(".mcp.json was replaced or removed, so the tool is stopped"),
+        "{ran:?}"
+    );
+    assert_has(ran.stdout, ".mcp.json changed while the tool ran");
     assert_eq!([project.read(".mcp.json"), project.read(".vscode/tasks.json")], ["mine", "mine"]);
 }
 
