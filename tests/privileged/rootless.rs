@@ -23,6 +23,8 @@ tests: [{ files: { x: x }, input: { note: a }, expect: { result: 1048576 } }]"#;
 fn an_ordinary_user_writes_to_mounts_and_is_told_of_a_limit_that_does_not_hold() {
     let podman = Provided::up("podman", &["rootless"]);
     let (project, user) = (podman.project(), podman.var("PODMAN_USER").parse().unwrap());
+    // The state folder links to caches that root's tests share.
+    std::fs::remove_dir_all(project.outside("state")).unwrap();
     // The user may have no way into the checkout.
     let (home, smith) = (project.outside(""), project.outside("smith"));
     exec("cp", &[SMITH, smith.to_str().unwrap()]);
