@@ -68,14 +68,19 @@ SCRIPT
   chmod +x "$root/usr/local/bin/docker-entrypoint.sh"
 }
 
+# bootstrap SUITE TARGET OPTION...
+bootstrap() {
+  need mmdebstrap:mmdebstrap
+  mmdebstrap --quiet --aptopt='Acquire::Languages "none"' "${@:3}" \
+    --aptopt="$(apt-config dump | grep -E '^Acquire::Check-' || echo '// No settings of this machine')" \
+    --dpkgopt=path-exclude=/usr/share/{doc,info,locale,man}/'*' "$1" "$2" "$(debian_mirror)" >&2
+}
+
 # debian ROOT SUITE OPTION...  Both engines unpack the same archive.
 debian() {
   local archive=$ENGINE_DIR/debian-$2.tar
   if [ ! -e "$archive" ]; then
-    need mmdebstrap:mmdebstrap
-    mmdebstrap --quiet --variant=minbase --format=tar --aptopt='Acquire::Languages "none"' "${@:3}" \
-      --aptopt="$(apt-config dump | grep -E '^Acquire::Check-' || echo '// No settings of this machine')" \
-      --dpkgopt=path-exclude=/usr/share/{doc,info,locale,man}/'*' "$2" "$archive.part" "$(debian_mirror)" >&2
+    bootstrap "$2" "$archive.part" --variant=minbase --format=tar "${@:3}"
     mv "$archive.part" "$archive"
   fi
   tar -C "$1" -xf "$archive"
