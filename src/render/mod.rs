@@ -125,6 +125,7 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
         "base_image": base_image,
         "node_image": node_image,
         "borrows_node": borrows_node,
+        "has_snapshot": spec.has_snapshot(),
         "has_python": ecosystem == Ecosystem::Pypi,
         "packages": spec.docker.packages.iter().cloned().chain(node_needs).collect::<Vec<_>>(),
         "install_scripts": spec.docker.install_scripts,

@@ -36,7 +36,7 @@ fn every_built_in_tool_has_a_snapshot_of_its_plan() {
         let plan = render(&source, &Overrides::new()).unwrap();
         let own: Vec<_> = plan.files.keys().filter(|path| path.starts_with("tool/src/")).collect();
         let dockerfile = String::from_utf8_lossy(&plan.files["Dockerfile"]);
-        let (_, after_supervisor) = dockerfile.split_once("bundle.mjs\n\n").unwrap();
+        let (_, after_supervisor) = dockerfile.split_once("bundle.mjs --snapshot\n\n").unwrap();
         format!(
             "## {name}\nbases: {:?}\nlocks: {:?}\nfiles: {own:?}\n{after_supervisor}",
             plan.bases,
@@ -113,5 +113,26 @@ fn a_borrowed_node_gets_the_libraries_that_it_links_against() {
     ];
     for (image, expected) in images {
         assert_eq!(Vec::from_iter(super::libraries_for(image)), expected, "{image}");
+    }
+}
+
+#[test]
+fn the_supervisor_starts_from_a_snapshot_only_if_its_node_is_sure_to_read_it() {
+    let cases = [
+        (json!({}), true),
+        (json!({ "base_image": "node:26-slim" }), true),
+        (json!({ "base_image": "python:3.12-slim" }), true),
+        (json!({ "base_image": "node:22-alpine" }), false),
+        (json!({ "base_image": "node:jod" }), false),
+        (json!({ "base_image": "example.com/with-nvm" }), false),
+        (json!({ "setup": ["n 22"] }), false),
+    ];
+    for (docker, expected) in cases {
+        let mut spec = spec_with("");
+        spec["docker"] = docker.clone();
+        let plan = plan(spec.to_string().as_bytes()).unwrap();
+        let dockerfile = String::from_utf8_lossy(&plan.files["Dockerfile"]);
+        let uses = ["bundle.mjs --snapshot\n", "--snapshot-blob="].map(|part| dockerfile.contains(part));
+        assert_eq!(uses, [expected; 2], "{docker}");
     }
 }

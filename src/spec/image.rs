@@ -94,6 +94,12 @@ impl Spec {
         }
     }
 
+    /// Whether the supervisor starts from a snapshot. Only the Node that made one reads it, and another base or a setup
+    /// command may bring its own. Before Node 24, another kind of processor may refuse it too.
+    pub fn has_snapshot(&self) -> bool {
+        is_official_base(self.base_image()) && self.docker.setup.is_empty() && node_major(self.node_image()) >= Some(24)
+    }
+
     pub(super) fn validate_image(&self) -> Result<(), Fault> {
         let base = self.base_image();
         let at = "docker.base_image";

@@ -1,11 +1,12 @@
-// Run once, at image build: bundles the supervisor and workers into dist/ and caches their bytecode.
+// Run once, at image build: bundles the supervisor and workers into dist/ and readies the supervisor's start.
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 await build({
   entryPoints: {
     supervisor: "index.mjs",
+    snapshot: "runtime/snapshot.mjs",
     "node-worker": "runtime/workers/node.mjs",
     "sdk-client": "runtime/upstream/sdk-client.mjs",
     "http-client": "runtime/upstream/http-client.mjs",
@@ -56,7 +57,10 @@ const conversation = [
   { id: 2, method: "tools/list" },
   { id: 3, method: "tools/call", params: { name: "echo", arguments: { text: "hello" } } },
 ];
-execFileSync(process.execPath, ["dist/launch.cjs", "--write-cache"], {
-  env: { SMITH_TOOL_DIR: process.cwd() },
-  input: conversation.map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`).join(""),
-});
+const input = conversation.map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`).join("");
+const options = { input, env: { SMITH_TOOL_DIR: process.cwd() } };
+// V8 refuses a code cache that was written under another snapshot.
+const flags = process.argv.includes("--snapshot") ? ["--snapshot-blob=dist/snapshot"] : [];
+if (flags.length > 0) execFileSync(process.execPath, [...flags, "--build-snapshot", "dist/snapshot.cjs"], options);
+execFileSync(process.execPath, [...flags, "dist/launch.cjs", "--write-cache"], options);
+rmSync("dist/snapshot.cjs");

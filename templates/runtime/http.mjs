@@ -4,10 +4,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { isIP } from "node:net";
 import { pipeline } from "node:stream/promises";
-import { createMcpHandler } from "@modelcontextprotocol/server";
 import { attempt } from "./attempt.mjs";
 import { parseMessage, unmarkNumbers } from "./json.mjs";
 import { MAX_MESSAGE_BYTES } from "./link.mjs";
+import { sdk } from "./sdk.mjs";
 import { collect } from "./workers/bytes.mjs";
 
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
@@ -20,7 +20,7 @@ const MAX_CONNECTIONS = 256;
  * @param {{ port: number, token: string, names: string[] }} options `names` are those that may stand in a Host header.
  */
 export async function serveHttp(factory, { port, token, names }) {
-  const handler = createMcpHandler(factory, { maxRequestBodySize: MAX_MESSAGE_BYTES });
+  const handler = sdk.createMcpHandler(factory, { maxRequestBodySize: MAX_MESSAGE_BYTES });
   const server = createServer((request, response) => {
     // A request may name the whole URL.
     const path = request.url?.replace(/^https?:\/\/[^/]*/, "").split("?")[0];

@@ -1,10 +1,9 @@
 // The MCP server, on the official SDK.
-import { parseJSONRPCMessage, Server } from "@modelcontextprotocol/server";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { attempt } from "./attempt.mjs";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
 import { OVERFLOW, REQUEST } from "./protocol.mjs";
+import { sdk } from "./sdk.mjs";
 import { forwardedCapabilities, forwardNotifications, forwardRequests } from "./upstream/forward.mjs";
 import { withQuestions } from "./upstream/questions.mjs";
 
@@ -24,10 +23,10 @@ import { withQuestions } from "./upstream/questions.mjs";
  * @param {Link} link
  */
 export async function serve(manifest, toolbox, link) {
-  link.accepts = (message) => Boolean(attempt(() => parseJSONRPCMessage(message)));
+  link.accepts = (message) => Boolean(attempt(() => sdk.parseJSONRPCMessage(message)));
   // The SDK keeps a stateless client's subscriptions to itself.
   link.onListen = (uris) => uris.forEach((uri) => toolbox.upstream?.subscribe(uri, true).catch(() => {}));
-  serveStdio(({ era }) => createServer(manifest, toolbox, { link, isStateless: era === "modern" }), {
+  sdk.serveStdio(({ era }) => createServer(manifest, toolbox, { link, isStateless: era === "modern" }), {
     transport: link,
     onerror: (error) => console.error(`smith: ${error.message}`),
   });
@@ -56,7 +55,7 @@ export async function serve(manifest, toolbox, link) {
 async function createServer({ name, version, instructions }, toolbox, stdio) {
   const { upstream } = toolbox;
   const wrapped = await upstream?.introduction();
-  const server = new Server(
+  const server = new sdk.Server(
     { name, version },
     {
       capabilities: wrapped ? forwardedCapabilities(wrapped.capabilities) : { tools: {} },

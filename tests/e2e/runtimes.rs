@@ -22,6 +22,16 @@ fn a_new_tool_is_one_layer_on_the_shared_runtime_and_needs_no_network() {
     assert_ne!(one.last(), two.last());
 }
 
+/// Without it there, the supervisor would load the SDK itself, and only be slower.
+#[test]
+fn the_snapshot_holds_the_sdk() {
+    let project = Project::new();
+    project.create(&node_spec("has-snapshot", "1", ""), &[], 0);
+    let node = ["run", "--rm", "--network=none", "--entrypoint=node", "aiwg-mcp/has-snapshot:1.0.0"];
+    let script = ["--snapshot-blob=/smith/snapshot", "-p", "typeof smithSdk.Server"];
+    assert_eq!(docker(&[&node[..], &script].concat()), "function");
+}
+
 #[test]
 fn pythons_standard_library_is_compiled_in_the_image() {
     let spec = "name: has-bytecode\ndescription: x\ntests: [{ expect: compiled }]\nhandler:\n  python: |\n    import csv, os\n    \
