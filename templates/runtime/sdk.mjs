@@ -1,4 +1,3 @@
-// Loading the SDK takes a third of the supervisor's start, so a Node that starts from the image's snapshot has it already.
-
-/** @type {typeof import("./sdk-server.mjs")} */
-export const sdk = Reflect.get(globalThis, "smithSdk") ?? require("./sdk-server.mjs");
+// What the supervisor uses of the official SDK.
+export { createMcpHandler, parseJSONRPCMessage, Server } from "@modelcontextprotocol/server";
+export { serveStdio } from "@modelcontextprotocol/server/stdio";

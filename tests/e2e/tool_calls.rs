@@ -116,7 +116,9 @@ tests:
 #[test]
 fn a_handler_gets_a_whole_result_or_a_clear_error() {
     let project = Project::new();
-    project.create(&fixture("words").replace("name: words", "name: wordy"), &[], 0);
+    // With no times it never answers, so that a call which nobody awaits cannot end first.
+    let words = fixture("words").replace("=> 'a'", "=> times === 0 ? new Promise(() => {}) : 'a'");
+    project.create(&words.replace("name: words", "name: wordy"), &[], 0);
     project.create(&evaluator("answerer", &calling("wordy")), &[], 0);
     project.create(&evaluator("asker", &calling("wordy/repeat, answerer, shout")), &[], 0);
     let mut gateway = project.serve(&[]);
@@ -137,7 +139,7 @@ fn a_handler_gets_a_whole_result_or_a_clear_error() {
         assert_has(ask(code), expected);
     }
     // What smith adds to a result is no part of the value.
-    let careless = through(&["answerer"], "{ ctx.call('wordy/repeat', { times: 1 }); return 'only this' }");
+    let careless = through(&["answerer"], "{ ctx.call('wordy/repeat', { times: 0 }); return 'only this' }");
     assert_eq!(ask(&careless), "only this");
     assert_has(project.smith(&["logs"]).stdout, "smith: answerer: The handler did not await");
     let denied =
