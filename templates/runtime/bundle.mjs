@@ -39,20 +39,12 @@ chmodSync("dist/data", 0o777);
 // V8 caches only the functions that have run, so the supervisor first serves a short conversation.
 writeFileSync("rehearsal.mjs", "export default (args) => args;");
 const inputSchema = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
-writeFileSync(
-  "manifest.json",
-  JSON.stringify({
-    name: "rehearsal",
-    version: "1",
-    env: {},
-    secrets: [],
-    limits: { timeoutMs: 60_000, outputBytes: 1024, concurrency: 1 },
-    tools: [{ listing: { name: "echo", inputSchema }, handler: { kind: "node", file: "rehearsal.mjs" } }],
-  }),
-);
-const clientInfo = { name: "rehearsal", version: "1" };
+const tools = [{ listing: { name: "echo", inputSchema }, handler: { kind: "node", file: "rehearsal.mjs" } }];
+const limits = { timeoutMs: 60_000, outputBytes: 1024, concurrency: 1 };
+const identity = { name: "rehearsal", version: "1" };
+writeFileSync("manifest.json", JSON.stringify({ ...identity, env: {}, secrets: [], limits, tools }));
 const conversation = [
-  { id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo } },
+  { id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: identity } },
   { method: "notifications/initialized" },
   { id: 2, method: "tools/list" },
   { id: 3, method: "tools/call", params: { name: "echo", arguments: { text: "hello" } } },

@@ -7,7 +7,6 @@ import { pipeline } from "node:stream/promises";
 import { attempt } from "./attempt.mjs";
 import { parseMessage, unmarkNumbers } from "./json.mjs";
 import { MAX_MESSAGE_BYTES } from "./link.mjs";
-import { sdk } from "./sdk.mjs";
 import { collect } from "./workers/bytes.mjs";
 
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
@@ -16,11 +15,10 @@ import { collect } from "./workers/bytes.mjs";
 const MAX_CONNECTIONS = 256;
 
 /**
- * @param {Parameters<typeof createMcpHandler>[0]} factory
+ * @param {import("@modelcontextprotocol/server").McpHttpHandler} handler
  * @param {{ port: number, token: string, names: string[] }} options `names` are those that may stand in a Host header.
  */
-export async function serveHttp(factory, { port, token, names }) {
-  const handler = sdk.createMcpHandler(factory, { maxRequestBodySize: MAX_MESSAGE_BYTES });
+export async function serveHttp(handler, { port, token, names }) {
   const server = createServer((request, response) => {
     // A request may name the whole URL.
     const path = request.url?.replace(/^https?:\/\/[^/]*/, "").split("?")[0];
@@ -59,7 +57,7 @@ function objection({ headers }, token, names) {
 }
 
 /**
- * @param {ReturnType<typeof createMcpHandler>} handler
+ * @param {import("@modelcontextprotocol/server").McpHttpHandler} handler
  * @param {IncomingMessage} request
  * @param {ServerResponse} response
  */

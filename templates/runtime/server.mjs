@@ -2,8 +2,8 @@
 import { attempt } from "./attempt.mjs";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
+import { MAX_MESSAGE_BYTES as maxRequestBodySize } from "./link.mjs";
 import { OVERFLOW, REQUEST } from "./protocol.mjs";
-import { sdk } from "./sdk.mjs";
 import { forwardedCapabilities, forwardNotifications, forwardRequests } from "./upstream/forward.mjs";
 import { withQuestions } from "./upstream/questions.mjs";
 
@@ -15,6 +15,9 @@ import { withQuestions } from "./upstream/questions.mjs";
  * @import { Toolbox } from "./toolbox.mjs"
  * @import { AsCaller } from "./upstream/forward.mjs"
  */
+
+/** @type {typeof import("./sdk.mjs")} A Node that starts from the image's snapshot has loaded it already. */
+const sdk = Reflect.get(globalThis, "smithSdk") ?? require("./sdk.mjs");
 
 /**
  * Serves until input has ended and every reply is out.
@@ -34,11 +37,9 @@ export async function serve(manifest, toolbox, link) {
   const { SMITH_TOKEN: token, SMITH_ALLOWED_HOSTS: others = "" } = process.env;
   if (port && token?.trim()) {
     const { serveHttp } = await import("./http.mjs");
-    await serveHttp(() => createServer(manifest, toolbox), {
-      port,
-      token: token.trim(),
-      names: ["localhost", name, ...others.toLowerCase().split(",")],
-    });
+    const handler = sdk.createMcpHandler(() => createServer(manifest, toolbox), { maxRequestBodySize });
+    const names = ["localhost", name, ...others.toLowerCase().split(",")];
+    await serveHttp(handler, { port, token: token.trim(), names });
     // A server in the background has no input, and runs until it is told to stop.
     await new Promise(() => {});
   }

@@ -1,5 +1,5 @@
 // Run once, at image build, with a conversation on stdin. What it leaves in memory becomes Node's startup snapshot.
-import { sdk } from "./sdk.mjs";
+import * as sdk from "./sdk.mjs";
 
 Reflect.set(globalThis, "smithSdk", sdk);
 
