@@ -102,12 +102,11 @@ async fn source(gateway: &Arc<Gateway>, arguments: CreateArguments, progress: &P
     let text = match (spec.filter(|text| !text.trim().is_empty()), name) {
         (Some(text), _) => text,
         (None, Some(name)) => {
-            let mut known = match project.specs().get_or_builtin(&name)? {
-                Some(known) => known,
-                None => {
-                    let found = search(Arc::clone(gateway), name.as_str().into(), progress.clone()).await?;
-                    source_for(project, &name, found, progress)?
-                }
+            let mut known = if let Some(known) = project.specs().get_or_builtin(&name)? {
+                known
+            } else {
+                let found = search(Arc::clone(gateway), name.as_str().into(), progress.clone()).await?;
+                source_for(project, &name, found, progress)?
             };
             if files.is_empty() {
                 return Ok(known);

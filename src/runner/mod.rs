@@ -152,11 +152,10 @@ impl Runner {
         self.live.listen(&known.slot, echo);
         self.lease(&known, control, progress).await?;
         let known = self.known(name)?;
-        let outline =
-            known.operations.iter().map(|tool| match known.operations.len() == 1 || meant == Some(&tool.name) {
-                true => json!(tool),
-                false => json!({ "name": tool.name }),
-            });
+        let outline = known.operations.iter().map(|tool| {
+            let is_meant = known.operations.len() == 1 || meant == Some(&tool.name);
+            if is_meant { json!(tool) } else { json!({ "name": tool.name }) }
+        });
         // The call of an unapproved one must get as far as its refusal.
         Ok(outline.chain(meant.filter(|meant| known.has_gained(meant)).map(|name| json!({ "name": name }))).collect())
     }

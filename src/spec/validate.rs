@@ -42,14 +42,11 @@ impl Spec {
         }
         let proven: HashSet<_> =
             self.tests.iter().filter(|case| case.expects_success()).map(|case| case.tool.as_deref()).collect();
-        match tools.iter().find(|tool| !proven.contains(&None) && !proven.contains(&Some(tool.name))) {
-            Some(tool) => {
-                let which = if tools.len() > 1 { format!("tool: {}, ", tool.name) } else { String::new() };
-                let hint = format!("add to `tests:` such as `- {{ {which}input: {{ … }}, expect_contains: … }}`");
-                Err(Fault::at("tests", format!("`{}` has no test that succeeds", tool.name), hint))
-            }
-            None => Ok(()),
-        }
+        let unproven = tools.iter().find(|tool| !proven.contains(&None) && !proven.contains(&Some(tool.name)));
+        let Some(tool) = unproven else { return Ok(()) };
+        let which = if tools.len() > 1 { format!("tool: {}, ", tool.name) } else { String::new() };
+        let hint = format!("add to `tests:` such as `- {{ {which}input: {{ … }}, expect_contains: … }}`");
+        Err(Fault::at("tests", format!("`{}` has no test that succeeds", tool.name), hint))
     }
 
     fn validate_permissions(&self) -> Result<(), Fault> {

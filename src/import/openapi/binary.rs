@@ -39,12 +39,11 @@ pub fn spelling(schema: &Value, place: Place) -> Option<Spelling> {
     let is_text = has_type("string") || schema["type"].is_null() || has_type("array");
     match (word("contentEncoding").as_str(), word("format").as_str()) {
         _ if place == Place::Parameter || schema["enum"].is_array() => None,
-        ("binary", _) => Some(Spelling::Raw),
+        ("binary", _) | ("", "binary" | "file") => Some(Spelling::Raw),
         // Java's `byte` is a number with this format.
         ("base64url", _) | ("", "base64url") if is_text => Some(Spelling::Base64Url),
         ("base64", _) | ("", "byte" | "base64") if is_text => Some(Spelling::Base64),
         ("8bit" | "7bit", _) if place == Place::Part => Some(Spelling::Raw),
-        ("", "binary" | "file") => Some(Spelling::Raw),
         ("", _) if has_type("file") || is_media => Some(Spelling::Raw),
         _ => None,
     }

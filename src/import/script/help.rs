@@ -83,12 +83,11 @@ fn description(help: &str) -> Option<String> {
 pub fn from_comment(script: &str) -> Option<String> {
     let is_for_programs = |line: &&str| line.starts_with("#!") || line.trim().is_empty();
     let start = script.lines().skip_while(is_for_programs).collect::<Vec<_>>().join("\n");
-    let comment = match start.strip_prefix("\"\"\"") {
-        Some(docstring) => docstring.split("\"\"\"").next()?.to_owned(),
-        None => {
-            let lines = start.lines().map_while(|line| line.strip_prefix("# ").or(line.strip_prefix("// ")));
-            lines.take_while(|line| !line.starts_with("///")).collect::<Vec<_>>().join("\n")
-        }
+    let comment = if let Some(docstring) = start.strip_prefix("\"\"\"") {
+        docstring.split("\"\"\"").next()?.to_owned()
+    } else {
+        let lines = start.lines().map_while(|line| line.strip_prefix("# ").or(line.strip_prefix("// ")));
+        lines.take_while(|line| !line.starts_with("///")).collect::<Vec<_>>().join("\n")
     };
     let is_notice = ["Copyright", "SPDX", "-*-", "shellcheck"].iter().any(|word| comment.contains(word));
     description(comment.trim()).filter(|_| !is_notice)

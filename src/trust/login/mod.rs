@@ -82,14 +82,13 @@ impl Login {
         manager.set_metadata(found.metadata);
         let scopes = if scopes.is_empty() { manager.select_initial_scopes(&[]).await } else { scopes };
 
-        let Registration { client_id, client_secret } = match registration {
-            Some(registration) => registration,
-            None => {
-                let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
-                let registered = manager.register_client("smith", redirect_uri, &scopes).await;
-                let config = registered.map_err(|cause| self.unregistered(cause, found.source.is_discovered()))?;
-                Registration { client_id: config.client_id, client_secret: config.client_secret }
-            }
+        let Registration { client_id, client_secret } = if let Some(registration) = registration {
+            registration
+        } else {
+            let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
+            let registered = manager.register_client("smith", redirect_uri, &scopes).await;
+            let config = registered.map_err(|cause| self.unregistered(cause, found.source.is_discovered()))?;
+            Registration { client_id: config.client_id, client_secret: config.client_secret }
         };
         let mut request =
             AuthorizationRequest::new(redirect_uri).with_scopes(scopes).with_preregistered_client(client_id);

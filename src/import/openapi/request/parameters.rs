@@ -50,12 +50,11 @@ impl Request<'_> {
         let name = written.trim_matches('+');
         let is_it =
             |parameter: &&Resolved| parameter["in"] == "path" && as_text(&parameter["name"]).trim_matches('+') == name;
-        let (mut field, mut encoding) = match parameters.iter().find(is_it) {
-            Some(parameter) => self.read_parameter(parameter, "path")?,
-            None => {
-                self.notes.push(format!("`{name}` in the path is not declared, so it is taken to be text"));
-                (json!({ "type": "string" }), Value::Null)
-            }
+        let (mut field, mut encoding) = if let Some(parameter) = parameters.iter().find(is_it) {
+            self.read_parameter(parameter, "path")?
+        } else {
+            self.notes.push(format!("`{name}` in the path is not declared, so it is taken to be text"));
+            (json!({ "type": "string" }), Value::Null)
         };
         // A path's segment cannot be empty, so the test's example must be another choice.
         if let Some(Value::Array(choices)) = field.get_mut("enum") {
