@@ -22,12 +22,15 @@ fn a_new_tool_is_one_layer_on_the_shared_runtime_and_needs_no_network() {
     assert_ne!(one.last(), two.last());
 }
 
-/// Without it there, the supervisor would load the SDK itself, and only be slower.
 #[test]
-fn the_snapshot_holds_the_sdk() {
-    let project = Project::new();
+fn the_snapshot_holds_the_sdk_and_is_read_by_its_own_node_whatever_the_path() {
+    let (project, image) = (Project::new(), "aiwg-mcp/has-snapshot:1.0.0");
     project.create(&node_spec("has-snapshot", "1", ""), &[], 0);
-    let node = ["run", "--rm", "--network=none", "--entrypoint=node", "aiwg-mcp/has-snapshot:1.0.0"];
+    let mut peer = Peer::docker(image, &["--network=none", "-e", "PATH=/elsewhere"]);
+    assert_eq!(text(&peer.call("has-snapshot", json!({ "value": "ping" }))), "pong");
+
+    // Without the SDK there, the supervisor would load its own copy, and only be slower.
+    let node = ["run", "--rm", "--network=none", "--entrypoint=node", image];
     let script = ["--snapshot-blob=/smith/snapshot", "-p", "typeof smithSdk.Server"];
     assert_eq!(docker(&[&node[..], &script].concat()), "function");
 }
