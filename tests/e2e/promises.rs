@@ -48,20 +48,7 @@ impl Server {
     fn in_container(&self, options: &[&str]) -> Peer {
         static API: LazyLock<BridgeApi> = LazyLock::new(BridgeApi::start);
         let api = format!("API={}", if self.has_api { &API.url } else { "" });
-        let mut docker = std::process::Command::new("docker");
-        docker.args(["run", "-i", "--rm", "-e", &api]).args(options);
-        match crate::OTHER_NODE {
-            Some(node) => docker.args([
-                "-v",
-                &format!("{}/:/node:ro", installed(node)),
-                "--entrypoint",
-                "/node/bin/node",
-                self.supervisor.image(),
-                "/smith/launch.cjs",
-            ]),
-            None => docker.arg(self.supervisor.image()),
-        };
-        Peer::spawn(&mut docker)
+        Peer::docker_on(crate::OTHER_NODE, self.supervisor.image(), &[&["-e", &api], options].concat())
     }
 
     /// A running container with a name, for `docker` to act on.

@@ -45,13 +45,7 @@ fn typescript_runs_inline_from_files_and_as_a_command() {
     let project =
         project_with(&format!("{imports}\nexport default () => `${{Color[1] as Name}} ${{new Box(7).item}}`;"));
     let image = project.create(&spec("typed"), &[], 0)["image"].as_str().unwrap().to_owned();
-    let mut docker = std::process::Command::new("docker");
-    docker.args(["run", "-i", "--rm", "-e", "PATH=/node/bin:/usr/local/bin"]);
-    match crate::OTHER_NODE.map(|node| format!("{}/:/node:ro", installed(node))) {
-        Some(mount) => docker.args(["-v", &mount, "--entrypoint", "node", &image, "/smith/launch.cjs"]),
-        None => docker.arg(image),
-    };
-    let mut peer = Peer::spawn(&mut docker);
+    let mut peer = Peer::docker_on(crate::OTHER_NODE, &image, &["-e", "PATH=/node/bin:/usr/local/bin"]);
     let answers = ["annotated", "only-generic", "in-file", "as-command"].map(|tool| text(&peer.call(tool, json!({}))));
     assert_eq!(answers, [r#"{"twice":42}"#, r#"{"result":1}"#, "Blue 7", "Blue 7\n"]);
 }

@@ -55,6 +55,14 @@ impl Peer {
         Self::spawn(Command::new("docker").args(["run", "-i", "--rm"]).args(options).arg(image))
     }
 
+    /// The same, but with the supervisor on the installed `node`, if one is named.
+    pub fn docker_on(node: Option<&str>, image: &str, options: &[&str]) -> Self {
+        let Some(node) = node else { return Self::docker(image, options) };
+        let mount = format!("{}/:/node:ro", super::installed(node));
+        let run = ["run", "-i", "--rm", "-v", &mount, "--entrypoint", "/node/bin/node"];
+        Self::spawn(Command::new("docker").args(run).args(options).args([image, "/smith/launch.cjs"]))
+    }
+
     pub fn write(&mut self, line: impl ToString) {
         self.stdin.as_mut().unwrap().write_all((line.to_string() + "\n").as_bytes()).unwrap();
     }
