@@ -19,8 +19,8 @@ use crate::{
     store::Project,
 };
 
-/// These hold no files of the user's, and change all the time.
-const KERNEL_FOLDERS: [&str; 3] = ["/proc", "/sys", "/dev"];
+/// These hold no files of the user's, and change all the time. `/dev` may hold some, in `/dev/shm`.
+const KERNEL_FOLDERS: [&str; 2] = ["/proc", "/sys"];
 /// These are large, and git keeps no URLs in them.
 const GIT_DATA: [&str; 3] = [".git/objects", ".git/refs", ".git/lfs"];
 

@@ -17,8 +17,7 @@ struct Mounted {
 }
 
 impl Mounted {
-    async fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+    async fn new(folder: tempfile::TempDir) -> Self {
         let top = folder.path().canonicalize().unwrap();
         let root = top.join("project");
         fs::create_dir_all(root.join("a/b")).unwrap();
@@ -61,7 +60,7 @@ proptest! {
         place in any::<Index>(),
     ) {
         tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-            let mounted = Mounted::new().await;
+            let mounted = Mounted::new(tempfile::tempdir().unwrap()).await;
             for (kind, first, second, is_followed_by_call) in &changes {
                 mounted.change_harmlessly(*kind, first, second);
                 if *is_followed_by_call {
@@ -73,4 +72,13 @@ proptest! {
             assert_eq!(mounted.view.catch_up().await, State::Outdated(credential));
         });
     }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_credential_is_found_in_shared_memory_too() {
+    let mounted = Mounted::new(tempfile::tempdir_in("/dev/shm").unwrap()).await;
+    let credential = mounted.root.join("a/.env");
+    fs::write(&credential, "").unwrap();
+    assert_eq!(mounted.view.catch_up().await, State::Outdated(credential));
 }
