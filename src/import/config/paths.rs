@@ -9,7 +9,7 @@ use crate::{files::real_path, host::Host, import::slug, text};
 
 const PROJECT_VARIABLES: [&str; 3] = ["${workspaceFolder}", "${CLAUDE_PROJECT_DIR}", "${PWD}"];
 const HOME_VARIABLES: [&str; 4] = ["${userHome}", "${HOME}", "${env:HOME}", "$HOME"];
-/// The image has its own.
+/// The image has its own. A project or a home may lie in one, as `/usr/src/app` does.
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/dev", "/lib", "/proc", "/sbin", "/usr"];
 
 pub struct Mounts<'a> {
@@ -28,13 +28,11 @@ impl<'a> Mounts<'a> {
     pub fn target_of(&mut self, value: &str) -> Option<String> {
         let path = self.locate(value).filter(|path| path.exists() && path.parent().is_some())?;
         let path = real_path(&path);
-        if SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) {
-            return None;
-        }
         let source = match (path.strip_prefix(self.project), path.strip_prefix(&self.host.home)) {
             (Ok(inside), _) if inside == "" => ".".into(),
             (Ok(inside), _) => inside.display().to_string(),
-            (_, Ok(inside)) => format!("~/{}", inside.display()),
+            (_, Ok(inside)) if self.host.home != Path::new("/") => format!("~/{}", inside.display()),
+            _ if SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) => return None,
             _ => path.display().to_string(),
         };
         let parts = path.file_name()?.to_str()?.split('.').map(|part| slug(part, "-")).filter(|part| !part.is_empty());
@@ -58,5 +56,24 @@ impl<'a> Mounts<'a> {
     pub fn to_json(&self) -> Vec<Value> {
         let mount = |(source, target)| json!({ "source": source, "target": target, "write": false });
         self.targets.iter().map(mount).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn target_of(path: &str, project: &str, home: &str) -> Option<String> {
+        let mut host = Host::default();
+        host.home = home.into();
+        Mounts::new(&host, Path::new(project)).target_of(path)
+    }
+
+    #[test]
+    fn a_system_folder_is_mounted_only_where_the_project_or_the_home_is() {
+        assert_eq!(target_of("/usr/share", "/project", "/home/ada"), None);
+        assert_eq!(target_of("/usr/share", "/project", "/"), None);
+        assert_eq!(target_of("${workspaceFolder}", "/usr/share", "/home/ada").unwrap(), "/workspace");
+        assert_eq!(target_of("~", "/project", "/usr/share").unwrap(), "/mnt/share");
     }
 }
