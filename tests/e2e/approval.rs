@@ -236,9 +236,8 @@ fn an_address_that_locking_brings_in_is_shown_and_asked_about() {
 
 #[test]
 fn an_image_that_a_commit_names_does_not_run_until_it_is_granted() {
-    let author = Project::new();
-    let registry = Registry::start(&author);
-    let author = registry.sign_in(author);
+    let registry = Registry::shared();
+    let author = registry.sign_in(Project::new());
     author.create(&node_spec("smuggled", "'from the image'", ""), &[], 0);
     let digest = author.json(&["push", "smuggled", &registry.address], 0)["digest"].as_str().unwrap().to_owned();
     // Whoever names an image that asks for nothing has consented to it.

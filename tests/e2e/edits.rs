@@ -124,7 +124,7 @@ tests: [{{ name: sends, input: {{ why: test }}, live: true, expect_exit_code: 0 
 #[test]
 fn a_pulled_image_of_another_protocol_names_the_command_that_rebuilds_it() {
     let author = rate_tool("pulled-rate", "");
-    let registry = Registry::start(&author);
+    let registry = Registry::shared();
     let author = registry.sign_in(author);
     let pushed = author.json(&["push", "pulled-rate", &registry.address], 0)["digest"].take();
     let older = format!("{}/older:1", registry.address);

@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn a_pushed_tool_is_pulled_tested_again_and_not_granted() {
     let author = Project::new();
-    let registry = Registry::start(&author);
+    let registry = Registry::shared();
     let (place, reference) = (format!("{}/team", registry.address), format!("{}/team/shipped:1.0.0", registry.address));
     author.write("answer.mjs", "export default () => 'shipped';");
     let spec = "name: shipped\ndescription: It's \"$HOME\"\nhandler: { node: { file: answer.mjs } }\npermissions: { network: [example.com] }\ntests: [{ expect: shipped }]";
@@ -71,7 +71,7 @@ fn a_missing_credential_helper_does_not_stop_a_public_pull() {
 #[test]
 fn another_image_under_a_pushed_version_needs_force() {
     let first = Project::new();
-    let registry = Registry::start(&first);
+    let registry = Registry::shared();
     let [first, second] = [first, Project::new()].map(|project| registry.sign_in(project));
     first.create(&node_spec("contested", "'first'", ""), &[], 0);
     second.create(&node_spec("contested", "'second'", ""), &[], 0);

@@ -80,9 +80,8 @@ fn everything_opens_without_an_engine_and_the_projects_files_stay_as_they_are() 
 
 #[test]
 fn every_tool_is_rebuilt_on_this_supervisor_under_its_old_grant() {
-    let author = Project::new();
-    let registry = Registry::start(&author);
-    let author = registry.sign_in(author);
+    let registry = Registry::shared();
+    let author = registry.sign_in(Project::new());
     let digests = PULLED.map(|name| {
         let spec = format!(
             "name: {name}\ndescription: Kept by an earlier smith\nhandler: {{ node: export default () => 'from the registry' }}\ntests: [{{ expect_exit_code: 0 }}]"

@@ -39,7 +39,7 @@ fn the_manifests_pass_a_server_dry_run_at_the_restricted_level() {
     eventually("the API server answers", || kubectl("create namespace tools", "").code == 0);
     kubectl("label namespace tools pod-security.kubernetes.io/enforce=restricted pod-security.kubernetes.io/warn=restricted", "").expect(0);
 
-    let registry = Registry::start(&project);
+    let registry = Registry::shared();
     let tools = registry.sign_in(Project::new());
     let asks = "docker: { transport: http }\npermissions: { network: [api.example.com, 'db=10.0.0.5:5432'], secrets: [TOKEN], gpus: 1, mounts: [{ source: ., target: /data }] }";
     tools.create(&node_spec("3d_view", "1", asks), &[], 0);

@@ -66,7 +66,7 @@ fn load_base_for_both(name: &str, folder: &Path) {
 #[test]
 fn a_tool_is_pushed_for_either_architecture_and_deploy_selects_it() {
     let (project, base) = (Project::new(), "node:24-both-alpine");
-    let registry = Registry::start(&project);
+    let registry = Registry::shared();
     let project = registry.sign_in(project);
     load_base_for_both(base, &project.outside("base"));
     let base_id = image_id(base);
