@@ -21,6 +21,7 @@ handler:
       if (mode === "heed") await new Promise((resolve) => ctx.signal.addEventListener("abort", resolve));
       for (const hoard = []; mode === "hoard"; ) hoard.push(Buffer.alloc(1 << 24, 1));
       while (mode === "spin");
+      if (mode === "block") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
       return "done";
     }
 tools:
@@ -56,7 +57,7 @@ fn a_stateful_tool_keeps_its_state_and_says_when_it_is_lost() {
 
     let id = peer.send(
         "tools/call",
-        json!({ "name": "stall", "arguments": { "mode": "spin" }, "_meta": { "progressToken": "p" } }),
+        json!({ "name": "stall", "arguments": { "mode": "block" }, "_meta": { "progressToken": "p" } }),
     );
     let update = peer.wait_for(is_handlers_progress);
     assert_eq!(update["params"], json!({ "progress": 1, "total": 2, "progressToken": "p" }));

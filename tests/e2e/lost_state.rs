@@ -117,7 +117,7 @@ fn a_cancelled_call_that_ignores_its_signal_may_finish_and_keeps_the_state() {
     let count = 0;
     export default ({ seconds }, ctx) => {
       ctx.progress(1);
-      for (const end = Date.now() + seconds * 1000; Date.now() < end; );
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, seconds * 1000);
       return `call ${++count}`;
     };"#;
     let python = r#"

@@ -75,7 +75,7 @@ fn state_in_memory_is_kept_or_the_result_says_that_it_is_lost() {
     call("count");
     assert_has(call("wait"), "timed out");
     assert_eq!(call("count"), "2 in memory, 2 on disk");
-    for (tool, error) in [("crash", "exited with status 3"), ("spin", "timed out")] {
+    for (tool, error) in [("crash", "exited with status 3"), ("block", "timed out")] {
         assert_has(call(tool), error);
         let (first, second) = (call("count"), call("count"));
         assert!(
