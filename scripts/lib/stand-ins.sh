@@ -124,6 +124,8 @@ make_stand_in() {
   else
     changes+=(-c 'ENTRYPOINT ["docker-entrypoint.sh"]' -c 'CMD ["node"]')
   fi
+  # The other engines measure memory, so their images keep the usual malloc.
+  [ "$ENGINE" != quick ] || changes+=(-c "ENV $HUGE_PAGES")
   NODE_PREFIX=$(node_prefix "$3")
   rm -rf --one-file-system "$root" && mkdir -m 755 "$root"
   "fill_$kind" "$root"
