@@ -12,7 +12,7 @@ use crate::error::{Kind, OnPath, Result};
 
 /// All writes are staged beside their targets before the first is renamed.
 /// So a full disk changes nothing. Staged names are fixed, so the caller holds a lock, and a killed
-/// writer's leftovers are taken over by the next.
+/// writer's leftovers are taken over or removed by the next.
 #[derive(Default)]
 pub struct Batch {
     staged: Vec<(PathBuf, PathBuf)>,
@@ -87,14 +87,15 @@ impl Batch {
     }
 
     fn stage(&mut self, path: &Path, content: &[u8], mode: u32, durable: bool) -> Result<()> {
+        let staged = path.with_file_name(format!(".{}.smith-tmp", path.file_name().unwrap_or_default().display()));
         let existing = fs::metadata(path).ok();
         let same_size = existing.as_ref().is_some_and(|metadata| metadata.len() == content.len() as u64);
         if same_size && read(path)?.as_deref() == Some(content) {
+            self.removals.extend(staged.exists().then_some(staged));
             return Ok(());
         }
         self.check_confined(path)?;
         create_parent(path, mode | 0o111 & (mode >> 2))?;
-        let staged = path.with_file_name(format!(".{}.smith-tmp", path.file_name().unwrap_or_default().display()));
         remove(&staged)?;
         let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&staged).on("write", path)?;
         self.staged.push((staged, path.to_owned()));

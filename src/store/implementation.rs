@@ -144,12 +144,8 @@ impl<'a> Implementation<'a> {
         Ok(())
     }
 
-    pub fn stage_rendered(
-        &self,
-        batch: &mut Batch,
-        Draft { plan, written, build, .. }: &Draft,
-        is_lean: bool,
-    ) -> Result<()> {
+    pub fn stage_rendered(&self, batch: &mut Batch, draft: &Draft, is_lean: bool) -> Result<()> {
+        let Draft { plan, written, build, .. } = draft;
         // A fingerprint that still fits is kept in whichever form it has, so that an upgrade causes no diff.
         let fingerprint = self.pulled_with(written).map_or_else(|| written.fingerprint(), |(_, kept)| kept.clone());
         let pins = Pins {
@@ -193,6 +189,9 @@ impl<'a> Implementation<'a> {
     }
 
     fn stage_removal(&self, batch: &mut Batch, is_unwanted: impl Fn(&str) -> bool) -> Result<()> {
+        // A killed smith may have staged a file that this revision lacks.
+        let staged = walk(&self.folder).filter(|entry| entry.path().extension() == Some("smith-tmp".as_ref()));
+        staged.for_each(|entry| batch.remove(entry.into_path()));
         let mut unwanted = BTreeSet::new();
         for path in self.stamps.rendered_paths().filter(|path| is_unwanted(path)) {
             if files::read(&self.folder.join(&path))?.is_some_and(|found| self.stamps.was_rendered(&path, &found)) {

@@ -182,3 +182,18 @@ fn two_projects_run_their_own_tool_of_one_name_and_the_last_keeps_the_public_tag
     assert_eq!(text(&public.call("who", json!({}))), "first");
     public.finish();
 }
+
+#[test]
+fn a_create_removes_the_files_that_a_killed_one_had_staged() {
+    let (project, spec) = (Project::new(), node_spec("staged", "1", ""));
+    project.create(&spec, &[], 0);
+    let clean = project.snapshot();
+    for staged in
+        ["tools/.staged.yaml", "implementations/staged/tool/.manifest.json", "implementations/staged/tool/.gone"]
+    {
+        project.write(format!("{MCPSMITH}/{staged}.smith-tmp"), "half");
+    }
+    project.create(&spec, &[], 0);
+    let left = project.snapshot().into_iter().filter(|file| !clean.contains(file));
+    assert_eq!(Vec::from_iter(left), []);
+}
