@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -119,6 +120,28 @@ def script(work: Path) -> None:
     project.remove_images()
 
 
+def one_off(work: Path) -> None:
+    project = Project(work / "one-off")
+    # A launcher such as pyenv's would make the bare command slower.
+    bare = [sys.executable, "-c", "print(1)"]
+    smith = [SMITH, "--project", str(project.root), "exec"]
+    commands = {
+        "bare": bare,
+        "reading": [*smith, "--", "python3", *bare[1:]],
+        "writing": [*smith, "--write", str(project.root / "out"), "--", "python3", *bare[1:]],
+    }
+    subprocess.run(commands["writing"], capture_output=True, check=False)
+    project.smith("approve", "smith.exec", "--any-tool", "--yes")
+
+    def print_one(command: list[str]) -> None:
+        assert run(*command).strip() == "1"
+
+    took = medians(101, **{name: partial(timed, partial(print_one, command)) for name, command in commands.items()})
+    show("`smith exec`", took["reading"], "The bare command", took["bare"])
+    show("`smith exec --write out`", took["writing"], "The bare command", took["bare"])
+    project.smith("stop", "--warm")
+
+
 def download(work: Path) -> None:
     project = Project(work / "download")
     with Server("node", "-e", peers.FILE_SERVER) as files:
@@ -185,7 +208,7 @@ def gateway(work: Path) -> None:
             memory[name] = server.resident_mib()
             return age
 
-    took = medians(5, smith=partial(launch, "smith", 1004), proxy=partial(launch, "proxy", 1))
+    took = medians(5, smith=partial(launch, "smith", 1005), proxy=partial(launch, "proxy", 1))
     show(
         "Launch to 1,000 tools listed",
         took["smith"],
@@ -313,7 +336,7 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = create, start, script, download, flood, gateway, mounts, recipe, search, scale, check
+    every = create, start, script, one_off, download, flood, gateway, mounts, recipe, search, scale, check
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")

@@ -7,6 +7,7 @@ use tokio::sync::OnceCell;
 use crate::{
     engine::Engine,
     error::Result,
+    exec::Run,
     host::Host,
     revision::{Build, Draft, LockFile, Revision, Submission},
     sandbox::{Access, Callee, Profile, docker_line},
@@ -97,6 +98,16 @@ impl Context {
     pub fn revision_of(&self, record: &Record) -> Result<Revision> {
         let mut revision = Revision::new(record.revision_id(), &record.profile, &self.host, &self.project.root)?;
         revision.access.tools = self.callees_with_permissions(&record.profile);
+        Ok(revision)
+    }
+
+    /// Gives what a grant to `run` is given to. `outside` is what installing its packages runs outside the sandbox.
+    pub fn revision_of_run(&self, run: &Run, outside: &[String]) -> Result<Revision> {
+        let profile = Profile { outside: outside.into(), ..run.permissions.profile(&self.host, &self.project.root)? };
+        let mut revision = Revision::new(&run.revision_id(), &profile, &self.host, &self.project.root)?;
+        if !run.calls_as_its_caller() {
+            revision.access.tools = self.callees_with_permissions(&profile);
+        }
         Ok(revision)
     }
 

@@ -14,12 +14,14 @@ mod live_tests;
 pub mod locks;
 mod platform;
 mod register;
+mod run_image;
 
 use attempt::{Attempt, Built};
 pub use job::{Job, Reason};
 pub use live_tests::LiveTests;
 use register::Source;
 pub use register::{Created, Status, catalog_entry};
+pub use run_image::run_image;
 use serde_json::Value;
 
 use crate::{
@@ -80,13 +82,13 @@ pub async fn test<T>(
     Ok(used?)
 }
 
-/// Makes the call of the first test `N` times in the sandbox, and returns the results and the tool's stderr.
+/// Makes the call of the last test `N` times in the sandbox, and returns the results and the tool's stderr.
 /// It judges nothing and registers nothing.
-pub async fn try_first_test<const N: usize>(job: &Job<'_>, submission: &Submission) -> Result<([Value; N], String)> {
+pub async fn try_last_test<const N: usize>(job: &Job<'_>, submission: &Submission) -> Result<([Value; N], String)> {
     let job = &job.because(Reason::Trial);
     let attempt = Attempt::begin(job, submission, None).await?.locked().await?;
-    let built = attempt.build(None, true).await?;
-    let results = verify::try_first(&job.cx.launcher().await?, &attempt.subject(&built, true)).await;
+    let built = attempt.build(None, false).await?;
+    let results = verify::try_last(&job.cx.launcher().await?, &attempt.subject(&built, false)).await;
     image::drop_draft_tag(job.cx, &attempt.draft).await;
     Ok(results?)
 }

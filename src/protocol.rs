@@ -2,6 +2,8 @@
 //!
 //! Both ends always have the same [`VERSION`], since an image of another is rebuilt before it runs.
 
+use std::collections::BTreeMap;
+
 use rmcp::{
     ServiceError,
     model::{CallToolResult, ClientCapabilities, RequestMetaObject},
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 /// Raise it with every change to this file's messages, here and in `protocol.mjs`.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The request that has a wrapped server report its prompts and resources, now and when they change.
 pub const FOLLOW_LISTS: &str = "smith/follow-lists";
@@ -62,6 +64,8 @@ pub enum ToSupervisor {
     /// `list` is the number of the server's list that this judges. The supervisor offers none of a list before.
     #[serde(rename = "smith/approved")]
     Approved { list: u64, tools: Vec<String>, reason: Option<String> },
+    #[serde(rename = "smith/command")]
+    Command(ToCommand),
     /// No more requests will come, though stdin stays open.
     #[serde(rename = "smith/end")]
     End,
@@ -75,6 +79,8 @@ pub struct Setup {
     pub files: crate::files::Tree,
     /// The folders that stand in for read-only mounts.
     pub read_only: Vec<String>,
+    /// Where the files are copied to, as `{from, to}`.
+    pub mirrors: Vec<Value>,
     /// The addresses at which the relay takes connections.
     pub listeners: Vec<Value>,
     pub ca: Option<String>,
@@ -82,6 +88,83 @@ pub struct Setup {
     /// What a wrapped server was approved to offer.
     pub recorded: Option<Value>,
     pub may_call: bool,
+    /// Present if it takes one-off runs: the folders to empty after each.
+    pub scratch: Option<Vec<String>>,
+}
+
+/// The arguments of `run`, which is the only tool of a container that takes one-off runs.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum RunRequest<'a> {
+    /// If it fails, its result's `structuredContent` is a [`FailedCommand`].
+    Command { cwd: &'a str, command: Streamed<'a> },
+    /// `files` are the `tool/` folder of the tool that the code would become.
+    Code { cwd: &'a str, files: BTreeMap<String, String>, args: Map<String, Value> },
+}
+
+#[derive(Serialize)]
+pub struct Streamed<'a> {
+    pub words: &'a [String],
+    #[serde(flatten)]
+    pub outputs: Outputs,
+}
+
+/// Where the output of `smith exec` leads.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outputs {
+    /// Whether stdout and stderr are the same file. All output then comes as stdout, in its order.
+    pub is_merged: bool,
+    pub is_at_terminal: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct FailedCommand {
+    pub status: u8,
+    /// What a shell would say, as when there is no such program.
+    pub remark: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// What `smith exec` tells its command. It begins once the command has asked for input.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ToCommand {
+    /// One chunk for each request. An empty one ends the input.
+    Input(#[serde(with = "base64_bytes")] Vec<u8>),
+    /// In place of the first chunk. The command asks for the next only once it has begun to read this one.
+    Offer(#[serde(with = "base64_bytes")] Vec<u8>),
+    /// One chunk has been written, so another may come.
+    Taken(Stream),
+    /// Nobody reads this stream any more.
+    Closed(Stream),
+    Signal(i32),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FromCommand {
+    WantsInput,
+    Output(Stream, #[serde(with = "base64_bytes")] Vec<u8>),
+}
+
+mod base64_bytes {
+    use base64::prelude::*;
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
 }
 
 /// What happens to a relayed connection, as smith tells it.
@@ -128,6 +211,8 @@ pub enum FromSupervisor {
     Offer { changes: Map<String, Value>, list: Option<u64> },
     #[serde(rename = "smith/token")]
     Token { id: u64, rejected: Option<String> },
+    #[serde(rename = "smith/command")]
+    Command(FromCommand),
     #[serde(rename = "notifications/resources/updated")]
     ResourceUpdated { uri: String },
     #[serde(rename = "notifications/message")]
@@ -180,6 +265,8 @@ pub struct Report {
     /// How often the worker or the wrapped server has lost its state.
     pub restarts: u64,
     pub overflow: Option<Pieces>,
+    /// Whether a run has left something that cannot be removed, so that its container must take no other.
+    pub is_spent: bool,
 }
 
 /// What the pieces of a large result were.

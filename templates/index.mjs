@@ -11,7 +11,9 @@ async function main() {
 
   const manifest = readManifest();
   const link = new Link(openStdin(), process.stdout);
-  const toolbox = new Toolbox(manifest, await prepare(manifest, link));
+  const surroundings = await prepare(manifest, link);
+  const runs = surroundings.scratch && (await import("./runtime/runs/runs.mjs"));
+  const toolbox = runs ? new runs.Runs(surroundings, link) : new Toolbox(manifest, surroundings);
 
   // Loaded last, so that the first worker boots while the SDK does.
   const { serve } = await import("./runtime/server.mjs");

@@ -31,7 +31,7 @@ pub struct Args {
     /// Let the code change, as long as it asks for no more
     #[arg(long)]
     any_revision: bool,
-    /// Let any tool of this project have the hosts, folders and secrets that this one asks for
+    /// Let any tool or run of this project have the hosts, folders and secrets that this one asks for
     #[arg(long, conflicts_with_all = ["all", "any_revision"])]
     any_tool: bool,
     /// Say yes in advance, in a script of the user's own. An agent leaves approval to the user
@@ -175,7 +175,9 @@ fn describe(Approved { name, version, revision, permissions, .. }: &Approved, sc
         }
         scope => format!("\nThat holds for {}, until `smith revoke {name}`.", scope.describe(name)),
     };
-    format!("approved {name} {version} (revision {revision}) to:\n{}{reach}", bullets(permissions.describe(), 2))
+    let named = format!("{name} {version}");
+    let named = named.trim_end();
+    format!("approved {named} (revision {revision}) to:\n{}{reach}", bullets(permissions.describe(), 2))
 }
 
 fn list(cx: &Context) -> Result<Report> {

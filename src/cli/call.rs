@@ -4,16 +4,17 @@ use serde_json::{Value, json};
 
 use super::{
     Report, Terminal, arguments,
-    output::{plain, say},
+    output::{describe, plain, say},
     output_file::OutputFile,
     overflowed, warm,
 };
 use crate::{
     error::{Kind, Result},
     notice::{self, Form, Notice},
+    ops::record::RecordedCall,
     outcome::{Outcome, Part, binary_parts_of, headers_of, text_of},
     runner::Runner,
-    session::CallControl,
+    session::{CallControl, Tape},
     stderr::OnStderr,
     text,
 };
@@ -33,11 +34,16 @@ pub struct Args {
     /// Keep the tool running in a background gateway, so that later calls with --warm take milliseconds
     #[arg(long)]
     warm: bool,
+    /// Add this call to the tool's tests, with fixtures for what it read and was answered
+    #[arg(long, conflicts_with = "warm")]
+    record: bool,
 }
 
 pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool) -> Result<Report> {
     let cx = &*runner.cx;
     let name = &args.name;
+    let tape = args.record.then(Arc::<Tape>::default);
+    let runner = &tape.clone().map_or_else(|| runner.clone(), |tape| runner.recording(name, tape));
     let first_word = args.words.first().map(String::as_str);
     let echo: OnStderr = Arc::new(say);
     let (tools, gateway) = if args.warm {
@@ -49,6 +55,7 @@ pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool
     let (tool, pairs) = choose_tool(&tools, &args.words)?;
     let arguments = arguments::read(args.args.as_deref(), pairs, &tool["inputSchema"], &cx.project.credentials())?;
     let operation = plain(&tool["name"]);
+    let recorded = tape.map(|tape| RecordedCall::begin(cx, tape, name, &operation, &arguments)).transpose()?;
     let outcome = match gateway {
         Some(gateway) => gateway.call(cx, operation, arguments).await,
         None => crate::warm::call(runner, name, &operation, arguments, CallControl::default()).await,
@@ -56,7 +63,14 @@ pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool
     // The tool's last words on stderr come before its result.
     runner.shut_down().await;
     let output = args.output.map(|path| OutputFile { path, cx, progress: &terminal.progress });
-    report(outcome?, &tool["outputSchema"], output, terminal, as_json)
+    let outcome = outcome?;
+    let result = recorded.as_ref().map(|_| json!(outcome.result));
+    let report = report(outcome, &tool["outputSchema"], output, terminal, as_json)?;
+    let Some((recorded, result)) = recorded.zip(result) else { return Ok(report) };
+    // The call has had its effect, so its result is shown whatever becomes of the test.
+    let Err(error) = recorded.add_test(&runner.job(&terminal.progress), &result).await else { return Ok(report) };
+    terminal.pausing(|| say(&describe(&error)));
+    Ok(if result["isError"] == true { report } else { report.exit_code(error.kind.exit_code()) })
 }
 
 fn report(

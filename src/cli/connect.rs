@@ -1,3 +1,4 @@
+mod offer;
 mod options;
 
 use clap::{
@@ -65,10 +66,14 @@ fn targets() -> impl TypedValueParser<Value = Target> {
 }
 
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
-    match args.target {
-        Target::Client(client) => connect_client(client, &args, cx, &terminal.progress).await,
-        Target::Skill => write_skill(&args, cx, &terminal.progress).await,
+    let report = match args.target {
+        Target::Client(client) => connect_client(client, &args, cx, &terminal.progress).await?,
+        Target::Skill => write_skill(&args, cx, &terminal.progress).await?,
+    };
+    if !args.print && !args.remove {
+        offer::offer_grant(cx, terminal).await?.inspect(|note| terminal.progress.note(note));
     }
+    Ok(report)
 }
 
 async fn connect_client(client: Client, args: &Args, cx: &Context, progress: &Progress) -> Result<Report> {

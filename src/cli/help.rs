@@ -5,7 +5,8 @@ use std::fmt::Write;
 use clap::Command;
 
 /// docs/commands.md has the same groups.
-const GROUPS: [(&str, &[&str]); 6] = [
+const GROUPS: [(&str, &[&str]); 7] = [
+    ("Run code once", &["exec", "keep"]),
     ("Make a tool", &["new", "import", "check", "create", "test", "schema"]),
     ("Find and call tools", &["search", "list", "show", "call"]),
     ("Serve tools to an agent", &["connect", "serve", "run", "status", "logs"]),

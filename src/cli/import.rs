@@ -166,7 +166,7 @@ async fn write(imported: Imported, replaces: bool, cx: &Context, terminal: &Term
     let Imported { source, mut notes, secrets, .. } =
         imported.without_weak_bindings(&|secret| stored.value_to_compare(&cx.host, secret))?;
     let name = &source.spec.name;
-    let path = cx.project.specs().add(name, &source.document.text, replaces, &terminal.progress).await?;
+    let path = cx.project.specs().add(name, &source.document.text, &source.files, replaces, &terminal.progress).await?;
     let spec = cx.project.label(&path);
     for (secret, value) in secrets {
         if value.is_some() {

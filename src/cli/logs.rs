@@ -4,6 +4,7 @@ use super::{Report, output::plain};
 use crate::{
     context::Context,
     store::{Event, Line},
+    text,
 };
 
 #[derive(clap::Args)]
@@ -23,6 +24,7 @@ pub fn run(args: &Args, cx: &Context) -> Report {
 
 pub fn describe(lines: &[Line]) -> String {
     let describe = |Line { time, name, event, .. }: &Line| match event {
+        Event::Run { client, id, title, .. } => format!("{time} {client} began the run {id}, with {title}:"),
         Event::Stderr { text } => format!("{time} {name} | {text}"),
         Event::Call { client, tool, outcome, ms, error } => {
             let error = error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
@@ -31,5 +33,9 @@ pub fn describe(lines: &[Line]) -> String {
         }
     };
     // A client's name or an error must not be able to pass for a line of its own.
-    lines.iter().map(|line| describe(line).replace('\n', " ")).collect::<Vec<_>>().join("\n")
+    let with_code = |line: &Line| {
+        let code = if let Event::Run { code, .. } = &line.event { code.as_str() } else { "" };
+        code.lines().fold(describe(line).replace('\n', " "), |text, code| text + "\n  | " + &text::visible(code))
+    };
+    lines.iter().map(with_code).collect::<Vec<_>>().join("\n")
 }

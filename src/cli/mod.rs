@@ -8,9 +8,11 @@ mod check;
 mod connect;
 mod create;
 mod deploy;
+mod exec;
 mod global;
 mod help;
 mod import;
+mod keep;
 mod left;
 mod list;
 mod login;
@@ -57,8 +59,9 @@ use crate::{
 };
 
 const AFTER_HELP: &str = "\
-Start with:  smith new my-tool && smith create my-tool
-             smith connect claude-code, to let an agent make tools
+Start with:  smith exec -- python3 script.py, then smith keep NAME --description TEXT
+             smith new my-tool && smith create my-tool
+             smith connect claude-code, to let an agent run code and make tools
 
 Exit codes:  0 done, 1 tool error or drift, 2 bad usage or spec, 3 no engine,
              4 build failed, 5 tests failed, 6 not found, 7 needs approval";
@@ -75,6 +78,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a command once in the sandbox, with the project read-only and no network
+    Exec(exec::Args),
+    /// Turn a run into a tool, whose test is that run
+    Keep(keep::Args),
     /// Write a starter spec that already passes its tests
     New(new::Args),
     /// Validate specs, without Docker
@@ -147,11 +154,16 @@ enum Command {
 pub fn run(args: Vec<OsString>) -> ExitCode {
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
-        Err(misuse) if misuse.use_stderr() && args.iter().any(|arg| arg == "--json") => {
+        Err(misuse) if misuse.use_stderr() && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json") => {
             let message = misuse.to_string();
             let message = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             let error = Kind::Usage.error(message).hint("`smith --help` lists the commands and their options");
             return output::finish(Err(error), true);
+        }
+        Err(misuse) if misuse.use_stderr() && args.get(1).is_some_and(|command| command == "exec") => {
+            output::sign_own_lines();
+            output::say(misuse.to_string().trim_end());
+            return Kind::Usage.exit_code().into();
         }
         Err(misuse) => {
             // Parsed again, so that a command which prints no help spends no time on it.
@@ -163,6 +175,9 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
     let json = cli.global.json;
     if matches!(cli.command, Command::Serve(_) | Command::Run(_)) {
         stderr::never_wait();
+    }
+    if matches!(cli.command, Command::Exec(_)) {
+        output::sign_own_lines();
     }
     verbose::enable(cli.global.verbose);
     // One thread is enough for work that is all waiting, and it answers sooner.
@@ -206,6 +221,8 @@ async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
     let terminal = &Terminal::new(cli.global.json);
     let job = &runner.job(&terminal.progress);
     match cli.command {
+        Command::Exec(args) => exec::run(args, cx, terminal, cli.global.json).await,
+        Command::Keep(args) => keep::run(args, job, terminal).await,
         Command::New(args) => new::run(args, cx, terminal).await,
         Command::Check(args) => check::run(&args, cx, terminal),
         Command::Create(args) => create::run(args, job, terminal).await,

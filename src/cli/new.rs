@@ -21,7 +21,8 @@ pub struct Args {
 pub async fn run(Args { name, handler, force }: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     check_name(&name)?;
     let text = starter(&handler, &name, None);
-    let spec = cx.project.label(&cx.project.specs().add(&name, &text, force, &terminal.progress).await?);
+    let spec =
+        cx.project.label(&cx.project.specs().add(&name, &text, &Default::default(), force, &terminal.progress).await?);
     Ok(Report::new(json!({ "name": name, "spec": spec }), format!("wrote {spec}\nEdit it, then: smith create {name}")))
 }
 

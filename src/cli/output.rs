@@ -4,6 +4,7 @@ use std::{
     fmt::Write as _,
     io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write},
     process::ExitCode,
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use serde::Serialize;
@@ -14,6 +15,8 @@ use crate::{
     json::as_text,
     text,
 };
+
+static SIGNS_OWN_LINES: AtomicBool = AtomicBool::new(false);
 
 /// A command's answer, in both forms.
 #[derive(Default)]
@@ -79,9 +82,15 @@ pub fn print_from(data: impl Read) -> io::Result<()> {
     stdout.flush()
 }
 
+/// From now on, each line of smith's on stderr says so, since a command writes there too.
+pub fn sign_own_lines() {
+    SIGNS_OWN_LINES.store(true, Ordering::Relaxed);
+}
+
 /// Everything else, to stderr.
 pub fn say(text: &str) {
-    super::stderr::write(escape_controls(text) + "\n");
+    let signature = if SIGNS_OWN_LINES.load(Ordering::Relaxed) { "smith: " } else { "" };
+    super::stderr::write(escape_controls(text).split('\n').map(|line| format!("{signature}{line}\n")).collect());
 }
 
 /// A spec's text must not be able to drive the terminal, least of all around a question.

@@ -49,10 +49,10 @@ pub struct Args {
     /// List every tool, even above 40
     #[arg(long)]
     all: bool,
-    /// Leave out smith_create
+    /// Leave out smith_create and smith_exec
     #[arg(long)]
     no_create: bool,
-    /// Serve only tools annotated as read-only, with read-only mounts. Implies --no-create
+    /// Serve only tools annotated as read-only, with read-only mounts, and leave out smith_create
     #[arg(long)]
     read_only: bool,
     /// Serve only these: NAME, TOOL or NAME/TOOL, with * as a wildcard
@@ -80,6 +80,7 @@ impl Args {
         let policy = Policy {
             list_all: self.all,
             may_create: !self.no_create && !self.read_only,
+            may_exec: !self.no_create,
             read_only: self.read_only,
             allow: self.allow.clone(),
             deny: self.deny.clone(),

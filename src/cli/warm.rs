@@ -1,10 +1,10 @@
-//! `smith call --warm` and `smith stop --warm`: the command's side of the background gateway.
+//! The command's side of the background gateway: how it is reached, `smith call --warm` and `smith stop --warm`.
 
 use std::{
     collections::HashSet,
     io,
     os::{fd::OwnedFd, unix::net::UnixListener},
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     time::Duration,
 };
@@ -30,10 +30,32 @@ use crate::{
 
 const DEFAULT_IDLE: &str = "10m";
 /// A gateway may end just as a command reaches it. It does not happen this often in a row by chance.
-const MAX_ATTEMPTS: usize = 4;
+pub const MAX_ATTEMPTS: usize = 4;
 /// For a gateway to stop its containers and exit.
 const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_POLL_INTERVAL: Duration = Duration::from_millis(10);
+
+/// The background gateway for this command's settings, whether or not it runs.
+pub struct Gateway {
+    program: PathBuf,
+    socket: Socket,
+    idle: Span,
+}
+
+impl Gateway {
+    pub fn of(cx: &Context) -> Result<Self> {
+        let program = std::env::current_exe().on("find", Path::new("smith's own program"))?;
+        Ok(Self { socket: Socket::of(&cx.host, &cx.project, &program)?, program, idle: idle_time(cx)? })
+    }
+
+    pub async fn connect_or_start(&self, cx: &Context) -> Result<Wire> {
+        let Self { program, socket, idle } = self;
+        match socket.connect() {
+            Ok(wire) => Ok(wire),
+            Err(_) => socket.connect_or_start(|listener| start(program, cx, socket, listener, *idle)).await,
+        }
+    }
+}
 
 /// A gateway in which the tool runs, and which waits for the call.
 pub struct Ready {
@@ -89,8 +111,7 @@ pub async fn open(
     terminal: &Terminal,
 ) -> Result<(Vec<Value>, Ready)> {
     let cx = &runner.cx;
-    let program = std::env::current_exe().on("find", Path::new("smith's own program"))?;
-    let socket = Socket::of(&cx.host, &cx.project, &program)?;
+    let gateway = Gateway::of(cx)?;
     let ask = async |mut ready: Ready, may_start| {
         let variables = cx.host.portable_variables();
         let request = Request::Open { name: name.into(), first_word: first_word.map(Into::into), variables, may_start };
@@ -101,13 +122,12 @@ pub async fn open(
             _ => None,
         }
     };
-    if let Ok(wire) = socket.connect()
+    if let Ok(wire) = gateway.socket.connect()
         && let Some(ready) = ask(Ready { wire, has_told_of_start: false }, false).await
     {
         return ready;
     }
 
-    let idle = idle_time(cx)?;
     let has_told_of_start = runner.ready(name, &terminal.progress).await?.record.profile.stateful;
     terminal.clear();
     if has_told_of_start {
@@ -116,7 +136,7 @@ pub async fn open(
     // The gateway has no stderr to say it on.
     cx.engine().await?.warn_once();
     for _ in 0..MAX_ATTEMPTS {
-        let wire = socket.connect_or_start(|listener| start(&program, cx, &socket, listener, idle)).await?;
+        let wire = gateway.connect_or_start(cx).await?;
         if let Some(ready) = ask(Ready { wire, has_told_of_start }, true).await {
             return ready;
         }

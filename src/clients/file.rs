@@ -16,6 +16,12 @@ use crate::{
 
 /// A parser that keeps a file's layout can take 500 times its size.
 const MAX_BYTES: usize = 1 << 20;
+/// The digests of the skill and the subagent as earlier releases wrote them. A teammate may have committed those.
+const EARLIER_TEXTS: [&str; 3] = [
+    "7169344ef2d93eda13ee5d69086134ed16a0b4d75bc897df1902ebb589b9ad1e",
+    "e608d3a1fe4ee8d21294d8c93aa787a3f0a87788f6d13c4bf14953d04e59174a",
+    "4296b4d96d9f942b2d538e2b1756e41fb01035b6ded3d19c1f284ce19caf7543",
+];
 
 pub struct ClientFile {
     path: PathBuf,
@@ -95,26 +101,24 @@ impl<'a> Edits<'a> {
         self.change(path, content, new)
     }
 
-    /// Writes a file that is all smith's, or removes it for `None`. One that the user has edited is theirs.
-    /// It is unedited if it is one of smith's `known` texts, or as any smith last wrote it on this machine.
-    pub fn own(&mut self, path: &Path, text: Option<&str>, known: &[&str]) -> Result<()> {
+    /// Writes a file that is all smith's, or removes it if it is not wanted. One that the user has edited is theirs.
+    /// It is unedited if it has a text of any release, or is as any smith last wrote it on this machine.
+    pub fn own(&mut self, path: &Path, text: &str, is_wanted: bool) -> Result<()> {
         let file = self.read(path)?;
         if self.outcome.changed.iter().chain(&self.outcome.kept).any(|seen| *seen == file.path) {
             // A link has led to the same file again.
             return Ok(());
         }
-        if file.undo.is_none() && file.content.as_deref().is_some_and(|content| !known.contains(&content)) {
+        let is_released = |content: &str| content == text || EARLIER_TEXTS.contains(&&*text::digest([content]));
+        if file.undo.is_none() && !file.content.as_deref().is_none_or(is_released) {
             self.outcome.kept.push(file.path);
             return Ok(());
         }
-        match text {
-            Some(_) if file.content.as_deref() == text => Ok(()),
-            Some(text) => self.add(file, |_| Ok(text.into())),
-            None => {
-                self.batch.remove(file.undo_path);
-                self.change(file.path, file.content, None)
-            }
+        if !is_wanted {
+            self.batch.remove(file.undo_path);
+            return self.change(file.path, file.content, None);
         }
+        if file.content.as_deref() == Some(text) { Ok(()) } else { self.add(file, |_| Ok(text.into())) }
     }
 
     /// Edits a file that other projects may share, whose earlier content must therefore never come back. An emptied one goes.

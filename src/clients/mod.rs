@@ -30,9 +30,7 @@ impl Connection<'_> {
         if entry.is_some() { edits.add(config, edit) } else { edits.take_out(config, edit) }?;
         if self.client == Client::ClaudeCode {
             for (file, text) in CLAUDE_FILES {
-                // An earlier smith wrote the same without `smith_read`.
-                let earlier = text.replace(" mcp__smith__smith_read,", "");
-                edits.own(&self.project.root.join(file), entry.map(|_| text), &[text, &earlier])?;
+                edits.own(&self.project.root.join(file), text, entry.is_some())?;
             }
             let other = skill::is_written(self.project).then_some("skill");
             guard::apply(&mut edits, choice, entry.is_some(), other)?;

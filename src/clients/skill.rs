@@ -17,7 +17,7 @@ pub async fn apply(
 ) -> Result<Outcome> {
     let mut edits = Edits::begin(host, project, progress).await?;
     for file in FILES {
-        edits.own(&project.root.join(file), connects.then_some(TEXT), &[TEXT])?;
+        edits.own(&project.root.join(file), TEXT, connects)?;
     }
     let is_connected = Connection { client: Client::ClaudeCode, host, project }.args().is_some();
     guard::apply(&mut edits, choice, connects, is_connected.then_some("claude-code"))?;

@@ -21,7 +21,7 @@ use tokio::{
 use crate::{host::Host, sandbox::Destination, spec::is_loopback};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-const PIPE_BYTES: usize = 64 << 10;
+pub const PIPE_BYTES: usize = 64 << 10;
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}

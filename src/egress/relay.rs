@@ -19,7 +19,10 @@ use tokio::{
     sync::{Semaphore, mpsc},
 };
 
-use super::dial::{Connection, Dialer};
+use super::{
+    dial::{Connection, Dialer},
+    record::Recorder,
+};
 use crate::{
     protocol::{Inward, Outward, ToSupervisor},
     sandbox::Destination,
@@ -38,6 +41,7 @@ pub struct Relay {
     write: Box<dyn Fn(Vec<u8>) + Send + Sync>,
     forwards: Vec<Destination>,
     dialer: Dialer,
+    recorder: Option<Arc<Recorder>>,
     stderr: Arc<Stderr>,
     streams: Mutex<HashMap<i64, Stream>>,
     last_inward: AtomicI64,
@@ -54,10 +58,19 @@ impl Relay {
         write: impl Fn(Vec<u8>) + Send + Sync + 'static,
         forwards: Vec<Destination>,
         dialer: Dialer,
+        recorder: Option<Arc<Recorder>>,
         stderr: Arc<Stderr>,
     ) -> Arc<Self> {
         let write = Box::new(write);
-        Arc::new(Self { write, forwards, dialer, stderr, streams: Mutex::default(), last_inward: AtomicI64::new(0) })
+        Arc::new(Self {
+            write,
+            forwards,
+            dialer,
+            recorder,
+            stderr,
+            streams: Mutex::default(),
+            last_inward: AtomicI64::new(0),
+        })
     }
 
     pub fn has_forwards(&self) -> bool {
@@ -96,7 +109,11 @@ impl Relay {
             return false;
         };
         let relay = Arc::clone(self);
-        self.carry(id, async move { relay.dialer.dial(&forward).await });
+        self.carry(id, async move {
+            let connection = relay.dialer.dial(&forward).await?;
+            let Some(recorder) = &relay.recorder else { return Ok(connection) };
+            Ok(recorder.stand_before(connection, forward))
+        });
         true
     }
 

@@ -55,7 +55,7 @@ pub fn container_config(settings: &Settings, facts: &Facts) -> ContainerCreateBo
 
     let host_config = HostConfig {
         auto_remove: Some(true),
-        init: Some(true),
+        init: Some(!settings.has_own_init),
         readonly_rootfs: Some(!settings.writable_root),
         cap_drop: Some(vec!["ALL".into()]),
         security_opt: Some(security),

@@ -101,7 +101,7 @@ pub(super) fn authors_build_settings(cx: &Context, draft: &Draft) -> Result<Buil
 }
 
 /// The image that `shared` builds. Concurrent requests for it share one build.
-async fn runtime(
+pub(super) async fn runtime(
     cx: &Context,
     shared: &Tree,
     bases: &BTreeMap<String, String>,

@@ -32,11 +32,15 @@ pub(super) async fn lock(
     requirements: &Requirements,
     progress: &Progress,
 ) -> Result<LockFile> {
+    // With a run's lock, its runtime serves as it is. A tool that has a lock keeps the versions of that one.
+    let own = Implementation::open(&cx.project, draft.name())?.lock(requirements)?.map(|lock| lock.content);
+    if let Some(lock) = cx.project.runs().lock(&requirements.digest()).filter(|_| own.is_none()) {
+        return Ok(lock);
+    }
     progress.step("Locking dependencies");
     let content = match requirements.ecosystem {
         Ecosystem::Npm => {
             // Starting from the project's lock, or else the old one, keeps the versions that still fit.
-            let own = Implementation::open(&cx.project, draft.name())?.lock(requirements)?.map(|lock| lock.content);
             let old = Some(requirements.pins.clone()).filter(|pins| !pins.is_empty()).or(own);
             let old = old.map(|lock| ("package-lock.json".into(), lock.into()));
             let files = old.into_iter().chain([("package.json".into(), requirements.text.clone().into())]);

@@ -13,6 +13,7 @@ use super::{
     Gateway,
     client::Asker,
     create::create,
+    exec::exec,
     find::find,
     questions::{Round, Step},
     reporting::reporting_to,
@@ -40,7 +41,14 @@ static LISTINGS: LazyLock<Vec<Tool>> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("own_tools.yaml")).expect("it is part of the binary"));
 
 pub fn own_tools(policy: &Policy) -> impl Iterator<Item = Tool> {
-    LISTINGS.iter().filter(|tool| tool.name != "smith_create" || policy.may_create).cloned()
+    LISTINGS
+        .iter()
+        .filter(|tool| match &*tool.name {
+            "smith_create" => policy.may_create,
+            "smith_exec" => policy.offers_runs(),
+            _ => true,
+        })
+        .cloned()
 }
 
 /// Whatever goes wrong with a tool that exists is a result that the model can read.
@@ -102,6 +110,7 @@ async fn call_own(
             gateway.snapshot();
             return created;
         }
+        "smith_exec" => exec(gateway, read(arguments)?, asker).await?,
         "smith_find" => {
             find(Arc::clone(gateway), read(arguments)?, reporting_to(&asker.control, Progress::silent())).await?.into()
         }

@@ -6,14 +6,17 @@ use rmcp::model::{CallToolResult, JsonObject};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Gateway, client::Asker, reporting::reporting_to, search::search};
+use super::{Gateway, client::Asker, exec::owner, reporting::reporting_to, search::search};
 use crate::{
     error::{Kind, Result},
     factory::Status,
     files::Tree,
     json::typed,
     notice::Notice,
-    ops::built_in::{self, Upgraded},
+    ops::{
+        built_in::{self, Upgraded},
+        keep::{Keep, write_spec},
+    },
     outcome::Outcome,
     progress::Progress,
     redact::Redactor,
@@ -31,6 +34,8 @@ pub struct CreateArguments {
     spec: Option<Or<String, JsonObject>>,
     name: Option<String>,
     files: Option<Or<String, Files>>,
+    run: Option<String>,
+    description: Option<String>,
 }
 
 /// By path, text or base64.
@@ -41,7 +46,7 @@ type Files = BTreeMap<String, Or<String, Fixture>>;
 pub async fn create(
     gateway: &Arc<Gateway>,
     arguments: CreateArguments,
-    Asker { client, control }: &Asker,
+    asker @ Asker { client, control }: &Asker,
     was_asked: bool,
 ) -> Result<(Outcome, Option<Ask>), Halt> {
     let runner @ Runner { cx, policy, .. } = &gateway.runner;
@@ -51,7 +56,11 @@ pub async fn create(
     }
     let notes = Arc::default();
     let progress = reporting_to(control, Progress::noting_in(&notes));
-    let source = source(gateway, arguments, &progress).await?;
+    let source = if arguments.run.as_ref().is_some_and(|run| !run.is_empty()) {
+        control.unless_cancelled(Box::pin(kept(gateway, arguments, asker, was_asked, &progress))).await?
+    } else {
+        source(gateway, arguments, &progress).await?
+    };
     let Upgraded { submission, consent } = built_in::upgraded_if_unedited(cx, source, &progress)?;
     let spec = &submission.source.spec;
     policy.check_any(&spec.name, &typed(&spec.listings()))?;
@@ -76,11 +85,36 @@ pub async fn create(
     Ok((Outcome { notices, ..CallToolResult::structured(json!(created)).into() }, created.ask))
 }
 
+/// Writes the spec of one of the client's own runs, unless this request has done so before the user `was_asked`.
+async fn kept(
+    gateway: &Gateway,
+    arguments: CreateArguments,
+    asker: &Asker,
+    was_asked: bool,
+    progress: &Progress,
+) -> Result<Source> {
+    let runner = &gateway.runner;
+    let CreateArguments { run: Some(run), name: Some(name), description: Some(description), spec: None, files: None } =
+        arguments
+    else {
+        return Err(Kind::Usage
+            .error("`run` goes with `name` and `description`")
+            .hint("give those three, and nothing else"));
+    };
+    if was_asked {
+        return runner.cx.project.specs().require(&name);
+    }
+    runner.policy.check_any(&name, &[])?;
+    let owner = owner(gateway, asker);
+    let keep = Keep { run: &run, owner: Some(&owner), name: &name, description: &description, replaces: false };
+    write_spec(&runner.job(progress), keep).await
+}
+
 /// A spec that arrives as text finds its files only among those that arrive with it.
 /// What it names in the project stays unread, unless it is the very spec that the project has.
 async fn source(gateway: &Arc<Gateway>, arguments: CreateArguments, progress: &Progress) -> Result<Source> {
     let project = &gateway.runner.cx.project;
-    let CreateArguments { spec, name, files } = arguments;
+    let CreateArguments { spec, name, files, .. } = arguments;
     let files = object("files", files)?.into_iter().map(|(path, content)| {
         let content = match content {
             Or::Short(text) => Some(String::into_bytes(text)),

@@ -5,6 +5,7 @@ mod client;
 mod create;
 pub mod discovery;
 mod elicit;
+mod exec;
 mod find;
 mod forward;
 mod guard;
@@ -33,6 +34,7 @@ use crate::{
     error::Result,
     runner::{POLL_INTERVAL, Runner},
     search::Searcher,
+    text,
 };
 
 /// The same as a tool's own limit.
@@ -40,6 +42,8 @@ const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 pub struct Gateway {
     pub runner: Runner,
+    /// Random, so that its clients can be told from those of another.
+    id: String,
     approvals: elicit::OpenApprovals,
     snapshot: Mutex<Arc<Snapshot>>,
     searcher: Arc<tokio::sync::Mutex<Searcher>>,
@@ -49,6 +53,7 @@ pub struct Gateway {
 impl Gateway {
     pub fn start(runner: Runner) -> Result<Arc<Self>> {
         let gateway = Arc::new(Self {
+            id: text::random_token()?,
             approvals: elicit::OpenApprovals::default(),
             snapshot: Arc::new(Snapshot::read(&runner)?).into(),
             searcher: Arc::new(Searcher::new(&runner.cx.host, &runner.cx.project).into()),

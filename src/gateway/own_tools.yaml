@@ -13,17 +13,38 @@
       tool: { type: string, description: One of its operations }
       offset: { type: integer, minimum: 0, description: "Where to go on in a long list of its operations" }
 
+- name: smith_exec
+  description: >-
+    Runs code once, in a sandbox with Python, Node and sh. A script's stdout is the result. Code that defines a handler,
+    `export default async (args, ctx) =>` or `def handle(args, ctx)`, gives what that returns. With no permissions or dependencies,
+    a handler may call any catalog tool, as `await ctx.call("NAME/OPERATION", args)`. It has no files, network or secrets unless
+    `permissions` ask: {"mounts": [{"source": "."}]} reads the project, and runs there. smith_create {run} keeps it as a tool.
+  inputSchema:
+    type: object
+    properties:
+      language: { type: string, enum: [node, python, shell] }
+      code: { type: string }
+      arguments:
+        description: "A handler's args. A script gets an object as environment variables, and a list as its command line"
+        anyOf: [{ type: object }, { type: array, items: { type: string } }]
+      dependencies: { type: array, items: { type: string }, description: "From npm for node, else from PyPI; or npm:X, pypi:X, apt:X" }
+      permissions:
+        type: object
+        description: "As in a spec: mounts [{source, write}], network [HOST], secrets [{name, hosts}], tools [NAME]"
+    required: [language, code]
 - name: smith_create
   description: >-
     Builds, tests and registers a tool, which is then callable at once. Give `spec` for a new or changed tool,
-    or `name` for a built-in or catalog one. A failure gives the line, the expected and actual values or the build log,
+    `name` for a built-in or catalog one, or `run`, `name` and `description` to keep a run of smith_exec. A failure gives the line, the expected and actual values or the build log,
     and leaves the last good tool in place.
   annotations: { destructiveHint: false, idempotentHint: true }
   inputSchema:
     type: object
     properties:
       spec: { type: string, description: "The spec as YAML text. smith_find {} gives the reference" }
-      name: { type: string, description: "A built-in or catalog tool, if there is no `spec`" }
+      name: { type: string, description: "A built-in or catalog tool, if there is no `spec`. With `run`, the new tool's name" }
+      run: { type: string, description: "The ID of one of your runs, or `last`. The run becomes the tool's test" }
+      description: { type: string, description: "With `run`, what the tool does" }
       files:
         type: object
         description: 'The files that the spec names, by path: text, or {"base64": "…"}'

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::{spec::MAX_NAME_LENGTH, text};
 
 /// The gateway's own tools, which are always there.
-pub const OWN_TOOLS: [&str; 4] = ["smith_find", "smith_create", "smith_call", "smith_read"];
+pub const OWN_TOOLS: [&str; 5] = ["smith_find", "smith_exec", "smith_create", "smith_call", "smith_read"];
 
 /// By the name under which it is offered, each item's catalog tool and its place in that one's list.
 pub type Routes = BTreeMap<String, (String, usize)>;

@@ -27,12 +27,13 @@ use crate::{
 pub const SESSION_HEADER: &str = "mcp-session-id";
 
 const INSTRUCTIONS: &str = "\
-smith makes tested, sandboxed tools on demand. When you need one that you lack:
-1. smith_find {query} looks for it. Reuse beats writing: smith_create {name} readies a built-in tool.
-2. Otherwise read the reference with smith_find {}, write a small YAML spec with a test, and send it to smith_create {spec}.
-3. If that fails, the error has the line, the expected and actual values, or the log. Repair the spec and send it again.
-4. smith_call {name, tool?, arguments} calls it at once, even if your list of tools has not changed.
-A tool has no network, files or secrets unless its spec asks. If the answer says `approved: false`, ask the user to run its `approve` command; you cannot grant it.";
+smith runs code in a sandbox, and keeps what is needed again as tested tools.
+1. smith_find {query} looks for a tool that does the job. smith_create {name} readies a built-in one.
+2. Otherwise run it: smith_exec {language, code} runs a script once, or a handler that calls other tools in a loop.
+3. Keep it if it will be needed again: smith_create {run: \"last\", name, description} makes a tool, whose test is that run.
+4. smith_call {name, tool?, arguments} calls a tool at once, even if your list of tools has not changed.
+To design a tool yourself, read the reference with smith_find {}, and send a YAML spec with a test to smith_create {spec}. A failure has the line, the values or the log.
+Code has no network, files or secrets unless it asks. If an answer has an `approve` command, ask the user to run it; you cannot grant it.";
 
 /// How often the task that announces changes looks whether its client has gone.
 const LIVENESS_CHECK: Duration = Duration::from_secs(60);
@@ -48,8 +49,13 @@ pub struct Handler {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> model::InitializeResult {
-        let narrowed = (!self.gateway.runner.policy.may_create)
-            .then(|| "This gateway does not create tools, so only steps 1 and 4 apply.".to_owned());
+        let policy = &self.gateway.runner.policy;
+        let narrowed = match (policy.may_create, policy.offers_runs()) {
+            (true, true) => None,
+            (true, false) => Some("This gateway runs no code once, so steps 2 and 3 do not apply.".to_owned()),
+            (false, true) => Some("This gateway does not create tools, so only steps 1, 2 and 4 apply.".to_owned()),
+            (false, false) => Some("This gateway does not create tools, so only steps 1 and 4 apply.".to_owned()),
+        };
         let instructions: Vec<_> = [INSTRUCTIONS.to_owned()]
             .into_iter()
             .chain(narrowed)

@@ -69,7 +69,7 @@ fn innermost<'a>(binds: &'a [Bind], target: &str) -> Option<&'a Bind> {
 }
 
 /// Gives the cover's file or folder. It outlives smith, as the container of `smith start` does.
-fn stored(cover: &Cover, store: &Path) -> Result<PathBuf> {
+pub fn stored(cover: &Cover, store: &Path) -> Result<PathBuf> {
     let (path, content) = match cover {
         Cover::EmptyFolder => (store.join("folder"), None),
         Cover::EmptyFile => (store.join("file"), Some(&[][..])),

@@ -6,9 +6,11 @@
 mod covers;
 mod follower;
 mod protected;
+mod sight;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod user;
 mod watcher;
 
 use std::{path::Path, sync::mpsc};
@@ -16,13 +18,14 @@ use std::{path::Path, sync::mpsc};
 pub use follower::State;
 use follower::{Follower, Message};
 pub use protected::{SetAsideNotices, Watch};
+pub use sight::Sight;
 use survey::{Cover, Survey};
 use tokio::sync::{oneshot, watch};
 
 use crate::{
     error::{Kind, Result},
     host::Host,
-    sandbox::{Bind, Mount},
+    sandbox::{Mount, Settings, mirrors},
     store::Project,
     task::off_thread,
 };
@@ -37,19 +40,27 @@ pub struct View {
 }
 
 impl View {
-    /// Adds the covers to `binds`, which hold `mounts` and their protected files. Call it before the container starts.
-    pub async fn open(mounts: &[Mount], binds: &mut Vec<Bind>, host: &Host, project: &Project) -> Result<Option<Self>> {
+    /// Completes the binds of `settings`, which hold `mounts` and their protected files. Call it before the container starts.
+    pub async fn open(
+        mounts: &[Mount],
+        settings: &mut Settings,
+        host: &Host,
+        project: &Project,
+    ) -> Result<Option<Self>> {
         if mounts.is_empty() {
             return Ok(None);
         }
         let surveys = Survey::of_each(mounts, host, project)?;
         let folder = host.state_dir.join("covers");
-        let uncovered = std::mem::take(binds);
+        let uncovered = std::mem::take(&mut settings.binds);
         let (follower, messages) = mpsc::channel();
         let (announcer, state) = watch::channel(State::Current);
         let events = follower.clone();
-        let (started, covered) = off_thread(move || Follower::start(surveys, uncovered, &folder, events)).await?;
-        *binds = covered;
+        let store = folder.clone();
+        let (started, covered) = off_thread(move || Follower::start(surveys, uncovered, &store, events)).await?;
+        settings.binds = covered;
+        mirrors(mounts, &project.root).iter().for_each(|mirror| mirror.add_to(&mut settings.binds));
+        user::add_name(settings, &folder)?;
         let no_thread = |cause| Kind::Unexpected.error("cannot watch the mounts").hint("try again").caused_by(cause);
         std::thread::Builder::new().spawn(move || started.follow(&messages, &announcer)).map_err(no_thread)?;
         Ok(Some(Self { follower, state }))

@@ -6,7 +6,7 @@ use walkdir::WalkDir;
 use super::{State, View};
 use crate::{
     host::Host,
-    sandbox::{Bind, Mount},
+    sandbox::{Bind, Mount, Settings},
     store::Project,
 };
 
@@ -26,8 +26,9 @@ impl Mounted {
         host.config_dir = top.join("config");
         let project = Project::find(&host, Some(&root)).unwrap();
         let mount = Mount { source: root.clone(), target: "/work".into(), ..Mount::default() };
-        let mut binds = vec![Bind { source: root.clone(), target: "/work".into(), write: false }];
-        let view = View::open(&[mount], &mut binds, &host, &project).await.unwrap().unwrap();
+        let binds = vec![Bind { source: root.clone(), target: "/work".into(), write: false }];
+        let mut settings = Settings { binds, ..Settings::default() };
+        let view = View::open(&[mount], &mut settings, &host, &project).await.unwrap().unwrap();
         Self { _folder: folder, root, view }
     }
 

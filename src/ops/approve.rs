@@ -5,10 +5,11 @@ use serde::Serialize;
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
+    exec::RUN_NAME,
     factory::{self, Job, Reason, data},
     revision::{Revision, Submission},
     sandbox::Access,
-    store::Drift,
+    store::{Drift, WaitingRun},
     text,
     tool_state::ToolState,
     trust::{Ask, Consent, Halt, Purpose, Scope},
@@ -17,7 +18,7 @@ use crate::{
 pub struct Candidate {
     pub revision: Revision,
     version: String,
-    /// `None` for a registered revision that the project's files no longer hold.
+    /// `None` for a run, and for a registered revision that the project's files no longer hold.
     submission: Option<Submission>,
     /// If so, an earlier grant does not stand in for a yes.
     may_take_over_data: bool,
@@ -34,6 +35,9 @@ pub struct Approved {
 
 /// The revision with `id`. Without one, the revision that waits, or else the project's.
 pub fn select(cx: &Context, name: &str, id: Option<&str>) -> Result<Candidate> {
+    if name == RUN_NAME {
+        return select_run(cx, id);
+    }
     let project = &cx.project;
     let of = |submission: Submission| {
         let draft = cx.draft(&submission)?;
@@ -62,6 +66,15 @@ pub fn select(cx: &Context, name: &str, id: Option<&str>) -> Result<Candidate> {
         Some(position) => candidates.swap_remove(position),
         None => Err(replaced(name, id, &candidates.swap_remove(0)?.revision)),
     }
+}
+
+fn select_run(cx: &Context, id: Option<&str>) -> Result<Candidate> {
+    let unknown = || {
+        Kind::NotFound.error("no such run waits for approval").hint("run it again, and use the command that it prints")
+    };
+    let WaitingRun { run, outside } = cx.project.runs().waiting(id)?.ok_or_else(unknown)?;
+    let revision = cx.revision_of_run(&run, &outside)?;
+    Ok(Candidate { revision, version: String::new(), submission: None, may_take_over_data: false })
 }
 
 fn replaced(name: &str, id: &str, newest: &Revision) -> Error {
@@ -103,7 +116,7 @@ impl Candidate {
 
 /// Stores a consent to a revision that is registered already.
 pub async fn grant(cx: &Context, consent: &Consent) -> Result<()> {
-    let _lock = cx.project.lock().await?;
+    let _lock = cx.project.lock_state().await?;
     let mut batch = cx.project.batch();
     cx.grants().stage_consent(&mut batch, consent)?;
     batch.commit()

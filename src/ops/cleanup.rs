@@ -144,6 +144,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
 pub async fn prune(cx: &Context, occasion: Occasion, progress: &Progress) -> Result<(usize, Vec<String>)> {
     let projects = Projects::of(cx, occasion);
     projects.living.iter().for_each(|project| project.results().expire());
+    projects.living.iter().for_each(|project| project.runs().expire());
     projects.deleted.iter().for_each(discard_derived_state);
     Backup::expire(&cx.project.backups());
 
@@ -199,9 +200,10 @@ async fn pause_builds(cx: &Context, progress: &Progress) -> Result<Lock> {
     progress.waiting_for("the builds in progress", Lock::exclusive(&image::lock_path(cx))).await
 }
 
-/// Results, logs and caches. Its revisions, its grants and its servers' data stay.
+/// Results, runs, logs and caches. Its revisions, its grants and its servers' data stay.
 fn discard_derived_state(project: &Project) {
     let _ = fs::remove_dir_all(project.results().folder);
+    let _ = fs::remove_dir_all(project.runs().folder);
     let logs = files::children(&project.state).filter(|path| path.extension() == Some("jsonl".as_ref()));
     for path in logs.chain(["catalog-cache.json", "search-vectors"].map(|name| project.state.join(name))) {
         let _ = fs::remove_file(path);

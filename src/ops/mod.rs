@@ -3,10 +3,13 @@
 pub mod approve;
 pub mod built_in;
 pub mod cleanup;
+pub mod keep;
 pub mod lean;
 pub mod list;
 pub mod login;
 pub mod ready;
+pub mod record;
+mod replay;
 pub mod review;
 pub mod revoke;
 pub mod rollback;

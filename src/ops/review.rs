@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::{
     context::Context,
-    error::Result,
+    error::{Kind, Result},
+    exec::RUN_NAME,
     factory::data,
     mounts,
     revision::{Code, Draft, Revision},
@@ -64,6 +65,9 @@ impl fmt::Display for Asks {
 
 /// The code is looked up by the revision's ID, so it is that revision's, whatever has been submitted since.
 pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
+    if revision.name == RUN_NAME {
+        return of_run(cx, revision);
+    }
     let (baseline, draft) = (baseline(cx, &revision.name)?, find(cx, revision)?);
     let mut facts = vec![tests(cx, revision)?];
     if let Some(pulled) = revision.origin.pulled() {
@@ -74,10 +78,7 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
             .push("The project's files that it names are not shown: smith reads them only once it is approved.".into());
     }
     facts.extend(hidden(cx, &revision.access.mounts)?);
-    let secrets = Secrets::load(&cx.host)?;
-    for name in revision.access.secrets.iter().filter(|name| secrets.version(&cx.host, name).is_none()) {
-        facts.push(format!("The secret {name} is not set: `smith secret set {name}` stores it."));
-    }
+    facts.extend(unset_secrets(cx, &revision.access)?);
 
     let asks = asks(revision, &baseline.permissions);
     let Some(draft) = draft else {
@@ -102,6 +103,30 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
         }
     };
     Ok(Review { asks, facts: all_visible(&facts), code: code + &drift(cx, revision).unwrap_or_default() })
+}
+
+fn of_run(cx: &Context, revision: &Revision) -> Result<Review> {
+    let gone = || Kind::NotFound.error("the run no longer waits for approval").hint("run it again");
+    let run = cx.project.runs().waiting(Some(&revision.id))?.ok_or_else(gone)?.run;
+    let mut facts = vec!["It is a run: it has no tests, and registers nothing.".into()];
+    facts.extend(
+        (!run.packages.is_empty()).then(|| format!("It has the packages {}.", run.packages.describe().join(", "))),
+    );
+    facts.extend(hidden(cx, &revision.access.mounts)?);
+    facts.extend(unset_secrets(cx, &revision.access)?);
+    let opening = if run.shows_its_code() {
+        "Its code"
+    } else {
+        "smith cannot show what it runs, so a yes allows any code, with these permissions"
+    };
+    let code = format!("{opening}:\n{}", Code::of_texts(run.listing()).whole());
+    Ok(Review { asks: asks(revision, &Access::default()), facts: all_visible(&facts), code })
+}
+
+fn unset_secrets(cx: &Context, access: &Access) -> Result<Vec<String>> {
+    let secrets = Secrets::load(&cx.host)?;
+    let unset = access.secrets.iter().filter(|name| secrets.version(&cx.host, name).is_none());
+    Ok(unset.map(|name| format!("The secret {name} is not set: `smith secret set {name}` stores it.")).collect())
 }
 
 /// One sentence for each mounted folder.

@@ -6,6 +6,7 @@ use crate::{
     context::Context,
     engine::{PROJECT_LABEL, TOOL_LABEL},
     error::{Kind, Result},
+    exec::RUN_NAME,
     revision::Revision,
     tool_state::ToolState,
     trust::Grant,
@@ -26,16 +27,18 @@ pub struct Revoked {
 /// Removes the tool's own grants, and each grant to any tool that was given for it or that covers it.
 pub async fn revoke(cx: &Context, name: &str) -> Result<Revoked> {
     let (project, store) = (&cx.project, cx.grants());
-    if !project.index().contains(name)? && store.all()?.iter().all(|grant| grant.name != name) {
+    if name != RUN_NAME && !project.index().contains(name)? && store.all()?.iter().all(|grant| grant.name != name) {
         return Err(project.unknown(name));
     }
-    let lock = project.lock().await?;
+    let lock = project.lock_state().await?;
     let revision = current_revision(cx, name);
     let is_covered = |grant: &Grant| revision.as_ref().is_some_and(|one| !one.access.is_empty() && grant.covers(one));
     let (shared, staying): (Vec<_>, Vec<_>) =
         store.for_any_tool()?.into_iter().partition(|grant| grant.name == name || is_covered(grant));
     let mut others = if shared.is_empty() { Vec::new() } else { project.records().names() };
     others.retain(|other| other != name && is_approved(cx, other));
+    // Nothing tells which runs a grant to any tool has covered, and their containers hold no state.
+    let stops_runs = !shared.is_empty();
     let grants = [store.of_tool(name)?, shared].concat();
 
     let mut batch = project.batch();
@@ -45,7 +48,11 @@ pub async fn revoke(cx: &Context, name: &str) -> Result<Revoked> {
     drop(lock);
 
     others.retain(|other| !is_approved(cx, other));
-    let stopped = match stop_containers(cx, |tool| tool == name || others.iter().any(|other| other == tool)).await {
+    let stopped = match stop_containers(cx, |tool| {
+        tool == name || (stops_runs && tool == RUN_NAME) || others.iter().any(|other| other == tool)
+    })
+    .await
+    {
         Err(error) if error.kind == Kind::NoEngine => None,
         stopped => Some(stopped?),
     };

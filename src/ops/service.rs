@@ -150,7 +150,7 @@ async fn start_on_a_free_port(
 async fn settings(cx: &Context, runnable: &Runnable, token: &str) -> Result<Settings> {
     let (Runnable { record, authorized }, launcher) = (runnable, cx.launcher().await?);
     let Sandbox { mut settings, mounts, .. } = launcher.for_use(runnable).await?;
-    View::open(&mounts, &mut settings.binds, &cx.host, &cx.project).await?;
+    View::open(&mounts, &mut settings, &cx.host, &cx.project).await?;
     settings.network = authorized.access().docker_network.as_deref().unwrap_or(DEFAULT_NETWORK).into();
     settings.labels.insert(SERVICE_LABEL.into(), format!("{}/{}", cx.project.id, record.name()));
     settings.env.shift_remove("SMITH_SETUP");

@@ -42,7 +42,12 @@ impl Redactor {
 
     /// For errors and logs, where a garbled word costs little.
     pub fn redact(&self, text: &str) -> String {
-        String::from_utf8_lossy(&replace(self.any.as_ref(), text.as_bytes())).into()
+        String::from_utf8_lossy(&self.redact_log(text.as_bytes())).into()
+    }
+
+    /// The same for bytes, which need not be text.
+    pub fn redact_log<'a>(&self, log: &'a [u8]) -> Cow<'a, [u8]> {
+        replace(self.any.as_ref(), log)
     }
 
     /// For a result, whose data must not change because it happens to equal a weak password.

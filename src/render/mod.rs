@@ -5,6 +5,7 @@ mod manifest;
 mod tests;
 
 use include_dir::{Dir, include_dir};
+pub use manifest::tool_folder;
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde_json::{Map, Value, json};
 
@@ -18,6 +19,7 @@ use crate::{
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
 const DOCKERFILE_TEMPLATE: &str = include_str!("../../templates/Dockerfile.template");
+const RUN_IMAGE_TEMPLATE: &str = include_str!("../../templates/Dockerfile.runs");
 const INDEX_TEMPLATE: &str = include_str!("../../templates/index.mjs");
 const PACKAGE_TEMPLATE: &str = include_str!("../../templates/package.json.template");
 
@@ -162,6 +164,13 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
     let mut bases = if layered { vec![node_image.to_owned(), base_image.to_owned()] } else { Vec::new() };
     bases.dedup();
     Ok(BuildPlan { files: plan, bases, requirements, layered })
+}
+
+/// Gives the Dockerfile of the image for one-off runs, which is made of the runtimes with these IDs.
+pub fn render_run_image(python_runtime: &str, node_runtime: Option<&str>, is_app_mounted: bool) -> Result<String> {
+    let context =
+        json!({ "python_runtime": python_runtime, "node_runtime": node_runtime, "is_app_mounted": is_app_mounted });
+    fill("Dockerfile.runs", RUN_IMAGE_TEMPLATE, &Overrides::new(), &context)
 }
 
 /// The packages that the `node` of an image links against, and that only Node's own images are sure to have.

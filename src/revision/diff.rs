@@ -52,6 +52,11 @@ impl Code {
         Self(tools.iter().map(file).collect())
     }
 
+    /// Each text comes with its title.
+    pub fn of_texts(texts: Vec<(String, String)>) -> Self {
+        Self(texts.into_iter().map(|(title, text)| (title, File::new("", text.as_bytes()))).collect())
+    }
+
     /// The files that cannot be shown.
     pub fn binary_files(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter(|(_, file)| file.is_binary).map(|(path, _)| path.as_str())

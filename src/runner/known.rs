@@ -90,7 +90,7 @@ impl Known {
             cx: Arc::clone(cx),
             slot: slot.into(),
             operations: typed(&state.operations()),
-            key: authorized.map(|(record, access)| container_key(cx, record, access)),
+            key: authorized.map(|(record, access)| container_key(cx, &image_of(record), access)),
             callees: profile.iter().flat_map(|profile| cx.callees(profile)).map(|callee| callee.tool.name).collect(),
             notice: state.newer_notice(cx, name).map(Notice::Revision),
             mounted: mounts.map(|mount| (mount.source.clone(), inode(&mount.source))).collect(),
@@ -132,12 +132,17 @@ pub fn catalog_files(Context { host, project, .. }: &Context) -> [PathBuf; 6] {
     ]
 }
 
+/// Stands for the build that a container of `record` is started from.
+pub fn image_of(record: &Record) -> String {
+    format!("{} {}", record.hash, record.verified.image_id)
+}
+
 /// A container holds its image, its permissions, its mounts and the values of its own secrets, so a change to any needs a new one.
-pub fn container_key(cx: &Context, record: &Record, access: &Access) -> String {
+pub fn container_key(cx: &Context, image: &str, access: &Access) -> String {
     let secrets = Secrets::load(&cx.host).unwrap_or_default();
     let values: Vec<_> = access.secrets.iter().map(|name| secrets.version(&cx.host, name)).collect();
     let inodes: Vec<_> = access.mounts.iter().map(|mount| inode(&mount.source)).collect();
-    text::digest([json!([record.hash, record.verified.image_id, access, values, inodes]).to_string()])
+    text::digest([json!([image, access, values, inodes]).to_string()])
 }
 
 /// Gives a digest of what `tool`, and every tool that it can call, takes from the environment beside the settings.

@@ -7,6 +7,7 @@
 
 pub mod arguments;
 mod build;
+mod exec;
 pub mod kept;
 mod known;
 mod live;
@@ -25,9 +26,11 @@ use std::{
 };
 
 use build::build;
+use exec::Slots;
+pub use exec::{Exec, Ran, Streams};
 use futures::{FutureExt, future::BoxFuture};
 pub use known::catalog_files;
-use known::{Cache, Known, container_key, taken_from_environment};
+use known::{Cache, Known, container_key, image_of, taken_from_environment};
 pub use live::{ANSWER_TIMEOUT, Live, Subscription};
 use parking_lot::Mutex;
 use plan::{choose, plan};
@@ -40,12 +43,15 @@ pub use state_users::{ClientKey, Generation, StateUsers};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
+    exec::RUN_NAME,
     factory::{Job, Reason},
     notice::Notice,
     outcome::Outcome,
     progress::Progress,
     redact::Redactor,
-    session::{CallControl, Container, Dispatch, Instance, Launch, Launcher, NestedCall, Runnable, while_in_flight},
+    session::{
+        CallControl, Container, Dispatch, Instance, Launch, Launcher, NestedCall, Runnable, Tape, while_in_flight,
+    },
     spec::is_spec_name,
     stderr::OnStderr,
     text,
@@ -64,7 +70,10 @@ pub struct Runner {
     pub live: Arc<Live>,
     pool: Arc<Pool<Instance>>,
     cache: Arc<Cache>,
+    slots: Slots,
     polling: Arc<Once>,
+    /// The tool whose container is recorded, and where.
+    recorded: Option<(String, Arc<Tape>)>,
     /// Whether `cx` is that of one caller among several, whose secrets may differ.
     is_for_one_caller: bool,
 }
@@ -90,6 +99,8 @@ impl Runner {
             policy: policy.into(),
             live: Live::new(),
             cache: Arc::default(),
+            slots: Slots::default(),
+            recorded: None,
             polling: Once::new().into(),
             is_for_one_caller: false,
         }
@@ -98,6 +109,11 @@ impl Runner {
     /// Gives a runner that starts tools as the caller with `cx` would. Callers share a container only if that is the same.
     pub fn for_caller(&self, cx: Context) -> Self {
         Self { cx: cx.into(), is_for_one_caller: true, ..self.clone() }
+    }
+
+    /// Gives a runner that records on `tape` the container which it starts for `name`.
+    pub fn recording(&self, name: &str, tape: Arc<Tape>) -> Self {
+        Self { recorded: Some((name.into(), tape)), ..self.clone() }
     }
 
     /// Gives what the factory needs, so that a live test's calls take this path too.
@@ -186,14 +202,15 @@ impl Runner {
     pub async fn launch(&self, runnable: Runnable, echo: OnStderr) -> Result<(String, Launch<'_>)> {
         let record = runnable.record.clone();
         let access = runnable.authorized.access().clone();
-        let launcher = Launcher { read_only: self.policy.read_only, ..self.cx.launcher().await? };
-        let mut launch = Launch::granted(launcher, runnable, &self.dispatch()).await?.echoing_to(echo);
+        let tape = self.recorded.clone().filter(|(name, _)| name == record.name()).map(|(_, tape)| tape);
+        let launch = Launch::granted(self.launcher().await?, runnable, &self.dispatch()).await?;
+        let mut launch = launch.echoing_to(echo).recording_on(tape);
         if self.policy.is_lasting {
             let listener = self.live.listener(record.name(), record.revision_id());
             launch = launch.lasting(listener, self.live.set_aside(record.name()));
         }
         // The key is made last, since a folder that was missing has been made by now.
-        Ok((container_key(&self.cx, &record, &access), launch))
+        Ok((container_key(&self.cx, &image_of(&record), &access), launch))
     }
 
     /// Stops every container, and waits until they are gone.
@@ -238,6 +255,10 @@ impl Runner {
                 Err(halt)
             }
         }
+    }
+
+    async fn launcher(&self) -> Result<Launcher<'_>> {
+        Ok(Launcher { read_only: self.policy.read_only, ..self.cx.launcher().await? })
     }
 
     fn known(&self, name: &str) -> Result<Arc<Known>> {
@@ -333,7 +354,10 @@ impl Runner {
             while !pool.is_drained() {
                 tokio::time::sleep(POLL_INTERVAL).await;
                 let idle_limit = |slot: &str| if live.is_awaited(tool_of(slot)) { Duration::MAX } else { policy.idle };
-                pool.retire(idle_limit, |slot, key| cache.key(slot).as_deref() == Some(key));
+                // Each run is decided anew, and none of its code runs between them.
+                let is_wanted =
+                    |slot: &str, key: &str| tool_of(slot) == RUN_NAME || cache.key(slot).as_deref() == Some(key);
+                pool.retire(idle_limit, is_wanted);
                 cache.retain(|slot| pool.has_slot(slot));
             }
         };

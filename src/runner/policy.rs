@@ -12,6 +12,7 @@ use rmcp::model::Tool;
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
+    exec::{RUN_TOOL, Run},
     text,
 };
 
@@ -23,6 +24,8 @@ pub struct Policy {
     pub list_all: bool,
     /// Whether new and edited specs are built.
     pub may_create: bool,
+    /// Whether a client may run code once.
+    pub may_exec: bool,
     pub read_only: bool,
     /// Patterns. If there are any, a tool must match one.
     pub allow: Vec<String>,
@@ -43,6 +46,7 @@ impl Default for Policy {
         Self {
             list_all: false,
             may_create: true,
+            may_exec: true,
             read_only: false,
             allow: Vec::new(),
             deny: Vec::new(),
@@ -56,19 +60,22 @@ impl Default for Policy {
 }
 
 impl Policy {
-    /// Refuses a misspelt pattern, which would deny or allow nothing without a sign. No pattern applies to `own_tools`.
+    /// Refuses a misspelt pattern, which would deny or allow nothing without a sign. Of `own_tools`, a pattern
+    /// applies only to the one for runs.
     pub fn check_patterns(&self, cx: &Context, own_tools: &[&str]) -> Result<()> {
-        let patterns: Vec<_> = self.allow.iter().chain(&self.deny).collect();
+        let patterns: Vec<_> = self.allow.iter().chain(&self.deny).filter(|one| *one != RUN_TOOL).collect();
         if patterns.is_empty() {
             return Ok(());
         }
-        if let Some(own) = self.deny.iter().find(|pattern| own_tools.contains(&pattern.as_str())) {
+        if let Some(own) =
+            self.deny.iter().find(|pattern| *pattern != RUN_TOOL && own_tools.contains(&pattern.as_str()))
+        {
             let error = Kind::Usage.error(format!("--deny does not apply to {own}, which is the gateway's own tool"));
             return Err(error.hint("name the project's tools; --no-create leaves out smith_create"));
         }
         let known = known::read(cx, &patterns);
         for (option, patterns) in [("--allow", &self.allow), ("--deny", &self.deny)] {
-            for pattern in patterns {
+            for pattern in patterns.iter().filter(|pattern| !matches(pattern, RUN_TOOL)) {
                 let Some(hint) = slips::hint(pattern, &known) else { continue };
                 let error = Kind::Usage.error(format!("{option} `{}` matches nothing", text::head(pattern, 200)));
                 return Err(error.hint(hint));
@@ -85,6 +92,24 @@ impl Policy {
         } else {
             Ok(())
         }
+    }
+
+    pub fn offers_runs(&self) -> bool {
+        self.may_exec && !self.denies(RUN_TOOL, RUN_TOOL)
+    }
+
+    /// A run that can only call tools is held to the lists by those calls. Any other is one more tool.
+    pub fn check_run(&self, run: &Run) -> Result<()> {
+        let reason = if !self.offers_runs() {
+            "this gateway runs no code that a client sends"
+        } else if self.read_only && !(run.packages.is_empty() && run.permissions.are_only_mounts_and_tools()) {
+            "this gateway is read-only, so a run can have only mounts and tools"
+        } else if !run.calls_as_its_caller() && !self.allows(RUN_TOOL, RUN_TOOL) {
+            "this gateway's allow list leaves out a run that has permissions or dependencies"
+        } else {
+            return Ok(());
+        };
+        Err(refusal(RUN_TOOL, "run", reason))
     }
 
     pub fn denies(&self, name: &str, part: &str) -> bool {

@@ -3,6 +3,7 @@
 mod access;
 mod callees;
 mod mounts;
+mod own_paths;
 mod passthrough;
 mod profile;
 mod program;
@@ -10,13 +11,14 @@ mod run_line;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
 pub use access::{Access, Callee, Mount, Network, ProjectFile};
 use indexmap::IndexMap;
 pub use mounts::{Bind, protected_paths};
+pub use own_paths::{Mirror, hides_tool, is_free_place, mirrors};
 pub use passthrough::{CDI_GPU, GpuRequest, Passthrough, WITHOUT_SELINUX, cdi_devices};
 pub use profile::{Profile, data_volumes};
 pub use program::Program;
@@ -36,6 +38,9 @@ pub const TOOL_USER: (u32, u32) = (1000, 1000);
 /// Where a wrapped package keeps its files, inside the container.
 pub const DATA_FOLDER: &str = "/smith/data";
 
+/// An engine may make these writable of its own accord.
+const ENGINES_SCRATCH: [&str; 5] = ["/dev", "/dev/shm", "/dev/mqueue", "/run", "/var/tmp"];
+
 /// A container, in terms that any engine understands. Every one has no capabilities and no new privileges.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -45,6 +50,8 @@ pub struct Settings {
     pub env: IndexMap<String, String>,
     pub user: (u32, u32),
     pub writable_root: bool,
+    /// Whether the image's first process reaps the others, so that the engine adds none.
+    pub has_own_init: bool,
     /// `none`, or a network's name.
     pub network: String,
     /// Names, and the addresses that they resolve to.
@@ -105,11 +112,15 @@ pub struct Sandbox {
     pub files: Tree,
     /// The scratch folders that stand in for read-only mounts.
     pub read_only: Vec<String>,
+    /// The scratch folders that get a copy of the files.
+    pub mirrors: Vec<Mirror>,
     pub ca: Option<String>,
     /// Values to keep out of logs and results.
     pub secrets: Vec<String>,
     pub bound_secrets: Vec<BoundSecret>,
     pub program: Program,
+    /// Present if it takes one-off runs: the folders to empty after each.
+    pub emptied: Option<Vec<String>>,
 }
 
 impl Sandbox {
@@ -130,7 +141,7 @@ impl Sandbox {
     }
 
     /// Opens exactly what `access` names, less its secrets, which the caller supplies.
-    pub fn open(&mut self, access: &Access, host: &Host, project_root: &std::path::Path) -> Result<()> {
+    pub fn open(&mut self, access: &Access, host: &Host, project_root: &Path) -> Result<()> {
         self.settings.binds = mounts::binds(&access.mounts, host, project_root)?;
         self.mounts.clone_from(&access.mounts);
         self.settings.gpus.clone_from(&access.gpus);
@@ -151,6 +162,27 @@ impl Sandbox {
         }
         self.ca = host.ca()?;
         Ok(())
+    }
+
+    /// Puts an empty scratch folder wherever `mounts` would show a folder.
+    pub fn stand_in_for(&mut self, mounts: &[Mount], project_root: &Path) {
+        self.mirrors = mirrors(mounts, project_root);
+        let mut is_writable = IndexMap::new();
+        is_writable.extend(mounts.iter().map(|mount| (mount.target.clone(), mount.write)));
+        for mirror in &self.mirrors {
+            is_writable.extend(mounts.iter().filter_map(|mount| Some((mirror.place_of(&mount.target)?, mount.write))));
+        }
+        self.settings.scratch.extend(is_writable.keys().cloned());
+        self.read_only = is_writable.into_iter().filter(|(_, write)| !write).map(|(folder, _)| folder).collect();
+    }
+
+    /// Readies it for one-off runs, whose code is kept in the data folder. Call it once it has been opened.
+    pub fn take_runs(&mut self) {
+        self.settings.has_own_init = true;
+        self.settings.scratch.push(DATA_FOLDER.into());
+        let is_mounted = |folder: &String| self.mounts.iter().any(|mount| Path::new(folder).starts_with(&mount.target));
+        let folders = ENGINES_SCRATCH.map(String::from).into_iter().chain(self.settings.scratch.clone());
+        self.emptied = Some(folders.filter(|folder| !is_mounted(folder)).collect());
     }
 
     /// Makes the data folder outlive the container.

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Chain, input::Input};
+use super::{AnsweredCall, Chain, Tape, input::Input};
 use crate::{
     error::{Kind, Result},
     notice::Notice,
@@ -47,8 +47,10 @@ pub struct NestedCall {
 
 pub struct Callees {
     caller: String,
-    allowed: Vec<ToolName>,
-    granted: Arc<Access>,
+    /// `None` if it may name any tool.
+    allowed: Option<Vec<ToolName>>,
+    /// `None` if it needs no grant of its own.
+    granted: Option<Arc<Access>>,
     dispatch: Dispatch,
     /// For the calls that are refused here. The runner writes it for the rest.
     journal: Option<Journal>,
@@ -82,16 +84,23 @@ struct Request {
 impl Callees {
     /// `None` for a tool that names no others.
     pub fn of(profile: &Profile, granted: &Access, dispatch: &Dispatch, journal: Option<Journal>) -> Option<Self> {
-        (!profile.permissions.tools.is_empty()).then(|| Self {
+        let granted = Some(granted.clone().into());
+        (!profile.permissions.tools.is_empty())
+            .then(|| Self { granted, ..Self::as_its_caller(profile, dispatch, journal) })
+    }
+
+    /// For code that can do nothing itself, and so may call whatever its caller could.
+    pub fn as_its_caller(profile: &Profile, dispatch: &Dispatch, journal: Option<Journal>) -> Self {
+        Self {
             caller: profile.name.clone(),
-            allowed: profile.permissions.tools.to_vec(),
-            granted: granted.clone().into(),
+            allowed: Some(profile.permissions.tools.to_vec()).filter(|named| !named.is_empty()),
+            granted: None,
             dispatch: Arc::clone(dispatch),
             journal,
             parents: Mutex::default(),
             last_parent: AtomicU64::new(0),
             open: Mutex::default(),
-        })
+        }
     }
 
     /// For a container whose calls all come straight from `client`.
@@ -115,6 +124,7 @@ impl Callees {
         request: &str,
         input: &Input,
         stderr: &Arc<Stderr>,
+        tape: Option<Arc<Tape>>,
     ) {
         let parent = self.parents.lock().get(&parent).cloned();
         let notices = parent.as_ref().map(|parent| Arc::clone(&parent.notices)).unwrap_or_default();
@@ -127,6 +137,7 @@ impl Callees {
         let stderr = Arc::clone(stderr);
         tokio::spawn(async move {
             let name = call.tool.to_string();
+            let recorded = tape.map(|tape| (tape, call.tool.clone(), call.arguments.clone()));
             let outcome = (callees.dispatch)(call).await.map_err(|error| error.in_one_line());
             callees.open.lock().remove(&id);
             let value = outcome.and_then(|outcome| {
@@ -139,6 +150,9 @@ impl Callees {
                 }
                 value_of(outcome.result)
             });
+            if let Some((tape, tool, arguments)) = recorded {
+                tape.add_call(AnsweredCall { tool, arguments, answer: value.clone() });
+            }
             reply(&input, id, value.map_err(|problem| format!("{name}: {problem}")));
         });
     }
@@ -179,8 +193,9 @@ impl Callees {
     }
 
     fn resolve(&self, name: &ToolName) -> Result<ToolName> {
-        name.among(&self.allowed).ok_or_else(|| {
-            let allowed: Vec<_> = self.allowed.iter().map(ToolName::to_string).collect();
+        let Some(allowed) = &self.allowed else { return Ok(name.clone()) };
+        name.among(allowed).ok_or_else(|| {
+            let allowed: Vec<_> = allowed.iter().map(ToolName::to_string).collect();
             let name = name.to_string();
             let problem = format!("`{}` is not in the `permissions.tools` of {}", text::head(&name, 80), self.caller);
             Kind::Usage.error(problem).hint(format!("add it there, or use one of: {}", allowed.join(", ")))
@@ -188,7 +203,7 @@ impl Callees {
     }
 
     fn add_parent(&self, number: Option<u64>, chain: &Chain) {
-        let chain = chain.through(&self.caller, &self.granted);
+        let chain = chain.through(&self.caller, self.granted.clone());
         self.parents.lock().insert(number, Parent { chain, ended: CancellationToken::new(), notices: Arc::default() });
     }
 }

@@ -16,8 +16,8 @@ pub struct Chain {
     /// A name for the journal.
     client: String,
     callers: Vec<String>,
-    /// What the last of the callers was granted.
-    granted: Arc<Access>,
+    /// What the last of the callers was granted, if it needs a grant.
+    granted: Option<Arc<Access>>,
 }
 
 impl Chain {
@@ -25,9 +25,9 @@ impl Chain {
         Self { client: client.into(), ..Self::default() }
     }
 
-    pub(super) fn through(&self, caller: &str, granted: &Arc<Access>) -> Self {
+    pub(super) fn through(&self, caller: &str, granted: Option<Arc<Access>>) -> Self {
         let callers = [&self.callers[..], &[caller.into()]].concat();
-        Self { client: self.client.clone(), callers, granted: Arc::clone(granted) }
+        Self { client: self.client.clone(), callers, granted }
     }
 
     pub fn has_caller(&self, name: &str) -> bool {
@@ -49,8 +49,8 @@ impl Chain {
 
     /// `tool` may have been granted more since its caller started, and now runs with `access`.
     pub fn check_grant(&self, tool: ToolName, access: &Access) -> Result<()> {
-        match self.callers.last() {
-            Some(caller) if !self.granted.may_call(caller, tool.clone(), access) => Err(Kind::NeedsApproval
+        match self.callers.last().zip(self.granted.as_ref()) {
+            Some((caller, granted)) if !granted.may_call(caller, tool.clone(), access) => Err(Kind::NeedsApproval
                 .error(format!("{caller} needs approval to call {tool}, which can do more than when {caller} started"))
                 .hint(format!("the user grants it with `smith approve {caller}`, and starts it again"))),
             _ => Ok(()),
@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn a_chain_has_at_most_eight_tools_and_none_twice() {
         let of = |callers: &str| {
-            callers.split(' ').fold(Chain::from_client("shell"), |chain, name| chain.through(name, &Default::default()))
+            callers.split(' ').fold(Chain::from_client("shell"), |chain, name| chain.through(name, None))
         };
         let refusal = |callers, next| of(callers).check_next(next).err().map(|error| error.message);
         assert_eq!(refusal("a b c d e f g", "h"), None);

@@ -15,7 +15,7 @@ use rmcp::{
 use tokio::sync::mpsc;
 
 use super::{
-    CallControl, Callees, Chain, Dispatch, Hooks, Launcher, OnAnnouncement, Process, Runnable, Session, Wrapped,
+    CallControl, Callees, Chain, Dispatch, Hooks, Launcher, OnAnnouncement, Process, Runnable, Session, Tape, Wrapped,
     callees::ParentCall, while_in_flight,
 };
 use crate::{
@@ -28,7 +28,7 @@ use crate::{
     stderr::OnStderr,
     store::Journal,
     timer::Timer,
-    trust::{Halt, Login},
+    trust::{Authorized, Halt, Login},
 };
 
 /// A container whose stdin has closed exits at once. One that takes this long is killed.
@@ -96,6 +96,28 @@ impl<'a> Launch<'a> {
         Self { launcher, profile, access: Access::default(), sandbox, hooks: Hooks::default() }
     }
 
+    /// For a container that takes one-off runs with this `profile`, one after another.
+    pub async fn for_runs(
+        launcher: Launcher<'a>,
+        image_id: &str,
+        profile: Profile,
+        authorized: &Authorized,
+        callees: Option<Callees>,
+    ) -> Result<Self> {
+        let mut sandbox = launcher.granted(image_id, &profile, authorized).await?;
+        sandbox.take_runs();
+        // Nothing of a run outlasts it, so the pause only tells the watch on a writable mount whose turn it is.
+        let pauses = sandbox.mounts.iter().any(|mount| mount.write);
+        let hooks = Hooks { callees, pauses, tape: Some(Arc::default()), ..Hooks::default() };
+        Ok(Self { launcher, profile, access: authorized.access().clone(), sandbox, hooks })
+    }
+
+    /// Without the supervisor a tool would not trust smith for its hosts, so it is not recorded.
+    pub fn recording_on(mut self, tape: Option<Arc<Tape>>) -> Self {
+        self.hooks.tape = tape.filter(|_| self.profile.program.is_supervised());
+        self
+    }
+
     /// Its stderr goes to the journal, and to `echo`.
     pub fn echoing_to(mut self, echo: OnStderr) -> Self {
         let journal = self.launcher.project.journal();
@@ -160,6 +182,9 @@ impl Instance {
         let report = Report::take_from(&mut outcome.result);
         if report.is_withheld {
             return Err(withheld(&self.profile.name, error_in(&outcome.result).unwrap_or_default()).into());
+        }
+        if report.is_spent {
+            process.kill().await;
         }
         self.restarts.fetch_max(report.restarts, Ordering::Relaxed);
         outcome.notices = Notice::all_in(&report);

@@ -13,6 +13,7 @@ mod pause;
 mod process;
 mod redaction;
 mod services;
+mod tape;
 mod transport;
 mod wrapped;
 
@@ -24,4 +25,5 @@ pub use in_flight::while_in_flight;
 pub use instance::{Container, Instance, Launch};
 pub use launcher::{Launcher, Runnable};
 pub use process::{Hooks, Process};
+pub use tape::{AnsweredCall, Tape};
 pub use wrapped::{Announcement, OnAnnouncement, Wrapped};

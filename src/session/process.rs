@@ -13,19 +13,19 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{
-    Callees, Launcher, Wrapped,
+    Callees, Launcher, Tape, Wrapped,
     input::Input,
     overflow::Spool,
     pause::{Pausable, Pauser},
     services::Services,
 };
 use crate::{
-    egress::{Dialer, Interceptor, Relay},
+    egress::{Dialer, Interceptor, Recorder, Relay},
     engine::{Container, Engine, Exit},
     error::{Kind, Result},
     mounts::{SetAsideNotices, State, View, Watch},
     notice::Notice,
-    protocol::{self, Setup, ToSupervisor},
+    protocol::{self, FromCommand, Setup, ToCommand, ToSupervisor},
     redact::Redactor,
     sandbox::Sandbox,
     stderr::{OnStderr, Stderr},
@@ -44,6 +44,7 @@ pub struct Hooks {
     pub pauses: bool,
     /// They are shared with the tool's other containers.
     pub set_aside: SetAsideNotices,
+    pub tape: Option<Arc<Tape>>,
 }
 
 pub struct Process {
@@ -67,11 +68,15 @@ impl Process {
         hooks: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
         let Launcher { host, project, .. } = *launcher;
-        let Hooks { on_stderr, wrapped, callees, pauses, set_aside } = hooks;
+        let Hooks { on_stderr, wrapped, callees, pauses, set_aside, tape } = hooks;
         let stderr = Stderr::new(&sandbox.secrets, on_stderr);
-        Interceptor::install(&mut sandbox, host, &stderr)?;
+        let traffic = tape.as_ref().map(|tape| Arc::clone(&tape.traffic));
+        tape.iter().for_each(|tape| _ = tape.redactor.set(stderr.redactor.clone()));
+        let recorder = traffic.as_ref().map(|traffic| Recorder::install(&mut sandbox, traffic, host, &stderr));
+        let recorder = recorder.transpose()?.flatten();
+        Interceptor::install(&mut sandbox, traffic, host, &stderr)?;
         let watch = Watch::begin(host, project, &sandbox.settings.binds, set_aside, &stderr).await?;
-        let view = View::open(&sandbox.mounts, &mut sandbox.settings.binds, host, project).await?;
+        let view = View::open(&sandbox.mounts, &mut sandbox.settings, host, project).await?;
         let Container { id, stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
         // Only a writable mount has pinned folders. The handler loads after the setup, so it has not seen a wrong one.
         if let Some(view) = view.as_ref().filter(|_| watch.is_some())
@@ -99,21 +104,32 @@ impl Process {
                 protocol: protocol::VERSION,
                 files: sandbox.files,
                 read_only: sandbox.read_only,
+                mirrors: sandbox.mirrors.iter().map(|mirror| json!(mirror)).collect(),
                 listeners: sandbox.forwards.iter().map(|(listener, _)| json!(listener)).collect(),
                 ca: sandbox.ca,
                 exits_with_input,
                 recorded: wrapped.as_ref().map(|wrapped| json!(wrapped.offer())),
                 may_call: callees.is_some(),
+                scratch: sandbox.emptied,
             }));
         }
 
         let destinations = sandbox.forwards.into_iter().map(|(_, destination)| destination).collect();
         let to_container = input.clone();
         let write = move |bytes| _ = to_container.write(bytes);
-        let relay = Relay::new(write, destinations, Dialer::new(host), Arc::clone(&stderr));
+        let relay = Relay::new(write, destinations, Dialer::new(host), recorder, Arc::clone(&stderr));
         let spool = Spool::new(project.results().folder);
-        let services =
-            Arc::new(Services { input, relay, spool, callees: callees.map(Arc::new), watch, wrapped, stderr });
+        let services = Arc::new(Services {
+            input,
+            relay,
+            spool,
+            callees: callees.map(Arc::new),
+            watch,
+            wrapped,
+            stderr,
+            tape,
+            command: Default::default(),
+        });
         let (lines, received) = mpsc::channel(LINE_BACKLOG);
         tokio::spawn(Arc::clone(&services).read(output, lines));
         if let Some(view) = &view {
@@ -124,6 +140,21 @@ impl Process {
 
     pub fn input(&self) -> Input {
         self.services.input.clone()
+    }
+
+    /// Gives what the command of its next run says.
+    pub fn follow_command(&self) -> mpsc::UnboundedReceiver<FromCommand> {
+        let (listener, events) = mpsc::unbounded_channel();
+        *self.services.command.lock() = Some(listener);
+        events
+    }
+
+    pub fn tell_command(&self, event: ToCommand) {
+        self.services.input.tell(&ToSupervisor::Command(event));
+    }
+
+    pub fn tape(&self) -> Option<&Arc<Tape>> {
+        self.services.tape.as_ref()
     }
 
     /// Looks at each change to its mounts and its approved tools up to now. Await it before a call.

@@ -3,14 +3,15 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use futures::{StreamExt, future::OptionFuture, stream::BoxStream};
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
-use super::{Announcement, Callees, Wrapped, input::Input, overflow::Spool, redaction};
+use super::{Announcement, Callees, Tape, Wrapped, input::Input, overflow::Spool, redaction};
 use crate::{
     egress::Relay,
     engine::{Engine, Output},
     mounts::{State, Watch},
-    protocol::{Envelope, FromSupervisor},
+    protocol::{Envelope, FromCommand, FromSupervisor},
     stderr::Stderr,
     text,
 };
@@ -33,6 +34,9 @@ pub struct Services {
     pub watch: Option<Arc<Watch>>,
     pub wrapped: Option<Wrapped>,
     pub stderr: Arc<Stderr>,
+    pub tape: Option<Arc<Tape>>,
+    /// Hears the command of a one-off run.
+    pub command: Mutex<Option<mpsc::UnboundedSender<FromCommand>>>,
 }
 
 impl Services {
@@ -104,14 +108,15 @@ impl Services {
     }
 
     fn act_on(&self, message: FromSupervisor) {
-        use FromSupervisor::{Call, Log, Offer, Overflow, Relay, ResourceUpdated, Token};
+        use FromSupervisor::{Call, Command, Log, Offer, Overflow, Relay, ResourceUpdated, Token};
 
         let input = &self.input;
         match (message, &self.callees, &self.wrapped) {
             (Relay { id, event }, ..) => self.relay.receive(id, event),
+            (Command(event), ..) => _ = self.command.lock().as_ref().map(|listener| listener.send(event)),
             (Overflow { id, data }, ..) => self.spool.append(id, &data),
             (Call { id, parent, request: Some(request) }, Some(callees), _) => {
-                callees.start(id, parent, &request, input, &self.stderr);
+                callees.start(id, parent, &request, input, &self.stderr, self.tape.clone());
             }
             (Call { id, request: None, .. }, Some(callees), _) => callees.cancel(id),
             (Offer { changes, list }, _, Some(wrapped)) => wrapped.update(changes, list, input),

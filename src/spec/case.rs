@@ -1,12 +1,11 @@
 //! A spec's tests and their fixtures.
 
-use base64::prelude::*;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Permissions, Tool, ToolName, field::Inputs, variable};
+use super::{Fixture, MockRoute, Permissions, Tool, ToolName, field::Inputs, variable};
 use crate::{
     text,
     yaml::{Fault, List, Or, Scalar},
@@ -34,7 +33,7 @@ pub struct Case {
     pub expect_exit_code: Option<u32>,
     /// Stands in for the mounts. A relative path is in the first.
     pub files: IndexMap<String, Or<String, Fixture>>,
-    /// Stands in for the network, at `{{mock}}`. Keys are such as `GET /path`.
+    /// Stands in for the network. Keys are such as `GET https://host/path`, or `GET /path` for one at `{{mock}}`.
     pub mock: IndexMap<String, MockRoute>,
     /// Stands in for the sockets: by target, the reply to any request.
     pub sockets: IndexMap<String, String>,
@@ -56,52 +55,6 @@ pub struct Content {
     pub kind: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Fixture {
-    /// A file beside the spec.
-    File(String),
-    /// A file of the project.
-    Project(String),
-    Base64(String),
-}
-
-impl Fixture {
-    /// Decodes base64 that may be folded over lines.
-    pub fn decode(encoded: &str) -> Option<Vec<u8>> {
-        BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct MockRoute {
-    /// What the request must hold.
-    pub request: Option<MockRequest>,
-    pub status: Option<u16>,
-    #[schemars(with = "IndexMap<String, Scalar>")]
-    pub headers: IndexMap<String, String>,
-    pub json: Option<Value>,
-    #[serde(alias = "body")]
-    pub text: Option<String>,
-    /// A reply of any bytes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub base64: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct MockRequest {
-    #[schemars(with = "IndexMap<String, Scalar>")]
-    pub headers: IndexMap<String, String>,
-    #[schemars(with = "IndexMap<String, List<Scalar>>")]
-    pub query: IndexMap<String, List<String>>,
-    /// A subset of a JSON body.
-    pub json: Option<Value>,
-    /// Text in the body, or a subset of a JSON body.
-    pub body: Option<Value>,
 }
 
 /// What another tool answers in a test. It has one of `json`, `text` and `error`.
@@ -190,19 +143,6 @@ impl Case {
             if matches!(content, Or::Long(Fixture::Base64(encoded)) if Fixture::decode(encoded).is_none()) {
                 let message = format!("the content of {path} is not base64");
                 return Err(Fault::at(at, message, "encode it again, with padding"));
-            }
-        }
-        for (route, reply) in &self.mock {
-            let at = format!("{at}.mock.{route}");
-            let (method, _) = route.split_once(" /").unwrap_or_default();
-            if method.is_empty() || !method.bytes().all(|c| c.is_ascii_uppercase()) {
-                return Err(Fault::at(at, "this is not a route", "write a method and a path, such as `GET /items/1`"));
-            }
-            if reply.status.is_some_and(|status| !(200..600).contains(&status)) {
-                return Err(Fault::at(at, "the status is not one that ends a request", "choose one from 200 to 599"));
-            }
-            if reply.base64.as_ref().is_some_and(|encoded| Fixture::decode(encoded).is_none()) {
-                return Err(Fault::at(at, "the reply is not base64", "encode it again, with padding"));
             }
         }
         let is_unknown = |target: &&String| asked.sockets.iter().all(|socket| socket.target != **target);

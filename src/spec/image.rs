@@ -38,6 +38,11 @@ pub fn is_image_name(name: &str) -> bool {
     text::is_word(name, "._-/:@") && !name.contains("..")
 }
 
+/// Whether `name` is safe as a system package in a Dockerfile.
+pub fn is_package_name(name: &str) -> bool {
+    text::is_word(name, "._+-=:~")
+}
+
 pub fn is_official_base(image: &str) -> bool {
     matches!(official(image), Some(("node" | "python", _)))
 }
@@ -115,7 +120,7 @@ impl Spec {
                 return Err(Fault::at(at, "this image has no Python", format!("use `{PYTHON_SLIM}`, or leave it out")));
             }
         }
-        if let Some(index) = self.docker.packages.iter().position(|package| !text::is_word(package, "._+-=:~")) {
+        if let Some(index) = self.docker.packages.iter().position(|package| !is_package_name(package)) {
             let hint = "write such as `git` or `jq=1.6-2.1`";
             return Err(Fault::at(format!("docker.packages.{index}"), "this is not a package's name", hint));
         }

@@ -128,7 +128,7 @@ impl Permissions {
         self.network.iter().map(|entry| Route::read(entry, env)).collect()
     }
 
-    pub(super) fn validate(&self, env: &IndexMap<String, String>) -> Result<(), Fault> {
+    pub fn validate(&self, env: &IndexMap<String, String>) -> Result<(), Fault> {
         self.validate_lengths()?;
         let network = |message: String| {
             Fault::at("permissions.network", message, "the choices are `none`, `open`, or a list of host[:port]")

@@ -13,7 +13,9 @@ fn find(template: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
         let inside = &rest[..rest.find(['{', '}'])?];
         let name = inside.trim();
         let well_formed = rest[inside.len()..].starts_with("}}") && !name.is_empty() && text::consists_of(name, "_.-");
-        (well_formed && !template[..start].ends_with('\\')).then(|| (start..start + inside.len() + 4, name))
+        // The second brace of `\{{` begins no placeholder either.
+        let is_escaped = template[..start].ends_with('\\') || template[..start].ends_with("\\{");
+        (well_formed && !is_escaped).then(|| (start..start + inside.len() + 4, name))
     })
 }
 

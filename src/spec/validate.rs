@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{
     Annotations, Handler, Mcp, Spec, Tool, ToolName,
     field::{named, validate_named},
-    server_url, variable,
+    mock, server_url, variable,
 };
 use crate::{text, yaml::Fault};
 
@@ -37,8 +37,13 @@ impl Spec {
             self.validate_tool(tool, earlier.insert(tool.name.replace('-', "_"), tool.name), has_handler)?;
         }
         let by_name: IndexMap<_, _> = tools.iter().map(|tool| (tool.name, (tool, tool.inputs_by_name()))).collect();
+        let permissions = self.written_permissions();
+        // A wrapped server's host may come from the user's settings.
+        let routes =
+            permissions.routes(&self.env).ok().filter(|_| !permissions.has_open_network() && self.url().is_none());
         for (index, case) in self.tests.iter().enumerate() {
-            case.validate(&format!("tests.{index}"), self.written_permissions(), &by_name)?;
+            case.validate(&format!("tests.{index}"), permissions, &by_name)?;
+            mock::validate(&case.mock, &format!("tests.{index}"), routes.as_deref())?;
         }
         let proven: HashSet<_> =
             self.tests.iter().filter(|case| case.expects_success()).map(|case| case.tool.as_deref()).collect();

@@ -1,4 +1,4 @@
-//! Who called what, and what tools wrote to stderr. Arguments and results are not kept.
+//! Who called what, the code of runs, and what tools wrote to stderr. A call's arguments and result are not kept.
 
 use std::{
     fs::{self, OpenOptions},
@@ -11,10 +11,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::in_flight::{self, CallFile, CallInFlight, CallProgress};
-use crate::{files, text};
+use crate::{exec::RUN_NAME, files, text};
 
-/// At this size a file starts afresh, and the one before it is kept. Calls and stderr have a file each,
-/// so that a noisy tool cannot push the calls out.
+/// At this size a file starts afresh, and the one before it is kept. Calls, runs and stderr have a file each,
+/// so that a noisy tool or long code cannot push the calls out.
 const MAX_BYTES: u64 = 2 << 20;
 const MAX_TEXT_CHARS: usize = 1000;
 
@@ -33,8 +33,23 @@ pub struct Line {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 pub enum Event {
-    Call { client: String, tool: String, outcome: Outcome, ms: u64, error: Option<String> },
-    Stderr { text: String },
+    Call {
+        client: String,
+        tool: String,
+        outcome: Outcome,
+        ms: u64,
+        error: Option<String>,
+    },
+    /// One part of the code of the run `id`.
+    Run {
+        client: String,
+        id: String,
+        title: String,
+        code: String,
+    },
+    Stderr {
+        text: String,
+    },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -81,6 +96,12 @@ impl Journal {
         OpenCall { journal: self, name, tool, client, started: Instant::now(), file: None }
     }
 
+    pub fn add_run(&self, client: &str, id: &str, title: &str, code: &str) {
+        let [client, id, title] = [client, id, title].map(|text| text::head(text, MAX_TEXT_CHARS).into());
+        let line = encode(RUN_NAME, Event::Run { client, id, title, code: code.into() });
+        let _ = append(&self.runs_path(), line.as_bytes());
+    }
+
     pub fn add_stderr(&self, name: &str, lines: &str) {
         // There may be very many, and they differ only in their last field, so the others are encoded once.
         let blank = encode(name, Event::Stderr { text: String::new() });
@@ -95,8 +116,8 @@ impl Journal {
 
     /// The last `count` lines that `is_wanted` picks, oldest first.
     pub fn recent(&self, count: usize, is_wanted: impl Fn(&Line) -> bool) -> Vec<Line> {
-        let mut found = last_lines(&self.stderr_path(), count, &is_wanted);
-        found.extend(last_lines(&self.0, count, &is_wanted));
+        let paths = [self.runs_path(), self.stderr_path(), self.0.clone()];
+        let mut found: Vec<_> = paths.iter().flat_map(|path| last_lines(path, count, &is_wanted)).collect();
         // Stable, so that within a millisecond what a call printed stays before the call's end.
         found.sort_by(|one, other| one.time.cmp(&other.time));
         found.split_off(found.len().saturating_sub(count))
@@ -114,6 +135,10 @@ impl Journal {
 
     fn in_flight_folder(&self) -> PathBuf {
         self.0.with_file_name("in-flight")
+    }
+
+    fn runs_path(&self) -> PathBuf {
+        self.0.with_file_name("runs.jsonl")
     }
 
     fn stderr_path(&self) -> PathBuf {

@@ -15,6 +15,7 @@ mod own_edits;
 mod project;
 mod records;
 mod results;
+mod runs;
 mod shelf;
 mod sources;
 mod specs;
@@ -35,6 +36,7 @@ pub use own_edits::OwnEdits;
 pub use project::Project;
 pub use records::{Record, Records, TestReport};
 pub use results::{KeptResult, Results};
+pub use runs::{Runs, WaitingRun};
 use shelf::Shelf;
 pub use sources::{Sources, Unedited};
 pub use specs::Specs;
@@ -85,6 +87,10 @@ impl Project {
 
     pub fn results(&self) -> Results {
         Results { folder: self.state.join("results") }
+    }
+
+    pub fn runs(&self) -> Runs {
+        Runs { folder: self.state.join("runs") }
     }
 
     fn shelf(&self, folder: &str) -> Shelf {

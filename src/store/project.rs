@@ -83,8 +83,13 @@ impl Project {
     }
 
     /// Held while the project's files are written.
-    pub async fn lock(&self) -> Result<Lock> {
-        Lock::folder(&self.root.join(MCPSMITH)).await
+    pub async fn lock(&self) -> Result<[Lock; 2]> {
+        Ok([Lock::folder(&self.root.join(MCPSMITH)).await?, self.lock_state().await?])
+    }
+
+    /// The part of [`Self::lock`] that covers its grants. It adds no folder to the project.
+    pub async fn lock_state(&self) -> Result<Lock> {
+        Lock::exclusive(&self.state.join("state.lock")).await
     }
 
     /// Held for the whole making of one tool, so that concurrent requests for it share one build.

@@ -147,8 +147,15 @@ impl Specs<'_> {
         source.path.as_ref().is_some_and(|path| real_path(path) == real_path(&self.path(&source.spec.name)))
     }
 
-    /// Writes a new spec, and over another only with `replace`.
-    pub async fn add(&self, name: &str, text: &str, replace: bool, progress: &Progress) -> Result<PathBuf> {
+    /// Writes a new spec with the `files` beside it, and over another only with `replace`.
+    pub async fn add(
+        &self,
+        name: &str,
+        text: &str,
+        files: &Tree,
+        replace: bool,
+        progress: &Progress,
+    ) -> Result<PathBuf> {
         let _lock = self.0.lock().await?;
         let path = self.path(name);
         if path.exists() && !replace {
@@ -156,6 +163,7 @@ impl Specs<'_> {
             return Err(error.hint("choose another name, or add --force to replace it"));
         }
         let mut batch = self.0.batch_with_backup(progress)?;
+        files.iter().try_for_each(|(file, content)| batch.replace(&self.file_path(name, file), Some(content)))?;
         batch.replace(&path, Some(text.as_bytes()))?;
         batch.commit().map(|()| path)
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Error, Kind, Result},
+    exec::RUN_NAME,
     protocol::Question,
     revision::Revision,
     sandbox::Access,
@@ -220,9 +221,11 @@ impl From<Halt> for Error {
 impl Scope {
     pub fn describe(self, name: &str) -> String {
         match self {
+            Self::ThisRevision if name == RUN_NAME => "this run, and the same one again".into(),
+            Self::AnyRevision if name == RUN_NAME => "any run, with any code, that asks for no more".into(),
             Self::ThisRevision => "this revision".into(),
             Self::AnyRevision => format!("any revision of {name} that asks for no more"),
-            Self::AnyTool => "any tool of this project that asks for no more".into(),
+            Self::AnyTool => "any tool or run of this project that asks for no more".into(),
         }
     }
 }

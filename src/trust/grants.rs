@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Allowed, Consent, Decision, Grant, Scope, decide};
 use crate::{
     error::Result,
+    exec::RUN_NAME,
     files::{self, Batch, real_path},
     host::Host,
     revision::Revision,
@@ -18,10 +19,12 @@ use crate::{
 /// Version 2 holds several grants in a file, and names revisions by their IDs. Version 3 has bound secrets, and
 /// version 4 what a mount hides and reveals.
 const FORMAT: u32 = 4;
+/// Runs have no history, so only this many of their grants stay.
+const MAX_RUN_GRANTS: usize = 100;
 /// The file of the grants to any tool. No tool can have this name.
 const ANY_TOOL: &str = "any.tool";
 
-/// Whoever changes them holds [`Project::lock`].
+/// Whoever changes them holds [`Project::lock_state`].
 pub struct Grants<'a> {
     pub host: &'a Host,
     pub project: &'a Project,
@@ -72,14 +75,18 @@ impl Grants<'_> {
     /// A grant to a revision is dropped once the history has dropped that revision.
     pub fn stage_consent(&self, batch: &mut Batch, consent: &Consent) -> Result<()> {
         let name = &consent.revision().name;
-        let kept = self.project.history().entries(name)?;
+        let kept: Vec<_> = if name == RUN_NAME {
+            self.of_tool(name)?.into_iter().rev().take(MAX_RUN_GRANTS).filter_map(|grant| grant.revision).collect()
+        } else {
+            self.project.history().entries(name)?.into_iter().map(|entry| entry.revision).collect()
+        };
         for new in consent.grants() {
             let file = if new.scope == Scope::AnyTool { ANY_TOOL } else { name };
             let mut grants = self.of_tool(file)?;
             grants.retain(|old| {
                 let is_for = |id: &String| old.scope != Scope::ThisRevision || old.revision.as_ref() == Some(id);
                 let is_same_holder = old.scope == new.scope && old.name == new.name && is_for(&consent.revision().id);
-                let is_in_force = old.scope != Scope::ThisRevision || kept.iter().any(|entry| is_for(&entry.revision));
+                let is_in_force = old.scope != Scope::ThisRevision || kept.iter().any(is_for);
                 is_in_force && !(is_same_holder && new.permissions.covers(&old.permissions))
             });
             grants.push(new);

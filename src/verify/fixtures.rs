@@ -41,7 +41,9 @@ impl<'a> TestContainer<'a> {
             launcher.granted(subject.image_id, profile, &authorized).await?
         } else {
             let mut sandbox = launcher.sealed(subject.image_id, profile);
-            stand_in(&mut sandbox, subject, case, &mock);
+            sandbox.stand_in_for(&subject.draft.revision.access.mounts, &launcher.project.root);
+            mock.stand_in(&mut sandbox, &subject.draft.source.spec.tests)?;
+            stand_in(&mut sandbox, subject, case);
             sandbox
         };
         let env = case.env.iter().map(|(name, value)| {
@@ -94,13 +96,9 @@ impl<'a> TestContainer<'a> {
     }
 }
 
-/// Replaces each permission with the test's fixture for it.
-fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) {
+/// Adds the test's files, and what stands in for secrets and sockets.
+fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case) {
     let source = &subject.draft.source;
-    for mount in &subject.draft.revision.access.mounts {
-        sandbox.settings.scratch.push(mount.target.clone());
-        sandbox.read_only.extend((!mount.write).then(|| mount.target.clone()));
-    }
     if let Some(mount) = source.in_place_mount() {
         let project = source.project_files();
         sandbox
@@ -120,9 +118,6 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case, mock: &Mock) 
     let required = subject.draft.profile.secrets().filter(|secret| !secret.optional);
     sandbox.settings.env.extend(required.map(|secret| (secret.name, "placeholder-for-tests".into())));
 
-    if source.spec.tests.iter().any(|case| !case.mock.is_empty()) {
-        sandbox.add_forward("localhost", mock::PORT, mock.destination());
-    }
     for (target, reply) in case.sockets.clone() {
         let answer = move |connection| {
             let reply = reply.clone();

@@ -1,11 +1,18 @@
 //! The HTTP server that stands in for the network. It lives in smith, and is reached through the relay.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::{
-    Request, Response, body::Incoming, header::CONTENT_TYPE, http::request::Parts, server::conn::http1,
+    Request, Response,
+    body::Incoming,
+    header::{CONTENT_TYPE, HOST},
+    http::request::Parts,
+    server::conn::http1,
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
@@ -14,15 +21,19 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
 
 use super::expect::Mismatch;
 use crate::{
+    egress::authority,
+    error::Result,
     json::is_subset,
-    sandbox::Destination,
-    spec::{Case, Fixture, MockRoute, placeholder},
+    sandbox::{Destination, Sandbox},
+    spec::{Case, Fixture, MockKey, MockRoute, Origin, placeholder},
 };
 
-pub const PORT: u16 = 18080;
+const PORT: u16 = 18080;
 pub const URL: &str = "http://127.0.0.1:18080";
 const MAX_BODY_BYTES: usize = 16 << 20;
 
@@ -32,7 +43,8 @@ pub struct Mock(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     routes: IndexMap<String, MockRoute>,
-    was_asked: bool,
+    /// How many each route has had.
+    requests: HashMap<String, usize>,
     wrong_request: Option<Mismatch>,
     unknown_request: Option<String>,
 }
@@ -43,12 +55,38 @@ impl Mock {
         *self.0.lock() = State { routes: case.mock.clone(), ..State::default() };
     }
 
-    pub fn destination(&self) -> Destination {
+    /// Has `sandbox` reach it at `{{mock}}`, and under the name of each host that one of the `cases` has a route for.
+    pub fn stand_in(&self, sandbox: &mut Sandbox, cases: &[Case]) -> Result<()> {
+        let keys: Vec<_> =
+            cases.iter().flat_map(|case| case.mock.keys()).filter_map(|key| MockKey::parse(key)).collect();
+        if !keys.is_empty() {
+            sandbox.add_forward("localhost", PORT, self.destination(None, None));
+        }
+        let origins: Vec<_> = keys.iter().filter_map(|key| key.origin.as_ref()).collect();
+        let names: BTreeSet<_> = origins.iter().filter(|origin| origin.is_tls).map(|origin| &*origin.name).collect();
+        let issued = (!names.is_empty()).then(|| authority::issue(&names, "one test")).transpose()?;
+        let (authority, acceptor) = issued.unzip();
+        sandbox.ca = authority;
+        for Origin { is_tls, name, port } in origins {
+            let scheme = if *is_tls { "https" } else { "http" };
+            sandbox.add_forward(name, *port, self.destination(Some(scheme), acceptor.clone().filter(|_| *is_tls)));
+        }
+        Ok(())
+    }
+
+    /// `scheme` is `None` at `{{mock}}`.
+    fn destination(&self, scheme: Option<&'static str>, acceptor: Option<TlsAcceptor>) -> Destination {
         let mock = self.clone();
         Destination::Local(Arc::new(move |connection| {
-            let mock = mock.clone();
-            let service = service_fn(move |request| mock.clone().answer(request));
-            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(connection), service));
+            let (mock, acceptor) = (mock.clone(), acceptor.clone());
+            tokio::spawn(async move {
+                let connection = match acceptor {
+                    Some(acceptor) => Either::Left(acceptor.accept(connection).await.ok()?),
+                    None => Either::Right(connection),
+                };
+                let service = service_fn(move |request| mock.clone().answer(scheme, request));
+                http1::Builder::new().serve_connection(TokioIo::new(connection), service).await.ok()
+            });
         }))
     }
 
@@ -56,8 +94,9 @@ impl Mock {
     pub(super) fn judge(&self, case: &Case, result: Option<Mismatch>) -> Option<Mismatch> {
         let mut state = self.0.lock();
         let routes: Vec<_> = case.mock.keys().collect();
-        let is_owed_a_request =
-            case.expects_success() && case.mock.values().any(|route| route.request.is_some()) && !state.was_asked;
+        let is_owed_a_request = case.expects_success()
+            && case.mock.values().any(|route| route.request.is_some())
+            && state.requests.is_empty();
         match (state.wrong_request.take(), state.unknown_request.take(), result) {
             (Some(wrong), _, _) => Some(wrong),
             (_, Some(unknown), result) if result.is_some() || is_owed_a_request => {
@@ -68,19 +107,32 @@ impl Mock {
         }
     }
 
-    async fn answer(self, request: Request<Incoming>) -> hyper::http::Result<Response<Full<Bytes>>> {
+    async fn answer(
+        self,
+        scheme: Option<&str>,
+        request: Request<Incoming>,
+    ) -> hyper::http::Result<Response<Full<Bytes>>> {
         let (head, body) = request.into_parts();
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let mut state = self.0.lock();
+        let host = head.headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        let origin = scheme.and_then(|scheme| Origin::parse(scheme, host));
         // A route that names a query is more exact than one that does not.
-        let found = state.routes.iter().filter(|(route, _)| matches(route, &head)).max_by_key(|(route, _)| route.len());
-        let Some(route) = found.map(|(_, route)| route.clone()) else {
-            let asked = format!("{} {}", head.method, head.uri);
+        let found = state
+            .routes
+            .iter()
+            .filter(|(route, _)| matches(route, origin.as_ref(), &head))
+            .max_by_key(|(route, _)| route.len());
+        let Some((key, route)) = found.map(|(key, route)| (key.clone(), route.clone())) else {
+            let place = scheme.map(|scheme| format!("{scheme}://{host}")).unwrap_or_default();
+            let asked = format!("{} {place}{}", head.method, head.uri);
             let reply = Response::builder().status(404).body(format!("the mock has no route {asked}").into());
             state.unknown_request.get_or_insert(asked);
             return reply;
         };
-        state.was_asked = true;
+        let count = state.requests.entry(key).or_default();
+        *count += 1;
+        let route = route.replies().take(*count).last().unwrap_or(&route).clone();
         state.wrong_request = state.wrong_request.take().or_else(|| judge_request(&route, &head, &body));
 
         let mut reply = Response::builder().status(route.status.unwrap_or(200));
@@ -106,8 +158,10 @@ fn query_of(query: &str) -> BTreeMap<String, Vec<String>> {
     })
 }
 
-fn matches(route: &str, request: &Parts) -> bool {
-    let (method, target) = route.split_once(' ').unwrap_or_default();
+fn matches(route: &str, origin: Option<&Origin>, request: &Parts) -> bool {
+    let Some(MockKey { method, target, .. }) = MockKey::parse(route).filter(|key| key.origin.as_ref() == origin) else {
+        return false;
+    };
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let decoded = |path: &str| Vec::from_iter(path.split('/').map(|step| Vec::from_iter(percent_decode_str(step))));
     request.method == method

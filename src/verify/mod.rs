@@ -109,24 +109,25 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
     Ok(Verified(so_far))
 }
 
-/// The results of making the first test's call `N` times, and what the tool wrote to stderr during the first.
-pub async fn try_first<const N: usize>(
+/// The results of making the last test's call `N` times, and what the tool wrote to stderr during the first.
+/// Each has a container of its own, since a call may change its fixtures.
+pub async fn try_last<const N: usize>(
     launcher: &Launcher<'_>,
     subject: &Subject<'_>,
 ) -> Result<([Value; N], String), Halt> {
     let spec = &subject.draft.source.spec;
-    let (case, tools) = (spec.tests.first().cloned().unwrap_or_default(), spec.tools());
-    let container = TestContainer::start(launcher, subject, &case).await?;
+    let (case, tools) = (spec.tests.last().cloned().unwrap_or_default(), spec.tools());
     let tool = case.tool.as_deref().or(tools.first().map(|tool| tool.name)).unwrap_or_default();
     let (mut results, mut stderr) = (std::array::from_fn(|_| Value::Null), None);
     for result in &mut results {
+        let container = TestContainer::start(launcher, subject, &case).await?;
         *result = match subject.call(&container.session, tool, case.input.clone()).await {
             Ok(result) => result,
             Err(cause) => return Err(container.session.explain(cause).await.into()),
         };
         stderr = stderr.or(Some(container.stderr().await));
+        container.session.process.kill().await;
     }
-    container.session.process.kill().await;
     Ok((results, stderr.unwrap_or_default()))
 }
 

@@ -5,7 +5,7 @@ use std::{io, pin::pin};
 use rmcp::model::JsonObject;
 use tokio_util::sync::CancellationToken;
 
-use super::{Reply, Request, Wire, echo::Echo};
+use super::{Reply, Request, Wire, echo::Echo, exec};
 use crate::{
     error::Result,
     outcome::Outcome,
@@ -33,8 +33,14 @@ pub async fn call(
 }
 
 pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
-    let Request::Open { name, first_word, variables, may_start } = wire.receive().await? else {
-        return Ok(Left::AskingToStop);
+    let (name, first_word, variables, may_start) = match wire.receive().await? {
+        Request::Open { name, first_word, variables, may_start } => (name, first_word, variables, may_start),
+        Request::Exec { run, variables, outputs } => {
+            wire.send(&Reply::Heard).await?;
+            let runner = runner.for_caller(runner.cx.with_variables(variables));
+            return Box::pin(exec::attend(&runner, &run, outputs, wire)).await.map(|()| Left::Served);
+        }
+        _ => return Ok(Left::AskingToStop),
     };
     let runner = runner.for_caller(runner.cx.with_variables(variables));
     // What is wrong with the tool, the command finds out and tells as it does without a gateway.

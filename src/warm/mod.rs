@@ -1,9 +1,10 @@
-//! The background gateway behind `smith call --warm`, which keeps a shell's tools running between its commands.
+//! The background gateway behind `smith exec` and `smith call --warm`, which keeps a shell's containers between its commands.
 //!
-//! The command does all that needs its terminal, its files or a build. The gateway only holds the containers.
+//! The command does all that needs its terminal, its files or a tool's build.
 
 mod attend;
 mod echo;
+mod exec;
 mod socket;
 mod wire;
 
@@ -12,7 +13,7 @@ use std::{os::unix::net::UnixListener, path::Path, pin::pin, time::Duration};
 pub use attend::call;
 pub use socket::Socket;
 use tokio::{task::JoinSet, time::Instant};
-pub use wire::{Reply, Request, Wire};
+pub use wire::{Receiving, Reply, Request, Wire};
 
 use crate::{
     error::{OnPath, Result},

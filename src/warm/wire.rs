@@ -1,4 +1,4 @@
-//! What a command and its background gateway say to each other. One connection carries one call.
+//! What a command and its background gateway say to each other. One connection carries one call or run.
 //!
 //! Both ends are the same program, so this may change freely.
 
@@ -13,13 +13,18 @@ use futures::{SinkExt, StreamExt};
 use rmcp::model::{CallToolResult, JsonObject};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use tokio::net::UnixStream;
-use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use tokio::net::{
+    UnixStream,
+    unix::{OwnedReadHalf, OwnedWriteHalf},
+};
+use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 
 use crate::{
     error::Error,
+    exec::Run,
     notice::Notice,
     outcome::{Outcome, Overflowed, Part},
+    protocol::{FailedCommand, FromCommand, Outputs, ToCommand},
 };
 
 const PIECE_BYTES: u64 = 1 << 20;
@@ -41,6 +46,13 @@ pub enum Request {
         tool: String,
         arguments: JsonObject,
     },
+    /// The first message of `smith exec`. Closing the connection cancels the run.
+    Exec {
+        run: Box<Run>,
+        variables: BTreeMap<String, String>,
+        outputs: Outputs,
+    },
+    Command(ToCommand),
     Stop,
 }
 
@@ -58,6 +70,17 @@ pub enum Reply {
         notices: Vec<Notice>,
         overflowed: Option<Outline>,
     },
+    /// The gateway has taken a run, so it is no longer safe to send that again.
+    Heard,
+    Command(FromCommand),
+    Ran {
+        id: String,
+        failure: Option<FailedCommand>,
+        notices: Vec<Notice>,
+    },
+    NeedsApproval {
+        revision: String,
+    },
     Failed(Error),
 }
 
@@ -68,19 +91,50 @@ pub struct Outline {
     limit: u64,
 }
 
-pub struct Wire(Framed<UnixStream, LengthDelimitedCodec>);
+pub struct Wire {
+    sending: Sending,
+    receiving: Receiving,
+}
 
-impl Wire {
-    pub(super) fn new(stream: UnixStream) -> Self {
-        Self(LengthDelimitedCodec::builder().max_frame_length(u32::MAX as usize).new_framed(stream))
-    }
+pub struct Sending(FramedWrite<OwnedWriteHalf, LengthDelimitedCodec>);
 
+pub struct Receiving(FramedRead<OwnedReadHalf, LengthDelimitedCodec>);
+
+impl Sending {
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         self.0.send(Bytes::from(serde_json::to_vec(message)?)).await
     }
+}
 
+impl Receiving {
     pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
         Ok(serde_json::from_slice(&self.receive_bytes().await?)?)
+    }
+
+    async fn receive_bytes(&mut self) -> io::Result<Bytes> {
+        self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)?.map(Into::into)
+    }
+}
+
+impl Wire {
+    pub(super) fn new(stream: UnixStream) -> Self {
+        let (reader, writer) = stream.into_split();
+        let mut codec = LengthDelimitedCodec::builder();
+        codec.max_frame_length(u32::MAX as usize);
+        Self { sending: Sending(codec.new_write(writer)), receiving: Receiving(codec.new_read(reader)) }
+    }
+
+    pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        self.sending.send(message).await
+    }
+
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        self.receiving.receive().await
+    }
+
+    /// For a run, whose streams flow both ways at once.
+    pub fn split(self) -> (Sending, Receiving) {
+        (self.sending, self.receiving)
     }
 
     pub(super) async fn send_outcome(&mut self, Outcome { result, notices, overflowed }: Outcome) -> io::Result<()> {
@@ -94,7 +148,7 @@ impl Wire {
             loop {
                 let mut piece = Vec::new();
                 let length = part.content.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)?;
-                self.0.send(Bytes::from(piece)).await?;
+                self.sending.0.send(Bytes::from(piece)).await?;
                 if length == 0 {
                     break;
                 }
@@ -108,16 +162,12 @@ impl Wire {
         let (Outline { mimes, is_cut, limit }, mut parts) = (outline, Vec::new());
         for mime in mimes {
             let mut file = tempfile::tempfile_in(folder)?;
-            while let piece @ [_, ..] = &*self.receive_bytes().await? {
+            while let piece @ [_, ..] = &*self.receiving.receive_bytes().await? {
                 file.write_all(piece)?;
             }
             file.rewind()?;
             parts.push(Part { mime, content: Box::new(file) });
         }
         Ok(Overflowed { parts, is_cut, limit })
-    }
-
-    async fn receive_bytes(&mut self) -> io::Result<Bytes> {
-        self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)?.map(Into::into)
     }
 }

@@ -7,7 +7,7 @@ use saphyr_parser::{Event, Marker, Parser};
 use serde_json::{Value, json};
 
 use super::{Document, to_string};
-use crate::text::regex;
+use crate::{error::Result, json, text::regex};
 
 /// A value's place in the text, in bytes.
 struct Place {
@@ -30,6 +30,31 @@ pub fn updated(text: &str, wanted: &Value) -> String {
     edited
         .filter(|edited| value_of(edited).as_ref() == Some(wanted))
         .unwrap_or_else(|| comments(text).map(|comment| format!("{comment}\n")).chain([to_string(wanted)]).collect())
+}
+
+/// `text` with `item` at the end of its top-level list `key`.
+pub fn appended(text: &str, key: &str, item: Value) -> Result<String> {
+    let value_of = |text: &str| Document::parse("the spec", text.as_bytes())?.decode::<Value>();
+    let mut wanted = value_of(text)?;
+    wanted[key] = json::items(&wanted[key]).chain([&item]).cloned().collect();
+    let edited = with_item(text, key, &item).filter(|edited| value_of(edited).is_ok_and(|value| value == wanted));
+    Ok(edited.unwrap_or_else(|| updated(text, &wanted)))
+}
+
+fn with_item(text: &str, key: &str, item: &Value) -> Option<String> {
+    let root = places(text)?;
+    let (_, list) = root.entry(key)?;
+    let (first, last) = list.children.first().zip(list.children.last())?;
+    if text[list.range.start..].starts_with('[') {
+        return Some(format!("{}, {item}{}", &text[..last.range.end], &text[last.range.end..]));
+    }
+    let dash = text[..first.range.start].rfind('-')?;
+    let indent = &text[text[..dash].rfind('\n')? + 1..dash];
+    // A block of text ends where the next line begins.
+    let end = text[..last.range.end].trim_end().len();
+    let end = text[end..].find('\n').map_or(text.len(), |at| end + at);
+    let lines: String = to_string(&json!([item])).lines().map(|line| format!("\n{indent}{line}")).collect();
+    Some([&text[..end], &lines, &text[end..]].concat())
 }
 
 fn differences<'a>(old: &Value, new: &'a Value, path: &[&'a str]) -> Vec<(Vec<&'a str>, &'a Value)> {
@@ -126,7 +151,21 @@ fn comments(text: &str) -> impl Iterator<Item = &str> {
 
 #[cfg(test)]
 mod tests {
-    use super::{json, updated};
+    use serde_json::json;
+
+    use super::{appended, updated};
+
+    #[test]
+    fn an_item_is_appended_in_the_style_of_its_list() {
+        let add = |text| appended(text, "tests", json!({ "a": { "b": "x" } })).unwrap();
+        assert_eq!(add("tests: [{ c: 1 }] # why\n"), "tests: [{ c: 1 }, {\"a\":{\"b\":\"x\"}}] # why\n");
+        assert_eq!(
+            add("tests:\n  - c: 1 # why\n\n# next\nd: 2\n"),
+            "tests:\n  - c: 1 # why\n  - a:\n      b: x\n\n# next\nd: 2\n"
+        );
+        assert_eq!(add("tests:\n- c: |\n    text\nd: 2\n"), "tests:\n- c: |\n    text\n- a:\n    b: x\nd: 2\n");
+        assert_eq!(add("d: 2 # why\n"), "d: 2 # why\ntests:\n- a:\n    b: x\n");
+    }
 
     #[test]
     fn only_the_changed_values_are_rewritten() {

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::de::{self, Expected, Unexpected};
 
-use crate::text;
+use crate::{
+    error::{Error, Kind},
+    text,
+};
 
 /// Deeper than any real schema, and shallow enough for every recursive walk over the result.
 pub const MAX_DEPTH: usize = 64;
@@ -20,6 +23,13 @@ pub struct Fault {
     pub(super) line: Option<usize>,
     pub(super) message: String,
     pub(super) hint: Option<String>,
+}
+
+/// For a value that has come with no document.
+impl From<Fault> for Error {
+    fn from(Fault { path, message, hint, .. }: Fault) -> Self {
+        Self { hint, ..Kind::Usage.error(format!("{path}: {message}")) }
+    }
 }
 
 impl Fault {

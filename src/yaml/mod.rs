@@ -14,7 +14,7 @@ mod tests;
 mod tree;
 mod write;
 
-pub use edit::updated;
+pub use edit::{appended, updated};
 pub use fault::Fault;
 use serde::de::DeserializeOwned;
 pub use shapes::{List, Or, Scalar};

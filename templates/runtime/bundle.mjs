@@ -30,6 +30,7 @@ await build({
   },
   logLevel: "warning",
 });
+copyFileSync("runtime/add-user.cjs", "dist/add-user.cjs");
 copyFileSync("runtime/launch.cjs", "dist/launch.cjs");
 copyFileSync("runtime/workers/python.py", "dist/python-worker.py");
 // A wrapped server's data folder. A volume that is mounted on it takes its mode, so any user can write there.

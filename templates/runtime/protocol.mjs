@@ -1,7 +1,7 @@
 // What the supervisor and smith say to each other, beside MCP. src/protocol.rs is the other end, and explains each message.
 
 /** Raise it with every change to a message, here and there. */
-export const VERSION = 1;
+export const VERSION = 2;
 
 export const SETUP = "smith/setup";
 export const RELAY = "smith/relay";
@@ -10,6 +10,7 @@ export const OVERFLOW = "smith/overflow";
 export const OFFER = "smith/offer";
 export const APPROVED = "smith/approved";
 export const TOKEN = "smith/token";
+export const COMMAND = "smith/command";
 export const END = "smith/end";
 export const FOLLOW_LISTS = "smith/follow-lists";
 

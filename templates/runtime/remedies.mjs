@@ -3,6 +3,7 @@ import { networkInterfaces } from "node:os";
 
 const MISSING_PACKAGE = /ModuleNotFoundError|Cannot find package/;
 const MISSING_PROGRAM = /exited with status 127:[^]*not found/;
+const NEEDS_GLIBC = /Error (loading shared library|relocating)|ld-linux[\w-]*\.so|Cannot find module .*musl/;
 const NO_CONNECTION = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|Connection refused|failure in name resolution/;
 
 export const isSealed = () =>
@@ -13,6 +14,8 @@ export const isSealed = () =>
  * @param {string} message
  */
 export function withRemedy(message) {
+  if (NEEDS_GLIBC.test(message))
+    return `${message}\n[A package that needs glibc needs docker.base_image: node:24-slim.]`;
   if (MISSING_PACKAGE.test(message)) return `${message}\n[A package must be listed in docker.dependencies.]`;
   if (MISSING_PROGRAM.test(message)) return `${message}\n[The package that has a program must be in docker.packages.]`;
   if (message.includes("serialize a BigInt")) return `${message}\n[ctx.json.stringify(value) writes its digits.]`;

@@ -12,6 +12,7 @@ import { withQuestions } from "./upstream/questions.mjs";
  * @import { Link } from "./link.mjs"
  * @import { Json } from "./json.mjs"
  * @import { Manifest } from "./manifest.mjs"
+ * @import { Runs } from "./runs/runs.mjs"
  * @import { Toolbox } from "./toolbox.mjs"
  * @import { AsCaller } from "./upstream/forward.mjs"
  */
@@ -22,7 +23,7 @@ const sdk = Reflect.get(globalThis, "smithSdk") ?? require("./sdk.mjs");
 /**
  * Serves until input has ended and every reply is out.
  * @param {Manifest} manifest
- * @param {Toolbox} toolbox
+ * @param {Toolbox | Runs} toolbox
  * @param {Link} link
  */
 export async function serve(manifest, toolbox, link) {
@@ -50,7 +51,7 @@ export async function serve(manifest, toolbox, link) {
 
 /**
  * @param {Manifest} manifest
- * @param {Toolbox} toolbox
+ * @param {Toolbox | Runs} toolbox
  * @param {{ link: Link, isStateless: boolean }} [stdio] Present if the client is there, and not on HTTP.
  */
 async function createServer({ name, version, instructions }, toolbox, stdio) {
@@ -92,7 +93,7 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
     return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
   });
 
-  if (upstream) {
+  if (upstream && "secretValues" in toolbox) {
     const secrets = () => toolbox.secretValues();
     forwardRequests(server, upstream, { asCaller, secrets, unguarded: () => toolbox.unguardedSecrets() });
     if (stdio) forwardNotifications(server, upstream, { isStateless: stdio.isStateless, secrets });

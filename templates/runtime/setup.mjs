@@ -2,6 +2,7 @@
 // When smith starts a tool, its first message carries test files, the relay's listeners and a CA.
 import {
   chmodSync,
+  copyFileSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -12,7 +13,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, resolve as plainPath } from "node:path";
+import { dirname } from "node:path";
 import { attempt } from "./attempt.mjs";
 import { TOOL_DIR } from "./manifest.mjs";
 import { SETUP, VERSION } from "./protocol.mjs";
@@ -28,9 +29,11 @@ import { isWritable } from "./writable.mjs";
  * @property {number} protocol
  * @property {Record<string, string>} files Path to content, in base64.
  * @property {string[]} readOnly Folders that stand in for read-only mounts.
+ * @property {{ from: string, to: string }[]} mirrors Where the files are copied to.
  * @property {import("node:net").ListenOptions[]} listeners
  * @property {string | null} ca
  * @property {boolean} exitsWithInput
+ * @property {string[] | null} scratch Present if it takes one-off runs: the folders to empty after each.
  * @property {boolean} [mayCall] Whether smith takes its calls to other tools.
  * @property {import("./json.mjs").Json} [recorded] For a wrapped server, what it offered when it was tested.
  *
@@ -40,12 +43,13 @@ import { isWritable } from "./writable.mjs";
  * @property {string | null} ca
  * @property {Smith} [smith] Present if smith has started a wrapped server.
  * @property {Link} [callees] The way to other tools, if handlers may call them.
+ * @property {string[]} [scratch] Present if the container takes one-off runs.
  */
 
 const FILES = `${TOOL_DIR}/src`;
-const DATA = `${__dirname}/data`;
-const CA_BUNDLE = "/tmp/.smith-ca.pem";
-const EXTRA_CA = "/tmp/.smith-extra-ca.pem";
+export const DATA = `${__dirname}/data`;
+const PACKAGES = process.env.SMITH_PACKAGES ?? "/app";
+const SHELL_VARIABLES = { LANG: "C.UTF-8", USER: "smith", LOGNAME: "smith" };
 const CA_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
 
 /**
@@ -56,17 +60,19 @@ const CA_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "
 export async function prepare(manifest, link) {
   const { SMITH_SETUP, SMITH_CA_FILE, SMITH_TOKEN: _, ...inherited } = process.env;
   /** @type {Surroundings["env"]} */
-  const env = { NODE_USE_ENV_PROXY: inherited.HTTPS_PROXY && "1", ...manifest.env, ...inherited, HOME: "/tmp" };
+  const env = { ...SHELL_VARIABLES, ...manifest.env, ...inherited, HOME: "/tmp" };
+  env.NODE_USE_ENV_PROXY ??= inherited.HTTPS_PROXY && "1";
   env.SMITH_FILES = FILES;
   if (manifest.server?.package) env.HOME = env.SMITH_DATA = isWritable(DATA) ? DATA : copyOfData();
   fillEnvironment(env, manifest);
-  env.PATH = `/app/node_modules/.bin:/app/python/bin:${env.PATH}:${FILES}`;
+  env.PATH = `${PACKAGES}/node_modules/.bin:${PACKAGES}/python/bin:${env.PATH}:${FILES}`;
   if (manifest.typescript) env.NODE_OPTIONS = `--import=${__dirname}/typescript.cjs ${env.NODE_OPTIONS ?? ""}`;
-  env.PYTHONPATH = ["/app/python", env.PYTHONPATH].filter(Boolean).join(":");
+  env.PYTHONPATH = [`${PACKAGES}/python`, env.PYTHONPATH].filter(Boolean).join(":");
 
   let ca = SMITH_CA_FILE ? readFileSync(SMITH_CA_FILE, "utf8") : null;
   let smith;
   let callees;
+  let scratch;
   if (SMITH_SETUP) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
@@ -77,25 +83,38 @@ export async function prepare(manifest, link) {
       const bytes = Buffer.from(content, "base64");
       writeFileSync(path, bytes, { mode: bytes.subarray(0, 2).toString() === "#!" ? 0o777 : 0o666 });
     }
-    for (const mount of setup.readOnly) freeze(mount, manifest.mounts ?? []);
+    for (const { from, to } of setup.mirrors) copyInto(to, from);
+    for (const mount of setup.readOnly) freeze(mount);
     await relay.listen(setup.listeners);
     ca = setup.ca;
     if (setup.recorded) smith = new Smith(link, setup.recorded);
     if (setup.mayCall) callees = link;
+    scratch = setup.scratch ?? undefined;
   }
-  if (ca) {
-    const { rootCertificates } = require("node:tls");
-    writeFileSync(CA_BUNDLE, [...rootCertificates, ca].join("\n"));
-    for (const name of CA_VARIABLES) env[name] = CA_BUNDLE;
-    // Node has the public roots already, and would parse them again at every start.
-    writeFileSync(EXTRA_CA, ca);
-    env.NODE_EXTRA_CA_CERTS = EXTRA_CA;
-  }
+  // A run's /tmp is empty.
+  if (ca) trust(ca, env, scratch ? DATA : "/tmp");
+  if (scratch) return { env, cwd: "/tmp", ca, callees, scratch };
+
   const [workdir] = manifest.mounts ?? [];
   if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory())
     return { env, cwd: workdir, ca, smith, callees };
   if (manifest.tools.some(({ handler }) => handler.kind === "command")) linkFilesInto("/tmp");
   return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith, callees };
+}
+
+/**
+ * @param {string} ca
+ * @param {Surroundings["env"]} env
+ * @param {string} folder Where the certificates are written.
+ */
+function trust(ca, env, folder) {
+  const { rootCertificates } = require("node:tls");
+  const bundle = `${folder}/.smith-ca.pem`;
+  writeFileSync(bundle, [...rootCertificates, ca].join("\n"));
+  for (const name of CA_VARIABLES) env[name] = bundle;
+  // Node has the public roots already, and would parse them again at every start.
+  env.NODE_EXTRA_CA_CERTS = `${folder}/.smith-extra-ca.pem`;
+  writeFileSync(env.NODE_EXTRA_CA_CERTS, ca);
 }
 
 /** Where the data folder is read-only, as behind `serve --read-only`, the server gets a copy if there is room for one. */
@@ -148,14 +167,23 @@ function receiveSetup(link) {
 }
 
 /**
- * @param {string} path
- * @param {string[]} mounts One that lies inside another has permissions of its own.
+ * Unlike `cpSync`, it leaves the modes of folders alone, which may be root's.
+ * @param {string} to
+ * @param {string} from
  */
-function freeze(path, mounts) {
+function copyInto(to, from) {
+  mkdirSync(to, { recursive: true });
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    if (entry.isDirectory()) copyInto(`${to}/${entry.name}`, `${from}/${entry.name}`);
+    else copyFileSync(`${from}/${entry.name}`, `${to}/${entry.name}`);
+  }
+}
+
+/** @param {string} path A mount that lies inside it has permissions of its own. */
+function freeze(path) {
   const stats = statSync(path);
   for (const name of stats.isDirectory() ? readdirSync(path) : []) {
-    const child = `${path}/${name}`;
-    if (!mounts.some((mount) => plainPath(mount) === child)) freeze(child, mounts);
+    if (statSync(`${path}/${name}`).dev === stats.dev) freeze(`${path}/${name}`);
   }
   // Podman's tmpfs belongs to root, so there the top folder stays writable.
   if (stats.uid === process.getuid?.()) chmodSync(path, stats.mode & 0o555);

@@ -21,8 +21,8 @@ import { violations } from "./validation.mjs";
 
 const INVALID_PARAMS = -32602;
 const WORKERS = {
-  node: [process.execPath, `${__dirname}/node-worker.cjs`],
-  python: ["python3", "-u", "-B", `${__dirname}/python-worker.py`],
+  node: () => [process.execPath, `${__dirname}/node-worker.cjs`],
+  python: () => ["python3", "-u", "-B", `${__dirname}/python-worker.py`],
 };
 
 export class Toolbox {
@@ -129,7 +129,7 @@ export class Toolbox {
     const pool =
       this.#pools.get(language) ??
       new Pool({
-        argv: WORKERS[language],
+        argv: WORKERS[language](),
         surroundings: this.#surroundings,
         capacity: stateful ? 1 : limits.concurrency,
         timeoutMs: limits.timeoutMs,

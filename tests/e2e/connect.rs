@@ -176,26 +176,33 @@ fn the_skills_own_examples_work() {
     let project = Project::new();
     project.json(&["connect", "skill"], 0);
     let skill = project.read(SKILL[0]);
-    let blocks = |language: &str| {
-        let starts = skill.split("```").filter_map(|block| block.strip_prefix(language));
-        starts.map(str::to_owned).collect::<Vec<_>>()
-    };
+    let blocks: Vec<_> = skill.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
     let shell = |script: &str| {
         let script = format!("smith() {{ {SMITH} \"$@\"; }}\n{script}");
         run(project.with_own_settings(Command::new("sh").args(["-ec", &script])), "")
     };
-    let [search, create, call] = &blocks("sh\n")[..] else { panic!("the skill has three steps") };
+    let [search, exec, keep, call] = &blocks[..] else { panic!("the skill has four steps") };
+    project.write("README.md", "one two three");
+    project.write("notes.txt", "one two three four");
     assert_has(shell(search).expect(0).stdout, " near ");
-    shell(create).expect(0);
+    assert_has(shell(exec).expect(7).stderr, "smith approve smith.exec@");
+    project.json(&["approve", "smith.exec", "--any-tool", "--yes"], 0);
+    assert_eq!(shell(exec).expect(0).stdout, "3 words\n");
+    shell(keep).expect(0);
     assert_has(shell(search).expect(0).stdout, "word-count");
-    let answers = shell(call).expect(0).stdout;
-    let answers: Vec<Value> = serde_json::Deserializer::from_str(&answers).into_iter().flatten().collect();
-    assert_eq!(answers, [json!({ "words": 3 }), json!({ "words": 4 })]);
-
-    let asking = create.replace("word-count", "asking").replace("\nSPEC", &format!("\n{}SPEC", blocks("yaml\n")[0]));
-    assert_has(format!("{:?}", shell(&asking)), "smith approve asking");
-    shell(&call.replace("word-count", "asking")).expect(7);
+    assert_eq!(shell(call).expect(0).stdout, "3 words\n4 words\n");
     project.json(&["stop", "--warm"], 0);
+}
+
+#[test]
+fn the_unedited_skill_and_subagent_of_an_earlier_release_are_replaced() {
+    let project = at_home();
+    for (client, file) in [("skill", SKILL[0]), ("claude-code", ".claude/agents/mcpsmith.md")] {
+        let earlier = repo(&format!("tests/fixtures/earlier-client-files/{}", file.rsplit('/').next().unwrap()));
+        project.write(file, std::fs::read_to_string(earlier).unwrap());
+        assert_eq!(project.json(&["connect", client], 0)["kept"], json!([]));
+        assert_has(project.read(file), "Keep it if it will be needed again");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::os::unix::net::UnixListener;
 
 use crate::support::*;
 
-const PERMANENT: [&str; 4] = ["smith_find", "smith_create", "smith_call", "smith_read"];
+const PERMANENT: [&str; 5] = ["smith_find", "smith_exec", "smith_create", "smith_call", "smith_read"];
 const CHANGED: &str = "notifications/tools/list_changed";
 /// Gives its container's name. With `value`, it first reports progress and waits that many milliseconds or until it is stopped.
 const WHERE: &str = "(args.value && (ctx.progress(1, 2), await (await import('node:timers/promises')).setTimeout(+args.value, 0, ctx).catch(() => ctx.log('stopped'))), process.env.HOSTNAME)";
@@ -32,10 +32,10 @@ fn it_lists_without_the_engine_and_only_the_permanent_tools_above_forty() {
     let silent = UnixListener::bind(&socket).unwrap();
     let project = project.with_env("DOCKER_HOST", &format!("unix://{}", socket.display()));
     add_unbuilt(&project, 40);
-    assert_eq!(project.serve(&[]).tool_names().len(), 44);
+    assert_eq!(project.serve(&[]).tool_names().len(), 45);
     add_unbuilt(&project, 100);
     assert_eq!(project.serve(&[]).tool_names(), PERMANENT);
-    assert_eq!(project.serve(&["--all"]).tool_names().len(), 104);
+    assert_eq!(project.serve(&["--all"]).tool_names().len(), 105);
     silent.set_nonblocking(true).unwrap();
     assert!(silent.accept().is_err(), "the engine was asked");
     // Or removing the project's tools would wait for it.
@@ -137,7 +137,7 @@ fn both_eras_hear_of_changes_that_another_process_makes() {
     for peer in [&mut legacy, &mut stateless] {
         peer.wait_for(|message| message["method"] == CHANGED);
     }
-    assert_eq!(legacy.tool_names()[4], "announced");
+    assert_eq!(legacy.tool_names()[5], "announced");
     let result = stateless.ask("tools/call", modern(json!({ "name": "announced" })));
     assert_eq!((text(&result), &result["resultType"]), ("yes".into(), &json!("complete")));
     assert_eq!(stateless.finish().0, 0);
@@ -150,7 +150,7 @@ fn clashing_names_are_all_qualified() {
         project.create(&node_spec(name, &format!("'{name}'"), &format!("mcp: {{ tool_name: {tool} }}")), &[], 0);
     }
     let mut peer = project.serve(&[]);
-    assert_eq!(peer.tool_names()[4..], ["clash-a__get-it", "clash-b__get_it", "clash-c__smith_call"]);
+    assert_eq!(peer.tool_names()[5..], ["clash-a__get-it", "clash-b__get_it", "clash-c__smith_call"]);
     assert_eq!(text(&peer.call("clash-b__get_it", json!({}))), "clash-b");
     assert_eq!(text(&peer.call("smith_call", json!({ "name": "clash-c", "arguments": "{}" }))), "clash-c");
     let id = peer.begin("get_it", json!({}));
@@ -171,7 +171,7 @@ fn options_narrow_every_way_in() {
     let by_name = |name: &str| json!({ "name": name });
 
     let mut read_only = project.serve(&["--read-only"]);
-    assert_eq!(read_only.tool_names(), ["smith_find", "smith_call", "smith_read", "narrow-claims"]);
+    assert_eq!(read_only.tool_names(), ["smith_find", "smith_exec", "smith_call", "smith_read", "narrow-claims"]);
     assert_has(&read_only.refusal("smith_call", by_name("narrow-writes"))["message"], "read-only");
     assert_has(&read_only.refusal("narrow-writes", json!({}))["message"], "read-only");
     assert_has(&read_only.refusal("smith_create", by_name("jq"))["message"], "does not create");
@@ -179,7 +179,7 @@ fn options_narrow_every_way_in() {
 
     for options in [["--deny", "*-claims"], ["--allow", "narrow-writes/narrow-writes"]] {
         let mut peer = project.serve(&options);
-        assert_eq!(peer.tool_names()[4..], ["narrow-writes"]);
+        assert_eq!(peer.tool_names()[5..], ["narrow-writes"]);
         for tool in ["smith_call", "smith_find", "smith_create"] {
             assert_has(&peer.refusal(tool, by_name("narrow-claims"))["message"], "allow and deny lists");
         }

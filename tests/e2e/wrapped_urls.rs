@@ -34,7 +34,7 @@ fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
     let exact = project.json(&["call", "lamp", "print_it", "--args", r#"{"n":0.10000000000000000001}"#], 0);
     assert_eq!(text(&exact), r#"{"n":0.10000000000000000001}"#);
     assert_eq!(exact["structuredContent"]["id"], 1234567890123456789_u64);
-    assert_eq!(project.serve(&["--read-only"]).tool_names()[3..], ["cancelled"]);
+    assert_eq!(project.serve(&["--read-only"]).tool_names()[4..], ["cancelled"]);
 
     // Far more calls, and cancellations, than it takes connections.
     let mut peer = project.serve(&[]);

@@ -142,6 +142,14 @@ pub async fn unpack(mut content: Reader, declared: &[Coding]) -> io::Result<(Rea
     Ok((content, found))
 }
 
+/// Gives the plain content of a whole body, unless it cannot be unpacked or is over `max_bytes`.
+pub async fn decoded(headers: &HeaderMap, body: Vec<u8>, max_bytes: usize) -> Option<Vec<u8>> {
+    let (plain, _) = unpack(Box::pin(io::Cursor::new(body)), &Coding::declared(headers).ok()?).await.ok()?;
+    let mut content = Vec::new();
+    plain.take(max_bytes as u64 + 1).read_to_end(&mut content).await.ok()?;
+    (content.len() <= max_bytes).then_some(content)
+}
+
 pub fn pack(plain: Reader, codings: &[Coding]) -> Reader {
     codings.iter().fold(plain, |content, coding| coding.pack(content))
 }

@@ -18,6 +18,7 @@ mod tls;
 
 use std::{io, sync::Arc};
 
+pub use coding::decoded;
 use ending::{Ending, EndingSlot, UntilEnding};
 use failure::{Failure, Refusal, broken};
 use hyper::{
@@ -37,7 +38,10 @@ use tokio::{
     sync::Mutex,
 };
 
-use super::dial::{Connection, Dialer};
+use super::{
+    dial::{Connection, Dialer},
+    traffic::Traffic,
+};
 use crate::{
     error::Result,
     host::Host,
@@ -57,6 +61,8 @@ pub struct Interceptor {
     tls: Tls,
     dialer: Dialer,
     stderr: Arc<Stderr>,
+    /// Present if the tool is being recorded.
+    traffic: Option<Arc<Traffic>>,
 }
 
 /// The connection to the host that one connection of the tool's uses, and the name that it was verified for.
@@ -64,7 +70,12 @@ type Upstream = Option<(String, SendRequest<Incoming>)>;
 
 impl Interceptor {
     /// Takes the sandbox's bound secrets, and has the tool trust smith for their hosts.
-    pub fn install(sandbox: &mut Sandbox, host: &Host, stderr: &Arc<Stderr>) -> Result<()> {
+    pub fn install(
+        sandbox: &mut Sandbox,
+        traffic: Option<Arc<Traffic>>,
+        host: &Host,
+        stderr: &Arc<Stderr>,
+    ) -> Result<()> {
         let secrets = std::mem::take(&mut sandbox.bound_secrets);
         if secrets.is_empty() {
             return Ok(());
@@ -73,7 +84,7 @@ impl Interceptor {
         let (tls, authority) = Tls::new(routes.flat_map(request::names).collect(), host)?;
         sandbox.ca.get_or_insert_default().push_str(&authority);
         let (masks, dialer, stderr) = (Masks::new(&secrets), Dialer::new(host), Arc::clone(stderr));
-        let interceptor = Arc::new(Self { secrets, masks, tls, dialer, stderr });
+        let interceptor = Arc::new(Self { secrets, masks, tls, dialer, stderr, traffic });
         for (_, destination) in &mut sandbox.forwards {
             *destination = interceptor.divert(destination.clone());
         }
@@ -103,6 +114,9 @@ impl Interceptor {
         let mut connection =
             if target.is_tls { self.tls.accept(connection, &target).await? } else { Box::new(connection) };
 
+        if let Some(traffic) = &self.traffic {
+            connection = Box::new(traffic.tap(connection, target.is_tls));
+        }
         let upstream = Mutex::new(None);
         let ending = EndingSlot::default();
         let service = service_fn(|request| async {

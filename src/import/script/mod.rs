@@ -51,7 +51,7 @@ pub async fn import(request: Request, job: &Job<'_>) -> Result<Imported> {
         source.ok_or(error)
     })?;
     // Twice, because a test can expect only what does not change between runs.
-    notes.extend(match factory::try_first_test(job, &source.into()).await {
+    notes.extend(match factory::try_last_test(job, &source.into()).await {
         Err(error) if error.kind == Kind::NeedsApproval => Some(format!("`--help` was not run, since {error}")),
         tried => tried.map(|(results, stderr)| Help { results, stderr })?.complete(&mut spec, &script.text),
     });

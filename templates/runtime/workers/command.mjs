@@ -23,7 +23,7 @@ export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, manife
     const refusal = whyNotInPlace(manifest);
     if (refusal) return { error: refusal };
     const words = expand(argv, args);
-    const program = words[0] === "env" && words[1] === "--" ? words[2] : words[0];
+    const program = programOf(words);
     const { child, ended, ...streams } = startProgram(words, fillText(stdin ?? "", args) ?? "", signal);
     let stderr = "";
     streams.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
@@ -69,6 +69,16 @@ export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, manife
       exitCode,
     };
   };
+}
+
+/**
+ * `env` only prepares for the program that follows its options and variables.
+ * @param {string[]} words
+ */
+function programOf(words) {
+  const isPrepared = (/** @type {string} */ word, /** @type {number} */ at) =>
+    at > 0 && !/^-|=/.test(word) && words[at - 1] !== "-C";
+  return (words[0] === "env" && words.find(isPrepared)) || words[0];
 }
 
 /**

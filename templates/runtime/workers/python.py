@@ -318,7 +318,7 @@ def main() -> None:
     # Python refuses integers of over 4300 digits to bound its time, which here the supervisor does.
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
-    site.addsitedir("/app/python")
+    site.addsitedir(os.environ.get("SMITH_PACKAGES", "/app") + "/python")
     with open(f"{TOOL_DIR}/manifest.json", encoding="utf-8") as file:
         manifest = json.load(file)
 

@@ -8,6 +8,7 @@ mod leftovers;
 mod peer;
 mod postgres;
 mod registry;
+mod runs;
 mod seeded;
 mod servers;
 mod supervisor;

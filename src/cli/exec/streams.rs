@@ -1,0 +1,175 @@
+//! Joins this process's standard streams and signals to those of a command in the background gateway.
+
+use std::{
+    io::{self, IsTerminal},
+    os::fd::{AsFd, BorrowedFd},
+    path::Path,
+};
+
+use rustix::fs::fstat;
+use tokio::{
+    io::{AsyncWrite, AsyncWriteExt},
+    signal::unix::{SignalKind, signal},
+    sync::mpsc,
+    task::JoinSet,
+};
+
+use super::stdin::Stdin;
+use crate::{
+    cli::output::say,
+    error::{Error, Kind, OnPath, Result},
+    notice::Notice,
+    protocol::{FailedCommand, FromCommand, Outputs, Stream, ToCommand},
+    warm::{Receiving, Reply, Request, Wire},
+};
+
+/// `--json` holds the output in memory.
+const MAX_HELD_BYTES: usize = 256 << 20;
+const PASSED_SIGNALS: [SignalKind; 3] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()];
+
+pub enum Ending {
+    Ran {
+        id: String,
+        failure: Option<FailedCommand>,
+        notices: Vec<Notice>,
+    },
+    NeedsApproval {
+        revision: String,
+    },
+    /// The gateway has ended before it took the request.
+    Unheard,
+}
+
+/// Where the command's output goes.
+pub struct Sinks {
+    pub outputs: Outputs,
+    held: Option<[Vec<u8>; 2]>,
+}
+
+type Events = mpsc::UnboundedSender<ToCommand>;
+
+impl Sinks {
+    pub fn standard() -> Self {
+        let identity = |stream: BorrowedFd| fstat(stream).ok().map(|file| (file.st_dev, file.st_ino));
+        let is_merged = identity(io::stdout().as_fd()) == identity(io::stderr().as_fd());
+        Self { outputs: Outputs { is_merged, is_at_terminal: io::stdout().is_terminal() }, held: None }
+    }
+
+    pub fn in_memory() -> Self {
+        Self { outputs: Outputs::default(), held: Some(Default::default()) }
+    }
+
+    pub fn into_texts(self) -> Option<[String; 2]> {
+        self.held.map(|held| held.map(|bytes| String::from_utf8_lossy(&bytes).into()))
+    }
+}
+
+/// Sends `request`, and carries the streams until the command has ended and its output is written.
+pub async fn carry(mut wire: Wire, request: &Request, sinks: &mut Sinks) -> Result<Ending> {
+    if wire.send(request).await.is_err() || !matches!(wire.receive().await, Ok(Reply::Heard)) {
+        return Ok(Ending::Unheard);
+    }
+    let (mut sending, receiving) = wire.split();
+    let (events, mut to_send) = mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        while let Some(event) = to_send.recv().await {
+            let _ = sending.send(&Request::Command(event)).await;
+        }
+    });
+    let (to_stdout, for_stdout) = mpsc::unbounded_channel();
+    let (to_stderr, for_stderr) = mpsc::unbounded_channel();
+    let (ending, stdout, stderr) = tokio::join!(
+        hear(receiving, [to_stdout, to_stderr], sinks, &events),
+        write(Stream::Stdout, tokio::io::stdout(), for_stdout, &events),
+        write(Stream::Stderr, tokio::io::stderr(), for_stderr, &events),
+    );
+    stdout.and(stderr).on("write", Path::new("the command's output"))?;
+    ending
+}
+
+async fn hear(
+    mut receiving: Receiving,
+    writers: [mpsc::UnboundedSender<Vec<u8>>; 2],
+    sinks: &mut Sinks,
+    events: &Events,
+) -> Result<Ending> {
+    let unreadable = |cause| Error::io("read", Path::new("stdin"), cause);
+    let mut stdin = Some(Stdin::open());
+    let mut reading = JoinSet::<(io::Result<ToCommand>, Stdin)>::new();
+    let mut has_begun = false;
+    loop {
+        let reply = tokio::select! {
+            reply = receiving.receive() => reply.map_err(stopped)?,
+            Some(Ok((chunk, rest))) = reading.join_next() => {
+                let _ = events.send(chunk.map_err(unreadable)?);
+                stdin = Some(rest);
+                continue;
+            }
+        };
+        match reply {
+            Reply::Command(FromCommand::WantsInput) => {
+                // Until now a signal has ended this process as usual, which cancels the run.
+                if !std::mem::replace(&mut has_begun, true) {
+                    pass_signals(events).on("listen for", Path::new("signals"))?;
+                }
+                let Some(mut stdin) = stdin.take() else { continue };
+                stdin.accept_offer().map_err(unreadable)?;
+                reading.spawn_blocking(move || (stdin.next(), stdin));
+            }
+            Reply::Command(FromCommand::Output(stream, chunk)) => match &mut sinks.held {
+                Some(held) => {
+                    hold(&mut held[stream as usize], chunk)?;
+                    let _ = events.send(ToCommand::Taken(stream));
+                }
+                None => _ = writers[stream as usize].send(chunk),
+            },
+            Reply::Stderr(lines) => say(&lines),
+            Reply::Ran { id, failure, notices } => return Ok(Ending::Ran { id, failure, notices }),
+            Reply::NeedsApproval { revision } => return Ok(Ending::NeedsApproval { revision }),
+            Reply::Failed(error) => return Err(error),
+            _ => return Err(stopped(io::ErrorKind::InvalidData.into())),
+        }
+    }
+}
+
+fn hold(held: &mut Vec<u8>, chunk: Vec<u8>) -> Result<()> {
+    held.extend(chunk);
+    let too_long =
+        || Kind::Usage.error(format!("the output is over the {} MiB that --json holds", MAX_HELD_BYTES >> 20));
+    (held.len() <= MAX_HELD_BYTES).then_some(()).ok_or_else(|| too_long().hint("leave out --json"))
+}
+
+/// If the reader has gone, the command finds its own pipe closed, as it would in a shell.
+async fn write(
+    stream: Stream,
+    mut sink: impl AsyncWrite + Unpin,
+    mut chunks: mpsc::UnboundedReceiver<Vec<u8>>,
+    events: &Events,
+) -> io::Result<()> {
+    while let Some(chunk) = chunks.recv().await {
+        if let Err(cause) = async { sink.write_all(&chunk).await.and(sink.flush().await) }.await {
+            let _ = events.send(ToCommand::Closed(stream));
+            return if cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) };
+        }
+        let _ = events.send(ToCommand::Taken(stream));
+    }
+    Ok(())
+}
+
+fn pass_signals(events: &Events) -> io::Result<()> {
+    for kind in PASSED_SIGNALS {
+        let mut arrivals = signal(kind)?;
+        let events = events.clone();
+        tokio::spawn(async move {
+            while arrivals.recv().await.is_some() {
+                let _ = events.send(ToCommand::Signal(kind.as_raw_value()));
+            }
+        });
+    }
+    Ok(())
+}
+
+fn stopped(cause: io::Error) -> Error {
+    let error = Kind::Unexpected.error("the background gateway stopped during the run");
+    error.hint("the command may have had its effect; the next one starts a new gateway").caused_by(cause)
+}

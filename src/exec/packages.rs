@@ -1,0 +1,60 @@
+//! The packages of a run. Unlike a tool, it may have both PyPI's and npm's.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    error::{Kind, Result},
+    spec::{Ecosystem, NODE_SLIM, is_package_name},
+    text,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Packages {
+    pub pypi: BTreeSet<String>,
+    pub npm: BTreeSet<String>,
+    apt: BTreeSet<String>,
+}
+
+impl Packages {
+    /// A name that begins with neither `pypi:`, `npm:` nor `apt:` is from `usual`.
+    pub fn parse(names: &[String], usual: Ecosystem) -> Result<Self> {
+        let mut packages = Self::default();
+        for written in names {
+            let prefixed = written.split_once(':').filter(|(prefix, _)| matches!(*prefix, "pypi" | "npm" | "apt"));
+            let (list, name, is_well_formed) = match (prefixed, usual) {
+                (Some(("apt", name)), _) => (&mut packages.apt, name, is_package_name(name)),
+                (Some(("npm", name)), _) => (&mut packages.npm, name, Ecosystem::Npm.is_well_formed(name)),
+                (Some((_, name)), _) => (&mut packages.pypi, name, Ecosystem::Pypi.is_well_formed(name)),
+                (None, Ecosystem::Npm) => (&mut packages.npm, written.as_str(), usual.is_well_formed(written)),
+                (None, Ecosystem::Pypi) => (&mut packages.pypi, written.as_str(), usual.is_well_formed(written)),
+            };
+            if !is_well_formed {
+                let error = Kind::Usage.error(format!("`{}` is not a package", text::head(written, 80)));
+                return Err(error.hint("write one at a time, such as `pypi:pandas>=2`, `npm:yaml@2` or `apt:jq`"));
+            }
+            list.insert(name.into());
+        }
+        Ok(packages)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn describe(&self) -> Vec<String> {
+        let lists = [("pypi", &self.pypi), ("npm", &self.npm), ("apt", &self.apt)];
+        lists.into_iter().flat_map(|(prefix, names)| names.iter().map(move |name| format!("{prefix}:{name}"))).collect()
+    }
+
+    /// Gives the `docker` of a tool in that ecosystem. Both bases are Debian, so what is built for one runs on the other.
+    pub fn docker(&self, ecosystem: Ecosystem) -> Value {
+        let (base_image, dependencies) = match ecosystem {
+            Ecosystem::Npm => (NODE_SLIM, &self.npm),
+            Ecosystem::Pypi => (ecosystem.default_base(), &self.pypi),
+        };
+        json!({ "base_image": base_image, "dependencies": dependencies, "packages": self.apt })
+    }
+}

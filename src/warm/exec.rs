@@ -1,0 +1,82 @@
+//! The gateway's side of `smith exec`.
+
+use std::{collections::HashSet, io, sync::Arc};
+
+use tokio::sync::mpsc;
+
+use super::wire::{Reply, Request, Wire};
+use crate::{
+    exec::Run,
+    progress::{Event, Progress},
+    protocol::{FailedCommand, Outputs},
+    runner::{Exec, Ran, Runner, Streams},
+    session::CallControl,
+    trust::Halt,
+};
+
+/// The run is cancelled if the command goes away.
+pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) -> io::Result<()> {
+    let (mut sending, mut receiving) = wire.split();
+    let (to_command, events) = mpsc::unbounded_channel();
+    let (from_command, mut output) = mpsc::unbounded_channel();
+    let (teller, mut told) = mpsc::unbounded_channel();
+    let on_stderr = Arc::new(move |lines: &str| _ = teller.send(lines.trim_start_matches("smith: ").to_owned()));
+    let tell = Arc::clone(&on_stderr);
+    let progress = Progress::new(move |event| {
+        if let Event::Step(text) | Event::Note(text) = event {
+            tell(text);
+        }
+    });
+    let control = CallControl::default();
+    let cancel = control.cancel.clone();
+
+    let listening = async {
+        while let Ok(Request::Command(event)) = receiving.receive().await {
+            let _ = to_command.send(event);
+        }
+        cancel.cancel();
+        std::future::pending().await
+    };
+    let streams = Some(Streams { outputs, to_command: events, from_command, on_stderr });
+    let exec = Exec { client: "shell", owner: None, run, streams, inline_bytes: None, control, progress: &progress };
+    let running = async {
+        tokio::select! { ran = runner.exec(exec) => ran, never = listening => never }
+    };
+    // It ends once the run has dropped its streams.
+    let mut said = HashSet::new();
+    let passing_on = async {
+        loop {
+            let reply = tokio::select! {
+                biased;
+                Some(lines) = told.recv() => {
+                    said.insert(lines.clone());
+                    Reply::Stderr(lines)
+                }
+                event = output.recv() => if let Some(event) = event { Reply::Command(event) } else { break },
+            };
+            let _ = sending.send(&reply).await;
+        }
+    };
+    let (mut ran, ()) = tokio::join!(running, passing_on);
+    if let Ok(Ran { outcome: Some(outcome), .. }) = &mut ran {
+        outcome.notices.retain(|notice| !said.contains(&notice.to_string()));
+    }
+    sending.send(&reply_to(ran)).await
+}
+
+fn reply_to(ran: Result<Ran, Halt>) -> Reply {
+    match ran {
+        Ok(Ran { id, outcome: Some(outcome) }) => {
+            let failure = outcome.result.structured_content.and_then(|failure| serde_json::from_value(failure).ok());
+            Reply::Ran { id, failure, notices: outcome.notices }
+        }
+        // The status is that of the program `timeout`.
+        Ok(Ran { id, outcome: None }) => {
+            let failure =
+                FailedCommand { status: 124, remark: Some("the command was stopped at its --timeout".into()) };
+            Reply::Ran { id, failure: Some(failure), notices: Vec::new() }
+        }
+        Err(Halt::NeedsApproval(ask)) => Reply::NeedsApproval { revision: ask.revision.id },
+        Err(halt) => Reply::Failed(halt.into()),
+    }
+}
