@@ -20,13 +20,14 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
     let (to_command, events) = mpsc::unbounded_channel();
     let (from_command, mut output) = mpsc::unbounded_channel();
     let (teller, mut told) = mpsc::unbounded_channel();
-    let on_stderr = Arc::new(move |lines: &str| _ = teller.send(lines.trim_start_matches("smith: ").to_owned()));
-    let tell = Arc::clone(&on_stderr);
-    let progress = Progress::new(move |event| {
-        if let Event::Step(text) | Event::Note(text) = event {
-            tell(text);
-        }
+    let progress_teller = teller.clone();
+    let progress = Progress::new(move |event| match event {
+        Event::Step(step) => _ = progress_teller.send(Reply::Step(step.into())),
+        Event::Note(note) => _ = progress_teller.send(Reply::Stderr(note.into())),
+        Event::Detail(_) => {}
     });
+    let on_stderr =
+        Arc::new(move |lines: &str| _ = teller.send(Reply::Stderr(lines.trim_start_matches("smith: ").into())));
     let control = CallControl::default();
     let cancel = control.cancel.clone();
 
@@ -42,19 +43,19 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
     let running = async {
         tokio::select! { ran = runner.exec(exec) => ran, never = listening => never }
     };
-    // It ends once the run has dropped its streams.
     let mut said = HashSet::new();
+    // It ends once the run has dropped its streams.
     let passing_on = async {
         loop {
             let reply = tokio::select! {
                 biased;
-                Some(lines) = told.recv() => {
-                    said.insert(lines.clone());
-                    Reply::Stderr(lines)
-                }
+                Some(reply) = told.recv() => reply,
                 event = output.recv() => if let Some(event) = event { Reply::Command(event) } else { break },
             };
-            let _ = sending.send(&reply).await;
+            let is_repeated = matches!(&reply, Reply::Step(text) | Reply::Stderr(text) if !said.insert(text.clone()));
+            if !is_repeated {
+                let _ = sending.send(&reply).await;
+            }
         }
     };
     let (mut ran, ()) = tokio::join!(running, passing_on);

@@ -72,6 +72,8 @@ pub enum Reply {
     },
     /// The gateway has taken a run, so it is no longer safe to send that again.
     Heard,
+    /// A stage of getting the run's container ready.
+    Step(String),
     Command(FromCommand),
     Ran {
         id: String,

@@ -31,3 +31,12 @@ fn a_tool_has_a_locale_a_name_and_the_projects_own_paths() {
     assert_eq!(project.call(&["surroundings", &format!("root={root}")]).trim(), expected);
     assert!(project.root.join("out/new").exists());
 }
+
+#[test]
+fn a_package_that_needs_glibc_is_answered_with_the_base_that_has_it() {
+    // These are the words of musl's loader.
+    let failure = "Error loading shared library ld-linux-x86-64.so.2: No such file or directory";
+    let spec =
+        node_spec("native", &format!("Promise.reject(new Error('{failure}'))"), "").replace("value: ping", "value: x");
+    assert_has(&Project::new().create(&spec, &[], 5)["error"]["actual"], "docker.base_image: node:24-slim");
+}

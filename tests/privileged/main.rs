@@ -12,3 +12,4 @@ mod podman;
 mod provided;
 mod remote;
 mod rootless;
+mod runs;

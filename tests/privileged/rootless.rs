@@ -5,7 +5,7 @@ use std::{
     process::Command,
 };
 
-use crate::{provided::Provided, support::*};
+use crate::{provided::Provided, runs::exercise_runs, support::*};
 
 const SPEC: &str = r#"
 name: rootless
@@ -49,6 +49,8 @@ fn an_ordinary_user_writes_to_mounts_and_is_told_of_a_limit_that_does_not_hold()
         shell(line.as_str().unwrap(), &format!("{call}\n")).expect(0);
         assert_eq!(project.root.join("out").join(note).metadata().unwrap().uid(), user);
     }
+
+    exercise_runs(|line| shell(line, ""));
 
     // The tool is root in its container, and still cannot write to a hidden file, even in a folder that cannot be listed.
     shell("mkdir out/closed && echo kept | tee out/.env > out/closed/.env && chmod 300 out/closed", "").expect(0);

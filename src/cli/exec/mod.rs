@@ -47,7 +47,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal, as_json: bool) -
     let (id, failure, notices) = loop {
         let request =
             Request::Exec { run: run.clone().into(), variables: cx.host.portable_variables(), outputs: sinks.outputs };
-        match streams::carry(gateway.connect_or_start(cx).await?, &request, &mut sinks).await? {
+        match streams::carry(gateway.connect_or_start(cx).await?, &request, &mut sinks, terminal).await? {
             Ending::Ran { id, failure, notices } => break (id, failure.unwrap_or_default(), notices),
             Ending::NeedsApproval { revision } => ask_for_grant(cx, terminal, &revision).await?,
             Ending::Unheard if attempts < warm::MAX_ATTEMPTS => attempts += 1,

@@ -16,7 +16,7 @@ use tokio::{
 
 use super::stdin::Stdin;
 use crate::{
-    cli::output::say,
+    cli::{Terminal, output::say},
     error::{Error, Kind, OnPath, Result},
     notice::Notice,
     protocol::{FailedCommand, FromCommand, Outputs, Stream, ToCommand},
@@ -65,7 +65,7 @@ impl Sinks {
 }
 
 /// Sends `request`, and carries the streams until the command has ended and its output is written.
-pub async fn carry(mut wire: Wire, request: &Request, sinks: &mut Sinks) -> Result<Ending> {
+pub async fn carry(mut wire: Wire, request: &Request, sinks: &mut Sinks, terminal: &Terminal) -> Result<Ending> {
     if wire.send(request).await.is_err() || !matches!(wire.receive().await, Ok(Reply::Heard)) {
         return Ok(Ending::Unheard);
     }
@@ -79,7 +79,7 @@ pub async fn carry(mut wire: Wire, request: &Request, sinks: &mut Sinks) -> Resu
     let (to_stdout, for_stdout) = mpsc::unbounded_channel();
     let (to_stderr, for_stderr) = mpsc::unbounded_channel();
     let (ending, stdout, stderr) = tokio::join!(
-        hear(receiving, [to_stdout, to_stderr], sinks, &events),
+        hear(receiving, [to_stdout, to_stderr], sinks, &events, terminal),
         write(Stream::Stdout, tokio::io::stdout(), for_stdout, &events),
         write(Stream::Stderr, tokio::io::stderr(), for_stderr, &events),
     );
@@ -92,6 +92,7 @@ async fn hear(
     writers: [mpsc::UnboundedSender<Vec<u8>>; 2],
     sinks: &mut Sinks,
     events: &Events,
+    terminal: &Terminal,
 ) -> Result<Ending> {
     let unreadable = |cause| Error::io("read", Path::new("stdin"), cause);
     let mut stdin = Some(Stdin::open());
@@ -110,6 +111,7 @@ async fn hear(
             Reply::Command(FromCommand::WantsInput) => {
                 // Until now a signal has ended this process as usual, which cancels the run.
                 if !std::mem::replace(&mut has_begun, true) {
+                    terminal.clear();
                     pass_signals(events).on("listen for", Path::new("signals"))?;
                 }
                 let Some(mut stdin) = stdin.take() else { continue };
@@ -123,7 +125,11 @@ async fn hear(
                 }
                 None => _ = writers[stream as usize].send(chunk),
             },
-            Reply::Stderr(lines) => say(&lines),
+            Reply::Step(step) => terminal.progress.step(&step),
+            Reply::Stderr(lines) => {
+                terminal.clear();
+                say(&lines);
+            }
             Reply::Ran { id, failure, notices } => return Ok(Ending::Ran { id, failure, notices }),
             Reply::NeedsApproval { revision } => return Ok(Ending::NeedsApproval { revision }),
             Reply::Failed(error) => return Err(error),
