@@ -49,6 +49,19 @@ impl Packages {
         lists.into_iter().flat_map(|(prefix, names)| names.iter().map(move |name| format!("{prefix}:{name}"))).collect()
     }
 
+    /// Node prefers a package in the project to the run's. `version_there` gives the version of such a copy.
+    pub fn refuse_shadowed(&self, version_there: impl Fn(&str) -> Option<String>) -> Result<()> {
+        let is_shadowed = |written: &&String| {
+            let (name, range) = Ecosystem::Npm.split(written);
+            let start = format!("{}.", range.trim_start_matches(['^', '~', '=']));
+            !range.is_empty() && version_there(name).is_some_and(|version| !(version + ".").starts_with(&start))
+        };
+        let Some(written) = self.npm.iter().find(is_shadowed) else { return Ok(()) };
+        let error = Kind::Usage
+            .error(format!("Node would load another version than {written}, from the project's node_modules"));
+        Err(error.hint("leave the package out to use that one, or install this version in the project"))
+    }
+
     /// Gives the `docker` of a tool in that ecosystem. Both bases are Debian, so what is built for one runs on the other.
     pub fn docker(&self, ecosystem: Ecosystem) -> Value {
         let (base_image, dependencies) = match ecosystem {

@@ -113,3 +113,12 @@ fn a_package_comes_from_its_prefix_or_else_from_the_usual_index() {
         assert!(Packages::parse(&[wrong.into()], Ecosystem::Pypi).is_err(), "{wrong}");
     }
 }
+
+#[test]
+fn a_version_is_refused_if_the_project_has_another_that_node_would_load() {
+    let there = |name: &str| (name == "@a/b").then(|| "3.10.1".to_owned());
+    let is_refused =
+        |written: &str| Packages::parse(&[written.into()], Ecosystem::Npm).unwrap().refuse_shadowed(there).is_err();
+    assert_eq!(["@a/b", "@a/b@3", "@a/b@^3.10", "@a/b@3.10.1", "c@1"].map(is_refused), [false; 5]);
+    assert_eq!(["@a/b@2", "@a/b@3.1", "@a/b@3.10.2", "@a/b@latest"].map(is_refused), [true; 4]);
+}

@@ -132,6 +132,15 @@ fn a_plot_is_drawn_with_packages_that_a_tool_then_shares() {
 }
 
 #[test]
+fn a_package_that_the_projects_own_copy_would_replace_is_refused() {
+    let project = Project::new().with_runs_approved();
+    project.write("node_modules/is-number/package.json", r#"{ "version": "6.0.0" }"#);
+    let mut command = project.command(&["exec", "--with", "npm:is-number@7.0.0", "node", "-e", "1"]);
+    command.current_dir(project.write("src/a.js", "").parent().unwrap());
+    assert_has(run(&mut command, "").expect(2).stderr, "another version than is-number@7.0.0");
+}
+
+#[test]
 fn a_run_leaves_nothing_for_the_next_and_cannot_reach_its_supervisor() {
     let project = Project::new().with_token();
     project.configure("approve: { mounts: [{ source: . }], secrets: [TOKEN] }");

@@ -49,6 +49,20 @@ fn the_question_goes_through_the_client_in_both_eras() {
 }
 
 #[test]
+fn a_run_is_asked_about_with_its_code() {
+    let project = Project::new();
+    project.configure(OPT_IN);
+    project.write("note", "read");
+    let exec = json!({ "language": "shell", "code": "cat note", "permissions": { "mounts": [{ "source": "." }] } });
+    let answers = json!([{ "action": "decline" }, { "action": "accept", "content": {} }]);
+    let report =
+        converse(&project, [SMITH, "serve"], "auto", &json!([["smith_exec", exec], ["smith_exec", exec]]), &answers);
+    assert_has(text(&report["results"][0]), "needs_approval");
+    assert_eq!(report["results"][1]["content"][0]["text"], "read");
+    assert_has(&report["questions"][1], "| cat note");
+}
+
+#[test]
 fn nobody_is_asked_unless_the_user_has_opted_in_and_the_client_can_ask() {
     let project = Project::new();
     let create = json!({ "spec": node_spec("unasked", "1", READS) });

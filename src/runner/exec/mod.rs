@@ -5,7 +5,7 @@ mod streams;
 
 use std::{
     collections::BTreeMap,
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -25,12 +25,13 @@ use crate::{
     error::{Kind, Result},
     exec::{Outline, RUN_NAME, Run, Work},
     factory::run_image,
+    files,
     outcome::Outcome,
     progress::Progress,
     protocol::{RunRequest, Streamed},
     recording::{PastRun, Recording, Scrubber, Success, named_files},
     render::tool_folder,
-    sandbox::{Profile, hides_tool},
+    sandbox::{Mount, Profile, hides_tool},
     session::{CallControl, Callees, Instance, Launch},
     store::WaitingRun,
     text,
@@ -118,6 +119,7 @@ impl Runner {
         self.policy.check_run(run)?;
         let profile = run.permissions.profile(&self.cx.host, &self.cx.project.root)?;
         let authorized = self.authorize(run, &[])?;
+        run.packages.refuse_shadowed(|name| mounted_version(name, run, &authorized.access().mounts))?;
         let request = request_for(run, &authorized, streams.as_ref())?;
         let slot = self.slots.take(&slot_kind(self, run, &profile, &authorized));
         let instance = self.lease_for_run(&slot, run, profile, &authorized, control, progress).await?;
@@ -172,6 +174,16 @@ impl Runner {
 fn slot_kind(Runner { cx, .. }: &Runner, run: &Run, profile: &Profile, authorized: &Authorized) -> String {
     let secrets = taken_from_environment(cx, profile);
     text::digest([json!([run.packages, profile.permissions, authorized.access(), secrets]).to_string()])
+}
+
+/// Gives the version of the npm package `name` that Node finds in the mounts, from the run's folder upward.
+fn mounted_version(name: &str, run: &Run, mounts: &[Mount]) -> Option<String> {
+    let on_machine =
+        |path: PathBuf| mounts.iter().find_map(|mount| Some(mount.source.join(path.strip_prefix(&mount.target).ok()?)));
+    let places = Path::new(run.folder(mounts)).ancestors().map(|folder| folder.join("node_modules").join(name));
+    let manifest = places.filter_map(|place| on_machine(place.join("package.json"))).find(|path| path.is_file())?;
+    let content = files::read_within(&manifest, &mut (1 << 20)).ok()??;
+    Some(serde_json::from_slice::<Value>(&content).ok()?["version"].as_str()?.into())
 }
 
 fn request_for(run: &Run, authorized: &Authorized, streams: Option<&Streams>) -> Result<JsonObject> {
