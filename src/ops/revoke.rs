@@ -24,7 +24,7 @@ pub struct Revoked {
     pub approved: bool,
 }
 
-/// Removes the tool's own grants, and each grant to any tool that was given for it or that covers it.
+/// Removes the tool's own grants, and each grant to any tool that was given for it or that covers it. All of those cover runs.
 pub async fn revoke(cx: &Context, name: &str) -> Result<Revoked> {
     let (project, store) = (&cx.project, cx.grants());
     if name != RUN_NAME && !project.index().contains(name)? && store.all()?.iter().all(|grant| grant.name != name) {
@@ -32,7 +32,9 @@ pub async fn revoke(cx: &Context, name: &str) -> Result<Revoked> {
     }
     let lock = project.lock_state().await?;
     let revision = current_revision(cx, name);
-    let is_covered = |grant: &Grant| revision.as_ref().is_some_and(|one| !one.access.is_empty() && grant.covers(one));
+    let is_covered = |grant: &Grant| {
+        name == RUN_NAME || revision.as_ref().is_some_and(|one| !one.access.is_empty() && grant.covers(one))
+    };
     let (shared, staying): (Vec<_>, Vec<_>) =
         store.for_any_tool()?.into_iter().partition(|grant| grant.name == name || is_covered(grant));
     let mut others = if shared.is_empty() { Vec::new() } else { project.records().names() };

@@ -201,6 +201,12 @@ fn a_run_waits_for_a_yes_to_its_own_code() {
     project.smith(&["revoke", "smith.exec"]).expect(0);
     project.exec(&first).expect(7);
     assert_eq!(project.json(&["list"], 0)["tools"], json!([]));
+
+    project.create(&node_spec("reader", "1", "permissions: { mounts: [{ source: ., target: /w }] }"), &[], 0);
+    project.smith(&["approve", "reader", "--any-tool", "--yes"]).expect(0);
+    project.exec(&first).expect(0);
+    project.smith(&["revoke", "smith.exec"]).expect(0);
+    project.exec(&first).expect(7);
 }
 
 #[test]
