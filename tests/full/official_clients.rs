@@ -39,7 +39,7 @@ fn converse(program: &str, script: &str, language: &str) {
         );
         assert_eq!(created["structuredContent"]["status"], "created");
         assert_eq!([by_call, direct].map(|result| &result["structuredContent"]["syllables"]), [17, 17]);
-        assert_eq!(report["tools"][4], name);
+        assert_eq!(report["tools"][5], name);
         assert_has(&report["progress"], "Testing");
         assert_eq!(report["version"], if era == "auto" { "2026-07-28" } else { "2025-11-25" });
     }
