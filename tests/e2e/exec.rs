@@ -100,11 +100,11 @@ fn a_codemod_writes_only_where_it_may() {
     for number in 0..30 {
         project.write(format!("src/{number}.js"), "var a = 1;\n");
     }
-    project.write("keep.js", "var a = 1;\n");
-    let codemod = "for (const file of fs.globSync(process.argv[1])) fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('var', 'const'))";
-    project.exec(&["--write", "src", "--", "node", "-e", codemod, "src/*.js"]).expect(0);
+    project.write("lib/keep.js", "var a = 1;\n");
+    let codemod = "for (const file of fs.readdirSync(process.argv[1]).map((name) => path.join(process.argv[1], name))) fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('var', 'const'))";
+    project.exec(&["--write", "src", "--", "node", "-e", codemod, "src"]).expect(0);
     assert!((0..30).all(|number| project.read(format!("src/{number}.js")) == "const a = 1;\n"));
-    assert_has(project.exec(&["--write", "src", "--", "node", "-e", codemod, "keep.js"]).expect(1).stderr, "EROFS");
+    assert_has(project.exec(&["--write", "src", "--", "node", "-e", codemod, "lib"]).expect(1).stderr, "EROFS");
     assert_has(project.exec(&["--write", "plot.png", "--", "true"]).expect(2).stderr, "may be a file or a folder");
 
     let ran = project.exec(&[
