@@ -6,6 +6,7 @@ mod exchange;
 mod intercept;
 mod record;
 mod relay;
+mod termination;
 mod traffic;
 
 pub use dial::Dialer;

@@ -5,25 +5,24 @@
 use std::{
     collections::{BTreeSet, HashSet},
     io,
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
-use rustls::{ClientConfig, pki_types::ServerName, server::Acceptor};
+use rustls::server::Acceptor;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream},
     sync::oneshot,
 };
-use tokio_rustls::{TlsAcceptor, TlsConnector};
 use tokio_util::{
     io::{ReaderStream, StreamReader},
     sync::CancellationToken,
 };
 
 use super::{
-    authority,
     dial::{Connection, Dialer, Duplex, PIPE_BYTES},
+    termination::Termination,
     traffic::Traffic,
 };
 use crate::{
@@ -31,18 +30,13 @@ use crate::{
     host::Host,
     sandbox::{Destination, Listener, Sandbox},
     stderr::Stderr,
-    web,
 };
 
 pub struct Recorder {
     traffic: Arc<Traffic>,
     /// Those that its certificate is for.
     names: BTreeSet<String>,
-    acceptor: TlsAcceptor,
-    /// The user's own certificates.
-    trusted: String,
-    /// Made at the first need, since it reads the system's certificates.
-    client: OnceLock<Option<Arc<ClientConfig>>>,
+    tls: Termination,
     /// The names whose TLS cannot be opened.
     sealed: Mutex<HashSet<String>>,
     dialer: Dialer,
@@ -66,15 +60,13 @@ impl Recorder {
         });
         let named = sandbox.settings.hosts.keys().map(|name| name.trim_end_matches('.'));
         let names: BTreeSet<_> = named.chain(addresses).chain(["localhost"]).collect();
-        let (authority, acceptor) = authority::issue(&names, "the recording of one container")?;
+        let (tls, authority) = Termination::new(&names, "the recording of one container", host)?;
         let names = names.into_iter().map(Into::into).collect();
         sandbox.ca.get_or_insert_default().push_str(&authority);
         Ok(Some(Arc::new(Self {
             traffic: Arc::clone(traffic),
             names,
-            acceptor,
-            trusted: host.ca()?.unwrap_or_default(),
-            client: OnceLock::new(),
+            tls,
             sealed: Mutex::default(),
             dialer: Dialer::new(host),
             stderr: Arc::clone(stderr),
@@ -119,21 +111,15 @@ impl Recorder {
         let Some(name) = name.filter(|name| self.names.contains(name) && !self.sealed.lock().contains(name)) else {
             return carry(self.traffic.tap(client, false), server, closed).await;
         };
-        let Some(server) = self.connect(server, &name).await else {
+        let Ok(server) = self.tls.connect(server, &name).await else {
             // The client may trust a host that smith does not. Only a handshake has been sent so far.
             return carry(self.traffic.tap(client, false), self.dialer.dial(destination).await?, closed).await;
         };
-        let client = self.acceptor.accept(client).await.inspect_err(|_| {
+        let client = self.tls.accept(client).await.inspect_err(|_| {
             self.sealed.lock().insert(name.clone());
             self.stderr.tell_once(format!("its client broke off TLS with {name}, and may ignore $SSL_CERT_FILE; try again, and smith records nothing there"));
         })?;
         carry(self.traffic.tap(client, true), server, closed).await
-    }
-
-    async fn connect(&self, server: impl Duplex + 'static, name: &str) -> Option<Connection> {
-        let config = self.client.get_or_init(|| web::tls_config(&self.trusted).ok().map(Arc::new)).clone()?;
-        let connected = TlsConnector::from(config).connect(ServerName::try_from(name.to_owned()).ok()?, server).await;
-        Some(Box::new(connected.ok()?))
     }
 }
 

@@ -1,0 +1,45 @@
+//! Both ends of TLS that smith terminates: towards a container, and towards the host that it has asked for.
+
+use std::{
+    collections::BTreeSet,
+    io,
+    sync::{Arc, OnceLock},
+};
+
+use rustls::{ClientConfig, pki_types::ServerName};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use super::{
+    authority,
+    dial::{Connection, Duplex},
+};
+use crate::{error::Result, host::Host, web};
+
+pub struct Termination {
+    acceptor: TlsAcceptor,
+    /// The user's own certificates.
+    trusted: String,
+    /// Made at the first need, since it reads the system's certificates.
+    client: OnceLock<Result<Arc<ClientConfig>, rustls::Error>>,
+}
+
+impl Termination {
+    /// Also returns the certificate that the container must trust for `names`, as PEM.
+    pub fn new(names: &BTreeSet<&str>, purpose: &str, host: &Host) -> Result<(Self, String)> {
+        let (authority, acceptor) = authority::issue(names, purpose)?;
+        let trusted = host.ca()?.unwrap_or_default();
+        Ok((Self { acceptor, trusted, client: OnceLock::new() }, authority))
+    }
+
+    pub async fn accept(&self, container: impl Duplex + 'static) -> io::Result<Connection> {
+        Ok(Box::new(self.acceptor.accept(container).await?))
+    }
+
+    /// Only the failure of the handshake holds a [`rustls::Error`].
+    pub async fn connect(&self, server: impl Duplex + 'static, name: &str) -> io::Result<Connection> {
+        let config = self.client.get_or_init(|| web::tls_config(&self.trusted).map(Arc::new));
+        let connector = TlsConnector::from(config.clone().map_err(|cause| io::Error::other(cause.to_string()))?);
+        let name = ServerName::try_from(name.to_owned()).map_err(io::Error::other)?;
+        Ok(Box::new(connector.connect(name, server).await?))
+    }
+}
