@@ -4,7 +4,7 @@ use std::{collections::HashSet, io, sync::Arc};
 
 use tokio::sync::mpsc;
 
-use super::wire::{Reply, Request, Wire};
+use super::wire::{Reply, Request, RunEnding, Wire};
 use crate::{
     exec::Run,
     progress::{Event, Progress},
@@ -66,18 +66,18 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
 }
 
 fn reply_to(ran: Result<Ran, Halt>) -> Reply {
-    match ran {
+    Reply::Ended(match ran {
         Ok(Ran { id, outcome: Some(outcome) }) => {
             let failure = outcome.result.structured_content.and_then(|failure| serde_json::from_value(failure).ok());
-            Reply::Ran { id, failure, notices: outcome.notices }
+            RunEnding::Ran { id, failure, notices: outcome.notices }
         }
         // The status is that of the program `timeout`.
         Ok(Ran { id, outcome: None }) => {
             let failure =
                 FailedCommand { status: 124, remark: Some("the command was stopped at its --timeout".into()) };
-            Reply::Ran { id, failure: Some(failure), notices: Vec::new() }
+            RunEnding::Ran { id, failure: Some(failure), notices: Vec::new() }
         }
-        Err(Halt::NeedsApproval(ask)) => Reply::NeedsApproval { revision: ask.revision.id },
-        Err(halt) => Reply::Failed(halt.into()),
-    }
+        Err(Halt::NeedsApproval(ask)) => RunEnding::NeedsApproval { revision: ask.revision.id },
+        Err(halt) => return Reply::Failed(halt.into()),
+    })
 }

@@ -13,7 +13,7 @@ use std::{os::unix::net::UnixListener, path::Path, pin::pin, time::Duration};
 pub use attend::call;
 pub use socket::Socket;
 use tokio::{task::JoinSet, time::Instant};
-pub use wire::{Receiving, Reply, Request, Wire};
+pub use wire::{Receiving, Reply, Request, RunEnding, Wire};
 
 use crate::{
     error::{OnPath, Result},

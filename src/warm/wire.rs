@@ -75,15 +75,14 @@ pub enum Reply {
     /// A stage of getting the run's container ready.
     Step(String),
     Command(FromCommand),
-    Ran {
-        id: String,
-        failure: Option<FailedCommand>,
-        notices: Vec<Notice>,
-    },
-    NeedsApproval {
-        revision: String,
-    },
+    Ended(RunEnding),
     Failed(Error),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum RunEnding {
+    Ran { id: String, failure: Option<FailedCommand>, notices: Vec<Notice> },
+    NeedsApproval { revision: String },
 }
 
 #[derive(Serialize, Deserialize)]

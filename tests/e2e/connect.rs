@@ -177,10 +177,7 @@ fn the_skills_own_examples_work() {
     project.json(&["connect", "skill"], 0);
     let skill = project.read(SKILL[0]);
     let blocks: Vec<_> = skill.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
-    let shell = |script: &str| {
-        let script = format!("smith() {{ {SMITH} \"$@\"; }}\n{script}");
-        run(project.with_own_settings(Command::new("sh").args(["-ec", &script])), "")
-    };
+    let shell = |script: &str| project.shell(&format!("set -e; {script}"));
     let [search, exec, keep, call] = &blocks[..] else { panic!("the skill has four steps") };
     project.write("README.md", "one two three");
     project.write("notes.txt", "one two three four");

@@ -63,9 +63,7 @@ fn streams_statuses_and_signals_pass_through() {
         ("smith exec -- sh -c 'echo started; sleep 60 &'", "started\n"),
     ];
     for (line, expected) in lines {
-        let mut shell = std::process::Command::new("sh");
-        shell.args(["-c", &format!("smith() {{ {SMITH} \"$@\"; }}; {line}")]);
-        assert_eq!(run(project.with_own_settings(&mut shell), "").expect(0).stdout, expected, "{line}");
+        assert_eq!(project.shell(line).expect(0).stdout, expected, "{line}");
     }
 
     // Each line is answered while the command runs, and it gets Ctrl-C itself.

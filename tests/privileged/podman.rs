@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use crate::{
     daemon::{copy_runtime_to, exercise},
     provided::Provided,
-    runs::{exercise_runs, shell_of},
+    runs::exercise_runs,
     support::*,
 };
 
@@ -18,7 +18,7 @@ fn podman_5_builds_the_real_dockerfile_and_runs_tools() {
     let python = "name: snake\ndescription: x\nhandler:\n  python: |\n    def handle(args, ctx):\n        return 'hiss'\ntests: [{ expect: hiss }]";
     project.create(python, &[], 0);
     assert_eq!(project.call(&["snake"]), "hiss");
-    exercise_runs(shell_of(&project));
+    exercise_runs(|line| project.shell(line));
 
     for (extra, count) in [("", "1 on disk"), ("permissions: { mounts: [{ source: ., target: /w }] }", "2 on disk")] {
         project.json(&["create", &project.server_spec("keeps-data", "needy.mjs", "", extra), "--grant"], 0);

@@ -1,6 +1,6 @@
 //! One-off runs where only root can set the scene.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use crate::support::*;
 
@@ -14,13 +14,6 @@ pub fn exercise_runs(shell: impl Fn(&str) -> Ran) {
         assert_eq!(shell(&line).expect(0).stdout, "smith\n");
     }
     assert_eq!(shell("smith stop --warm >&2 && uniq -c out/hosts | wc -l").expect(0).stdout, "1\n");
-}
-
-pub fn shell_of(project: &Project) -> impl Fn(&str) -> Ran {
-    |line| {
-        let script = format!("smith() {{ {SMITH} \"$@\"; }}\n{line}");
-        run(project.with_own_settings(Command::new("sh").args(["-c", &script])), "")
-    }
 }
 
 /// A tool's image has its code and its packages in that folder.

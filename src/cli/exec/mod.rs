@@ -6,7 +6,7 @@ mod streams;
 use std::io::{self, IsTerminal};
 
 use serde_json::json;
-use streams::{Ending, Sinks};
+use streams::Sinks;
 
 use super::{Report, Terminal, ask, output::say, warm};
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     protocol::FailedCommand,
     spec::{Ecosystem, Span},
     trust::Ask,
-    warm::Request,
+    warm::{Request, RunEnding},
 };
 
 /// What a shell reports for a program that Ctrl-C has ended.
@@ -48,10 +48,10 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal, as_json: bool) -
         let request =
             Request::Exec { run: run.clone().into(), variables: cx.host.portable_variables(), outputs: sinks.outputs };
         match streams::carry(gateway.connect_or_start(cx).await?, &request, &mut sinks, terminal).await? {
-            Ending::Ran { id, failure, notices } => break (id, failure.unwrap_or_default(), notices),
-            Ending::NeedsApproval { revision } => ask_for_grant(cx, terminal, &revision).await?,
-            Ending::Unheard if attempts < warm::MAX_ATTEMPTS => attempts += 1,
-            Ending::Unheard => {
+            Some(RunEnding::Ran { id, failure, notices }) => break (id, failure.unwrap_or_default(), notices),
+            Some(RunEnding::NeedsApproval { revision }) => ask_for_grant(cx, terminal, &revision).await?,
+            None if attempts < warm::MAX_ATTEMPTS => attempts += 1,
+            None => {
                 return Err(Kind::Unexpected
                     .error("the background gateway does not start")
                     .hint("`smith status` lists the gateways"));

@@ -18,27 +18,13 @@ use super::stdin::Stdin;
 use crate::{
     cli::{Terminal, output::say},
     error::{Error, Kind, OnPath, Result},
-    notice::Notice,
-    protocol::{FailedCommand, FromCommand, Outputs, Stream, ToCommand},
-    warm::{Receiving, Reply, Request, Wire},
+    protocol::{FromCommand, Outputs, Stream, ToCommand},
+    warm::{Receiving, Reply, Request, RunEnding, Wire},
 };
 
 /// `--json` holds the output in memory.
 const MAX_HELD_BYTES: usize = 256 << 20;
 const PASSED_SIGNALS: [SignalKind; 3] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit()];
-
-pub enum Ending {
-    Ran {
-        id: String,
-        failure: Option<FailedCommand>,
-        notices: Vec<Notice>,
-    },
-    NeedsApproval {
-        revision: String,
-    },
-    /// The gateway has ended before it took the request.
-    Unheard,
-}
 
 /// Where the command's output goes.
 pub struct Sinks {
@@ -65,9 +51,15 @@ impl Sinks {
 }
 
 /// Sends `request`, and carries the streams until the command has ended and its output is written.
-pub async fn carry(mut wire: Wire, request: &Request, sinks: &mut Sinks, terminal: &Terminal) -> Result<Ending> {
+/// Gives `None` if the gateway has ended before it took the request.
+pub async fn carry(
+    mut wire: Wire,
+    request: &Request,
+    sinks: &mut Sinks,
+    terminal: &Terminal,
+) -> Result<Option<RunEnding>> {
     if wire.send(request).await.is_err() || !matches!(wire.receive().await, Ok(Reply::Heard)) {
-        return Ok(Ending::Unheard);
+        return Ok(None);
     }
     let (mut sending, receiving) = wire.split();
     let (events, mut to_send) = mpsc::unbounded_channel();
@@ -84,7 +76,7 @@ pub async fn carry(mut wire: Wire, request: &Request, sinks: &mut Sinks, termina
         write(Stream::Stderr, tokio::io::stderr(), for_stderr, &events),
     );
     stdout.and(stderr).on("write", Path::new("the command's output"))?;
-    ending
+    ending.map(Some)
 }
 
 async fn hear(
@@ -93,7 +85,7 @@ async fn hear(
     sinks: &mut Sinks,
     events: &Events,
     terminal: &Terminal,
-) -> Result<Ending> {
+) -> Result<RunEnding> {
     let unreadable = |cause| Error::io("read", Path::new("stdin"), cause);
     let mut stdin = Some(Stdin::open());
     let mut reading = JoinSet::<(io::Result<ToCommand>, Stdin)>::new();
@@ -130,8 +122,7 @@ async fn hear(
                 terminal.clear();
                 say(&lines);
             }
-            Reply::Ran { id, failure, notices } => return Ok(Ending::Ran { id, failure, notices }),
-            Reply::NeedsApproval { revision } => return Ok(Ending::NeedsApproval { revision }),
+            Reply::Ended(ending) => return Ok(ending),
             Reply::Failed(error) => return Err(error),
             _ => return Err(stopped(io::ErrorKind::InvalidData.into())),
         }

@@ -182,7 +182,7 @@ fn mounted_version(name: &str, run: &Run, mounts: &[Mount]) -> Option<String> {
         |path: PathBuf| mounts.iter().find_map(|mount| Some(mount.source.join(path.strip_prefix(&mount.target).ok()?)));
     let places = Path::new(run.folder(mounts)).ancestors().map(|folder| folder.join("node_modules").join(name));
     let manifest = places.filter_map(|place| on_machine(place.join("package.json"))).find(|path| path.is_file())?;
-    let content = files::read_within(&manifest, &mut (1 << 20)).ok()??;
+    let content = files::read_untrusted(&files::real_path(&manifest), 1 << 20)?;
     Some(serde_json::from_slice::<Value>(&content).ok()?["version"].as_str()?.into())
 }
 

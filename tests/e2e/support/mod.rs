@@ -132,7 +132,12 @@ impl Project {
 
     /// Runs a shell `line` at a terminal, in which `smith` is the program under test.
     pub fn in_shell(&self, line: &str, typed: &str) -> Ran {
-        run(&mut self.terminal(&format!("smith() {{ {SMITH} \"$@\"; }}; {line}")), typed)
+        run(&mut self.terminal(&with_smith(line)), typed)
+    }
+
+    /// The same with no terminal.
+    pub fn shell(&self, line: &str) -> Ran {
+        run(self.with_own_settings(Command::new("sh").args(["-c", &with_smith(line)])), "")
     }
 
     /// A shell `line` on a pseudo-terminal.
@@ -210,6 +215,10 @@ fn share(folder: &Path) {
         fs::create_dir_all(needed).unwrap();
     }
     std::os::unix::fs::symlink(shared, folder).unwrap();
+}
+
+fn with_smith(line: &str) -> String {
+    format!("smith() {{ {SMITH} \"$@\"; }}; {line}")
 }
 
 impl Drop for Project {
