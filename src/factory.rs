@@ -16,11 +16,12 @@ mod platform;
 mod register;
 mod run_image;
 
-use attempt::{Attempt, Built};
+pub use attempt::Attempt;
+use attempt::Built;
 pub use job::{Job, Reason};
 pub use live_tests::LiveTests;
 use register::Source;
-pub use register::{Created, Status, catalog_entry};
+pub use register::{Created, Status, catalog_entry, succeeding};
 pub use run_image::run_image;
 use serde_json::Value;
 
@@ -93,7 +94,7 @@ pub async fn try_last_test<const N: usize>(job: &Job<'_>, submission: &Submissio
     Ok(results?)
 }
 
-async fn make(
+pub async fn make(
     attempt: &Attempt<'_>,
     platform: Option<&Platform>,
     live_tests: LiveTests<'_>,

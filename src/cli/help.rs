@@ -12,7 +12,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Serve tools to an agent", &["connect", "serve", "run", "status", "logs"]),
     ("Decide what a tool may do", &["approve", "revoke", "rollback", "secret", "login"]),
     ("Share and deploy", &["sync", "push", "pull", "start", "stop", "deploy"]),
-    ("Set up and clean up", &["mcpdef", "completions", "remove", "prune", "help"]),
+    ("Set up and clean up", &["mcpdef", "completions", "rename", "remove", "prune", "help"]),
 ];
 
 /// clap lists all commands under one heading, so this writes that part of the help from its definitions.

@@ -7,7 +7,10 @@ use super::{
 use crate::{
     context::Context,
     error::Result,
-    ops::list::{Identity, Listed, list},
+    ops::{
+        callers::calls_in_vain,
+        list::{Identity, Listed, list},
+    },
 };
 
 #[derive(clap::Args)]
@@ -34,6 +37,9 @@ pub fn run(args: &Args, cx: &Context, as_json: bool) -> Result<Report> {
     }
     for tool in &tools {
         tool.newer.iter().for_each(|newer| say(&format!("note: {}", newer.describe(&tool.entry.name))));
+        if !tool.missing.is_empty() {
+            say(&format!("note: {} {}", tool.entry.name, calls_in_vain(&tool.missing)));
+        }
     }
     let rows = tools.into_iter().map(|tool| {
         let status = status(&tool);
@@ -42,12 +48,14 @@ pub fn run(args: &Args, cx: &Context, as_json: bool) -> Result<Report> {
     Ok(Report::new((), table(["NAME", "VERSION", "STATUS", "DESCRIPTION"], rows)))
 }
 
-fn status(Listed { entry, identity, pending, newer, .. }: &Listed) -> String {
+fn status(Listed { entry, identity, pending, newer, missing, .. }: &Listed) -> String {
     let pulled = identity.as_ref().is_some_and(|identity| identity.pulled.is_some()).then_some("pulled");
     let waits = pending.as_ref().map(|Identity { pulled, .. }| match pulled {
         Some(_) => "a pulled revision waits",
         None => "a revision waits",
     });
     let newer = newer.as_ref().map(|_| "a newer version exists");
-    [entry.status.as_str()].into_iter().chain(pulled).chain(waits).chain(newer).collect::<Vec<_>>().join(", ")
+    let broken = (!missing.is_empty()).then_some("calls a missing tool");
+    let marks = [pulled, waits, newer, broken].into_iter().flatten();
+    [entry.status.as_str()].into_iter().chain(marks).collect::<Vec<_>>().join(", ")
 }

@@ -24,6 +24,7 @@ mod output_file;
 mod overflowed;
 mod registry;
 mod remove;
+mod rename;
 mod revoke;
 mod rollback;
 mod run;
@@ -138,6 +139,8 @@ enum Command {
     },
     /// Print Kubernetes manifests for a pushed tool
     Deploy(deploy::Args),
+    /// Give a tool another name, with its files, history, grants, data and callers
+    Rename(rename::Args),
     /// Unregister a tool and remove its images
     Remove(remove::Args),
     /// Remove smith's orphaned containers and unused images
@@ -249,6 +252,7 @@ async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
         Command::Stop { name: Some(name), .. } => service::stop(&name, cx).await,
         Command::Stop { name: None, .. } => warm::stop(cx).await,
         Command::Deploy(args) => deploy::run(args, cx),
+        Command::Rename(args) => rename::run(args, job).await,
         Command::Remove(args) => remove::run(args, cx, terminal).await,
         Command::Prune(args) => remove::prune(args, cx, terminal).await,
         Command::Mcpdef(args) => mcpdef::run(args, cx, terminal).await,

@@ -4,7 +4,10 @@ use super::{Report, Terminal, output::indent};
 use crate::{
     context::Context,
     error::{Kind, Result},
-    ops::cleanup::{self, Occasion},
+    ops::{
+        callers::Callable,
+        cleanup::{self, Occasion},
+    },
     text,
 };
 
@@ -38,7 +41,10 @@ pub async fn run(Args { name, purge, yes }: Args, cx: &Context, terminal: &Termi
     let kept = spec.exists().then(|| cx.project.label(&spec));
     let note =
         kept.as_ref().map(|spec| format!("\nIts spec stays in {spec}; --purge deletes that too.")).unwrap_or_default();
-    Ok(Report::new(json!({ "name": name, "images": images, "spec": kept }), format!("removed {name}{note}")))
+    let callers = Callable::read(cx)?.broken_without(&name);
+    let mut lines = vec![format!("removed {name}{note}")];
+    lines.extend(callers.iter().map(|caller| format!("{}.", caller.describe())));
+    Ok(Report::new(json!({ "name": name, "images": images, "spec": kept, "callers": callers }), lines.join("\n")))
 }
 
 /// Fails unless the server has stored nothing, or the user lets it go.

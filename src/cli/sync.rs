@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::{Report, Terminal, left::Left, output};
@@ -6,6 +8,7 @@ use crate::{
     error::{Kind, Result},
     factory::Job,
     ops::{
+        callers::{Callable, REMEDY, calls_in_vain},
         lean::make_lean,
         sync::{staleness, sync, unlisted},
     },
@@ -62,16 +65,28 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
 
 async fn check(cx: &Context) -> Result<Report> {
     let (mut tools, mut stale) = (Vec::new(), Vec::new());
+    let mut broken = Vec::new();
+    let callable = Callable::read(cx)?;
     for entry in cx.project.index().entries()? {
+        let state = ToolState::read(cx, &entry.name);
         match staleness(cx, &entry).await? {
             Some(reason) => stale.push(json!({ "name": entry.name, "description": reason })),
-            None => tools.push(json!({ "name": entry.name, "status": ToolState::read(cx, &entry.name).status() })),
+            None => tools.push(json!({ "name": entry.name, "status": state.status() })),
+        }
+        let missing = callable.missing_for(&state);
+        if !missing.is_empty() {
+            let description = format!("it {}", calls_in_vain(&missing));
+            broken.push(json!({ "name": entry.name, "description": description, "missing": missing }));
         }
     }
     stale.extend(unlisted(cx)?.iter().map(|name| json!({ "name": name, "description": "the catalog lacks it" })));
-    if !stale.is_empty() {
-        let error = Kind::Drift.error(format!("{} out of date", text::count(stale.len(), "tool")));
-        return Err(error.hint("run `smith sync`, and commit what it changes").with("changes", stale));
+    let hints = [(&stale, "run `smith sync`, and commit what it changes"), (&broken, REMEDY)];
+    let hints: Vec<_> = hints.iter().filter(|(findings, _)| !findings.is_empty()).map(|(_, hint)| *hint).collect();
+    let findings = [stale, broken].concat();
+    if !findings.is_empty() {
+        let names: HashSet<_> = findings.iter().map(|finding| finding["name"].as_str()).collect();
+        let error = Kind::Drift.error(format!("{} out of date", text::count(names.len(), "tool")));
+        return Err(error.hint(hints.join("; ")).with("changes", findings));
     }
     let unbuilt = tools.iter().filter(|tool| tool["status"] == "not-built").count();
     let text = format!("{} in order, {unbuilt} not yet built on this machine", text::count(tools.len(), "tool"));

@@ -11,13 +11,15 @@ use crate::{error::Result, files::real_path, host::Host};
 pub const FILE: &str = ".claude/settings.local.json";
 
 /// A rule's `*` stands for any text, so these hold for a path before `smith` and for options before its command.
-const ASKED_COMMANDS: [&str; 8] = [
+const ASKED_COMMANDS: [&str; 9] = [
     "*smith* approve*",
     "*smith* --grant*",
     "*smith* --yes*",
     "*smith* secret*",
     "*smith* login*",
     "*smith* connect*",
+    // A grant follows the new name, and a rule that denies the tool by its old name does not.
+    "*smith* rename*",
     "*secret-tool*",
     "*security find-generic-password*",
 ];

@@ -156,7 +156,7 @@ pub fn lock_path(cx: &Context) -> PathBuf {
 }
 
 /// If it fails, `prune` will do it.
-pub(super) async fn drop_draft_tag(cx: &Context, draft: &Draft) {
+pub async fn drop_draft_tag(cx: &Context, draft: &Draft) {
     if let Ok(engine) = cx.engine().await {
         let _ = engine.untag(&draft_tag(cx, draft)).await;
     }

@@ -165,7 +165,7 @@ pub async fn register(attempt: &Attempt<'_>, verified: Record, source: Source) -
 }
 
 /// Gives `record` with what it takes over from the `current` one.
-fn succeeding(current: Option<&Record>, mut record: Record, reason: Reason) -> Record {
+pub fn succeeding(current: Option<&Record>, mut record: Record, reason: Reason) -> Record {
     record.is_pinned = reason == Reason::Rollback;
     let Some(current) = current else { return record };
     record.is_pinned |= reason == Reason::Rebuild && current.is_pinned;

@@ -2,12 +2,16 @@
 
 use serde::Serialize;
 
-use super::built_in::{self, Newer};
+use super::{
+    built_in::{self, Newer},
+    callers::Callable,
+};
 use crate::{
     builtin,
     context::Context,
     error::{Error, Result},
     revision::Revision,
+    spec::ToolName,
     store::Entry,
     task::in_parallel,
     tool_state::ToolState,
@@ -28,6 +32,9 @@ pub struct Listed {
     /// The built-in tool, if the project's copy is behind it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newer: Option<Newer>,
+    /// The tools and operations that it calls, and that the catalog lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<ToolName>,
     /// Why it is damaged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -51,13 +58,17 @@ impl From<&Revision> for Identity {
 
 pub fn list(cx: &Context, with_built_in: bool) -> Result<Vec<Listed>> {
     let waiting = cx.project.waiting().names();
-    let mut tools = in_parallel(&cx.project.index().entries()?, |entry| {
+    let entries = cx.project.index().entries()?;
+    let callable = Callable::among(cx, &entries);
+    let mut tools = in_parallel(&entries, |entry| {
         let name = &entry.name;
         let pending = waiting.contains(name).then(|| cx.submitted(name)).flatten();
+        let state = ToolState::read_cached(cx, name);
         Listed {
+            missing: callable.missing_for(&state),
             pending: pending.map(|draft| (&draft.revision).into()),
             newer: built_in::newer(cx, name),
-            ..Listed::new(entry.clone(), ToolState::read_cached(cx, name))
+            ..Listed::new(entry.clone(), state)
         }
     });
     for entry in if with_built_in { Entry::built_in() } else { Vec::new() } {
@@ -78,6 +89,7 @@ impl Listed {
             identity: state.revision().map(Into::into),
             pending: None,
             newer: None,
+            missing: Vec::new(),
             error: if let ToolState::Damaged(error) = state { Some(error) } else { None },
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod approve;
 pub mod built_in;
+pub mod callers;
 pub mod cleanup;
 pub mod keep;
 pub mod lean;
@@ -9,6 +10,7 @@ pub mod list;
 pub mod login;
 pub mod ready;
 pub mod record;
+pub mod rename;
 mod replay;
 pub mod review;
 pub mod revoke;

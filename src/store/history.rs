@@ -1,6 +1,6 @@
 //! The last revisions of each tool that passed and were registered, for diffs and for `rollback`.
 
-use std::path::PathBuf;
+use std::{collections::HashMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +59,12 @@ impl History<'_> {
         if is_kept { files::load(&self.revision_path(name, id)) } else { Ok(None) }
     }
 
+    /// Oldest first.
+    pub fn all(&self, name: &str) -> Result<Vec<KeptRevision>> {
+        let entries = self.entries(name)?;
+        entries.iter().filter_map(|entry| files::load(&self.revision_path(name, &entry.revision)).transpose()).collect()
+    }
+
     /// Makes `draft` the newest entry.
     pub fn stage(&self, batch: &mut Batch, draft: &Draft, record: &Record) -> Result<()> {
         let (name, id) = (draft.name(), &draft.revision.id);
@@ -83,6 +89,25 @@ impl History<'_> {
         let mut revisions = self.entries(name)?;
         revisions.iter_mut().for_each(|entry| entry.rolled_back |= entry.revision == id);
         batch.write_private(&self.entries_path(name), files::stored(&Entries { revisions }))
+    }
+
+    /// Puts each of `rewritten` in the place of the revision with its key. If they have another name, `name` keeps its own.
+    pub fn stage_rewritten(&self, batch: &mut Batch, name: &str, rewritten: HashMap<&str, KeptRevision>) -> Result<()> {
+        let Some(holder) = rewritten.values().next().map(|kept| kept.record.name()) else { return Ok(()) };
+        let mut revisions: Vec<HistoryEntry> = Vec::new();
+        // Two revisions may have become one, and the newer then stays.
+        for entry in self.entries(name)?.into_iter().rev() {
+            let Some(kept) = rewritten.get(entry.revision.as_str()) else { continue };
+            let id = kept.record.revision_id();
+            if holder == name && rewritten.values().all(|other| other.record.revision_id() != entry.revision) {
+                batch.replace(&self.revision_path(name, &entry.revision), None)?;
+            }
+            if revisions.iter().all(|newer| newer.revision != id) {
+                batch.write_private(&self.revision_path(holder, id), files::stored(kept))?;
+                revisions.insert(0, HistoryEntry { revision: id.into(), ..entry });
+            }
+        }
+        batch.write_private(&self.entries_path(holder), files::stored(&Entries { revisions }))
     }
 
     /// An earlier revision may be the only copy of what its author wrote.

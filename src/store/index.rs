@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{Project, cache::cached};
 use crate::{
     builtin,
-    error::{Error, Result},
+    error::{Error, Kind, Result},
     files::{self, Batch},
     spec::{default_version, is_spec_name},
     yaml::{self, Document, Node, Shape},
@@ -96,6 +96,25 @@ impl Index<'_> {
             batch.back_up(&self.path())?;
         }
         batch.write(&self.path(), edited)
+    }
+
+    /// Changes the name in the entry of `old`, if it has one, and nothing else. The caller holds [`Project::lock`].
+    pub fn stage_renamed(&self, batch: &mut Batch, old: &str, new: &str) -> Result<()> {
+        let (document, entries) = self.parse(&self.text()?)?;
+        let Some(position) = entries.iter().position(|entry| entry.name == old) else { return Ok(()) };
+        let position = position.to_string();
+        let change = |path: &[&str], text: &str| match path {
+            ["tools", at, "name"] if *at == position => new.into(),
+            ["tools", at, "spec_path" | "implementation" | "image"] if *at == position => {
+                text.replacen(&format!("/{old}"), &format!("/{new}"), 1)
+            }
+            _ => text.into(),
+        };
+        let edited = yaml::with_texts(&document, &change).ok_or_else(|| {
+            let error = Kind::Usage.error(format!("the name cannot be changed in place in {}", document.label));
+            error.hint("write the name out wherever an alias stands for it")
+        })?;
+        batch.replace(&self.path(), Some(edited.as_bytes()))
     }
 
     /// The text with the keys of `entry` set for `name`, or without `name`.

@@ -26,7 +26,7 @@ mod volume_owners;
 
 pub use drift::{Changes, Drift, Drifts};
 pub use gitignore::Gitignore;
-pub use history::{History, HistoryEntry};
+pub use history::{History, HistoryEntry, KeptRevision};
 pub use implementation::{DERIVED, Implementation};
 pub use in_flight::CallProgress;
 pub use index::{Entry, Index};

@@ -10,13 +10,13 @@ use super::{Document, to_string};
 use crate::{error::Result, json, text::regex};
 
 /// A value's place in the text, in bytes.
-struct Place {
-    range: Range<usize>,
+pub(super) struct Place {
+    pub range: Range<usize>,
     /// Set for a scalar, which may be a key.
-    text: Option<String>,
+    pub text: Option<String>,
     /// A map's are its keys and values in turn.
-    children: Vec<Place>,
-    is_map: bool,
+    pub children: Vec<Place>,
+    pub is_map: bool,
 }
 
 /// `text` with the values of `wanted`, which has every key that `text` has.
@@ -100,7 +100,7 @@ impl Place {
     }
 }
 
-fn places(text: &str) -> Option<Place> {
+pub(super) fn places(text: &str) -> Option<Place> {
     let line_starts: Vec<_> = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let offset = |marker: Marker| {
         let start = line_starts.get(marker.line().saturating_sub(1)).copied().unwrap_or(text.len());

@@ -11,6 +11,7 @@ mod shapes;
 mod size;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod tree;
 mod write;
 
@@ -19,6 +20,7 @@ pub use fault::Fault;
 use serde::de::DeserializeOwned;
 pub use shapes::{List, Or, Scalar};
 pub use size::{check_size, over_the_limit, values_in, values_in_text};
+pub use texts::{KEY, with_texts};
 pub use tree::{Node, Shape};
 pub use write::to_string;
 

@@ -50,6 +50,7 @@ mod promises;
 mod protected;
 mod redaction;
 mod registry;
+mod rename;
 mod replies;
 mod requests;
 mod runtimes;
