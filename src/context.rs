@@ -12,6 +12,7 @@ use crate::{
     revision::{Build, Draft, LockFile, Revision, Submission},
     sandbox::{Access, Callee, Profile, docker_line},
     session::Launcher,
+    spec::Source,
     store::{Implementation, Project, Record},
     text,
     trust::{Decision, Grants},
@@ -84,6 +85,11 @@ impl Context {
     fn draft_without_callees(&self, Submission { source, build }: &Submission) -> Result<Draft> {
         let name = &source.spec.name;
         let implementation = Implementation::open(&self.project, name)?;
+        if build.is_none()
+            && let Some(draft) = self.registered_before_installers(source, &implementation)
+        {
+            return Ok(draft);
+        }
         let build = build.clone().map_or_else(|| implementation.build_of(source), Ok)?;
         let draft = Draft::new(source.clone(), build, &self.host, &self.project.root)?;
         let Some(requirements) = draft.unlocked() else { return Ok(draft) };
@@ -93,6 +99,16 @@ impl Context {
             None => self.project.waiting().get(name)?.and_then(|waiting| waiting.lock),
         };
         Draft::new(draft.written, Build { lock, ..draft.build }, &self.host, &self.project.root)
+    }
+
+    /// A revision that was registered before installers were used keeps its ID and its pins, until it is edited.
+    fn registered_before_installers(&self, source: &Source, implementation: &Implementation) -> Option<Draft> {
+        source.spec.docker.dependencies_from.as_ref()?;
+        let record = self.project.records().get(&source.spec.name).ok()?.filter(|record| !record.has_companions)?;
+        let lock = implementation.lock_named(source.spec.ecosystem().lock_file()).ok()?;
+        let build = Build { lock, ..implementation.build_of(source).ok()? };
+        let draft = Draft::new(source.clone().before_installers(), build, &self.host, &self.project.root).ok()?;
+        (draft.revision.id == record.revision_id()).then_some(draft)
     }
 
     pub fn revision_of(&self, record: &Record) -> Result<Revision> {

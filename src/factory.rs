@@ -12,6 +12,7 @@ pub mod image;
 mod job;
 mod live_tests;
 pub mod locks;
+pub mod pins;
 mod platform;
 mod register;
 mod run_image;
@@ -22,7 +23,7 @@ pub use job::{Job, Reason};
 pub use live_tests::LiveTests;
 use register::Source;
 pub use register::{Created, Status, catalog_entry, succeeding};
-pub use run_image::run_image;
+pub use run_image::{run_drafts, run_image};
 use serde_json::Value;
 
 use crate::{
@@ -31,7 +32,7 @@ use crate::{
     revision::{Draft, Submission},
     store::Record,
     trust::{Consent, Halt},
-    verify::{self, verify},
+    verify::{self, Unresolved, verify},
 };
 
 /// Reuses the tool that `submission` describes, or makes it. A failure leaves the last good one as it was.
@@ -47,6 +48,7 @@ pub async fn create_observed(
     consent: Option<Consent>,
     on_built: impl FnOnce(&Draft, &str),
 ) -> Result<Created, Halt> {
+    let mut lock = None;
     let creating = async {
         let attempt = Attempt::begin(job, submission, consent).await?;
         attempt.check_unedited()?;
@@ -54,6 +56,8 @@ pub async fn create_observed(
             return register::register(&attempt, record, Source::Reused { tags }).await;
         }
         let attempt = attempt.locked().await?;
+        // The lock of a failed update or rollback must not take the place of the tool's own.
+        lock = attempt.draft.build.lock.clone().filter(|_| submission.build.is_none());
         let registered = job.cx.project.records().get_unless_damaged(attempt.draft.name())?;
         let live_tests = LiveTests::decide(job.reason, &attempt.draft.revision.id, registered.as_ref());
         let record = make(&attempt, None, live_tests, on_built).await?;
@@ -63,7 +67,7 @@ pub async fn create_observed(
     let created = unless_engine_stopped(job, Box::pin(creating).await).await;
     if let Err(Halt::Failed(error)) = &created {
         // The error in hand matters more than one in keeping the spec.
-        let _ = job.cx.project.failed().put(&submission.source, error);
+        let _ = job.cx.project.failed().put(&submission.source, error, lock);
     }
     created
 }
@@ -92,6 +96,26 @@ pub async fn try_last_test<const N: usize>(job: &Job<'_>, submission: &Submissio
     let results = verify::try_last(&job.cx.launcher().await?, &attempt.subject(&built, false)).await;
     image::drop_draft_tag(job.cx, &attempt.draft).await;
     Ok(results?)
+}
+
+/// Builds `submission`, and gives those of its tasks that do not resolve and those of `programs` that its image lacks.
+pub async fn try_tasks(
+    job: &Job<'_>,
+    submission: &Submission,
+    programs: &[String],
+) -> Result<(Unresolved, Vec<String>)> {
+    let job = &job.because(Reason::Trial);
+    let attempt = Attempt::begin(job, submission, None).await?.locked().await?;
+    // With this lock, `create` finds the runtime built.
+    attempt.draft.build.lock.iter().try_for_each(|lock| job.cx.project.runs().put_lock(lock))?;
+    let built = attempt.build(None, false).await?;
+    let (launcher, subject) = (job.cx.launcher().await?, attempt.subject(&built, false));
+    let found = tokio::try_join!(
+        verify::unresolved_tasks(&launcher, &subject),
+        verify::missing_programs(&launcher, &subject, programs)
+    );
+    image::drop_draft_tag(job.cx, &attempt.draft).await;
+    found
 }
 
 pub async fn make(

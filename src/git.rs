@@ -54,6 +54,11 @@ impl WorkTree {
         self.index().blobs.range(path.to_owned()..).next().is_some_and(|(first, _)| first.starts_with(path))
     }
 
+    /// Whether `git add` would pass over `path`, which need not exist. A folder's path ends in `/`.
+    pub fn ignores(&self, path: &Path) -> bool {
+        !self.ask(&["--no-literal-pathspecs", "check-ignore", "--"], Some(path)).is_empty()
+    }
+
     /// Whether a tracked file, of any name, has the content of the file at `path`.
     pub fn has_content_of(&self, path: &Path) -> bool {
         let id = self.ask(&["hash-object", "--no-filters", "--"], Some(path));

@@ -33,7 +33,11 @@ add_node_libraries() {
   done
   # Node finds them by its own path. Other programs must keep Debian's.
   rm -f "$root/etc/ld.so.conf.d/libc.conf"
-  ! is_conda_node || "$NODE_PREFIX/bin/node" --snapshot-blob "$root$SNAPSHOT" --build-snapshot /dev/null
+  is_conda_node || return 0
+  # A Node that starts from such a file lacks `console.Console`, which test runners use.
+  echo 'const { Console } = console;
+    require("v8").startupSnapshot.addDeserializeCallback(() => (console.Console ??= Console));' >"$ENGINE_DIR/snapshot.cjs"
+  "$NODE_PREFIX/bin/node" --snapshot-blob "$root$SNAPSHOT" --build-snapshot "$ENGINE_DIR/snapshot.cjs"
 }
 
 # add_node_program FILE  conda-forge's only calls libnode, so one that also names the snapshot can take its place.
@@ -78,7 +82,7 @@ bootstrap() {
 
 # debian ROOT SUITE OPTION...  Both engines unpack the same archive.
 debian() {
-  local archive=$ENGINE_DIR/debian-$2.tar
+  local archive=$ENGINE_DIR/base-$2${3:+-with-python}.tar
   if [ ! -e "$archive" ]; then
     bootstrap "$2" "$archive.part" --variant=minbase --format=tar "${@:3}"
     mv "$archive.part" "$archive"
@@ -101,10 +105,15 @@ fill_alpine() {
 # Like the official one, it has no CA certificates.
 fill_slim() { debian "$1" bookworm && add_node "$1"; }
 
+fill_trixie() { debian "$1" trixie && add_node "$1"; }
+
+# Debian 12 has Python 3.11.
+fill_old_python() { fill_python "$1" bookworm; }
+
 # Debian 13 has Python 3.13. Like the official image, it keeps no compiled files of the standard library.
 fill_python() {
   local root=$1
-  debian "$root" trixie --include=python3-pip,ca-certificates
+  debian "$root" "${2:-trixie}" --include=python3-pip,ca-certificates
   find "$root"/usr/lib/python3.* -name __pycache__ -prune -exec rm -r {} +
   rm -f "$root"/usr/lib/python3*/EXTERNALLY-MANAGED
   ln -s /usr/bin/python3 "$root/usr/local/bin/python"
@@ -119,7 +128,7 @@ make_stand_in() {
   local name=$1 kind=$2 pushed=$4/library/$1 root=$ENGINE_DIR/rootfs NODE_PREFIX
   local changes=(-c 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin')
   say "No registry has $name: making a stand-in"
-  if [ "$kind" = python ]; then
+  if [[ $kind == *python ]]; then
     changes+=(-c 'CMD ["python3"]')
   else
     changes+=(-c 'ENTRYPOINT ["docker-entrypoint.sh"]' -c 'CMD ["node"]')

@@ -7,7 +7,7 @@ use clap::Command;
 /// docs/commands.md has the same groups.
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Run code once", &["exec", "keep"]),
-    ("Make a tool", &["new", "import", "check", "create", "test", "schema"]),
+    ("Make a tool", &["new", "import", "check", "create", "test", "update", "schema"]),
     ("Find and call tools", &["search", "list", "show", "call"]),
     ("Serve tools to an agent", &["connect", "serve", "run", "status", "logs"]),
     ("Decide what a tool may do", &["approve", "revoke", "rollback", "secret", "login"]),

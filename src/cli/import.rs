@@ -11,7 +11,7 @@ use crate::{
     context::Context,
     error::{Kind, Result},
     factory::Job,
-    import::{Asks, Imported, config, openapi, package, parse_mount, script, url},
+    import::{Asks, Imported, commands, config, openapi, package, parse_mount, script, url},
     spec::{Ecosystem, is_variable_name},
     trust::Secrets,
 };
@@ -74,6 +74,17 @@ enum Origin {
         #[command(flatten)]
         asks: Asks,
     },
+    /// The scripts of a package.json or a pyproject.toml, or the targets of a Makefile or a justfile
+    Commands {
+        /// [default: the one in the current folder]
+        file: Option<PathBuf>,
+        /// Import only this task
+        #[arg(long, value_name = "TASK", value_delimiter = ',')]
+        only: Vec<String>,
+        /// Let the tasks change the project, as a formatter does
+        #[arg(long)]
+        write: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -116,6 +127,9 @@ pub async fn run(Args { from, name, force }: Args, job: &Job<'_>, terminal: &Ter
         Origin::Script { path, groups, extras, asks } => {
             let request = script::Request { file: path, name: name.clone(), groups, extras, asks };
             script::import(request, job).await?
+        }
+        Origin::Commands { file, only, write } => {
+            commands::import(commands::Request { file, name: name.clone(), only, write }, job).await?
         }
     };
 

@@ -38,6 +38,7 @@ mod stderr;
 mod sync;
 mod terminal;
 mod test;
+mod update;
 mod verbose;
 mod warm;
 
@@ -89,10 +90,12 @@ enum Command {
     Check(check::Args),
     /// Build, test and register a tool, or reuse it if nothing has changed
     Create(create::Args),
-    /// Write a spec for a script, an API description, an MCP server or a client's config
+    /// Write a spec for a script, the project's commands, an API description, an MCP server or a client's config
     Import(import::Args),
     /// Run a tool's tests again
     Test(test::Args),
+    /// Move a tool's pinned dependencies to newer versions
+    Update(update::Args),
     /// Call a tool once, in its sandbox
     Call(call::Args),
     /// Serve one tool on stdio, in its sandbox
@@ -231,6 +234,7 @@ async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
         Command::Create(args) => create::run(args, job, terminal).await,
         Command::Import(args) => import::run(args, job, terminal).await,
         Command::Test(args) => test::run(args, job, terminal).await,
+        Command::Update(args) => update::run(args, job, terminal).await,
         Command::Call(args) => call::run(args, runner, terminal, cli.global.json).await,
         Command::Run(args) => run::run(args, runner, terminal).await,
         Command::Serve(args) => serve::run(args, runner, cli.global.json).await,

@@ -53,6 +53,9 @@ pub fn container_config(settings: &Settings, facts: &Facts) -> ContainerCreateBo
     let is_relayed = ["none", "bridge"].contains(&settings.network.as_str());
     let low_ports = is_relayed.then(|| [("net.ipv4.ip_unprivileged_port_start".into(), "0".into())].into());
 
+    // A test runner starts a worker for each CPU.
+    let calls = i64::from(limits.concurrency).max(2 * limits.cpus as i64);
+
     let host_config = HostConfig {
         auto_remove: Some(true),
         init: Some(!settings.has_own_init),
@@ -69,7 +72,7 @@ pub fn container_config(settings: &Settings, facts: &Facts) -> ContainerCreateBo
         // A quota, unlike a count of CPUs, may exceed what the machine has.
         cpu_period: limit(enforces.cpu, CPU_PERIOD),
         cpu_quota: limit(enforces.cpu, (limits.cpus * CPU_PERIOD as f64) as i64),
-        pids_limit: limit(enforces.processes, BASE_PROCESSES + PROCESSES_PER_CALL * i64::from(limits.concurrency)),
+        pids_limit: limit(enforces.processes, BASE_PROCESSES + PROCESSES_PER_CALL * calls),
         device_requests: Some(gpus.collect()),
         // Arguments and results are not for the engine's log.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),

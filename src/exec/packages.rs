@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     error::{Kind, Result},
-    spec::{Ecosystem, NODE_SLIM, is_package_name},
+    json::as_text,
+    spec::{DependenciesFrom, Ecosystem, NODE_SLIM, is_package_name},
     text,
 };
 
@@ -16,6 +17,9 @@ pub struct Packages {
     pub pypi: BTreeSet<String>,
     pub npm: BTreeSet<String>,
     apt: BTreeSet<String>,
+    /// The project's own, as a spec's `dependencies_from` names them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of_project: Option<Value>,
 }
 
 impl Packages {
@@ -40,13 +44,24 @@ impl Packages {
         Ok(packages)
     }
 
+    pub fn with_those_of_project(self, dependencies_from: Value) -> Result<Self> {
+        let packages = Self { of_project: Some(dependencies_from), ..self };
+        if packages.ecosystem_of_project() == Some(Ecosystem::Npm) && !packages.pypi.is_empty() {
+            let error = Kind::Usage.error("a run with a Node project's toolchain has no Python");
+            return Err(error.hint("write `--with npm:PACKAGE`, or leave out --dependencies-from"));
+        }
+        Ok(packages)
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 
     pub fn describe(&self) -> Vec<String> {
         let lists = [("pypi", &self.pypi), ("npm", &self.npm), ("apt", &self.apt)];
-        lists.into_iter().flat_map(|(prefix, names)| names.iter().map(move |name| format!("{prefix}:{name}"))).collect()
+        let named =
+            lists.into_iter().flat_map(|(prefix, names)| names.iter().map(move |name| format!("{prefix}:{name}")));
+        named.chain(self.of_project.iter().map(|from| format!("those of {}", as_text(&from["project"])))).collect()
     }
 
     /// Node prefers a package in the project to the run's. `version_there` gives the version of such a copy.
@@ -56,7 +71,9 @@ impl Packages {
             let start = format!("{}.", range.trim_start_matches(['^', '~', '=']));
             !range.is_empty() && version_there(name).is_some_and(|version| !(version + ".").starts_with(&start))
         };
-        let Some(written) = self.npm.iter().find(is_shadowed) else { return Ok(()) };
+        let Some(written) = self.npm.iter().find(is_shadowed).filter(|_| self.of_project.is_none()) else {
+            return Ok(());
+        };
         let error = Kind::Usage
             .error(format!("Node would load another version than {written}, from the project's node_modules"));
         Err(error.hint("leave the package out to use that one, or install this version in the project"))
@@ -68,6 +85,15 @@ impl Packages {
             Ecosystem::Npm => (NODE_SLIM, &self.npm),
             Ecosystem::Pypi => (ecosystem.default_base(), &self.pypi),
         };
-        json!({ "base_image": base_image, "dependencies": dependencies, "packages": self.apt })
+        let mut docker = json!({ "dependencies": dependencies, "packages": self.apt });
+        match self.of_project.as_ref().filter(|_| self.ecosystem_of_project() == Some(ecosystem)) {
+            Some(from) => docker["dependencies_from"] = from.clone(),
+            None => docker["base_image"] = base_image.into(),
+        }
+        docker
+    }
+
+    pub fn ecosystem_of_project(&self) -> Option<Ecosystem> {
+        Some(DependenciesFrom::Short(as_text(&self.of_project.as_ref()?["project"])).ecosystem())
     }
 }

@@ -8,11 +8,12 @@ use super::Reason;
 use crate::{
     context::Context,
     engine::{BuildSettings, Inspected, Layer},
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     files::{self, Lock, Tree},
     host::Host,
     progress::Progress,
     protocol,
+    render::INSTALLER_SCRIPT,
     revision::Draft,
     store::Record,
     text,
@@ -71,7 +72,7 @@ pub(super) async fn build(
         progress.step("Building");
         return engine.build(&draft.plan.files, &tag, &authors_build_settings(cx, draft)?, progress).await;
     };
-    let runtime = runtime(cx, &shared, bases, progress).await?;
+    let runtime = runtime(cx, &shared, bases, progress).await.map_err(|error| naming_installer(error, draft))?;
     progress.step("Building");
     if !draft.source.spec.docker.setup.is_empty() {
         let context = draft.plan.own_part(&runtime.id);
@@ -79,6 +80,21 @@ pub(super) async fn build(
     }
     let layer = Layer { files: draft.plan.tool_layer(), ..Layer::default() };
     engine.add_layer(&runtime, layer, &tag, &cache_folder(cx)).await
+}
+
+/// Says which file of the project could not be honoured, if the step that failed is its installer's.
+pub(super) fn naming_installer(error: Error, draft: &Draft) -> Error {
+    let (Some(from), Ok(toolchain)) = (&draft.source.spec.docker.dependencies_from, draft.source.toolchain()) else {
+        return error;
+    };
+    if error.kind != Kind::Build || !error.message.contains(INSTALLER_SCRIPT) {
+        return error;
+    }
+    let file = toolchain.lock.as_deref().unwrap_or(from.path());
+    let message = format!("{} cannot install what {file} asks for", toolchain.installer.name());
+    Error { message, ..error }.hint(
+        "the log has its reason; the lock must fit the manifests, and a package that has to be built needs `install_scripts: true`",
+    )
 }
 
 /// Refuses a pulled `image` whose supervisor this smith cannot talk to.

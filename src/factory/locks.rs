@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{deadline, image::build_settings};
+use super::{deadline, image::build_settings, pins};
 use crate::{
     context::Context,
     engine::archive,
@@ -11,61 +11,116 @@ use crate::{
     json,
     progress::Progress,
     redact::Redactor,
-    render::Requirements,
+    render::{INSTALLER_SCRIPT, Requirements, Wanted},
     revision::{Draft, LockFile},
     sandbox::{Settings, TOOL_USER},
-    spec::{Dependencies, Ecosystem, Limits},
+    spec::{Ecosystem, Limits, forget_yarn_registries},
     store::Implementation,
     text,
 };
 
 const SETUP: &str = include_str!("../../templates/runtime/setup.sh");
-const NPM_LOCK: &str = "npm install --package-lock-only --ignore-scripts >&2 && cat package-lock.json";
-const PIP_REPORT: &str =
-    "python3 -m pip install --quiet --dry-run --ignore-installed --report - -r requirements.in -c constraints.txt";
+const NPM_LOCK: &str = "npm install --package-lock-only --ignore-scripts";
+const NPM_UPDATE: &str = "npm update --package-lock-only --ignore-scripts";
+const PIP_REPORT: &str = "python3 -m pip install --dry-run --ignore-installed --progress-bar off \
+    --report report.json -r requirements.in -c constraints.txt";
 /// Resolving a large tree takes far more than running a tool does.
 const RESOLVER_MEMORY: u64 = 2 << 30;
 
+/// Which pins may move, besides those that no longer fit.
+#[derive(Clone, Copy)]
+pub enum Moving<'a> {
+    All,
+    Only(&'a [String]),
+}
+
+/// Keeps the versions that the tool had.
 pub(super) async fn lock(
     cx: &Context,
     draft: &Draft,
     requirements: &Requirements,
     progress: &Progress,
 ) -> Result<LockFile> {
-    // With a run's lock, its runtime serves as it is. A tool that has a lock keeps the versions of that one.
-    let own = Implementation::open(&cx.project, draft.name())?.lock(requirements)?.map(|lock| lock.content);
-    if let Some(lock) = cx.project.runs().lock(&requirements.digest()).filter(|_| own.is_none()) {
+    let project = &cx.project;
+    let own = Implementation::open(project, draft.name())?.lock(requirements)?;
+    let of_failure = project.failed().get(draft.name()).ok().flatten().and_then(|failed| failed.lock);
+    let fitting = of_failure.clone().filter(|lock| lock.made_for == requirements.digest());
+    // With a run's lock, its runtime serves as it is.
+    if let Some(lock) = fitting.or_else(|| project.runs().lock(&requirements.digest()).filter(|_| own.is_none())) {
         return Ok(lock);
     }
+    let is_of_pip = |lock: &LockFile| requirements.ecosystem == Ecosystem::Pypi && lock.content.contains("==");
+    let old = own.or(of_failure.filter(is_of_pip));
+    lock_from(cx, draft, requirements, old.as_ref(), Moving::Only(&[]), progress).await
+}
+
+/// Starts from the versions of the `old` lock.
+pub async fn lock_from(
+    cx: &Context,
+    draft: &Draft,
+    requirements: &Requirements,
+    old: Option<&LockFile>,
+    moving: Moving<'_>,
+    progress: &Progress,
+) -> Result<LockFile> {
     progress.step("Locking dependencies");
-    let content = match requirements.ecosystem {
-        Ecosystem::Npm => {
-            // Starting from the project's lock, or else the old one, keeps the versions that still fit.
-            let old = Some(requirements.pins.clone()).filter(|pins| !pins.is_empty()).or(own);
-            let old = old.map(|lock| ("package-lock.json".into(), lock.into()));
-            let files = old.into_iter().chain([("package.json".into(), requirements.text.clone().into())]);
-            resolve(cx, &requirements.image, NPM_LOCK, files.collect(), progress).await?
+    let (old, moving) = match moving {
+        Moving::All => (None, &[][..]),
+        Moving::Only(packages) => (old.filter(|old| requirements.may_start_from(&old.made_for)), packages),
+    };
+    let Requirements { image, lock_file, .. } = requirements;
+    let mut files = Tree::from_iter(old.map(|old| ((*lock_file).into(), old.content.clone().into())));
+    let old_pins = old.map_or("", |old| &old.content);
+    let content = match &requirements.wanted {
+        Wanted::Listed { text, constraints } if requirements.ecosystem == Ecosystem::Pypi => {
+            let from_source = draft.source.spec.docker.install_scripts;
+            let mut kept = pins::without(old_pins, moving);
+            loop {
+                match pip_report(cx, image, text, &format!("{constraints}{kept}"), from_source, progress).await {
+                    Ok(report) => break pins::of_report(&report),
+                    Err(error) => {
+                        kept = pins::without_conflicts(
+                            &kept,
+                            &json::as_text(&error.evidence.get("log").cloned().unwrap_or_default()),
+                        )
+                        .ok_or(error)?
+                    }
+                }
+            }
         }
-        Ecosystem::Pypi => {
-            let report = pip_report(cx, requirements, draft.source.spec.docker.install_scripts, progress).await?;
-            check_against_project(&report, &draft.source.project_files().dependencies)?;
-            pins(&report).into()
+        Wanted::Listed { text, .. } => {
+            files.insert("package.json".into(), text.clone().into());
+            let update =
+                if moving.is_empty() { "true".into() } else { format!("{NPM_UPDATE} {}", text::shell_line(moving)) };
+            let command = format!("{NPM_LOCK} >&2 && {update} >&2 && cat {lock_file}");
+            String::from_utf8_lossy(&resolve(cx, image, &command, files, progress).await?).into()
+        }
+        Wanted::ByInstaller(of_project) => {
+            files.extend(of_project.clone());
+            let moving = text::shell_word(&moving.join(" ")).into_owned();
+            let command = format!("toolchain=/tmp/toolchain moving={moving} && . {INSTALLER_SCRIPT} && lock");
+            let content = String::from_utf8_lossy(&resolve(cx, image, &command, files, progress).await?).into_owned();
+            forget_yarn_registries(&content, &draft.source.toolchain()?.indexes)
         }
     };
-    Ok(LockFile::new(requirements, &content))
+    let is_respelled = requirements.ecosystem == Ecosystem::Pypi && old.is_some() && pins::are_same(old_pins, &content);
+    Ok(LockFile::new(requirements, if is_respelled { old_pins } else { &content }.as_bytes()))
 }
 
 /// What pip would install. Without `from_source`, finding that out runs none of the packages' code.
 pub async fn pip_report(
     cx: &Context,
-    requirements: &Requirements,
+    image: &str,
+    requirements: &str,
+    constraints: &str,
     from_source: bool,
     progress: &Progress,
 ) -> Result<Value> {
-    let command = format!("{PIP_REPORT}{}", if from_source { "" } else { " --only-binary :all:" });
-    let files = [("requirements.in", &requirements.text), ("constraints.txt", &requirements.pins)];
-    let files = files.map(|(file, text)| (file.into(), text.clone().into()));
-    let report = resolve(cx, &requirements.image, &command, files.into(), progress).await?;
+    let command =
+        format!("{PIP_REPORT}{} >&2 && cat report.json", if from_source { "" } else { " --only-binary :all:" });
+    let files = [("requirements.in", requirements), ("constraints.txt", constraints)];
+    let report =
+        resolve(cx, image, &command, files.map(|(file, text)| (file.into(), text.into())).into(), progress).await?;
     serde_json::from_slice(&report).map_err(|cause| {
         let error = Kind::Build.error(format!("pip's report cannot be read: {cause}"));
         error.hint("use a base image with pip 23 or later").caused_by(cause)
@@ -106,34 +161,4 @@ pub async fn resolve(
     let hint = "check the names and versions; a package with no wheel needs `install_scripts: true`; behind a proxy, see HTTPS_PROXY, SMITH_CA_FILE and SMITH_BUILD_NETWORK";
     let error = Kind::Build.error("the dependencies cannot be resolved");
     Err(error.hint(hint).with("log", Redactor::new(&build.passwords).redact(text::tail(&finished.stderr, 30))))
-}
-
-/// The project may have locked a package from another index, where the same name and version are other code.
-fn check_against_project(report: &Value, locked: &Dependencies) -> Result<()> {
-    for package in report["install"].as_array().into_iter().flatten() {
-        let (name, archive) = (json::as_text(&package["metadata"]["name"]), &package["download_info"]["archive_info"]);
-        let sha256 = archive["hashes"]["sha256"].as_str().or_else(|| archive["hash"].as_str()?.strip_prefix("sha256="));
-        if sha256.is_some_and(|sha256| !locked.allows(&name, sha256)) {
-            return Err(Kind::Build
-                .error(format!("the {name} in this machine's package index is not the one that the project has locked"))
-                .hint("set `pip_index_url` in smith's config.yaml to the project's index, or run `uv lock` again"));
-        }
-    }
-    Ok(())
-}
-
-/// Versions only: a wheel's hash would tie the lock to one architecture.
-fn pins(report: &Value) -> String {
-    let pins = report["install"].as_array().into_iter().flatten().map(|package| {
-        let field = |pointer: &str| package.pointer(pointer).and_then(Value::as_str);
-        let [name, version, url] = ["/metadata/name", "/metadata/version", "/download_info/url"]
-            .map(|pointer| field(pointer).unwrap_or_default());
-        let is_direct = package["is_direct"] == true;
-        match (is_direct, field("/download_info/vcs_info/vcs"), field("/download_info/vcs_info/commit_id")) {
-            (true, Some(vcs), Some(commit)) => format!("{name} @ {vcs}+{url}@{commit}\n"),
-            (true, ..) => format!("{name} @ {url}\n"),
-            _ => format!("{}=={version}\n", name.to_lowercase()),
-        }
-    });
-    pins.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }

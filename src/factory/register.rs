@@ -234,6 +234,8 @@ fn stage_authors_files(Attempt { job, submission, draft, .. }: &Attempt, batch: 
     let is_lean = project.gitignore().is_lean_with(draft)?;
     if is_lean {
         project.gitignore().stage(batch, Some(draft))?;
+    } else {
+        project.gitignore().stage_lock_exception(batch, draft)?;
     }
     match (&draft.build.origin, &submission.build) {
         // They were read from the project, and may have been edited since.

@@ -1,7 +1,9 @@
-//! Writes specs for what already exists: an API's description, an MCP server, a client's config, or a script.
+//! Writes specs for what already exists: an API's description, an MCP server, a client's config, a script or
+//! a repository's commands.
 
 mod asks;
 mod bindings;
+pub mod commands;
 pub mod config;
 mod credentials;
 mod harmless;
@@ -13,13 +15,17 @@ pub mod script;
 mod tests;
 pub mod url;
 
+use std::path::Path;
+
 pub use asks::{Asks, parse_mount};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::{
-    error::{Error, Result},
-    spec::{Folder, MAX_NAME_LENGTH, Source},
+    context::Context,
+    error::{Error, Kind, Result},
+    files::real_path,
+    spec::{Folder, MAX_FILES_BYTES, MAX_NAME_LENGTH, Repository, Source, relative_path},
     text, yaml,
 };
 
@@ -36,11 +42,29 @@ pub struct Imported {
 
 impl Imported {
     fn new(spec: Value, notes: Vec<String>, hint: &str) -> Result<Self> {
+        Self::written_by(yaml::to_string, spec, notes, hint)
+    }
+
+    fn written_by(write: fn(&Value) -> String, spec: Value, notes: Vec<String>, hint: &str) -> Result<Self> {
         let spec = pruned(spec);
-        let yaml = yaml::to_string(&spec);
+        let yaml = write(&spec);
         let source = Source::parse("the imported spec", yaml.as_bytes(), &Folder::Memory(Default::default()));
         Ok(Self { source: source.map_err(|error: Error| error.hint(hint))?, spec, notes, secrets: IndexMap::new() })
     }
+}
+
+/// Gives the path from the project's root of a `file` that the user has named.
+pub fn project_path(file: &Path, cx: &Context) -> Result<String> {
+    let real = real_path(&cx.host.working_dir.join(file));
+    real.strip_prefix(&cx.project.root).ok().and_then(|path| relative_path(path.to_str()?)).ok_or_else(|| {
+        let message = format!("{} is not inside the project {}", file.display(), cx.project.root.display());
+        Kind::Usage.error(message).hint("move it into the project, or choose another one with --project")
+    })
+}
+
+fn read_text(repository: &Repository, path: &str) -> Option<String> {
+    let content = repository.read(path, &mut { MAX_FILES_BYTES }).ok()??;
+    Some(yaml::decode_text(&content).unwrap_or_else(|_| String::from_utf8_lossy(&content).into()))
 }
 
 /// Drops the keys that say nothing, so that the spec reads as if a person had written it.

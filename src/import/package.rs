@@ -9,7 +9,6 @@ use crate::{
     factory::locks,
     json::{as_text, items},
     progress::Progress,
-    render::Requirements,
     spec::Ecosystem,
 };
 
@@ -58,7 +57,8 @@ pub(super) async fn pin(
     progress: &Progress,
 ) -> Result<()> {
     progress.step(&format!("Looking up {package}"));
-    let found = look_up(ecosystem, package, cx, progress).await.map_err(|error| match error.kind {
+    let image = spec["docker"]["base_image"].as_str().unwrap_or(ecosystem.default_base()).to_owned();
+    let found = look_up(ecosystem, package, &image, cx, progress).await.map_err(|error| match error.kind {
         Kind::Build => Error { message: format!("cannot look up {package}"), ..error.clone() }.caused_by(error),
         _ => error,
     })?;
@@ -79,15 +79,13 @@ pub(super) async fn pin(
     Ok(())
 }
 
-async fn look_up(ecosystem: Ecosystem, package: &str, cx: &Context, progress: &Progress) -> Result<Value> {
-    let image = ecosystem.default_base().to_owned();
+async fn look_up(ecosystem: Ecosystem, package: &str, image: &str, cx: &Context, progress: &Progress) -> Result<Value> {
     if ecosystem == Ecosystem::Pypi {
-        let requirements = Requirements { ecosystem, text: package.into(), pins: String::new(), image };
-        let report = locks::pip_report(cx, &requirements, false, progress).await?;
+        let report = locks::pip_report(cx, image, package, "", false, progress).await?;
         let wanted = items(&report["install"]).find(|item| item["requested"] == true);
         return Ok(wanted.map(|item| item["metadata"].clone()).unwrap_or_default());
     }
-    let view = locks::resolve(cx, &image, NPM_VIEW, [("wanted".into(), package.into())].into(), progress).await?;
+    let view = locks::resolve(cx, image, NPM_VIEW, [("wanted".into(), package.into())].into(), progress).await?;
     Ok(match serde_json::from_slice(&view).unwrap_or_default() {
         // A range lists every version that fits.
         Value::Array(versions) => versions.into_iter().max_by_key(version_numbers).unwrap_or_default(),

@@ -19,4 +19,5 @@ pub mod service;
 pub mod sharing;
 pub mod show;
 pub mod sync;
+pub mod update;
 pub mod upgrade;

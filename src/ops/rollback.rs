@@ -4,6 +4,7 @@ use super::service;
 use crate::{
     error::{Kind, Result},
     factory::{self, Created, Job, Reason},
+    spec::is_settings_file,
     text,
     tool_state::ToolState,
 };
@@ -27,9 +28,10 @@ pub async fn rollback(job: &Job<'_>, name: &str, id: Option<&str>) -> Result<Cre
     let submission = kept.submission()?;
     let files = submission.source.project_files();
     let credentials = project.credentials();
-    if let Some(path) =
-        files.files.keys().find(|path| !files.are_copies && credentials.are_in(&project.root.join(path)))
-    {
+    // An installer's settings are kept without their credentials.
+    let is_cleaned = |path: &String| is_settings_file(path) && files.companions.contains(path);
+    let mut paths = files.files.keys().filter(|path| !files.are_copies && !is_cleaned(path));
+    if let Some(path) = paths.find(|path| credentials.are_in(&project.root.join(path))) {
         return Err(Kind::Usage
             .error(format!("that revision of {name} holds the credential file {path}, which must not go into an image"))
             .hint("return to another revision, or `git add` the file if it is harmless"));

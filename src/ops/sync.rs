@@ -123,7 +123,7 @@ async fn first_finding(cx: &Context, entry: &Entry) -> Result<Option<&'static st
         } else if should_be_rendered && !implementation.holds(&draft.plan)? {
             Some("its rendered files differ from what its spec gives")
         } else if project.gitignore().hides(&draft)? {
-            Some("git ignores some of its hand-written files")
+            Some("git ignores its lock or some of its hand-written files")
         } else if project.records().get(name).is_err() {
             Some("this machine's record of it cannot be read")
         } else if catalog_entry(project, &draft, Some(entry)) != *entry {

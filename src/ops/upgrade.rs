@@ -110,7 +110,7 @@ fn was_built_as(cx: &Context, draft: &Draft, record: &Record) -> bool {
     let rendered = Implementation::open(&cx.project, draft.name()).and_then(|folder| folder.rendered_files());
     let mut context = rendered.unwrap_or_default();
     let from_templates = build.files.keys().filter_map(|template| template.strip_suffix(".template"));
-    let lock = draft.plan.requirements.iter().map(|requirements| requirements.ecosystem.lock_file());
+    let lock = draft.plan.requirements.iter().map(|requirements| requirements.lock_file);
     for path in from_templates.chain(lock) {
         context.insert(path.into(), draft.plan.files.get(path).cloned().unwrap_or_default());
     }

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use crate::{
     files::Tree,
     json::without_nulls,
-    spec::{Code, FileRef, Handler, Source, Spec, Tool, relative_path, server_url},
+    spec::{Code, Field, FileRef, Handler, Source, Spec, Tool, relative_path, server_url},
     yaml::Or,
 };
 
 const TYPESCRIPT_EXTENSIONS: [&str; 2] = [".ts", ".mts"];
+const SQL_HANDLER: &str = include_str!("../../templates/handlers/sql.py");
 
 pub fn tool_folder(source: &Source) -> Tree {
     let Source { spec, files, .. } = source;
@@ -23,6 +24,13 @@ pub fn tool_folder(source: &Source) -> Tree {
             Some(Handler::Node(code) | Handler::Python(code)) => module(code, tool, files, &mut modules),
             Some(Handler::Command(command)) => with_kind("command", json!(command)),
             Some(Handler::Http(http)) => with_kind("http", json!(http)),
+            Some(Handler::Sql(sql)) => {
+                // Python reads JSON's strings and lists as they are.
+                let inputs = Value::from_iter(tool.inputs.iter().map(Field::name));
+                let arguments = format!("{}, {}, {inputs}", json!(sql.database), json!(sql.query));
+                let code = format!("{SQL_HANDLER}\n\nhandle = handler_for({arguments})\n");
+                module(&Or::Short(code), tool, files, &mut modules)
+            }
             Some(Handler::Server(_)) | None => Value::Null,
         };
         Value::from_iter([("listing", tool.listing()), ("handler", handler)])
@@ -42,6 +50,7 @@ pub fn tool_folder(source: &Source) -> Tree {
         "stateful": spec.stateful,
         "mounts": (!mounts.is_empty()).then_some(mounts),
         "inPlace": source.in_place_mount().map(|mount| json!({ "mount": mount, "files": source.project_files().in_image })),
+        "taskMount": permissions.project_target().filter(|_| !spec.tasks.is_empty()),
         "httpPort": spec.http_port(),
         "env": spec.env,
         "secrets": permissions.secrets().collect::<Vec<_>>(),
@@ -80,7 +89,7 @@ fn included_files(source: &Source) -> Tree {
 /// Puts a module into `folder`, and says which of its functions serves `tool`.
 fn module(code: &Code, tool: &Tool, files: &Tree, folder: &mut Tree) -> Value {
     let (kind, extension, usual_export) = match tool.handler {
-        Some(Handler::Python(_)) => ("python", "py", "handle"),
+        Some(Handler::Python(_) | Handler::Sql(_)) => ("python", "py", "handle"),
         _ => ("node", "mjs", "default"),
     };
     let file = match code {
@@ -110,6 +119,12 @@ fn server(spec: &Spec) -> Option<Value> {
     let server = spec.server()?;
     let mut handler = if let Some(url) = &server.url {
         json!({ "kind": "server", "url": url, "headers": server.headers, "alias": server_url::alias(url) })
+    } else if !server.command.is_empty() {
+        let mut words = [server.command.clone(), server.args.clone()].concat();
+        if let Some(at) = server.script_position() {
+            words[at] = format!("{{{{env.SMITH_FILES}}}}/{}", relative_path(&words[at])?);
+        }
+        json!({ "kind": "server", "registry": spec.ecosystem(), "args": words })
     } else {
         let ecosystem = spec.ecosystem();
         let dependencies = spec.dependencies();

@@ -1,20 +1,23 @@
 //! A spec and templates to a [`BuildPlan`]. Pure: the same spec always gives the same bytes.
 
 mod manifest;
+mod requirements;
 #[cfg(test)]
 mod tests;
+mod toolchain;
 
 use include_dir::{Dir, include_dir};
 pub use manifest::tool_folder;
 use minijinja::{Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
+pub use requirements::{Requirements, Wanted};
 use serde_json::{Map, Value, json};
+pub use toolchain::INSTALLER_SCRIPT;
 
 use crate::{
     error::{Kind, Result},
     files::{Tree, embedded},
     json::{Rounded, fields},
-    spec::{Ecosystem, Source, Spec, node_major},
-    text,
+    spec::{Bases, Ecosystem, Installer, Source, Spec, node_major},
 };
 
 static RUNTIME: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates/runtime");
@@ -27,7 +30,6 @@ const PACKAGE_TEMPLATE: &str = include_str!("../../templates/package.json.templa
 pub const OVERRIDABLE: [&str; 3] = ["Dockerfile", "index.mjs", "package.json"];
 /// The only step of the Dockerfile that differs between most tools. Only `docker.setup` follows it.
 const TOOL_LAYER: &str = "COPY tool/ /app/tool/\n";
-const PROJECTS_NPM_LOCK: &str = "project/package-lock.json";
 
 /// A project's templates, by the name of the file that each makes.
 pub type Overrides = std::collections::BTreeMap<&'static str, String>;
@@ -43,26 +45,6 @@ pub struct BuildPlan {
     layered: bool,
 }
 
-/// Dependencies that need a lock file.
-#[derive(Clone, Debug)]
-pub struct Requirements {
-    pub ecosystem: Ecosystem,
-    /// `package.json`, or one pip requirement a line.
-    pub text: String,
-    /// The project's versions to keep: npm's lock file, or pip's constraints. May be empty.
-    pub pins: String,
-    /// The image whose package manager resolves them.
-    pub image: String,
-}
-
-impl Requirements {
-    /// Changes exactly when the lock must be made again. pip's answer depends on the Python version.
-    pub fn digest(&self) -> String {
-        let image = if self.ecosystem == Ecosystem::Pypi { &self.image } else { "" };
-        text::digest([&self.text, image].into_iter().chain((!self.pins.is_empty()).then_some(&*self.pins)))
-    }
-}
-
 impl BuildPlan {
     pub fn hand_written(files: Tree) -> Self {
         Self { files, bases: Vec::new(), requirements: None, layered: false }
@@ -74,7 +56,7 @@ impl BuildPlan {
     }
 
     pub fn lock(&self) -> Option<&[u8]> {
-        self.files.get(self.requirements.as_ref()?.ecosystem.lock_file()).map(Vec::as_slice)
+        self.files.get(self.requirements.as_ref()?.lock_file).map(Vec::as_slice)
     }
 
     /// The context of the steps before [`TOOL_LAYER`]. Tools that agree on it share one image.
@@ -106,16 +88,15 @@ impl BuildPlan {
     }
 }
 
-pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
-    let (spec, of_project) = (&source.spec, &source.project_files().dependencies);
-    let (ecosystem, dependencies) = (spec.ecosystem(), source.dependencies());
-    check_setup_is_run(spec, overrides)?;
-    // Where the project's lock says it all, a second one would only be thousands of lines to commit.
-    let uses_projects_lock = ecosystem == Ecosystem::Npm
-        && !of_project.pins.is_empty()
-        && spec.dependencies().is_empty()
-        && overrides.is_empty();
-    let (base_image, node_image) = (spec.base_image(), spec.node_image());
+/// `npm_keys` are more keys for `package.json`.
+pub fn render(source: &Source, overrides: &Overrides, npm_keys: &Map<String, Value>) -> Result<BuildPlan> {
+    let spec = &source.spec;
+    let (ecosystem, of_project) = (spec.ecosystem(), source.toolchain()?);
+    let Bases { base: base_image, node: node_image, has_snapshot } = spec.bases(of_project.image.as_deref());
+    let installation = toolchain::Installation::of(source, of_project);
+    check_steps_are_run(spec, installation.is_some(), overrides)?;
+    // A project's installer also installs what the spec lists.
+    let dependencies = if installation.is_some() { Vec::new() } else { spec.dependencies() };
     let borrows_node = base_image != node_image;
     let node_needs = libraries_for(node_image).filter(|_| borrows_node).map(String::from);
     let of_npm = dependencies.iter().filter(|_| ecosystem == Ecosystem::Npm).map(|one| ecosystem.split(one));
@@ -127,14 +108,15 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
         "base_image": base_image,
         "node_image": node_image,
         "borrows_node": borrows_node,
-        "has_snapshot": spec.has_snapshot(),
+        "has_snapshot": has_snapshot,
         "has_python": ecosystem == Ecosystem::Pypi,
         "packages": spec.docker.packages.iter().cloned().chain(node_needs).collect::<Vec<_>>(),
         "install_scripts": spec.docker.install_scripts,
         "runs_in_place": source.in_place_mount().is_some(),
         "setup": spec.docker.setup,
-        "npm_lock": if uses_projects_lock { PROJECTS_NPM_LOCK } else { Ecosystem::Npm.lock_file() },
-        "npm_keys": of_project.npm_keys,
+        "npm_lock": Installer::Npm.own_lock_file(),
+        "npm_keys": npm_keys,
+        "toolchain": installation.as_ref().map(toolchain::Installation::for_template),
         "npm_dependencies": npm_dependencies.collect::<Map<_, _>>(),
         "python_dependencies": if ecosystem == Ecosystem::Pypi { dependencies.as_slice() } else { &[] },
     });
@@ -143,17 +125,19 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
     // An override may add dependencies of its own.
     context["npm_dependencies"] = parse_package(&package)?["dependencies"].take();
     let has_npm_dependencies = fields(&context["npm_dependencies"]).next().is_some();
-    let pins = of_project.pins.clone();
-    let requirements = if has_npm_dependencies {
-        let text = package.clone();
-        (!uses_projects_lock).then(|| Requirements { ecosystem: Ecosystem::Npm, text, pins, image: node_image.into() })
-    } else {
-        let needs_pip = ecosystem == Ecosystem::Pypi && !dependencies.is_empty();
-        needs_pip.then(|| Requirements { ecosystem, text: dependencies.join("\n"), pins, image: base_image.into() })
+    let requirements = match &installation {
+        Some(installation) => {
+            installation.requirements(if ecosystem == Ecosystem::Npm { node_image } else { base_image })
+        }
+        None if has_npm_dependencies => {
+            Some(Requirements::listed(Ecosystem::Npm, package.clone(), String::new(), node_image))
+        }
+        None if dependencies.is_empty() || ecosystem == Ecosystem::Npm => None,
+        None => Some(Requirements::listed(ecosystem, dependencies.join("\n"), String::new(), base_image)),
     };
 
     let mut plan = manifest::tool_folder(source);
-    plan.extend(uses_projects_lock.then(|| (PROJECTS_NPM_LOCK.into(), of_project.pins.clone().into())));
+    plan.extend(installation.iter().flat_map(toolchain::Installation::files));
     plan.extend(embedded(&RUNTIME).into_iter().map(|(path, content)| (format!("runtime/{path}"), content)));
     plan.insert("package.json".into(), package.into());
     for (file, default) in [("index.mjs", INDEX_TEMPLATE), ("Dockerfile", DOCKERFILE_TEMPLATE)] {
@@ -167,9 +151,18 @@ pub fn render(source: &Source, overrides: &Overrides) -> Result<BuildPlan> {
 }
 
 /// Gives the Dockerfile of the image for one-off runs, which is made of the runtimes with these IDs.
-pub fn render_run_image(python_runtime: &str, node_runtime: Option<&str>, is_app_mounted: bool) -> Result<String> {
-    let context =
-        json!({ "python_runtime": python_runtime, "node_runtime": node_runtime, "is_app_mounted": is_app_mounted });
+pub fn render_run_image(
+    runtime: &str,
+    npm_runtime: Option<&str>,
+    has_snapshot: bool,
+    is_app_mounted: bool,
+) -> Result<String> {
+    let context = json!({
+        "runtime": runtime,
+        "npm_runtime": npm_runtime,
+        "has_snapshot": has_snapshot,
+        "is_app_mounted": is_app_mounted,
+    });
     fill("Dockerfile.runs", RUN_IMAGE_TEMPLATE, &Overrides::new(), &context)
 }
 
@@ -181,14 +174,20 @@ fn libraries_for(node_image: &str) -> impl Iterator<Item = &'static str> {
     is_alpine.then_some("libstdc++").into_iter().chain(needs_atomic.then_some(atomic))
 }
 
-fn check_setup_is_run(spec: &Spec, overrides: &Overrides) -> Result<()> {
-    if spec.docker.setup.is_empty() || overrides.get("Dockerfile").is_none_or(|template| template.contains("in setup"))
-    {
+/// A project's own template may be older than the keys that the spec uses.
+fn check_steps_are_run(spec: &Spec, uses_installer: bool, overrides: &Overrides) -> Result<()> {
+    let Some(template) = overrides.get("Dockerfile") else { return Ok(()) };
+    let steps = [
+        ("setup", !spec.docker.setup.is_empty(), "in setup", "{% for command in setup %}"),
+        ("dependencies_from", uses_installer, "if toolchain", "{% if toolchain %}"),
+    ];
+    let Some((key, .., tag)) = steps.into_iter().find(|(_, is_used, sign, _)| *is_used && !template.contains(sign))
+    else {
         return Ok(());
-    }
+    };
     Err(Kind::Spec
-        .error("the project's Dockerfile.template does not run `docker.setup`")
-        .hint("copy the `{% for command in setup %}` steps from smith's own template")
+        .error(format!("the project's Dockerfile.template does not run `docker.{key}`"))
+        .hint(format!("copy the `{tag}` steps from smith's own template"))
         .with("file", "Dockerfile.template"))
 }
 

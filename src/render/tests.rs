@@ -15,7 +15,7 @@ use crate::{
 
 fn plan(spec: &[u8]) -> Result<BuildPlan> {
     let source = Source::parse("spec", spec, &Folder::Memory(Tree::new()))?;
-    render(&source, &Overrides::new())
+    render(&source, &Overrides::new(), &Default::default())
 }
 
 fn spec_with(words: &str) -> Value {
@@ -33,14 +33,14 @@ fn spec_with(words: &str) -> Value {
 fn every_built_in_tool_has_a_snapshot_of_its_plan() {
     let plans = builtin::names().map(|name| {
         let source = builtin::source(name).unwrap().unwrap();
-        let plan = render(&source, &Overrides::new()).unwrap();
+        let plan = render(&source, &Overrides::new(), &Default::default()).unwrap();
         let own: Vec<_> = plan.files.keys().filter(|path| path.starts_with("tool/src/")).collect();
         let dockerfile = String::from_utf8_lossy(&plan.files["Dockerfile"]);
         let (_, after_supervisor) = dockerfile.split_once("bundle.mjs --snapshot\n\n").unwrap();
         format!(
             "## {name}\nbases: {:?}\nlocks: {:?}\nfiles: {own:?}\n{after_supervisor}",
             plan.bases,
-            source.dependencies()
+            source.spec.dependencies()
         )
     });
     insta::assert_snapshot!(plans.collect::<Vec<_>>().join("\n"));
@@ -54,7 +54,7 @@ fn any_json() -> impl Strategy<Value = Value> {
         any::<i64>().prop_map(Value::from),
         word.prop_map(Value::from)
     ];
-    let key = "name|type|items|properties|enum|default|argv|url|if|each|args|file|project|source|target|x";
+    let key = "name|type|items|properties|enum|default|argv|url|if|each|args|file|project|source|target|run|query|x";
     leaf.prop_recursive(3, 12, 3, move |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
@@ -80,7 +80,7 @@ proptest! {
 
     #[test]
     fn any_value_under_any_key_gives_a_plan_or_an_error_with_a_hint(
-        path in "name|version|inputs|outputs|tools|include|env|handler/(node|command|http|server)|docker/(dependencies|dependencies_from|setup|packages|base_image)|permissions/(network|mounts|sockets|secrets|gpus)|limits/(timeout|memory|cpus)",
+        path in "name|version|inputs|outputs|tools|tasks|include|env|handler/(node|command|http|sql|server)|docker/(dependencies|dependencies_from|setup|packages|base_image)|permissions/(network|mounts|sockets|secrets|gpus)|limits/(timeout|memory|cpus)",
         value in any_json(),
     ) {
         let (mut spec, (key, inner)) = (spec_with(""), path.split_once('/').unwrap_or((&path, "")));

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fmt::Write, path::Path, time::Duration};
 use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Draft, LockFile};
+use super::{Draft, lock};
 use crate::{
     credentials, json,
     spec::{Source, relative_path},
@@ -16,6 +16,7 @@ use crate::{
 
 /// After this, a diff is still right but no longer the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_FOLDED_NAMES: usize = 12;
 const CODE_EXTENSIONS: [&str; 7] = [".mjs", ".js", ".cjs", ".ts", ".mts", ".py", ".sh"];
 
 /// By the name under which each is shown, with the spec first.
@@ -27,6 +28,8 @@ struct File {
     /// Of its bytes, which may differ where its text does not.
     digest: String,
     is_binary: bool,
+    /// Whether only its changes are shown.
+    is_folded: bool,
 }
 
 impl Code {
@@ -38,7 +41,7 @@ impl Code {
         let others = build.files.iter().map(|(path, content)| (format!("{folder}/{path}"), content));
         let files = own.chain(others).map(|(path, content)| (File::new(&path, content), path));
         let lock = build.lock.iter().map(|lock| {
-            let file = File { text: lock.summary(), digest: text::digest([&lock.content]), is_binary: false };
+            let file = File { text: lock::summary(&lock.content), ..File::new("", lock.content.as_bytes()) };
             (file, "the locked dependencies".into())
         });
         let spec = (File::new("", written.document.text.as_bytes()), format!("tools/{name}.yaml"));
@@ -64,9 +67,14 @@ impl Code {
 
     pub fn whole(&self) -> String {
         let mut shown = String::new();
-        for (path, file) in &self.0 {
+        let (folded, open): (Vec<_>, Vec<_>) = self.0.iter().partition(|(_, file)| file.is_folded);
+        for (path, file) in open {
             let _ = writeln!(shown, "=== {}", visible(path));
             file.lines().iter().for_each(|line| shown.extend(["| ", &visible(line), "\n"]));
+        }
+        if !folded.is_empty() {
+            let paths = text::some_of(folded.iter().map(|(path, _)| path.as_str()), MAX_FOLDED_NAMES);
+            let _ = writeln!(shown, "=== and what its installer reads: {}", visible(&paths));
         }
         shown
     }
@@ -81,14 +89,15 @@ impl Code {
     }
 }
 
-/// The project's lock file is shown as the versions that the tool takes from it.
+/// The project's manifests and locks are long, and are not the tool's code. What they run outside the sandbox is asked for.
 fn project_files(source: &Source) -> impl Iterator<Item = (File, String)> {
-    let (project, from) = (source.project_files(), source.spec.docker.dependencies_from.as_ref());
-    let lock_path = from.filter(|from| from.is_lock()).and_then(|from| relative_path(from.path()));
+    let project = source.project_files();
+    let named = source.spec.docker.dependencies_from.as_ref().and_then(|from| relative_path(from.path()));
     project.files.iter().map(move |(path, content)| {
         let mut file = File::new(path, content);
-        if lock_path.as_ref() == Some(path) && !project.in_image.contains(path) {
-            file.text = LockFile::of_project(source).map(|lock| lock.summary()).unwrap_or_default();
+        let is_for_installer = project.companions.contains(path) || named.as_ref() == Some(path);
+        if is_for_installer && !project.in_image.contains(path) && !path.ends_with(".cjs") {
+            file = File { text: lock::summary(&file.text), is_folded: true, ..file };
         }
         (file, format!("project/{path}"))
     })
@@ -105,7 +114,7 @@ impl File {
         } else {
             content.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
         };
-        Self { text, digest, is_binary }
+        Self { text, digest, is_binary, is_folded: false }
     }
 
     fn lines(&self) -> Vec<&str> {

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use super::{Build, LockFile, Origin, Revision, adopt::adopt};
+use indexmap::IndexSet;
+
+use super::{Build, Origin, Revision, adopt::adopt, before_installers};
 use crate::{
     error::Result,
     files::{self, Tree},
     host::Host,
     render::{BuildPlan, OVERRIDABLE, Overrides, Requirements, render},
     sandbox::{Profile, Program, ProjectFile},
-    spec::{Ecosystem, Source, is_official_base},
+    spec::{Source, is_official_base, locked_addresses, undeclared},
     text,
 };
 
@@ -40,7 +42,7 @@ impl Draft {
         if !source.spec.has_handler() {
             adopt(&mut source, is_hand_written)?;
         }
-        let (plan, outside) = plan(&source, &mut build)?;
+        let (plan, outside) = plan(source.clone(), &mut build)?;
 
         let spec = &source.spec;
         let program = match spec.server() {
@@ -99,25 +101,29 @@ impl Draft {
 }
 
 /// Gives the plan, and the parts of it that run outside the sandbox. It drops a lock that does not fit from `build`.
-fn plan(source: &Source, build: &mut Build) -> Result<(BuildPlan, Vec<String>)> {
+fn plan(mut source: Source, build: &mut Build) -> Result<(BuildPlan, Vec<String>)> {
     let offered = build.lock.take();
     let mut plan = match &build.origin {
         Origin::Pulled(pulled) => return Ok((BuildPlan::pulled(&pulled.image), Vec::new())),
         Origin::HandWritten => {
             return Ok((BuildPlan::hand_written(build.files.clone()), vec!["a hand-written Dockerfile".into()]));
         }
-        Origin::Rendered => render(source, &overrides(&build.files))?,
+        Origin::Rendered if before_installers::has_own_pins(&source, offered.as_ref()) => {
+            before_installers::render_pinned(&mut source, offered.as_ref(), &overrides(&build.files))?
+        }
+        Origin::Rendered => render(&source, &overrides(&build.files), &Default::default())?,
     };
     let templates = build.files.keys().map(|file| format!("the project's {file}"));
-    let mut outside: Vec<_> = templates.chain(unsandboxed_steps(source)).collect();
+    let mut outside: Vec<_> = templates.chain(unsandboxed_steps(&source)?).collect();
     if let Some(requirements) = plan.requirements.as_ref().filter(|_| plan.lock().is_none())
         && let Some(lock) = offered.filter(|lock| lock.made_for == requirements.digest())
     {
         // A lock may come from git, or name what a dependency of a dependency wants.
-        let mut urls = lock.undeclared_urls(requirements.ecosystem, &source.dependencies());
+        let addresses = locked_addresses(requirements.lock_file, &lock.content);
+        let mut urls = undeclared_in(requirements.lock_file, &addresses, &source)?;
         urls.retain(|url| !outside.contains(url));
         outside.extend(urls);
-        plan.files.insert(requirements.ecosystem.lock_file().into(), lock.content.clone().into());
+        plan.files.insert(requirements.lock_file.into(), lock.content.clone().into());
         build.lock = Some(lock);
     }
     Ok((plan, outside))
@@ -141,16 +147,26 @@ fn overrides(files: &Tree) -> Overrides {
 }
 
 /// The parts of a build that run code which is neither smith's nor from the official images.
-fn unsandboxed_steps(source: &Source) -> Vec<String> {
-    let (spec, ecosystem, dependencies) = (&source.spec, source.spec.ecosystem(), source.dependencies());
-    let base = (!is_official_base(spec.base_image())).then(|| format!("the base image {}", spec.base_image()));
-    let mut steps = Vec::from_iter(base);
+fn unsandboxed_steps(source: &Source) -> Result<Vec<String>> {
+    let (spec, toolchain) = (&source.spec, source.toolchain()?);
+    let base = spec.bases(toolchain.image.as_deref()).base;
+    let mut steps = Vec::from_iter((!is_official_base(base)).then(|| format!("the base image {base}")));
     steps.extend(spec.docker.install_scripts.then(|| "install scripts and source distributions".to_owned()));
-    let from_urls = dependencies.iter().filter(|dependency| ecosystem.is_from_url(dependency));
+    let from_urls = dependencies(source)?.into_iter().filter(|dependency| spec.ecosystem().is_from_url(dependency));
     steps.extend(from_urls.map(|dependency| format!("the dependency {dependency}")));
-    if let Some(lock) = LockFile::of_project(source).filter(|_| ecosystem == Ecosystem::Npm) {
-        steps.extend(lock.undeclared_urls(ecosystem, &dependencies));
-    }
+    steps.extend(toolchain.indexes.iter().map(|index| format!("the package index {index}")));
+    let lock_name = toolchain.lock.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+    steps.extend(undeclared_in(lock_name, &toolchain.locked_addresses, source)?);
     steps.extend(spec.docker.setup.iter().map(|command| format!("the setup command `{}`", command.trim_end())));
-    steps
+    Ok(IndexSet::<String>::from_iter(steps).into_iter().collect())
+}
+
+/// Gives the `addresses` of a lock that no dependency names, in a grant's words.
+fn undeclared_in(lock_name: &str, addresses: &[String], source: &Source) -> Result<Vec<String>> {
+    let undeclared = undeclared(addresses, source.spec.ecosystem(), &dependencies(source)?);
+    Ok(undeclared.iter().map(|address| format!("{address} in {lock_name}")).collect())
+}
+
+fn dependencies(source: &Source) -> Result<Vec<String>> {
+    Ok([source.toolchain()?.dependencies.clone(), source.spec.dependencies()].concat())
 }

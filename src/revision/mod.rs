@@ -1,6 +1,7 @@
 //! What a tool's author wrote, identified. Nothing here touches the engine or the project's files.
 
 mod adopt;
+mod before_installers;
 mod diff;
 mod draft;
 mod lock;

@@ -172,6 +172,15 @@ impl Sandbox {
         for mirror in &self.mirrors {
             is_writable.extend(mounts.iter().filter_map(|mount| Some((mirror.place_of(&mount.target)?, mount.write))));
         }
+        // The engine would make the folders between two mounts root's, and no fixture could be written there.
+        for target in Vec::from_iter(is_writable.keys().cloned()) {
+            let above: Vec<_> = Path::new(&target).ancestors().skip(1).filter_map(Path::to_str).collect();
+            if let Some((steps, write)) =
+                above.iter().enumerate().find_map(|(at, folder)| Some((at, *is_writable.get(*folder)?)))
+            {
+                is_writable.extend(above[..steps].iter().map(|folder| ((*folder).to_owned(), write)));
+            }
+        }
         self.settings.scratch.extend(is_writable.keys().cloned());
         self.read_only = is_writable.into_iter().filter(|(_, write)| !write).map(|(folder, _)| folder).collect();
     }

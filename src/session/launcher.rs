@@ -142,10 +142,10 @@ fn bind(name: String, value: String, binding: &Binding, profile: &Profile) -> Re
     Ok(BoundSecret { name, value, stand_in, binding: binding.clone() })
 }
 
-/// Makes each missing folder that a tool may write and that lies directly in the project, with the project's owner.
+/// Makes each missing folder that a tool may write and that lies in a folder of the project, with the project's owner.
 /// One that cannot be made is reported when it is mounted.
 fn create_missing(mounts: &[Mount], project_root: &Path) {
-    let is_wanted = |mount: &&Mount| mount.write && mount.source.parent() == Some(project_root);
+    let is_wanted = |mount: &&Mount| mount.write && mount.source.starts_with(project_root);
     for mount in mounts.iter().filter(is_wanted).filter(|mount| std::fs::create_dir(&mount.source).is_ok()) {
         let _ = project_root.metadata().and_then(|owner| chown(&mount.source, Some(owner.uid()), Some(owner.gid())));
     }

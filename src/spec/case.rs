@@ -40,6 +40,9 @@ pub struct Case {
     /// Stands in for the tools that the handler calls: by name, their replies.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub calls: IndexMap<String, List<CallReply>>,
+    /// Stands in for the database of a `sql` handler: statements that fill an empty SQLite one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
     /// Stands in for secrets, and overrides `env`.
     #[schemars(with = "IndexMap<String, Scalar>")]
     pub env: IndexMap<String, String>,

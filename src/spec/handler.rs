@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FileRef, field::Type, http::Http, placeholder, scope::Scope, secret::never_null};
+use super::{FileRef, field::Type, http::Http, placeholder, scope::Scope, secret::never_null, sql::Sql};
 use crate::yaml::{Fault, List, Or, Scalar};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -18,8 +18,10 @@ pub enum Handler {
     Command(Command),
     /// One request to an API.
     Http(Box<Http>),
+    /// One fixed query, which only reads.
+    Sql(Sql),
     /// An existing MCP server.
-    Server(Server),
+    Server(Box<Server>),
 }
 
 /// Source code, or the file that holds it.
@@ -35,6 +37,10 @@ pub struct Command {
     /// The exit statuses that are no error.
     #[serde(default = "only_zero")]
     ok_exit: Vec<u32>,
+    /// If it is one of the spec's `tasks`, the project's folder in which it runs.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    task_folder: Option<String>,
 }
 
 fn only_zero() -> Vec<u32> {
@@ -62,6 +68,10 @@ pub struct Server {
     pub npm: Option<String>,
     /// Such as `pkg==1.2.3`.
     pub pypi: Option<String>,
+    /// Starts a server that the project holds, such as `[python3, scripts/notes.py]`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<Scalar>")]
+    pub command: Vec<String>,
     /// Which program to run, if the package has several.
     pub bin: Option<String>,
     #[serde(default)]
@@ -96,6 +106,7 @@ impl Handler {
             Self::Python(code) => validate_code(&format!("{at}.python"), code, &[".py"]),
             Self::Command(command) => command.validate(&format!("{at}.command"), scope),
             Self::Http(http) => http.validate(&format!("{at}.http"), scope),
+            Self::Sql(sql) => sql.validate(&format!("{at}.sql"), scope),
             // It serves no declared tool, and is checked against the whole spec.
             Self::Server(_) => Ok(()),
         }
@@ -117,8 +128,20 @@ fn validate_code(at: &str, code: &Code, extensions: &[&str]) -> Result<(), Fault
 }
 
 impl Command {
+    /// Gives the command of a task, which ends with the caller's `args`.
+    pub(super) fn of_task(words: &[String], folder: String) -> Self {
+        let item = vec![Or::Short("{{item}}".into())];
+        let args = Or::Long(Conditional { condition: None, each: Some("args".into()), args: item });
+        let argv = words.iter().map(|word| Or::Short(placeholder::literal(word))).chain([args]).collect();
+        Self { argv, stdin: None, ok_exit: only_zero(), task_folder: Some(folder) }
+    }
+
+    /// `env` only prepares for the program that follows its options and variables.
     pub fn program(&self) -> &str {
-        self.words().next().unwrap_or_default()
+        let words: Vec<_> = self.words().collect();
+        let is_prepared = |pair: &&[&str]| !pair[1].starts_with('-') && !pair[1].contains('=') && pair[0] != "-C";
+        let prepared = words.windows(2).find(is_prepared).filter(|_| words[0] == "env");
+        prepared.map(|pair| pair[1]).or(words.first().copied()).unwrap_or_default()
     }
 
     /// The entries that depend on no condition.

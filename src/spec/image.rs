@@ -9,8 +9,19 @@ const PYTHON_SLIM: &str = "python:3.13-slim";
 /// By their keys in the environment definition.
 pub const DEFAULT_BASES: [(&str, &str); 3] =
     [("node_alpine", NODE_ALPINE), ("node_slim", NODE_SLIM), ("python_slim", PYTHON_SLIM)];
+const POSTGRES_DRIVER: &str = "pg8000";
 /// The oldest Node that the SDK supports.
-const MIN_NODE: u32 = 20;
+pub(super) const MIN_NODE: u32 = 20;
+
+/// The images that a tool is built from.
+pub struct Bases<'a> {
+    pub base: &'a str,
+    /// It builds the supervisor, and lends its `node` to a base that has none.
+    pub node: &'a str,
+    /// Whether the supervisor starts from a snapshot. Only the Node that made one reads it, and another base or a setup
+    /// command may bring its own. Before Node 24, another kind of processor may refuse it too.
+    pub has_snapshot: bool,
+}
 
 impl Ecosystem {
     pub fn default_base(self) -> &'static str {
@@ -50,8 +61,9 @@ pub fn is_official_base(image: &str) -> bool {
 impl Spec {
     pub fn ecosystem(&self) -> Ecosystem {
         let decided = self.handlers().find_map(|(_, handler)| match handler {
-            Handler::Python(_) => Some(Ecosystem::Pypi),
+            Handler::Python(_) | Handler::Sql(_) => Some(Ecosystem::Pypi),
             Handler::Node(_) => Some(Ecosystem::Npm),
+            Handler::Server(server) if !server.command.is_empty() => None,
             Handler::Server(server) => Some(if server.pypi.is_some() { Ecosystem::Pypi } else { Ecosystem::Npm }),
             Handler::Command(_) | Handler::Http(_) => None,
         });
@@ -73,40 +85,44 @@ impl Spec {
 
     /// Whether `is_wanted` picks the program of any command.
     pub fn runs(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
-        self.handlers().any(|(_, handler)| matches!(handler, Handler::Command(command) if is_wanted(command.program())))
+        self.handlers().any(|(_, handler)| match handler {
+            Handler::Command(command) => is_wanted(command.program()),
+            Handler::Server(server) => server.command.first().is_some_and(|program| is_wanted(program)),
+            _ => false,
+        })
     }
 
     /// Those that the spec itself lists, an existing server included.
     pub fn dependencies(&self) -> Vec<String> {
         let server = self.server().and_then(|server| server.npm.as_ref().or(server.pypi.as_ref()));
-        server.into_iter().chain(&self.docker.dependencies).cloned().collect()
+        let queries = self.handlers().any(|(_, handler)| matches!(handler, Handler::Sql(_)));
+        let driver = (queries && !self.written_permissions().network.is_empty()).then(|| POSTGRES_DRIVER.into());
+        server.into_iter().chain(&self.docker.dependencies).cloned().chain(driver).collect()
     }
 
-    pub fn base_image(&self) -> &str {
-        match (&self.docker.base_image, self.ecosystem()) {
-            (Some(image), _) => image,
-            (None, Ecosystem::Npm) if !self.docker.packages.is_empty() => NODE_SLIM,
-            (None, ecosystem) => ecosystem.default_base(),
-        }
-    }
-
-    /// The image that builds the supervisor, and lends its `node` to a base that has none.
-    pub fn node_image(&self) -> &str {
-        match self.base_image() {
-            base if matches!(official(base), Some(("node", _))) => base,
-            base if base.contains("alpine") => NODE_ALPINE,
+    /// `asked` is the image of the interpreter that the project asks for.
+    pub fn bases<'a>(&'a self, asked: Option<&'a str>) -> Bases<'a> {
+        let Docker { base_image, packages, dependencies_from, setup, .. } = &self.docker;
+        // Many npm packages have no build for Alpine's musl, and tasks count on GNU's tools.
+        let is_bare = packages.is_empty()
+            && dependencies_from.is_none()
+            && self.dependencies().is_empty()
+            && self.tasks.is_empty();
+        let usual = match self.ecosystem() {
+            Ecosystem::Npm if !is_bare => NODE_SLIM,
+            ecosystem => ecosystem.default_base(),
+        };
+        let base = base_image.as_deref().or(asked).unwrap_or(usual);
+        let node = match official(base) {
+            Some(("node", _)) => base,
+            _ if base.contains("alpine") => NODE_ALPINE,
             _ => NODE_SLIM,
-        }
-    }
-
-    /// Whether the supervisor starts from a snapshot. Only the Node that made one reads it, and another base or a setup
-    /// command may bring its own. Before Node 24, another kind of processor may refuse it too.
-    pub fn has_snapshot(&self) -> bool {
-        is_official_base(self.base_image()) && self.docker.setup.is_empty() && node_major(self.node_image()) >= Some(24)
+        };
+        Bases { base, node, has_snapshot: is_official_base(base) && setup.is_empty() && node_major(node) >= Some(24) }
     }
 
     pub(super) fn validate_image(&self) -> Result<(), Fault> {
-        let base = self.base_image();
+        let base = self.bases(None).base;
         let at = "docker.base_image";
         if !is_image_name(base) {
             return Err(Fault::at(at, "this is not an image's name", format!("write such as `{NODE_ALPINE}`")));

@@ -25,16 +25,19 @@ mod secret;
 mod server;
 pub mod server_url;
 mod source;
+mod sql;
 mod starter;
+mod task;
 mod tool;
 mod tool_name;
+mod toolchain;
 mod validate;
 mod variable;
 
 use std::sync::LazyLock;
 
 pub use case::{CallReply, Case};
-pub use dependencies_from::{Dependencies, DependenciesFrom, script_metadata};
+pub use dependencies_from::DependenciesFrom;
 pub use ecosystem::Ecosystem;
 pub use example::example_arguments;
 use field::Inputs;
@@ -43,7 +46,7 @@ pub use file_ref::{FileRef, MAX_FILES_BYTES, beside, relative_path};
 pub use fixture::Fixture;
 pub use handler::{Code, Handler, Server};
 pub use http::Method;
-pub use image::{DEFAULT_BASES, NODE_SLIM, is_image_name, is_official_base, is_package_name, node_major};
+pub use image::{Bases, DEFAULT_BASES, NODE_SLIM, is_image_name, is_official_base, is_package_name, node_major};
 use indexmap::IndexMap;
 pub use limits::{Limits, Size, Span};
 pub use mock::{MockKey, MockRoute, Origin};
@@ -59,8 +62,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use source::{Folder, MAX_SPEC_BYTES, MAX_SPEC_VALUES, Source};
 pub use starter::{STARTERS, starter};
+pub use task::{WORKING_COPY, programs_of};
 pub use tool::{Annotations, Tool};
 pub use tool_name::ToolName;
+pub use toolchain::{
+    Installer, Interpreter, OWN_LOCK_FILES, Toolchain, forget_yarn_registries, is_settings_file, locked_addresses,
+    python_image, script_metadata, undeclared,
+};
 pub use validate::{MAX_NAME_LENGTH, is_spec_name};
 pub use variable::is_variable_name;
 
@@ -94,6 +102,9 @@ pub struct Spec {
     /// Several tools in one server, in place of `mcp`, `inputs` and `outputs`.
     #[serde(default)]
     pub tools: Vec<tool::Declared>,
+    /// The project's own commands, by name. Each is a tool that takes `args`, and runs on the project's current code.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub tasks: IndexMap<String, task::Task>,
     pub handler: Option<Handler>,
     /// More files or folders that the handler needs beside it, in `$SMITH_FILES`. One of the project may be a glob.
     #[serde(default)]
@@ -142,7 +153,7 @@ pub struct Docker {
     pub port: Option<u16>,
     /// Packages in npm's syntax, or in pip's for Python.
     pub dependencies: Vec<String>,
-    /// The project's manifest or lock file, whose dependencies are installed with their pins.
+    /// The project's manifest or lock file, whose dependencies its own installer installs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dependencies_from: Option<DependenciesFrom>,
     /// Shell commands that end the build, as root in `$SMITH_FILES`. They need a grant.

@@ -42,6 +42,9 @@ impl Spec {
                 add(at, file.path(), file.in_project(), Role::Module);
             }
         }
+        if let Some(script) = self.server().and_then(|server| server.command.get(server.script_position()?)) {
+            add("handler.server.command".into(), script, true, Role::Module);
+        }
         for (index, entry) in self.include.iter().enumerate() {
             match entry {
                 Or::Short(path) => add(format!("include.{index}"), path, false, Role::Included),

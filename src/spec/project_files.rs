@@ -9,10 +9,11 @@ use std::{
 use globset::GlobBuilder;
 
 use super::{
-    Dependencies, Spec,
-    file_ref::{MAX_FILES_BYTES, relative_path, too_large},
+    Spec, Toolchain,
+    file_ref::{MAX_FILES_BYTES, beside, relative_path, too_large},
     listing,
     named_files::{NamedFile, Role},
+    toolchain::Manifests,
 };
 use crate::{
     credentials::Credentials,
@@ -22,7 +23,7 @@ use crate::{
 
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ProjectFiles {
     /// By their paths in the project.
     pub files: Tree,
@@ -30,8 +31,25 @@ pub struct ProjectFiles {
     pub in_image: BTreeSet<String>,
     /// Whether they are another project's, and came in a pulled image.
     pub are_copies: bool,
-    /// What `docker.dependencies_from` gives.
-    pub dependencies: Dependencies,
+    /// What `docker.dependencies_from` gives. A fault counts only once it is built, since a stored revision may not need it.
+    pub toolchain: Result<Toolchain, Fault>,
+    /// Those that only the toolchain reads, and that the spec does not name.
+    pub companions: BTreeSet<String>,
+    /// Whether they are those of a revision from before installers were used, which had no companions.
+    pub predate_installers: bool,
+}
+
+impl Default for ProjectFiles {
+    fn default() -> Self {
+        Self {
+            files: Tree::new(),
+            in_image: BTreeSet::new(),
+            are_copies: false,
+            toolchain: Ok(Toolchain::default()),
+            companions: BTreeSet::new(),
+            predate_installers: false,
+        }
+    }
 }
 
 /// Where a project's files are read from.
@@ -60,23 +78,36 @@ impl ProjectFiles {
         for named in spec.named_files().iter().filter(|named| named.in_project && seen.insert((named.path, named.role)))
         {
             let paths = reader.read_named(named)?;
-            match (named.role, &spec.docker.dependencies_from) {
-                (Role::Module | Role::Included, _) => {
-                    reader.check_no_clash(named, &paths, own)?;
-                    found.in_image.extend(paths);
-                }
-                (Role::Dependencies, Some(from)) => found.dependencies = from.read(&mut |path| reader.read(path))?,
-                _ => {}
+            if matches!(named.role, Role::Module | Role::Included) {
+                reader.check_no_clash(named, &paths, own)?;
+                found.in_image.extend(paths);
             }
         }
-        Ok(Self { files: reader.files, ..found })
+        let named: HashSet<_> = reader.files.keys().cloned().collect();
+        let toolchain = Toolchain::read(&spec.docker, &mut Manifests(&mut reader));
+        let companions = reader.files.keys().filter(|path| !named.contains(*path)).cloned().collect();
+        Ok(Self { files: reader.files, toolchain, companions, ..found })
+    }
+
+    /// Gives them as a revision from before installers had them. It followed the links between requirements files,
+    /// and read the manifest beside npm's lock.
+    pub fn before_installers(mut self, spec: &Spec) -> Self {
+        let Some(from) = &spec.docker.dependencies_from else { return self };
+        let was_read = |path: &String| match from.file_name() {
+            "package-lock.json" | "npm-shrinkwrap.json" => {
+                beside(&from.plain_path(), "package.json").as_ref() == Some(path)
+            }
+            name => (name.ends_with(".txt") || name.ends_with(".in")) && !path.ends_with(".python-version"),
+        };
+        self.files.retain(|path, _| !self.companions.contains(path) || was_read(path));
+        Self { predate_installers: true, ..self }
     }
 }
 
-struct Reader<'a> {
-    repository: &'a Repository<'a>,
+pub(super) struct Reader<'a> {
+    pub repository: &'a Repository<'a>,
     /// All that has been read.
-    files: Tree,
+    pub files: Tree,
     bytes_left: u64,
 }
 
@@ -112,26 +143,48 @@ impl Reader<'_> {
         Err(Fault::at(&named.at, message, "rename the one beside the spec"))
     }
 
-    fn read(&mut self, path: &str) -> Result<Option<Vec<u8>>, String> {
+    pub fn read(&mut self, path: &str) -> Result<Option<Vec<u8>>, String> {
         if !self.files.contains_key(path) {
             let Some(content) = self.repository.read(path, &mut self.bytes_left)? else { return Ok(None) };
             self.files.insert(path.into(), content);
         }
         Ok(self.files.get(path).cloned())
     }
+
+    /// Reads a file even if it holds credentials, and keeps none of it.
+    pub fn peek_at_credentials(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        self.repository.read_any(path, &mut { self.bytes_left })
+    }
 }
 
 impl Repository<'_> {
     /// `None` if there is no such file.
     pub fn read(&self, path: &str, bytes_left: &mut u64) -> Result<Option<Vec<u8>>, String> {
-        let (root, private, credentials) = match self {
+        let content = self.read_any(path, bytes_left)?;
+        match self {
+            Self::Disk { root, credentials, .. } if content.is_some() && credentials.are_in(&root.join(path)) => {
+                Err(listing::holds_credentials(path))
+            }
+            _ => Ok(content),
+        }
+    }
+
+    /// Whether there is such a file, and git does not ignore it.
+    pub fn is_shared(&self, path: &str) -> bool {
+        match self {
+            Self::Memory(files) | Self::Copies(files) => files.contains_key(path),
+            Self::Disk { root, credentials, .. } => {
+                root.join(path).is_file() && !credentials.work_tree().ignores(&root.join(path))
+            }
+        }
+    }
+
+    fn read_any(&self, path: &str, bytes_left: &mut u64) -> Result<Option<Vec<u8>>, String> {
+        let (root, private) = match self {
             Self::Memory(files) | Self::Copies(files) => return Ok(files.get(path).cloned()),
-            Self::Disk { root, private, credentials } => (root, private, credentials),
+            Self::Disk { root, private, .. } => (root, private),
         };
         let Some(file) = locate(root, private, path)?.filter(|file| file.is_file()) else { return Ok(None) };
-        if credentials.are_in(&root.join(path)) {
-            return Err(listing::holds_credentials(path));
-        }
         let content = files::read_within(&file, bytes_left).map_err(|cause| format!("cannot read {path}: {cause}"))?;
         content.map(Some).ok_or_else(too_large)
     }

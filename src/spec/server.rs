@@ -1,17 +1,35 @@
-//! What a spec may say of an existing MCP server: a published package, or one at a URL.
+//! What a spec may say of an existing MCP server: a published package, a file of the project, or one at a URL.
 
 use url::Url;
 
 use super::{Permissions, Route, Server, Spec, field::Inputs, placeholder, server_url};
 use crate::{text, yaml::Fault};
 
+const SCRIPT_ENDINGS: [&str; 7] = [".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh"];
+
 impl Server {
+    /// Gives the place in `command` of the project's file that it runs, which goes into the image.
+    pub fn script_position(&self) -> Option<usize> {
+        let is_script = |(at, word): (usize, &String)| {
+            let looks_like_one =
+                SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending)) || (at == 0 && word.contains('/'));
+            looks_like_one && !word.starts_with(['-', '/', '{'])
+        };
+        self.command.iter().enumerate().position(is_script)
+    }
+
     pub(super) fn validate(&self, at: &str, spec: &Spec) -> Result<(), Fault> {
         let no_inputs = Inputs::new();
         let scope = spec.scope(&no_inputs);
-        if [&self.npm, &self.pypi, &self.url].into_iter().flatten().count() != 1 {
-            return Err(Fault::at(at, "a server comes from one place", "give one of `npm:`, `pypi:` and `url:`"));
+        let program = self.command.first().cloned();
+        if [&self.npm, &self.pypi, &self.url, &program].into_iter().flatten().count() != 1 {
+            let hint = "give one of `npm:`, `pypi:`, `command:` and `url:`";
+            return Err(Fault::at(at, "a server comes from one place", hint));
         }
+        if program.is_some() && self.bin.is_some() {
+            return Err(Fault::at(format!("{at}.bin"), "`command` names the program", "remove `bin`"));
+        }
+        self.command.iter().try_for_each(|word| scope.check(&format!("{at}.command"), word))?;
         let Some(url) = &self.url else {
             if !self.headers.is_empty() {
                 let hint = "give a package its settings in `args` or `env`";

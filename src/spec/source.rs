@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Handler, ProjectFiles, Repository, Spec,
+    Handler, ProjectFiles, Repository, Spec, Toolchain,
     file_ref::{MAX_FILES_BYTES, relative_path, too_large},
     listing,
     named_files::{NamedFile, Role},
@@ -70,7 +70,7 @@ impl Source {
         let values_left = MAX_SPEC_VALUES.checked_sub(document.root.values()).ok_or_else(too_many)?;
         check_format(&document).map_err(|fault| document.explain(fault))?;
         check_sections(&document).map_err(|fault| document.explain(fault))?;
-        let spec: Spec = document.decode()?;
+        let spec = document.decode::<Spec>()?.with_tasks_as_tools().map_err(|fault| document.explain(fault))?;
         spec.values_left_by_fields(values_left).ok_or_else(too_many)?;
         let files = spec.validate().and_then(|()| gather(&spec, folder)).map_err(|fault| document.explain(fault))?;
         let project = spec.project_paths().is_empty().then(ProjectFiles::default);
@@ -105,13 +105,19 @@ impl Source {
         let names_a_copy = |word: &str| word.contains("SMITH_FILES");
         let ignores_copies =
             |handler: &Handler| matches!(handler, Handler::Command(command) if !command.words().any(names_a_copy));
+        // A task is meant to run the project's current code.
         self.spec.permissions().project_target().is_some()
+            && self.spec.tasks.is_empty()
             && self.spec.handlers().any(|(_, handler)| ignores_copies(handler))
     }
 
-    /// What must be installed: the project's dependencies, and then the spec's own.
-    pub fn dependencies(&self) -> Vec<String> {
-        [self.project_files().dependencies.direct.clone(), self.spec.dependencies()].concat()
+    pub fn toolchain(&self) -> Result<&Toolchain> {
+        self.project_files().toolchain.as_ref().map_err(|fault| self.document.explain(fault.clone()))
+    }
+
+    /// Gives it as a revision from before installers had it.
+    pub fn before_installers(self) -> Self {
+        Self { project: self.project.map(|files| files.before_installers(&self.spec)), ..self }
     }
 }
 
@@ -137,7 +143,7 @@ fn check_format(document: &Document) -> Result<(), Fault> {
 /// A key that is one level too high would otherwise only be called unknown.
 fn check_sections(document: &Document) -> Result<(), Fault> {
     let sections = [
-        ("handler", "node python command http server"),
+        ("handler", "node python command http sql server"),
         ("docker", "dependencies packages base_image"),
         ("permissions", "network mounts secrets"),
         ("limits", "timeout memory"),

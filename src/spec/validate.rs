@@ -48,7 +48,8 @@ impl Spec {
         let proven: HashSet<_> =
             self.tests.iter().filter(|case| case.expects_success()).map(|case| case.tool.as_deref()).collect();
         let unproven = tools.iter().find(|tool| !proven.contains(&None) && !proven.contains(&Some(tool.name)));
-        let Some(tool) = unproven else { return Ok(()) };
+        // smith invents no test for a task. It checks that the task resolves.
+        let Some(tool) = unproven.filter(|_| self.tasks.is_empty()) else { return Ok(()) };
         let which = if tools.len() > 1 { format!("tool: {}, ", tool.name) } else { String::new() };
         let hint = format!("add to `tests:` such as `- {{ {which}input: {{ … }}, expect_contains: … }}`");
         Err(Fault::at("tests", format!("`{}` has no test that succeeds", tool.name), hint))

@@ -6,6 +6,7 @@ use super::{DERIVED, Implementation, Index, Project, project::SMITHS};
 use crate::{
     error::Result,
     files::{self, Batch},
+    git::WorkTree,
     revision::{Draft, Origin},
 };
 
@@ -41,6 +42,7 @@ impl Gitignore<'_> {
     pub fn stage(&self, batch: &mut Batch, draft: Option<&Draft>) -> Result<()> {
         let (old, was_lean) = (self.text()?, self.is_lean()?);
         let mut exceptions: BTreeSet<_> = draft.into_iter().flat_map(exceptions_of_draft).collect();
+        exceptions.extend(draft.and_then(|draft| self.exception_for_lock(draft, &old)));
         // Looking at every folder would slow each `create` in a large catalog.
         if !was_lean || draft.is_none() {
             exceptions.extend(self.exceptions_of_folders(draft.map(Draft::name)));
@@ -60,10 +62,33 @@ impl Gitignore<'_> {
         if lines.iter().eq(old.lines()) { Ok(()) } else { batch.write(&self.path(), lines.join("\n") + "\n") }
     }
 
-    /// Whether git would leave a hand-written file of `draft` out of a commit.
+    /// Lets git commit the lock of `draft` in a project that is not lean.
+    pub fn stage_lock_exception(&self, batch: &mut Batch, draft: &Draft) -> Result<()> {
+        let old = self.text()?;
+        match self.exception_for_lock(draft, &old).filter(|exception| old.lines().all(|line| line != exception)) {
+            Some(exception) => {
+                batch.write(&self.path(), old.lines().chain([&*exception, ""]).collect::<Vec<_>>().join("\n"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether git would leave the lock or a hand-written file of `draft` out of a commit.
     pub fn hides(&self, draft: &Draft) -> Result<bool> {
-        let (text, needed) = (self.text()?, exceptions_of_draft(draft));
-        Ok(self.is_lean()? && needed.iter().any(|exception| text.lines().all(|line| line != exception)))
+        let text = self.text()?;
+        let mut needed = if self.is_lean()? { exceptions_of_draft(draft) } else { Vec::new() };
+        needed.extend(self.exception_for_lock(draft, &text));
+        Ok(needed.iter().any(|exception| text.lines().all(|line| line != exception)))
+    }
+
+    /// Many repositories ignore every `package-lock.json`. One that ignores the tool's whole folder means to.
+    fn exception_for_lock(&self, draft: &Draft, text: &str) -> Option<String> {
+        let file = draft.plan.requirements.as_ref()?.lock_file;
+        let exception = format!("!{IMPLEMENTATIONS}/{}/{file}", draft.name());
+        let work_tree = WorkTree::around(&self.0.root);
+        let is_ignored = |file| work_tree.ignores(&self.0.path(&format!("implementations/{}/{file}", draft.name())));
+        (text.lines().any(|line| line == exception) || (is_ignored(file) && !is_ignored("any-file")))
+            .then_some(exception)
     }
 
     fn exceptions_of_folders(&self, except: Option<&str>) -> Vec<String> {

@@ -13,7 +13,7 @@ use crate::{
     files::{self, Batch, Tree, unix_lines},
     render::{BuildPlan, OVERRIDABLE, Requirements},
     revision::{Build, Draft, LockFile, Origin, Pulled},
-    spec::{Ecosystem, Source, is_image_name, is_spec_name, placeholder},
+    spec::{OWN_LOCK_FILES, Source, is_image_name, is_spec_name, placeholder},
 };
 
 /// The top-level names of all that smith renders, apart from the lock file.
@@ -119,13 +119,15 @@ impl<'a> Implementation<'a> {
         plan.files.iter().map(is_there).try_fold(true, |all, one: Result<bool>| Ok(all && one?))
     }
 
-    /// The lock file of the ecosystem of `requirements`, whichever requirements it was made for.
+    /// The lock file of the kind that `requirements` have, whichever requirements it was made for.
     pub fn lock(&self, requirements: &Requirements) -> Result<Option<LockFile>> {
-        let made_for = self.stamps.locked();
-        Ok(files::read(&self.folder.join(requirements.ecosystem.lock_file()))?.map(|content| LockFile {
-            made_for: made_for.unwrap_or_default(),
-            ..LockFile::new(requirements, &unix_lines(content))
-        }))
+        self.lock_named(requirements.lock_file)
+    }
+
+    pub fn lock_named(&self, file: &str) -> Result<Option<LockFile>> {
+        let made_for = self.stamps.locked().unwrap_or_default();
+        let content = files::read(&self.folder.join(file))?.map(unix_lines);
+        Ok(content.map(|content| LockFile { made_for, content: String::from_utf8_lossy(&content).into() }))
     }
 
     /// Refuses a plan that would overwrite what a person wrote. A lock file is theirs to edit.
@@ -219,7 +221,7 @@ impl<'a> Implementation<'a> {
 }
 
 fn lock_files() -> impl Iterator<Item = &'static str> {
-    [Ecosystem::Npm, Ecosystem::Pypi].into_iter().map(Ecosystem::lock_file)
+    OWN_LOCK_FILES.into_iter()
 }
 
 fn walk(folder: &std::path::Path) -> impl Iterator<Item = walkdir::DirEntry> {
@@ -228,5 +230,5 @@ fn walk(folder: &std::path::Path) -> impl Iterator<Item = walkdir::DirEntry> {
 }
 
 fn is_lock(plan: &BuildPlan, path: &str) -> bool {
-    plan.requirements.as_ref().is_some_and(|requirements| requirements.ecosystem.lock_file() == path)
+    plan.requirements.as_ref().is_some_and(|requirements| requirements.lock_file == path)
 }

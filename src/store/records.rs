@@ -48,6 +48,9 @@ pub struct Record {
     /// Whether `rollback` has chosen it, so that it stays in use whatever the project's files say.
     #[serde(default)]
     pub is_pinned: bool,
+    /// Whether its revision covers all that the project's installer reads. One from before installers does not.
+    #[serde(default)]
+    pub has_companions: bool,
 }
 
 /// What an image passed.
@@ -81,7 +84,8 @@ impl Record {
     /// The same build, as the record of `draft`.
     pub fn for_draft(self, draft: &Draft) -> Self {
         let (revision, fingerprint) = (Some(draft.revision.id.clone()), draft.written.fingerprint());
-        Self { revision, fingerprint, profile: draft.profile.clone(), ..self }
+        let has_companions = !draft.written.project_files().predate_installers;
+        Self { revision, fingerprint, profile: draft.profile.clone(), has_companions, ..self }
     }
 
     /// `None` unless it wraps a server.

@@ -94,9 +94,10 @@ fn of_revision(project: &Project, name: &str) -> Option<BTreeSet<PathBuf>> {
     for pattern in source.spec.project_paths().iter().filter(|path| !in_project.files.contains_key(*path)) {
         paths.extend(folders_of(&project.root, pattern));
     }
-    // A lock file may come to lie beside the manifest.
+    // A lock, a file of settings or a package of the workspace may come to lie beside a manifest, or above it.
     if source.spec.docker.dependencies_from.is_some() {
-        paths.extend(in_project.files.keys().filter_map(|path| Some(project.root.join(path).parent()?.to_owned())));
+        let above = in_project.files.keys().flat_map(|path| Path::new(path).ancestors().skip(1));
+        paths.extend(above.map(|folder| project.root.join(folder)));
     }
     Some(paths)
 }

@@ -41,12 +41,17 @@ pub(super) struct SavedFiles {
     #[serde(with = "files::base64_tree")]
     files: Tree,
     are_copies: bool,
+    /// It is absent from a revision that was stored before installers were used.
+    #[serde(default)]
+    has_companions: bool,
 }
 
 impl From<&Source> for SavedSource {
     fn from(source: &Source) -> Self {
-        let ProjectFiles { files, are_copies, .. } = source.project_files();
-        let project_files = (!files.is_empty()).then(|| SavedFiles { files: files.clone(), are_copies: *are_copies });
+        let ProjectFiles { files, are_copies, predate_installers, .. } = source.project_files();
+        let saved =
+            || SavedFiles { files: files.clone(), are_copies: *are_copies, has_companions: !predate_installers };
+        let project_files = (!files.is_empty()).then(saved);
         Self { spec: source.document.text.clone(), files: source.files.clone(), project_files }
     }
 }
@@ -54,11 +59,10 @@ impl From<&Source> for SavedSource {
 impl SavedSource {
     pub(super) fn parse(self, label: &str) -> Result<Source> {
         let source = Source::parse(label, self.spec.as_bytes(), &Folder::Memory(self.files))?;
-        match &self.project_files {
-            Some(SavedFiles { files, are_copies: true }) => source.with_project_files(&Repository::Copies(files)),
-            Some(SavedFiles { files, .. }) => source.with_project_files(&Repository::Memory(files)),
-            None => Ok(source),
-        }
+        let Some(SavedFiles { files, are_copies, has_companions }) = &self.project_files else { return Ok(source) };
+        let repository = if *are_copies { Repository::Copies(files) } else { Repository::Memory(files) };
+        let source = source.with_project_files(&repository)?;
+        Ok(if *has_companions { source } else { source.before_installers() })
     }
 }
 

@@ -60,7 +60,7 @@ impl Waiting<'_> {
     pub fn put(&self, submission: &Submission, draft: &Draft, record: Option<&Record>) -> Result<()> {
         let waiting = WaitingRevision {
             source: (&submission.source).into(),
-            in_project: Specs(self.0).holds(&submission.source),
+            in_project: Specs(self.0).holds(&submission.source) && submission.build.is_none(),
             revision: Some(draft.revision.id.clone()),
             build: submission.build.clone(),
             pulled: None,
@@ -79,6 +79,9 @@ pub struct FailedAttempt {
     #[serde(flatten)]
     pub source: SavedSource,
     pub error: Option<Error>,
+    /// Kept, so that the next attempt has the same versions and need not lock them again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<LockFile>,
 }
 
 impl Failed {
@@ -86,8 +89,9 @@ impl Failed {
         self.load(name)
     }
 
-    pub fn put(&self, source: &Source, error: &Error) -> Result<()> {
-        let attempt = FailedAttempt { source: source.into(), error: Some(error.clone()) };
+    pub fn put(&self, source: &Source, error: &Error, lock: Option<LockFile>) -> Result<()> {
+        let lock = lock.or_else(|| self.get(&source.spec.name).ok()??.lock);
+        let attempt = FailedAttempt { source: source.into(), error: Some(error.clone()), lock };
         files::write_private(&self.path(&source.spec.name), files::stored(&attempt))
     }
 }

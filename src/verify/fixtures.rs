@@ -75,7 +75,7 @@ impl<'a> TestContainer<'a> {
             subject.draft.profile.stateful || subject.draft.revision.access.mounts.iter().any(|mount| mount.write);
         let spec = &subject.draft.source.spec;
         let same = spec.is_live(last) == spec.is_live(next)
-            && (&last.files, &last.env, &last.sockets) == (&next.files, &next.env, &next.sockets);
+            && (&last.files, &last.env, &last.sockets, &last.sql) == (&next.files, &next.env, &next.sockets, &next.sql);
         let fits = same && ((&last.mock, &last.calls) == (&next.mock, &next.calls) || !remembers);
         if fits {
             self.case = next;
@@ -105,6 +105,11 @@ fn stand_in(sandbox: &mut Sandbox, subject: &Subject, case: &Case) {
             .files
             .extend(project.in_image.iter().map(|path| (format!("{mount}/{path}"), project.files[path].clone())));
     }
+    if let Some(mount) = source.spec.permissions().project_target().filter(|_| !source.spec.tasks.is_empty()) {
+        let of_project = source.project_files().files.iter();
+        sandbox.files.extend(of_project.map(|(path, content)| (format!("{mount}/{path}"), content.clone())));
+    }
+    sandbox.settings.env.extend(case.sql.clone().map(|statements| ("SMITH_TEST_SQL".into(), statements)));
     sandbox.files.extend(case.files.iter().filter_map(|(path, content)| {
         let content = match content {
             Or::Short(text) => text.clone().into_bytes(),

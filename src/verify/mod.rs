@@ -7,6 +7,7 @@ mod mock;
 mod protocol;
 mod start;
 mod subject;
+mod tasks;
 
 use std::collections::BTreeMap;
 
@@ -16,6 +17,7 @@ use mock::with_mock_url;
 use serde::Serialize;
 use serde_json::{Value, json};
 pub use subject::Subject;
+pub use tasks::{Unresolved, missing_programs, unresolved_tasks};
 
 use crate::{
     error::{Error, Kind, Result},
@@ -59,6 +61,7 @@ impl Verified {
             architecture: None,
             protocol: crate::protocol::VERSION,
             is_pinned: false,
+            has_companions: !draft.written.project_files().predate_installers,
         }
     }
 }
@@ -75,7 +78,9 @@ struct Failure {
 pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified, Halt> {
     progress.step("Testing");
     let cases = &subject.draft.source.spec.tests;
+    let of_tasks = tasks::check(launcher, subject).await?;
     let (mut container, mut so_far) = start::checked(launcher, subject).await?;
+    so_far.checks.extend(of_tasks.map(String::from));
 
     let mut failures = Vec::new();
     for (index, case) in cases.iter().enumerate() {

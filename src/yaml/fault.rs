@@ -15,7 +15,7 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_ALIAS_BYTES: usize = 16 << 20;
 
 /// A problem in a document, before it is tied to a file.
-#[derive(Debug, derive_more::Display, derive_more::Error)]
+#[derive(Clone, Debug, derive_more::Display, derive_more::Error)]
 #[display("{message}")]
 pub struct Fault {
     /// Keys and indexes joined by dots, such as `inputs.0.type`.

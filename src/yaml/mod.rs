@@ -22,7 +22,7 @@ pub use shapes::{List, Or, Scalar};
 pub use size::{check_size, over_the_limit, values_in, values_in_text};
 pub use texts::{KEY, with_texts};
 pub use tree::{Node, Shape};
-pub use write::to_string;
+pub use write::{to_compact_string, to_string};
 
 use crate::{
     error::{Error, Kind, Result},

@@ -15,6 +15,7 @@ import { parse } from "./json.mjs";
  * @property {boolean} [typescript] Whether Node may have to import a TypeScript file.
  * @property {string[]} [mounts] Their paths in the container.
  * @property {{ mount: string, files: string[] }} [inPlace] The included files that commands use in the mounted project.
+ * @property {string} [taskMount] That of the project, if the tool has tasks.
  * @property {number} [httpPort] Present if the tool also serves Streamable HTTP.
  * @property {Record<string, string>} env Defaults, which the container's environment overrides.
  * @property {{ name: string, optional: boolean }[]} secrets

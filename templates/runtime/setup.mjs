@@ -63,7 +63,7 @@ export async function prepare(manifest, link) {
   const env = { ...SHELL_VARIABLES, ...manifest.env, ...inherited, HOME: "/tmp" };
   env.NODE_USE_ENV_PROXY ??= inherited.HTTPS_PROXY && "1";
   env.SMITH_FILES = FILES;
-  if (manifest.server?.package) env.HOME = env.SMITH_DATA = isWritable(DATA) ? DATA : copyOfData();
+  if (manifest.server?.registry) env.HOME = env.SMITH_DATA = isWritable(DATA) ? DATA : copyOfData();
   fillEnvironment(env, manifest);
   env.PATH = `${PACKAGES}/node_modules/.bin:${PACKAGES}/python/bin:${env.PATH}:${FILES}`;
   if (manifest.typescript) env.NODE_OPTIONS = `--import=${__dirname}/typescript.cjs ${env.NODE_OPTIONS ?? ""}`;

@@ -22,7 +22,7 @@ if [ -f machine-ca.pem ]; then
   fi >"$bundle"
   cat machine-ca.pem >>"$bundle"
   export npm_config_cafile="$bundle" NODE_EXTRA_CA_CERTS="$PWD/machine-ca.pem" PIP_CERT="$bundle"
-  export SSL_CERT_FILE="$bundle" GIT_SSL_CAINFO="$bundle"
+  export SSL_CERT_FILE="$bundle" GIT_SSL_CAINFO="$bundle" REQUESTS_CA_BUNDLE="$bundle"
 fi
 
 # Debian's slim images have no CA certificates, and a package such as curl only recommends them.

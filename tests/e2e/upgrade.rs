@@ -226,3 +226,26 @@ fn the_tools_of_format_3_run_under_their_grants() {
     assert!(project.call(&["past-server", "count"]).starts_with('5'));
     assert_eq!(project.json(&["show", "past-server"], 0)["drift"]["added"], json!(["added"]));
 }
+
+#[test]
+fn tools_from_before_installers_keep_their_revisions_and_pins_until_they_are_edited() {
+    let project = unpack("format-3-manifests", Project::new(), "project", in_no_registry);
+    let listed = || {
+        let tools = project.json(&["list"], 0)["tools"].take();
+        Vec::from_iter(tools.as_array().unwrap().iter().map(|tool| json!([tool["status"], tool["revision"]])))
+    };
+    let stored = listed();
+    assert_eq!(Vec::from_iter(stored.iter().map(|tool| &tool[0])), ["available"; 5]);
+
+    project.json(&["sync"], 0);
+    project.json(&["sync", "--check"], 0);
+    assert_eq!(listed(), stored);
+    let names = ["from-uv-lock", "from-requirements", "from-pyproject", "from-npm-lock", "from-package"];
+    assert_eq!(names.map(|name| project.call(&[name])), ["1.15.0", "1.15.0", "1.15.0", "2.0.0", "2.0.0"]);
+
+    project.write("loose/package.json", r#"{ "dependencies": { "ms": "^2.0.0", "is-number": "7" } }"#);
+    project.json(&["create", "from-package", "--grant"], 0);
+    assert_eq!(project.call(&["from-package"]), "2.0.0");
+    project.json(&["rollback", "from-package"], 0);
+    assert!(listed().contains(&stored[2]) && listed().len() == 5);
+}

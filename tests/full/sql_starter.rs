@@ -32,12 +32,12 @@ fn the_sql_starter_queries_sqlite_in_every_mode_and_postgres() {
     check();
 
     let path = format!("{MCPSMITH}/tools/orders.yaml");
-    let misspelt = project.read(&path).replace("ORDER BY id\"", "ORDER BY \\\"di\\\"\"");
+    let misspelt = project.read(&path).replace("ORDER BY id", "ORDER BY \"di\"");
     assert_has(project.create(&misspelt, &["--grant"], 5), "no such column");
 
     let postgres = Postgres::start(ORDERS);
-    let url = format!("DATABASE: 'postgresql://postgres@localhost:{}/postgres'", postgres.port);
-    let spec = project.read(&path).replace("DATABASE: shop.db", &url);
+    let url = format!("database: 'postgresql://postgres@localhost:{}/postgres'", postgres.port);
+    let spec = project.read(&path).replace("database: shop.db", &url).replace("5432", &postgres.port.to_string());
     project.write(&path, spec.replace("\npermissions:", "\n#").replace("# permissions:", "permissions:"));
     run(&mut project.command(&["secret", "set", "PGPASSWORD"]), Postgres::PASSWORD).expect(0);
     project.json(&["create", "orders", "--grant"], 0);

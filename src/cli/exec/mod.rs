@@ -3,7 +3,10 @@
 mod stdin;
 mod streams;
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+};
 
 use serde_json::json;
 use streams::Sinks;
@@ -14,6 +17,7 @@ use crate::{
     error::{Kind, Result},
     exec::{Command, Flags, Packages, RUN_NAME, Run, RunPermissions, Work},
     files::real_path,
+    import::{commands::all_dependencies_from, project_path},
     ops::approve,
     protocol::FailedCommand,
     spec::{Ecosystem, Span},
@@ -31,6 +35,9 @@ pub struct Args {
     /// A package from PyPI, or npm:PACKAGE or apt:PACKAGE
     #[arg(long, value_name = "PACKAGE")]
     with: Vec<String>,
+    /// Give it the toolchain of this manifest or lock file, and run it as a task
+    #[arg(long, value_name = "FILE")]
+    dependencies_from: Option<PathBuf>,
     /// Stop it after this long, with status 124
     #[arg(long, value_name = "TIME", value_parser = |text: &str| Span::try_from(text.to_owned()))]
     timeout: Option<Span>,
@@ -72,11 +79,17 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal, as_json: bool) -
 }
 
 impl Args {
-    fn into_run(self, Context { host, project, .. }: &Context) -> Result<Run> {
+    fn into_run(self, cx: &Context) -> Result<Run> {
+        let Context { host, project, .. } = cx;
+        let mut packages = Packages::parse(&self.with, Ecosystem::Pypi)?;
+        if let Some(file) = &self.dependencies_from {
+            packages = packages
+                .with_those_of_project(all_dependencies_from(&project_path(file, cx)?, &project.repository()))?;
+        }
         let here = real_path(&host.working_dir);
         let folder = if here.starts_with(&project.root) { &here } else { &project.root };
         Ok(Run {
-            packages: Packages::parse(&self.with, Ecosystem::Pypi)?,
+            packages,
             permissions: RunPermissions::of_flags(&self.permissions, &here, &project.root)?,
             work: Work::Command(Command::new(self.words, folder, &project.root, &project.repository())?),
             timeout: self.timeout,

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::local::{self, Local};
 use crate::{import::harmless, spec::Ecosystem, text};
 
 /// Options of `npx` and `uvx` that change nothing about what runs.
@@ -25,6 +26,8 @@ const HARMLESS: [&str; 14] = [
 #[derive(Debug, PartialEq)]
 pub enum Launch {
     Package(Package),
+    /// A file that an interpreter runs, which can be imported if the project holds it.
+    Local(Local),
     /// `mcp-remote` only carries stdio to a URL, which smith does itself.
     Bridge {
         url: String,
@@ -42,6 +45,8 @@ pub struct Package {
     pub bin: Option<String>,
     pub dependencies: Vec<String>,
     pub args: Vec<String>,
+    /// That of the Python which it asks for.
+    pub image: Option<String>,
 }
 
 /// The error is why it cannot be imported. It quotes only names, since any other word may be a credential.
@@ -57,19 +62,25 @@ pub fn read(command: &str, args: Vec<String>) -> Result<Launch, String> {
     let program = program.trim_end_matches(".exe").trim_end_matches(".cmd");
     match (program, words.get(1..).unwrap_or_default()) {
         ("cmd", ["/c" | "/C", command, rest @ ..]) => read(command, rest.iter().map(|&word| word.into()).collect()),
+        ("npx", ["tsx", rest @ ..] | ["-y", "tsx", rest @ ..]) => local::read("tsx", rest).map(Launch::Local),
         ("npx" | "bunx", rest) | ("pnpm" | "yarn", ["dlx", rest @ ..]) => package(Ecosystem::Npm, rest),
         ("uvx", rest) | ("uv", ["tool", "run", rest @ ..]) => package(Ecosystem::Pypi, rest),
+        ("uv" | "poetry" | "node" | "tsx" | "ts-node", rest) => local::read(program, rest).map(Launch::Local),
+        (_, rest) if program.starts_with("python") => local::read("python", rest).map(Launch::Local),
         ("smith", _) => Err("it is smith itself".into()),
         _ => {
             let is_program = words.first().is_some_and(|path| harmless::is_spelled_as_path(path));
             let named = if is_program { format!("`{program}`") } else { "another command".into() };
-            Err(format!("it runs {named}, and only `npx` and `uvx` commands and URLs can be imported"))
+            Err(format!(
+                "it runs {named}, and only `npx` and `uvx` commands, the project's Node and Python files, and URLs can be imported"
+            ))
         }
     }
 }
 
 fn package(ecosystem: Ecosystem, words: &[&str]) -> Result<Launch, String> {
     let (mut words, mut packages, mut extra) = (words.iter().copied(), Vec::new(), Vec::new());
+    let mut image = None;
     let command = loop {
         let word = words.next().ok_or("its command names no package")?;
         let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
@@ -80,8 +91,7 @@ fn package(ecosystem: Ecosystem, words: &[&str]) -> Result<Launch, String> {
                 packages.extend(attached.or_else(|| words.next()))
             }
             ("--with", Ecosystem::Pypi) => extra.extend(attached.or_else(|| words.next())),
-            // The base image decides the version.
-            ("-p" | "--python", Ecosystem::Pypi) => drop(attached.or_else(|| words.next())),
+            ("-p" | "--python", Ecosystem::Pypi) => image = Some(local::image_for(attached.or_else(|| words.next()))?),
             _ if harmless::is_option(option) => return Err(format!("smith has nothing like its option `{option}`")),
             _ => return Err("smith has nothing like one of the options before its package".into()),
         }
@@ -102,7 +112,7 @@ fn package(ecosystem: Ecosystem, words: &[&str]) -> Result<Launch, String> {
     if ecosystem.split(&requirement).0 == "mcp-remote" {
         return bridge(&args);
     }
-    Ok(Launch::Package(Package { ecosystem, requirement, bin, dependencies: requirements, args }))
+    Ok(Launch::Package(Package { ecosystem, requirement, bin, dependencies: requirements, args, image }))
 }
 
 /// uvx writes a version as npm does.
@@ -148,6 +158,7 @@ mod tests {
         ] {
             let Ok(Launch::Package(package)) = launch(line) else { panic!("{line}") };
             assert_eq!(json!([package.requirement, package.bin, package.dependencies, package.args]), expected);
+            assert_eq!(package.image.as_deref(), line.contains("--python").then_some("python:3.12-slim"));
             assert_eq!(package.ecosystem == Ecosystem::Pypi, line.starts_with("uv"));
         }
         assert_eq!(read("npx -y shop", Vec::new()), launch("npx shop"));

@@ -1,6 +1,7 @@
 //! The servers of an MCP client's config.
 
 mod command;
+mod local;
 mod paths;
 mod read;
 mod related;
@@ -10,7 +11,7 @@ mod switches;
 use command::Launch;
 pub use read::Config;
 use read::Entry;
-use serde_json::Value;
+use serde_json::{Value, json};
 use settings::Settings;
 pub use switches::Tools;
 
@@ -51,16 +52,24 @@ pub async fn import(name: &str, given: &Value, config: &Config, cx: &Context, pr
         Launch::Package(package) => {
             let credentials = Credentials::new(&name, entry.env(), &stored);
             let mut settings = Settings::new(credentials, &cx.host, &cx.project.root);
-            let mut spec = settings.spec(&name, &package, entry.env());
+            let mut spec = package::spec(Some(&name), package.ecosystem, &package.requirement, &[]);
+            spec["handler"]["server"]["bin"] = json!(package.bin);
+            spec["docker"] = json!({ "base_image": package.image, "dependencies": package.dependencies });
+            settings.add_to(&mut spec, &package.args, entry.env());
             tools.write_into(&mut spec);
             let pinned = package::pin(&mut spec, package.ecosystem, &package.requirement, cx, progress).await;
             let unpinned =
                 pinned.err().map(|error| format!("{error}, so the spec names the package as the config does"));
             settings.notes.extend(unpinned);
-            Imported {
-                secrets: settings.credentials.secrets,
-                ..Imported::new(spec, settings.notes, "write its spec by hand")?
-            }
+            settings.into_imported(spec)?
+        }
+        Launch::Local(local) => {
+            let credentials = Credentials::new(&name, entry.env(), &stored);
+            let mut settings = Settings::new(credentials, &cx.host, &cx.project.root);
+            let mut spec = local.spec(&name, entry.others.get("cwd").and_then(Value::as_str), cx)?;
+            settings.add_to(&mut spec, &local.args, entry.env());
+            tools.write_into(&mut spec);
+            settings.into_imported(spec)?
         }
     };
     let is_unused = |key: &&str| !WITHOUT_EFFECT.contains(key) && !switches::is_switch(key);

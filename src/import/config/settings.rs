@@ -1,14 +1,16 @@
-//! Turns a package's arguments and variables into those of a spec.
+//! Turns a server's arguments and variables into those of a spec.
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{command::Package, paths::Mounts};
+use super::paths::Mounts;
 use crate::{
+    error::Result,
     host::Host,
-    import::{asks, credentials::Credentials, harmless, package},
+    import::{Imported, asks, credentials::Credentials, harmless},
+    json::fields,
     spec::{is_variable_name, placeholder},
     text,
 };
@@ -28,8 +30,9 @@ impl<'a> Settings<'a> {
         Self { credentials, notes: Vec::new(), mounts: Mounts::new(host, project) }
     }
 
-    pub fn spec(&mut self, name: &str, package: &Package, env: IndexMap<String, String>) -> Value {
-        let args = self.args(&package.args);
+    /// Adds the server's arguments and variables to `spec`, with the permissions that they need.
+    pub fn add_to(&mut self, spec: &mut Value, args: &[String], env: IndexMap<String, String>) {
+        let args = self.args(args);
         let env = self.env(env);
         let mounts = self.mounts.to_json();
         let read_only = "its paths are mounted read-only: set `write: true` where it must write";
@@ -38,12 +41,16 @@ impl<'a> Settings<'a> {
         let secrets: Vec<_> = self.credentials.secrets.keys().collect();
         self.notes.extend(secrets.iter().map(|name| asks::unbound_note(name)));
         self.notes.extend(self.credentials.notes());
-        let mut spec = package::spec(Some(name), package.ecosystem, &package.requirement, &args);
-        spec["handler"]["server"]["bin"] = json!(package.bin);
-        spec["env"] = json!(env);
-        spec["docker"] = json!({ "dependencies": package.dependencies });
+        spec["handler"]["server"]["args"] = json!(args);
+        spec["env"] = fields(&spec["env"])
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .chain(env.into_iter().map(|(name, value)| (name, value.into())))
+            .collect();
         spec["permissions"] = json!({ "mounts": mounts, "secrets": secrets });
-        spec
+    }
+
+    pub fn into_imported(self, spec: Value) -> Result<Imported> {
+        Ok(Imported { secrets: self.credentials.secrets, ..Imported::new(spec, self.notes, "write its spec by hand")? })
     }
 
     fn args(&mut self, given: &[String]) -> Vec<String> {

@@ -6,8 +6,8 @@ use super::Language;
 use crate::{
     context::Context,
     error::{Kind, Result},
-    files::real_path,
-    spec::{MAX_FILES_BYTES, Repository, beside, relative_path},
+    import::{project_path, read_text},
+    spec::{MAX_FILES_BYTES, Repository, beside},
 };
 
 pub struct Script {
@@ -20,11 +20,7 @@ pub struct Script {
 impl Script {
     pub fn read(file: &Path, cx: &Context) -> Result<Self> {
         let refuse = |message: String, hint: &str| Kind::Usage.error(message).hint(hint);
-        let real = real_path(&cx.host.working_dir.join(file));
-        let Some(path) = real.strip_prefix(&cx.project.root).ok().and_then(|path| relative_path(path.to_str()?)) else {
-            let message = format!("{} is not inside the project {}", file.display(), cx.project.root.display());
-            return Err(refuse(message, "move the script into it, or choose another project with --project"));
-        };
+        let path = project_path(file, cx)?;
         let content = cx.project.repository().read(&path, &mut { MAX_FILES_BYTES });
         let content = content.and_then(|found| found.ok_or_else(|| format!("there is no file {}", file.display())));
         let content = content.map_err(|message| refuse(message, "check the path"))?;
@@ -49,11 +45,7 @@ impl Script {
     }
 }
 
-pub fn read_text(repository: &Repository, path: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&repository.read(path, &mut { MAX_FILES_BYTES }).ok()??).into())
-}
-
 /// A `pyproject.toml` may hold nothing but the settings of linters.
 fn declares_dependencies(path: &str, text: &str) -> bool {
-    !path.ends_with("pyproject.toml") || text.contains("dependencies")
+    !path.ends_with("pyproject.toml") || text.contains("dependencies") || text.contains("requires-python")
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spec::NODE_SLIM;
+use crate::spec::{Interpreter, NODE_SLIM};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
@@ -53,12 +53,20 @@ impl Language {
         json!({ "base_image": matches!(self, Self::Shell(_)).then_some(NODE_SLIM), "packages": packages })
     }
 
-    /// Those with pins come first.
+    pub fn interpreter(self) -> Option<Interpreter> {
+        match self {
+            Self::Shell(_) => None,
+            Self::Python => Some(Interpreter::Python),
+            Self::Node => Some(Interpreter::Node),
+        }
+    }
+
+    /// Those with pins come first. The lock beside a `package.json` is found at every build.
     pub fn manifests(self) -> &'static [&'static str] {
         match self {
             Self::Shell(_) => &[],
-            Self::Python => &["uv.lock", "requirements.txt", "pyproject.toml"],
-            Self::Node => &["package-lock.json", "package.json"],
+            Self::Python => &["uv.lock", "poetry.lock", "requirements.txt", "pyproject.toml"],
+            Self::Node => &["package.json"],
         }
     }
 }

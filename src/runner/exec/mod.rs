@@ -24,7 +24,7 @@ use super::{
 use crate::{
     error::{Kind, Result},
     exec::{Outline, RUN_NAME, Run, Work},
-    factory::run_image,
+    factory::{run_drafts, run_image},
     files,
     outcome::Outcome,
     progress::Progress,
@@ -117,11 +117,16 @@ impl Runner {
     async fn admit_run(&self, exec: &Exec<'_>) -> Result<(Taken, Lease<Instance>, JsonObject), Halt> {
         let Exec { run, streams, control, progress, .. } = exec;
         self.policy.check_run(run)?;
-        let profile = run.permissions.profile(&self.cx.host, &self.cx.project.root)?;
+        let mut profile = run.permissions.profile(&self.cx.host, &self.cx.project.root)?;
         let authorized = self.authorize(run, &[])?;
         run.packages.refuse_shadowed(|name| mounted_version(name, run, &authorized.access().mounts))?;
         let request = request_for(run, &authorized, streams.as_ref())?;
-        let slot = self.slots.take(&slot_kind(self, run, &profile, &authorized));
+        if run.packages.of_project.is_some() {
+            let targets = authorized.access().mounts.iter().map(|mount| json!(mount.target));
+            let places = Value::from_iter([json!(self.cx.project.root.to_string_lossy())].into_iter().chain(targets));
+            profile.env.insert("SMITH_COPY_OF".into(), places.to_string());
+        }
+        let slot = self.slots.take(&slot_kind(self, run, &profile, &authorized)?);
         let instance = self.lease_for_run(&slot, run, profile, &authorized, control, progress).await?;
         Ok((slot, instance, request))
     }
@@ -171,9 +176,12 @@ impl Runner {
 }
 
 /// Runs take turns in a container only if they have the very same packages, permissions and values of secrets.
-fn slot_kind(Runner { cx, .. }: &Runner, run: &Run, profile: &Profile, authorized: &Authorized) -> String {
+fn slot_kind(Runner { cx, .. }: &Runner, run: &Run, profile: &Profile, authorized: &Authorized) -> Result<String> {
     let secrets = taken_from_environment(cx, profile);
-    text::digest([json!([run.packages, profile.permissions, authorized.access(), secrets]).to_string()])
+    // The project's manifests may have been edited since the last run.
+    let drafts = run.packages.of_project.as_ref().map(|_| run_drafts(cx, &run.packages)).transpose()?;
+    let manifests = Vec::from_iter(drafts.iter().flatten().map(|draft| &draft.revision.id));
+    Ok(text::digest([json!([run.packages, manifests, profile.permissions, authorized.access(), secrets]).to_string()]))
 }
 
 /// Gives the version of the npm package `name` that Node finds in the mounts, from the run's folder upward.

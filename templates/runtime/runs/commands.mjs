@@ -136,7 +136,7 @@ function notStarted(program, { code }) {
  * @param {number} status
  * @param {string} [remark] What smith tells the user.
  */
-const failed = (status, remark) => ({
+export const failed = (status, remark) => ({
   ...failure(remark ?? `it exited with status ${status}`),
   structuredContent: { status, remark },
 });

@@ -8,14 +8,15 @@ import { constants, openSync } from "node:fs";
 
 /** A descriptor with this flag counts as neither a reader nor a writer. */
 const O_PATH = 0o10000000;
-const HELPER = "import os; os.write(1, bytes(os.pipe()[0] for _ in range(3))); os.read(0, 1)";
+/** Every Debian image has Perl, and not every one has Python. */
+const HELPER = "pipe($readers[$_], $writers[$_]) for 0..2; syswrite STDOUT, join '', map { chr fileno $_ } @readers; getc";
 
 /**
  * Node cannot make a pipe, so it takes three from a helper.
  * @returns {Promise<(() => Ends)[]>} Each opens both ends of its pipe, which is then empty.
  */
 export async function makePipes() {
-  const helper = spawn("python3", ["-ISc", HELPER]);
+  const helper = spawn("perl", ["-e", HELPER], { env: { PATH: process.env.PATH } });
   const [descriptors] = await once(helper.stdout, "data");
   const held = [...descriptors].map((descriptor) => openSync(`/proc/${helper.pid}/fd/${descriptor}`, O_PATH));
   helper.stdin.end();

@@ -3,12 +3,13 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { attempt } from "../attempt.mjs";
+import { COPY, WorkingCopy } from "../copy/working-copy.mjs";
 import { parse } from "../json.mjs";
 import { withReport } from "../notices.mjs";
 import { REPORT } from "../protocol.mjs";
 import { DATA } from "../setup.mjs";
 import { Toolbox } from "../toolbox.mjs";
-import { Commands } from "./commands.mjs";
+import { Commands, failed } from "./commands.mjs";
 import { Scratch } from "./scratch.mjs";
 
 /**
@@ -51,9 +52,25 @@ export class Runs {
     const { command, cwd } = call.given;
     // The helper that makes them must not be ended with the first run.
     await this.#commands.pipes;
-    const result = await (command ? this.#commands.run(command, cwd, endProcesses) : this.#callTool(call, caller));
+    const result = await (command ? this.#runCommand(command, cwd) : this.#callTool(call, caller));
     const isClean = (await endProcesses()) && this.#scratch.empty();
     return withReport(result, { ...result._meta?.[REPORT], isSpent: !isClean });
+  }
+
+  /**
+   * With the project's toolchain, it runs as a task does.
+   * @param {Json} command
+   * @param {string} cwd
+   */
+  async #runCommand(command, cwd) {
+    const { SMITH_COPY_OF } = this.#surroundings.env;
+    if (!SMITH_COPY_OF) return this.#commands.run(command, cwd, endProcesses);
+    const [project, ...mounts] = JSON.parse(SMITH_COPY_OF);
+    const copy = new WorkingCopy(project, mounts);
+    copy.refresh();
+    const result = await this.#commands.run(command, COPY + cwd.slice(project.length), endProcesses);
+    const unsaved = copy.save();
+    return unsaved ? failed(result.structuredContent?.status ?? 1, unsaved) : result;
   }
 
   /**

@@ -1,32 +1,37 @@
 // What the image holds of a published server's package.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { TOOL_DIR } from "../manifest.mjs";
 import { Failure } from "./failure.mjs";
 
 /** @import { Handler } from "../manifest.mjs" */
 
 const NODE_PACKAGES = "/app/node_modules";
-const PYTHON_PACKAGES = "/app/python";
+const OF_PROJECT = "/smith/toolchain";
 const VARIABLE_READ = /(?:process\.env(?:\.|\[["'])|environ(?:\.get\(|\[)["']|getenv\(["'])([A-Z][A-Z\d_]+)/g;
+
+const hasEnvironment = () => existsSync(`${OF_PROJECT}/venv`);
+const pythonPackages = () => (hasEnvironment() ? `${OF_PROJECT}/site-packages` : "/app/python");
 
 /** @param {string} name */
 const moduleName = (name) => name.toLowerCase().replace(/[-_.]+/g, "_");
 
 /**
- * The program that starts the server, with its first arguments.
+ * The program that starts the server, with its first arguments. Those of the project's own server are all in `args`.
  * @param {Handler} server
  * @returns {string[]}
  */
 export function programOf(server) {
+  if (!server.package) return [];
   if (server.registry === "npm") {
     const { bin = {} } = JSON.parse(readFileSync(`${NODE_PACKAGES}/${server.package}/package.json`, "utf8"));
     const names = typeof bin === "string" ? [server.package.split("/").pop()] : Object.keys(bin);
     return [`${NODE_PACKAGES}/.bin/${choose(names, server)}`];
   }
-  const file = `${PYTHON_PACKAGES}/${distInfoOf(server.package)}/entry_points.txt`;
+  const file = `${pythonPackages()}/${distInfoOf(server.package)}/entry_points.txt`;
   const scripts = /\[console_scripts\]([^[]*)/.exec(existsSync(file) ? readFileSync(file, "utf8") : "")?.[1] ?? "";
   const names = [...scripts.matchAll(/^\s*([^\s=]+)\s*=/gm)].map((match) => match[1]);
   return names.length > 0
-    ? ["python3", `${PYTHON_PACKAGES}/bin/${choose(names, server)}`]
+    ? ["python3", `${hasEnvironment() ? `${OF_PROJECT}/venv` : pythonPackages()}/bin/${choose(names, server)}`]
     : ["python3", "-m", moduleName(server.package)];
 }
 
@@ -42,7 +47,8 @@ export const pythonVersionOf = (name) => distInfoOf(name)?.match(/-(.*)\.dist-in
  * @returns {string[]}
  */
 export function variablesReadBy({ registry, package: name }) {
-  const folder = registry === "npm" ? `${NODE_PACKAGES}/${name}` : `${PYTHON_PACKAGES}/${moduleName(name)}`;
+  const ofPackage = () => (registry === "npm" ? `${NODE_PACKAGES}/${name}` : `${pythonPackages()}/${moduleName(name)}`);
+  const folder = name ? ofPackage() : `${TOOL_DIR}/src`;
   const files = existsSync(folder) ? readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
   const names = files
     .filter((file) => file.isFile() && /\.([cm]?js|py)$/.test(file.name))
@@ -54,7 +60,7 @@ export function variablesReadBy({ registry, package: name }) {
 
 /** @param {string} name */
 function distInfoOf(name) {
-  const all = existsSync(PYTHON_PACKAGES) ? readdirSync(PYTHON_PACKAGES) : [];
+  const all = existsSync(pythonPackages()) ? readdirSync(pythonPackages()) : [];
   return all.find((entry) => entry.endsWith(".dist-info") && moduleName(entry.split("-")[0]) === moduleName(name));
 }
 

@@ -1,4 +1,4 @@
-// A published server, which runs as a child of the supervisor.
+// A server from a package or of the project, which runs as a child of the supervisor.
 import { fillVariables } from "../workers/placeholders.mjs";
 import { ChildTransport } from "./child-transport.mjs";
 import { diagnose } from "./diagnose.mjs";
@@ -52,7 +52,7 @@ export function packageServer(server, { mounts = [] }, surroundings) {
   function remedyFor(message, isStart = false) {
     const pythonSdk = pythonVersionOf("mcp");
     const variables = () => variablesReadBy(server);
-    return diagnose(message, { isStart, package: server.package, mounts, env, pythonSdk, variables });
+    return diagnose(message, { isStart, package: server.package ?? "", mounts, env, pythonSdk, variables });
   }
 
   return {

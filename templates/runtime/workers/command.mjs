@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { attempt } from "../attempt.mjs";
+import { COPY, WorkingCopy } from "../copy/working-copy.mjs";
 import { parse } from "../json.mjs";
 import { asBinary, binaryTypeOf, collect, mediaTypeOf } from "./bytes.mjs";
 import { whyNotInPlace } from "./in-place.mjs";
@@ -17,14 +18,38 @@ import { startProgram } from "./program.mjs";
 /** The end of stderr is where programs say what went wrong. */
 const STDERR_TAIL = 4000;
 
+/** @type {WorkingCopy | undefined} All tasks share it. */
+let workingCopy;
+
 /** @type {import("./adapter.mjs").Adapter} */
-export function commandHandler({ argv, stdin, ok_exit: okExit }, listing, manifest) {
+export function commandHandler(handler, listing, manifest) {
+  if (handler.task_folder === undefined) return programHandler(handler, listing, manifest);
+  const copy = (workingCopy ??= new WorkingCopy(manifest.taskMount ?? "", manifest.mounts ?? []));
+  const run = programHandler(handler, listing, manifest, `${COPY}/${handler.task_folder}`);
+  return async (args, context) => {
+    copy.refresh();
+    const outcome = await run(args, context);
+    const unsaved = context.signal.aborted ? undefined : copy.save();
+    if (!unsaved) return outcome;
+    const { text, error = text, sent, exitCode } = outcome;
+    return { sent, error: [error?.trimEnd(), `[${unsaved}]`].filter(Boolean).join("\n"), exitCode: exitCode || 1 };
+  };
+}
+
+/**
+ * @param {import("../manifest.mjs").Handler} handler
+ * @param {import("../manifest.mjs").Listing} listing
+ * @param {import("../manifest.mjs").Manifest} manifest
+ * @param {string} [taskFolder] A task takes options, and its result is all that a terminal would show.
+ * @returns {ReturnType<typeof commandHandler>}
+ */
+function programHandler({ argv, stdin, ok_exit: okExit }, listing, manifest, taskFolder) {
   return async (args, { signal, limit, overflow }) => {
     const refusal = whyNotInPlace(manifest);
     if (refusal) return { error: refusal };
-    const words = expand(argv, args);
+    const words = taskFolder ? expand(argv, args, ["--"]).slice(1) : expand(argv, args);
     const program = programOf(words);
-    const { child, ended, ...streams } = startProgram(words, fillText(stdin ?? "", args) ?? "", signal);
+    const { child, ended, ...streams } = startProgram(words, fillText(stdin ?? "", args) ?? "", signal, taskFolder);
     let stderr = "";
     streams.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
 

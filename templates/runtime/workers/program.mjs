@@ -21,12 +21,14 @@ const LAST_WORDS_MS = 200;
  * @param {string[]} argv
  * @param {string} input
  * @param {AbortSignal} signal Stops the program.
+ * @param {string} [taskFolder] Where it runs if it is a task, whose stderr then goes to its stdout.
  */
-export function startProgram([program, ...args], input, signal) {
+export function startProgram([program, ...args], input, signal, taskFolder) {
   const streams = openStreams(input);
   let child;
   try {
-    child = spawn(program, args, { stdio: streams?.theirs });
+    const stdio = streams && (taskFolder ? streams.theirs.with(2, streams.theirs[1]) : streams.theirs);
+    child = spawn(program, args, { stdio, cwd: taskFolder });
   } finally {
     streams?.theirs.forEach((descriptor) => closeSync(descriptor));
   }
