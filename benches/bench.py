@@ -142,6 +142,39 @@ def one_off(work: Path) -> None:
     project.smith("stop", "--warm")
 
 
+def task(work: Path) -> None:
+    """A suite that Node's own runner runs, in a project of 1,000 more files."""
+    project = Project(work / "task")
+    package = {"type": "module", "scripts": {"test": "node --test", "build": "mkdir -p dist && date > dist/built"}}
+    files = {"package.json": json.dumps(package), ".gitignore": "dist/\n"}
+    files |= {f"src/{number // 50}/{number}.js": f"export default {number};" for number in range(1000)}
+    for number in range(20):
+        loading = f'(await import("../src/0/{number}.js")).default'
+        files[f"test/{number}.test.js"] = (
+            f'import test from "node:test";\ntest("loads", async (t) => t.assert.equal({loading}, {number}));'
+        )
+    for path, content in files.items():
+        (project.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (project.root / path).write_text(content)
+    project.smith("import", "commands", str(project.root / "package.json"), "--name", "bench-task")
+    project.smith("create", "bench-task", "--grant")
+
+    # The plain command has the image's own Node and npm, in a container that is running already.
+    with peers.shell_in("aiwg-mcp/bench-task:1.0.0", project.root) as plain:
+
+        def passing(suite: Callable[[], str]) -> None:
+            assert "pass 20" in suite()
+
+        through = partial(project.smith, "call", "--warm", "bench-task", "test")
+        directly = partial(plain, "npm test")
+        took = medians(
+            21, through=partial(timed, partial(passing, through)), plain=partial(timed, partial(passing, directly))
+        )
+    show("A warm task that runs a test suite", took["through"], "`npm test`", took["plain"])
+    project.smith("stop", "--warm")
+    project.remove_images()
+
+
 def download(work: Path) -> None:
     project = Project(work / "download")
     with Server("node", "-e", peers.FILE_SERVER) as files:
@@ -336,7 +369,7 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = create, start, script, one_off, download, flood, gateway, mounts, recipe, search, scale, check
+    every = create, start, script, one_off, task, download, flood, gateway, mounts, recipe, search, scale, check
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")

@@ -3,6 +3,8 @@
 import json
 import os
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness import Server, run
@@ -100,3 +102,17 @@ def first_line() -> float:
     with Server("docker", "run", "-i", "--rm", NODE, "echo") as container:
         container.stdout.readline()
         return container.age()
+
+
+@contextmanager
+def shell_in(image: str, project: Path) -> Iterator[Callable[[str], str]]:
+    """Gives what runs a line in a shell that stays open, so that no line pays for a container."""
+    mount = ["-v", f"{project}:/project", "-w", "/project", "-e", "HOME=/tmp", "-u", f"{os.getuid()}"]
+    with Server("docker", "run", "-i", "--rm", "--network=none", *mount, "--entrypoint=sh", image) as shell:
+
+        def run_line(line: str) -> str:
+            shell.stdin.write(f"{line} </dev/null; echo END\n".encode())
+            shell.stdin.flush()
+            return b"".join(iter(shell.stdout.readline, b"END\n")).decode()
+
+        yield run_line

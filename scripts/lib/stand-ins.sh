@@ -34,9 +34,12 @@ add_node_libraries() {
   # Node finds them by its own path. Other programs must keep Debian's.
   rm -f "$root/etc/ld.so.conf.d/libc.conf"
   is_conda_node || return 0
-  # A Node that starts from such a file lacks `console.Console`, which test runners use.
+  # A Node that starts from such a file lacks `console.Console`, and has an option that its workers would refuse.
   echo 'const { Console } = console;
-    require("v8").startupSnapshot.addDeserializeCallback(() => (console.Console ??= Console));' >"$ENGINE_DIR/snapshot.cjs"
+    require("v8").startupSnapshot.addDeserializeCallback(() => {
+      console.Console ??= Console;
+      process.execArgv = process.execArgv.filter((option) => !option.startsWith("--snapshot-blob="));
+    });' >"$ENGINE_DIR/snapshot.cjs"
   "$NODE_PREFIX/bin/node" --snapshot-blob "$root$SNAPSHOT" --build-snapshot "$ENGINE_DIR/snapshot.cjs"
 }
 

@@ -115,7 +115,8 @@ fn ecosystem_of(Run { work, packages, .. }: &Run, outline: &Outline) -> (Ecosyst
         Work::Command(command) => command.words[0] == "node",
     };
     let is_free = outline.handler.get("command").is_some() && !(packages.npm.is_empty() && packages.pypi.is_empty());
-    match if is_free { packages.pypi.is_empty() } else { is_node } {
+    let of_project = packages.ecosystem_of_project().map(|ecosystem| ecosystem == Ecosystem::Npm);
+    match of_project.unwrap_or(if is_free { packages.pypi.is_empty() } else { is_node }) {
         true => (Ecosystem::Npm, packages.pypi.is_empty()),
         false => (Ecosystem::Pypi, packages.npm.is_empty()),
     }

@@ -97,7 +97,11 @@ impl ProjectFiles {
             "package-lock.json" | "npm-shrinkwrap.json" => {
                 beside(&from.plain_path(), "package.json").as_ref() == Some(path)
             }
-            name => (name.ends_with(".txt") || name.ends_with(".in")) && !path.ends_with(".python-version"),
+            name => {
+                (name.ends_with(".txt") || name.ends_with(".in"))
+                    && !path.ends_with(".python-version")
+                    && !path.ends_with(".toml")
+            }
         };
         self.files.retain(|path, _| !self.companions.contains(path) || was_read(path));
         Self { predate_installers: true, ..self }

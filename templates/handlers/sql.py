@@ -54,7 +54,7 @@ def on_sqlite(database: sqlite3.Connection, query: str, args: Json) -> Json:
 
 def on_postgres(url: urllib.parse.SplitResult, query: str, args: Json) -> Json:
     try:
-        from pg8000.native import Connection  # type: ignore[import-not-found]
+        from pg8000.native import Connection
     except ImportError:
         raise ConnectionError("list the database's host in `permissions.network`") from None
     import ssl

@@ -5,7 +5,7 @@
 ready_lock() {
   touch yarn.lock
   REGISTRY=$registry MOVING=${moving:-} node -e '
-    const isMoving = (entry) => process.env.MOVING.split(" ").includes(/^"?(@?[^@]+)@/.exec(entry)?.[1]);
+    const isMoving = (entry) => process.env.MOVING.split(" ").includes(/^\n?"?(@?[^@]+)@/.exec(entry)?.[1]);
     const kept = fs.readFileSync("yarn.lock", "utf8").split("\n\n").filter((entry) => !isMoving(entry));
     fs.writeFileSync("yarn.lock", kept.join("\n\n").split("\"registry:/").join(`"${process.env.REGISTRY}`));'
 }

@@ -5,19 +5,21 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::{
-    files::Tree,
+    files::{self, Tree},
     import::read_text,
     spec::{Repository, beside},
+    store::Project,
     text::{self, regex},
 };
 
 /// Such a folder counts even if git does not ignore it.
 const USUAL: [&str; 5] = ["dist", "build", "out", "coverage", "htmlcov"];
+const INSTALLED: [&str; 5] = ["node_modules", ".venv", "venv", "vendor", ".git"];
 /// A package names the files that its build makes under these keys.
 const NAMING_KEYS: [&str; 7] = ["main", "module", "types", "exports", "bin", "files", "publishConfig"];
 /// Programs, and where they write without being told.
 const WRITTEN_BY: [(&str, &str); 7] = [
-    (r"\b(vite build|astro build|tsup|tsdown|unbuild|webpack|parcel|uv build|poetry build|-m build)\b", "dist"),
+    (r"\b(vite build|astro build|tsup|tsdown|unbuild|webpack|parcel|uv build|poetry build)\b|-m build\b", "dist"),
     (r"\bnext build\b", ".next"),
     (r"\bnuxt build\b", ".output"),
     (r"\b(react-scripts|docusaurus) build\b", "build"),
@@ -25,91 +27,76 @@ const WRITTEN_BY: [(&str, &str); 7] = [
     (r"\bcoverage html\b|--cov-report[= ]html", "htmlcov"),
     (r"\bmkdocs build\b", "site"),
 ];
-const INSTALLED: [&str; 5] = ["node_modules", ".venv", "venv", "vendor", ".git"];
-
-/// What git and the disk say about a folder, by its path from the project's root.
-pub struct Facts {
-    pub is_ignored: bool,
-    pub is_tracked: bool,
-    pub is_file: bool,
-    /// Whether it has files, and is not ignored.
-    pub has_own_files: bool,
-    pub has_parent: bool,
-}
+/// Here `build` is a command, and names no folder.
+const BUILD_AS_VERB: &str =
+    r#"(\b(run|vite|next|uv|poetry|cargo|go|docker|make|just|yarn|pnpm)|-m) +build\b|"build[\w:-]*":"#;
+/// In a script's code, a quoted folder or one that a shell makes or removes.
+const FOLDER_IN_CODE: &str = r#"["'`](?:\./)?(\w+)["'`/]|(?:mkdir|rm) (?:-\w+ )*(\w+)"#;
 
 /// `commands` is the text of the tasks in `folder`, and `manifests` are those of its workspace.
-pub fn find(
-    folder: &str,
-    commands: &str,
-    manifests: &Tree,
-    repository: &Repository,
-    facts_of: impl Fn(&str) -> Facts,
-) -> BTreeSet<String> {
-    let mut named = named_in(folder, commands, commands, repository);
-    for path in manifests.keys().filter(|path| path.ends_with("package.json")) {
-        let package: Value = serde_json::from_str(&read_text(repository, path).unwrap_or_default()).unwrap_or_default();
+pub fn find(folder: &str, commands: &str, manifests: &Tree, project: &Project) -> BTreeSet<String> {
+    let repository = project.repository();
+    let mut named = written_by(commands, folder, &repository);
+    for path in manifests.keys().filter(|path| path.starts_with(folder) && path.ends_with("package.json")) {
+        let package: Value =
+            serde_json::from_str(&read_text(&repository, path).unwrap_or_default()).unwrap_or_default();
         let own_folder = path.trim_end_matches("package.json");
+        named.extend(paths_in(&NAMING_KEYS.map(|key| package[key].to_string()).join(" "), own_folder));
         // The tasks of a workspace's root run those of its packages.
-        let scripts = if own_folder == folder { String::new() } else { package["scripts"].to_string() };
-        if own_folder.starts_with(folder) {
-            let made = NAMING_KEYS.map(|key| package[key].to_string()).join(" ");
-            named.extend(named_in(own_folder, &format!("{made} {scripts}"), &scripts, repository));
-        }
+        named.extend(written_by(&package["scripts"].to_string(), own_folder, &repository));
     }
-    let output_of = |path: &String| {
-        let steps: Vec<_> = path.split('/').collect();
-        let mut folders = (1..=steps.len()).map(|count| (steps[..count].join("/"), steps[count - 1]));
-        folders.find(|(path, name)| is_output(name, &facts_of(path))).map(|(path, _)| path)
+    let is_installed = |path: &str| path.split('/').any(|step| INSTALLED.contains(&step));
+    let candidates = named.iter().filter(|path| text::consists_of(path, "._-/") && !is_installed(path));
+    let credentials = project.credentials();
+    let git = credentials.work_tree();
+    let is_output = |path: &&str| {
+        let (place, name) = (project.root.join(path), path.rsplit('/').next().unwrap_or_default());
+        let is_free = !place.is_file() && !place.is_symlink() && place.parent().is_some_and(std::path::Path::is_dir);
+        // Without a repository, nothing tells a person's files from a build's.
+        let is_unused = || git.top().is_none() || files::children(&place).next().is_none();
+        let is_derived =
+            || git.ignores(&project.root.join(format!("{path}/"))) || (USUAL.contains(&name) && is_unused());
+        may_name_output(name) && is_free && !credentials.fill_folder(&place) && !git.tracks(&place) && is_derived()
     };
-    let is_installed = |path: &&String| path.split('/').any(|step| INSTALLED.contains(&step));
-    named.iter().filter(|path| !is_installed(path)).filter_map(output_of).collect()
+    candidates.filter_map(|path| from_outermost(path).find(is_output)).map(Into::into).collect()
 }
 
-fn is_output(name: &str, facts: &Facts) -> bool {
-    let is_cache = name.contains("cache") || name.ends_with(".egg-info");
-    let looks_like_a_file =
-        name.trim_start_matches('.').contains('.') || name.starts_with(".env") || name == ".coverage";
-    let is_derived = facts.is_ignored || (USUAL.contains(&name) && !facts.has_own_files);
-    is_derived && facts.has_parent && !facts.is_tracked && !facts.is_file && !is_cache && !looks_like_a_file
+/// Gives `a`, `a/b` and `a/b/c` for the last of those.
+fn from_outermost(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
 }
 
-/// Gives the paths in `text`, in the files that `commands` run and in TypeScript's settings.
-fn named_in(folder: &str, text: &str, commands: &str, repository: &Repository) -> BTreeSet<String> {
-    let word = regex(r"[\w.][\w./-]*");
-    // In `npm run build` and `vite build`, the word names no folder.
-    let without_verbs = |text: &str| {
-        regex(r"\b(run(-script)?|vite|next|uv|poetry|make|just|yarn|pnpm|-m) +build\b|\x22build[\w:-]*\x22:")
-            .replace_all(text, " ")
-            .into_owned()
-    };
-    let paths_in = |text: &str| Vec::from_iter(word.find_iter(text).filter_map(|found| beside(folder, found.as_str())));
-    let mut paths = BTreeSet::from_iter(paths_in(&without_verbs(text)));
+fn may_name_output(name: &str) -> bool {
+    let is_of_file = name.trim_start_matches('.').contains('.') || name.starts_with(".env") || name == ".coverage";
+    !is_of_file && !name.contains("cache")
+}
 
-    let is_script = |path: &&String| regex(r"\.([cm]?[jt]s|py|sh)$").is_match(path);
-    let scripts: Vec<_> =
-        paths_in(commands).iter().filter(is_script).filter_map(|path| read_text(repository, path)).collect();
-    let is_usual = |path: &String| {
-        path.strip_prefix(folder).and_then(|path| path.split('/').next()).is_some_and(|name| USUAL.contains(&name))
+/// Gives the paths that `commands` name, that their scripts and TypeScript's settings name, and that their programs write.
+fn written_by(commands: &str, folder: &str, repository: &Repository) -> BTreeSet<String> {
+    let mut paths = paths_in(&regex(BUILD_AS_VERB).replace_all(commands, " "), folder);
+    let captured = |pattern: &str, file: &String| {
+        let text = read_text(repository, file).unwrap_or_default();
+        Vec::from_iter(
+            regex(pattern)
+                .captures_iter(&text)
+                .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned())),
+        )
     };
-    let quoted = regex(r#"["'`](?:\./)?(\w+)["'`/]|(?:mkdir|rm) (?:-\w+ )*(\w+)"#);
-    let in_scripts = scripts
-        .iter()
-        .flat_map(|script| quoted.captures_iter(script))
-        .filter_map(|found| beside(folder, found.get(1).or(found.get(2))?.as_str()));
-    paths.extend(in_scripts.filter(is_usual));
-
-    let unnamed = WRITTEN_BY.iter().filter(|(program, _)| regex(program).is_match(commands));
-    paths.extend(unnamed.map(|(_, name)| format!("{folder}{name}")));
-    let setting = regex(r#""(?:outDir|declarationDir)"\s*:\s*"([^"]+)""#);
-    for path in repository
-        .expand(&format!("{folder}tsconfig*.json"))
-        .unwrap_or_default()
-        .iter()
-        .filter(|_| commands.contains("tsc"))
-    {
-        let settings = read_text(repository, path).unwrap_or_default();
-        paths.extend(setting.captures_iter(&settings).filter_map(|found| beside(folder, &found[1])));
+    let is_script = regex(r"\.([cm]?[jt]s|py|sh)$");
+    let in_scripts =
+        paths.iter().filter(|path| is_script.is_match(path)).flat_map(|script| captured(FOLDER_IN_CODE, script));
+    let mut names: Vec<_> = in_scripts.filter(|name| USUAL.contains(&name.as_str())).collect();
+    names.extend(
+        WRITTEN_BY.iter().filter(|(program, _)| regex(program).is_match(commands)).map(|(_, name)| (*name).into()),
+    );
+    if commands.contains("tsc") {
+        let settings = repository.expand(&format!("{folder}tsconfig*.json")).unwrap_or_default();
+        names.extend(settings.iter().flat_map(|file| captured(r#""(?:outDir|declarationDir)"\s*:\s*"([^"]+)""#, file)));
     }
-    paths.retain(|path| text::consists_of(path, "._-/"));
+    paths.extend(names.iter().filter_map(|name| beside(folder, name)));
     paths
+}
+
+fn paths_in(text: &str, folder: &str) -> BTreeSet<String> {
+    regex(r"[\w.][\w./-]*").find_iter(text).filter_map(|found| beside(folder, found.as_str())).collect()
 }

@@ -70,6 +70,14 @@ impl Task {
     }
 }
 
+/// Gives the lines of a Makefile or a justfile that name programs and folders, whether or not they belong to a task.
+pub fn recipes_and_variables(text: &str) -> String {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let kept =
+        lines.filter_map(|line| if line.starts_with([' ', '\t']) { Some(line) } else { Some(line.split_once('=')?.1) });
+    kept.map(|line| format!("{}\n", line.trim_start().trim_start_matches(['@', '-', '+']))).collect()
+}
+
 fn of_package(package: &Value) -> Vec<Task> {
     let scripts = &package["scripts"];
     let is_hook = |name: &str| {

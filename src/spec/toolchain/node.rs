@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use heck::ToKebabCase;
 use serde_json::{Value, json};
 
 use super::{
@@ -131,11 +132,11 @@ impl Toolchain {
     fn note_places_in_settings(&mut self, settings: &Value) {
         for (key, value) in fields(settings) {
             let found = named_texts(key, value).into_iter();
-            match key.as_str() {
-                "registry" | "registries" | "npmRegistryServer" | "npmScopes" => {
+            match key.to_kebab_case().as_str() {
+                "registry" | "registries" | "npm-registry-server" | "npm-scopes" => {
                     self.indexes.extend(found.map(|(_, address)| address.to_owned()));
                 }
-                "catalog" | "catalogs" | "overrides" | "resolutions" | "packageExtensions" => {
+                "catalog" | "catalogs" | "overrides" | "resolutions" | "package-extensions" => {
                     self.dependencies.extend(found.filter_map(|(name, range)| from_url(name, range)));
                 }
                 _ => {}

@@ -2,7 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Installer, Interpreter, Manifests, Toolchain, manifests::folder_of, settings::without_logins};
+use super::{
+    Installer, Interpreter, Manifests, OwnPackage, Toolchain,
+    interpreter::Range,
+    manifests::{folder_of, texts, upward},
+    settings::without_logins,
+};
 use crate::{
     spec::{DependenciesFrom, Docker, Ecosystem, beside, dependencies_from::AT},
     text,
@@ -19,6 +24,7 @@ pub fn read(from: &DependenciesFrom, docker: &Docker, manifests: &mut Manifests)
     let named = from.plain_path();
     let mut toolchain = Toolchain { installer: Installer::Pip, ..Toolchain::default() };
     let mut with_hashes = String::new();
+    let mut own = Vec::new();
     let mut seen = HashSet::new();
     let mut unread = vec![(named.clone(), Use::Install)];
     while let Some((path, usage)) = unread.pop() {
@@ -43,7 +49,7 @@ pub fn read(from: &DependenciesFrom, docker: &Docker, manifests: &mut Manifests)
                 }
                 (Some("--pre"), "") => toolchain.options.push("--pre".into()),
                 (Some("--require-hashes" | "--prefer-binary" | "--only-binary"), _) | (None, "") => {}
-                (Some("-e" | "--editable") | None, local) if is_own_package(local) => {}
+                (Some("-e" | "--editable") | None, local) if is_own_package(local) => own.push(local.to_owned()),
                 (Some(_), _) => return Err(unusable()),
                 (None, line) => {
                     let (requirement, hashes) = split_hashes(line).ok_or_else(unusable)?;
@@ -68,11 +74,37 @@ pub fn read(from: &DependenciesFrom, docker: &Docker, manifests: &mut Manifests)
         toolchain.files.insert("requirements.txt".into(), with_hashes.into());
         toolchain.lock = Some(named.clone());
     }
-    toolchain.image = Interpreter::Python.image_for(folder_of(&named), None, docker, manifests)?;
+    let range = toolchain.add_project_around(folder_of(&named), &own, manifests)?;
+    toolchain.image = Interpreter::Python.image_for(folder_of(&named), range, docker, manifests)?;
     toolchain.with_checked_requirements(&named)
 }
 
 impl Toolchain {
+    /// Adds the package of the nearest `pyproject.toml`, and gives the Python that it asks for.
+    /// A line of `own` such as `.[test]` stands for that package's dependencies.
+    fn add_project_around(
+        &mut self,
+        folder: &str,
+        own: &[String],
+        manifests: &mut Manifests,
+    ) -> Result<Option<Range>, Fault> {
+        for folder in upward(folder) {
+            let path = format!("{folder}pyproject.toml");
+            let Some(pyproject) = manifests.value(&path)? else { continue };
+            let project = &pyproject["project"];
+            self.own_packages.extend(OwnPackage::of(folder, &pyproject));
+            let of_whole =
+                own.iter().filter_map(|line| line.strip_prefix('.')).map(|rest| rest.trim_start_matches('/'));
+            for extras in of_whole.filter(|rest| self.lock.is_none() && (rest.is_empty() || rest.starts_with('['))) {
+                let of_extras =
+                    extras.split(['[', ',', ']', ' ']).map(|extra| &project["optional-dependencies"][extra]);
+                self.dependencies.extend(of_extras.chain([&project["dependencies"]]).flat_map(texts));
+            }
+            return Ok(project["requires-python"].as_str().map(|range| (path, range.into())));
+        }
+        Ok(None)
+    }
+
     /// Each becomes a line of a file for pip, where it must not pass for an option.
     pub(super) fn with_checked_requirements(self, path: &str) -> Result<Self, Fault> {
         match self.dependencies.iter().find(|dependency| !Ecosystem::Pypi.is_well_formed(dependency)) {

@@ -41,7 +41,7 @@ pub fn is_settings_file(path: &str) -> bool {
 /// Gives what is kept of the settings file at `path`, which is empty if nothing is.
 pub fn for_installing(path: &str, text: &str) -> Result<String, Fault> {
     let kept = match path.rsplit('.').next() {
-        Some("npmrc" | "yarnrc") => of_lines(text),
+        Some(ending @ ("npmrc" | "yarnrc")) => of_lines(text, ending == "yarnrc"),
         Some("toml") => of_toml(path, text, &[])?,
         _ => of_yaml(parse(path, text)?),
     };
@@ -81,11 +81,14 @@ fn is_kept(key: &str, known: &str) -> bool {
     known.split(' ').any(|known| known == key.to_kebab_case())
 }
 
-fn of_lines(text: &str) -> String {
+fn of_lines(text: &str, is_of_yarn: bool) -> String {
     let is_kept_line = |line: &&str| {
         let is_of_scope = |key: &str| key.starts_with('@') && key.ends_with(":registry");
         let is_plain = |key: &str| key.starts_with(char::is_alphabetic);
-        pairs(line).any(|(key, _)| is_of_scope(key) || (is_plain(key) && is_kept(key, OF_NODE)))
+        // Yarn reads further settings from the rest of a line.
+        let has_one_value = |value: &str| !is_of_yarn || !value.contains([' ', '\t', '"', ',']);
+        pairs(line)
+            .any(|(key, value)| has_one_value(value) && (is_of_scope(key) || (is_plain(key) && is_kept(key, OF_NODE))))
     };
     text.lines().filter(is_kept_line).map(|line| format!("{}\n", line.trim())).collect()
 }

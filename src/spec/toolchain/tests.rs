@@ -73,8 +73,13 @@ fn a_package_of_a_workspace_is_installed_from_its_root() {
 fn settings_arrive_without_credentials_and_hooks_and_an_index_is_asked_for() {
     let npmrc = "legacy-peer-deps = true\n//a.test/:_authToken=LEAK\n_auth=LEAK\ngit=./LEAK\n@s:registry=https://me:LEAK@a.test/\n";
     let yarnrc = "yarnPath: LEAK.cjs\nplugins: [LEAK]\nnpmAuthToken: LEAK\nnpmScopes: { s: { npmRegistryServer: 'https://b.test', npmAuthToken: LEAK } }";
-    let of_node =
-        [("package.json", "{}"), (".npmrc", npmrc), (".yarnrc.yml", yarnrc), ("pnpm-workspace.yaml", "pnpmfile: LEAK")];
+    let of_node = [
+        ("package.json", "{}"),
+        (".npmrc", npmrc),
+        (".yarnrc.yml", yarnrc),
+        ("pnpm-workspace.yaml", "pnpmfile: LEAK"),
+        (".yarnrc", "force true yarn-path LEAK"),
+    ];
     let pyproject = "[tool.uv]\nno-binary-package = ['LEAK']\noverride-dependencies = ['a<2']\nindex = [{ url = 'https://LEAK@c.test' }]";
     let table: [(Files, _, &[&str]); 3] = [
         (&of_node, "legacy-peer-deps = true", &["https://a.test/", "https://b.test"]),
@@ -156,6 +161,13 @@ fn a_requirements_file_is_read_as_pip_reads_it_however_it_is_saved() {
         );
         assert_eq!(toolchain.constraints, "idna==3.6\n");
     }
+}
+
+#[test]
+fn the_projects_own_package_in_a_requirements_file_brings_its_dependencies_and_its_python() {
+    let pyproject = "project = { name = 'a', requires-python = '<3.12', dependencies = ['b'], optional-dependencies = { c = ['d'], e = ['f'] } }";
+    let toolchain = read("r/dev.txt", &[("r/dev.txt", "g\n-e .[c]"), ("pyproject.toml", pyproject)]).unwrap();
+    assert_eq!(json!([toolchain.dependencies, toolchain.image]), json!([["g", "d", "b"], "python:3.11-slim"]));
 }
 
 #[test]

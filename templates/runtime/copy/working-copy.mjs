@@ -62,7 +62,11 @@ export class WorkingCopy {
       fs.rmSync(place, { force: true });
       fs.mkdirSync(place);
     }
-    const project = { mount: this.#mount, outputs: this.#outputs, gitignores: withGitignore(outer, this.#mount, folder) };
+    const project = {
+      mount: this.#mount,
+      outputs: this.#outputs,
+      gitignores: withGitignore(outer, this.#mount, folder),
+    };
     for (const name of attempt(() => fs.readdirSync(`${this.#mount}/${folder}`)) ?? []) {
       const path = folder + name;
       const [from, to] = [`${this.#mount}/${path}`, `${COPY}/${path}`];
@@ -101,7 +105,9 @@ export class WorkingCopy {
     const found = new Map(this.#walk(""));
     const changed = [...found].filter(([path, stats]) => this.#entries.get(path)?.copy !== stampOf(stats));
     // A file's times change when it is only touched, or is written again as it was.
-    const differing = changed.filter(([path, stats]) => isWithin(path, this.#outputs) || !this.#isAsBefore(path, stats));
+    const differing = changed.filter(
+      ([path, stats]) => isWithin(path, this.#outputs) || !this.#isAsBefore(path, stats),
+    );
     const removed = [...this.#entries].filter(([path]) => !found.has(path)).reverse();
     /** @type {Record<string, string[]>} */
     const failures = {};
@@ -143,7 +149,8 @@ export class WorkingCopy {
    */
   #isAsBefore(path, stats) {
     const original = look(`${this.#mount}/${path}`);
-    if (!stats.isFile() || !original?.isFile() || original.size !== stats.size || original.mode !== stats.mode) return false;
+    if (!stats.isFile() || !original?.isFile() || original.size !== stats.size || original.mode !== stats.mode)
+      return false;
     return fs.readFileSync(`${COPY}/${path}`).equals(fs.readFileSync(`${this.#mount}/${path}`));
   }
 

@@ -9,7 +9,8 @@ import { constants, openSync } from "node:fs";
 /** A descriptor with this flag counts as neither a reader nor a writer. */
 const O_PATH = 0o10000000;
 /** Every Debian image has Perl, and not every one has Python. */
-const HELPER = "pipe($readers[$_], $writers[$_]) for 0..2; syswrite STDOUT, join '', map { chr fileno $_ } @readers; getc";
+const HELPER =
+  "pipe($readers[$_], $writers[$_]) for 0..2; syswrite STDOUT, join '', map { chr fileno $_ } @readers; getc";
 
 /**
  * Node cannot make a pipe, so it takes three from a helper.

@@ -59,8 +59,9 @@ export class Runs {
 
   /**
    * With the project's toolchain, it runs as a task does.
-   * @param {Json} command
+   * @param {Parameters<Commands["run"]>[0]} command
    * @param {string} cwd
+   * @returns {Promise<Json>}
    */
   async #runCommand(command, cwd) {
     const { SMITH_COPY_OF } = this.#surroundings.env;
