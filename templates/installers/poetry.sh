@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2120
 # Poetry reads its lock, and uv installs what that gives.
 
 export_lock() {

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2086
+# shellcheck shell=sh disable=SC2154,SC2086,SC2016
 
 # Its lock has an address for every package, and smith's copy has `registry:/` in place of the registry's.
 # `yarn upgrade` passes over the packages of a workspace, so the pins that may move are taken out instead.
