@@ -129,7 +129,7 @@ fn a_script_that_cannot_be_wrapped_says_why() {
 
     project.write("pyproject.toml", "tool.poetry.dependencies.six = '1'");
     project.write("poetic.py", "print('usage: poetic')");
-    assert_has(&project.json(&["import", "script", "poetic.py"], 0)["notes"], "Poetry");
+    assert_has(&project.json(&["import", "script", "poetic.py"], 2)["error"]["hint"], "`poetry lock`");
     project.write("strict.sh", "#!/bin/bash -e\nfalse\necho all is well\n");
     assert_has(&project.json(&["import", "script", "strict.sh"], 0)["notes"], "exited with status 1");
 

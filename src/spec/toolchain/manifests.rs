@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::settings;
 use crate::{
-    spec::{beside, dependencies_from::AT, project_files::Reader},
+    spec::{beside, dependencies_from::AT, repository::Reader},
     yaml::{self, Document, Fault},
 };
 

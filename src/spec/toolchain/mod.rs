@@ -9,6 +9,7 @@ mod manifests;
 mod node;
 mod own_package;
 mod python;
+mod read;
 mod requirements;
 mod settings;
 #[cfg(test)]
@@ -21,8 +22,7 @@ pub use own_package::OwnPackage;
 pub use python::script_metadata;
 pub use settings::is_settings_file;
 
-use super::{Docker, dependencies_from::Format};
-use crate::{files::Tree, yaml::Fault};
+use crate::files::Tree;
 
 #[derive(Clone, Debug, Default)]
 pub struct Toolchain {
@@ -65,23 +65,6 @@ pub enum Installer {
     Pip,
     Uv,
     Poetry,
-}
-
-impl Toolchain {
-    /// Gives an empty one for a spec without `dependencies_from`.
-    pub(super) fn read(docker: &Docker, manifests: &mut Manifests) -> Result<Self, Fault> {
-        let Some(from) = &docker.dependencies_from else { return Ok(Self::default()) };
-        let mut toolchain = match from.format()? {
-            Format::Node => node::read(from, docker, manifests),
-            Format::Pyproject => python::read_project(from, docker, manifests),
-            Format::Script => python::read_script(from, docker, manifests),
-            Format::Requirements => requirements::read(from, docker, manifests),
-        }?;
-        toolchain.files.values_mut().for_each(settings::remove_logins);
-        toolchain.indexes.sort();
-        toolchain.indexes.dedup();
-        Ok(toolchain)
-    }
 }
 
 impl Installer {
