@@ -64,6 +64,11 @@ pub fn beside(file: &str, path: &str) -> Option<String> {
     relative_path(&steps.join("/")).filter(|_| !path.starts_with('/'))
 }
 
+/// Gives the folder with its closing `/`, or nothing for the project's root.
+pub fn folder_of(path: &str) -> &str {
+    &path[..path.rfind('/').map_or(0, |at| at + 1)]
+}
+
 pub(super) fn too_large() -> String {
     format!("the spec's files are over the limit of {} MiB", MAX_FILES_BYTES >> 20)
 }

@@ -43,7 +43,7 @@ pub use ecosystem::Ecosystem;
 pub use example::example_arguments;
 use field::Inputs;
 pub use field::{Field, Type};
-pub use file_ref::{FileRef, MAX_FILES_BYTES, beside, relative_path};
+pub use file_ref::{FileRef, MAX_FILES_BYTES, beside, folder_of, relative_path};
 pub use fixture::Fixture;
 pub use handler::{Code, Handler, Server};
 pub use http::Method;

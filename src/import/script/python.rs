@@ -1,7 +1,7 @@
 //! Where a Python script finds the project's own modules, and how it must be started.
 
 use super::{Script, read_text};
-use crate::spec::Repository;
+use crate::spec::{Repository, folder_of};
 
 pub struct Layout {
     /// The dotted name under which it runs, if it imports from the package that it lies in.
@@ -59,8 +59,4 @@ impl Layout {
         let folders: Vec<_> = roots.iter().map(|root| format!("{folder}/{root}")).collect();
         (!folders.is_empty()).then(|| folders.join(":"))
     }
-}
-
-fn folder_of(path: &str) -> &str {
-    &path[..path.rfind('/').map_or(0, |at| at + 1)]
 }

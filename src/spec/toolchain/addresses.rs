@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::manifests::parse;
+use super::formats::parse;
 use crate::{
     json::{fields, items},
     spec::Ecosystem,

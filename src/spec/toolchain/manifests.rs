@@ -5,10 +5,13 @@ use std::{collections::BTreeSet, fmt::Display};
 use globset::GlobBuilder;
 use serde_json::Value;
 
-use super::settings;
+use super::{
+    formats::{decode, parse},
+    settings,
+};
 use crate::{
-    spec::{beside, dependencies_from::AT, repository::Reader},
-    yaml::{self, Document, Fault},
+    spec::{beside, dependencies_from::AT, folder_of, repository::Reader},
+    yaml::Fault,
 };
 
 pub struct Manifests<'a, 'r>(pub &'a mut Reader<'r>);
@@ -63,11 +66,6 @@ impl Manifests<'_, '_> {
     }
 }
 
-/// Gives the folder with its closing `/`, or nothing for the project's root.
-pub fn folder_of(path: &str) -> &str {
-    &path[..path.rfind('/').map_or(0, |at| at + 1)]
-}
-
 /// Gives `folder`, and then each folder above it.
 pub fn upward(folder: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(folder), |folder| folder.strip_suffix('/').map(folder_of))
@@ -78,42 +76,6 @@ pub fn folder_at(folder: &str, path: &str) -> Option<String> {
     beside(folder, &format!("{path}/file")).map(|file| folder_of(&file).into())
 }
 
-/// Reads JSON, YAML or TOML, by the file's name.
-pub fn parse(path: &str, text: &str) -> Result<Value, Fault> {
-    let value = if path.ends_with(".json") {
-        serde_json::from_str(text).map_err(|cause| damaged(path, cause))
-    } else if is_toml(path) {
-        toml_edit::de::from_str(text).map_err(|cause| damaged(path, cause))
-    } else {
-        Document::parse(path, text.as_bytes())
-            .and_then(|document| document.decode())
-            .map_err(|cause| damaged(path, cause))
-    };
-    match value? {
-        Value::Null => Ok(Value::Object(Default::default())),
-        map @ Value::Object(_) => Ok(map),
-        _ => Err(damaged(path, "it is not a map")),
-    }
-}
-
-pub fn texts(list: &Value) -> Vec<String> {
-    crate::json::items(list).filter_map(Value::as_str).map(Into::into).collect()
-}
-
-pub fn damaged(path: &str, cause: impl Display) -> Fault {
-    Fault::at(AT, format!("{path} cannot be read: {}", cause.to_string().trim_end()), "repair that file")
-}
-
 fn unreadable(problem: impl Display) -> Fault {
     Fault::at(AT, problem.to_string(), "name files inside the project")
-}
-
-fn is_toml(path: &str) -> bool {
-    [".toml", "uv.lock", "poetry.lock", ".py.lock"].iter().any(|ending| path.ends_with(ending))
-}
-
-fn decode(path: &str, content: &[u8]) -> Result<String, Fault> {
-    yaml::check_size(content, is_toml(path))
-        .map_err(|problem| Fault::at(AT, format!("{path} {problem}"), "list `docker.dependencies` in its place"))?;
-    yaml::decode_text(content).map_err(|_| Fault::at(AT, format!("{path} is not UTF-8 text"), "save it as UTF-8"))
 }

@@ -4,6 +4,7 @@
 //! and hooks out of them, and finds the addresses in them that need a grant.
 
 mod addresses;
+mod formats;
 mod interpreter;
 mod manifests;
 mod node;

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::{
     Installer, Interpreter, Manifests, Toolchain,
     addresses::{self, LOCAL_PROTOCOLS, is_of_yarn_classic, locked_addresses},
-    manifests::{folder_at, folder_of, parse, texts, upward},
+    formats::{parse, texts},
+    manifests::{folder_at, upward},
     settings,
 };
 use crate::{
     json::fields,
-    spec::{DependenciesFrom, Docker, Ecosystem, beside, dependencies_from::AT},
+    spec::{DependenciesFrom, Docker, Ecosystem, beside, dependencies_from::AT, folder_of},
     text::{self, regex},
     yaml::Fault,
 };

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::manifests::{folder_at, texts};
+use super::{formats::texts, manifests::folder_at};
 use crate::{
     files::Tree,
     json::{fields, items},

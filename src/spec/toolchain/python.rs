@@ -7,12 +7,13 @@ use serde_json::Value;
 use super::{
     Installer, Interpreter, Manifests, OwnPackage, Toolchain,
     addresses::locked_addresses,
-    manifests::{folder_at, folder_of, parse, texts, upward},
+    formats::{parse, texts},
+    manifests::{folder_at, upward},
     settings::{self, without_logins},
 };
 use crate::{
     json::{fields, items},
-    spec::{DependenciesFrom, Docker, Ecosystem, dependencies_from::AT},
+    spec::{DependenciesFrom, Docker, Ecosystem, dependencies_from::AT, folder_of},
     text::{self, regex},
     yaml::Fault,
 };

@@ -3,13 +3,11 @@
 use std::collections::HashSet;
 
 use super::{
-    Installer, Interpreter, Manifests, OwnPackage, Toolchain,
-    interpreter::Range,
-    manifests::{folder_of, texts, upward},
+    Installer, Interpreter, Manifests, OwnPackage, Toolchain, formats::texts, interpreter::Range, manifests::upward,
     settings::without_logins,
 };
 use crate::{
-    spec::{DependenciesFrom, Docker, Ecosystem, beside, dependencies_from::AT},
+    spec::{DependenciesFrom, Docker, Ecosystem, beside, dependencies_from::AT, folder_of},
     text,
     yaml::Fault,
 };

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use heck::ToKebabCase;
 use regex::bytes::Regex;
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item};
+use toml_edit::{Array, DocumentMut, TableLike};
 
-use super::manifests::{damaged, parse};
+use super::formats::{damaged, parse};
 use crate::{
     json::fields,
     yaml::{self, Fault},
@@ -42,7 +42,7 @@ pub fn is_settings_file(path: &str) -> bool {
 pub fn for_installing(path: &str, text: &str) -> Result<String, Fault> {
     let kept = match path.rsplit('.').next() {
         Some(ending @ ("npmrc" | "yarnrc")) => of_lines(text, ending == "yarnrc"),
-        Some("toml") => of_toml(path, text, &[])?,
+        Some("toml") => of_toml(parse_toml(path, text)?, &[]),
         _ => of_yaml(parse(path, text)?),
     };
     Ok(without_logins(&kept))
@@ -50,7 +50,12 @@ pub fn for_installing(path: &str, text: &str) -> Result<String, Fault> {
 
 /// Gives a `pyproject.toml` in which uv finds only such settings.
 pub fn of_pyproject(path: &str, text: &str) -> Result<String, Fault> {
-    of_toml(path, text, &["tool", "uv"])
+    let mut document = parse_toml(path, text)?;
+    // An application that is never built may lack a version, and uv would refuse to read its dependencies.
+    if let Some(project) = table_at(&mut document, &["project"]).filter(|project| !project.contains_key("version")) {
+        project.entry("dynamic").or_insert(Array::from_iter(["version"]).into());
+    }
+    Ok(of_toml(document, &["tool", "uv"]))
 }
 
 pub fn remove_logins(content: &mut Vec<u8>) {
@@ -98,15 +103,22 @@ fn of_yaml(settings: Value) -> String {
     if fields(&kept).next().is_none() { String::new() } else { yaml::to_string(&kept) }
 }
 
-fn of_toml(path: &str, text: &str, table: &[&str]) -> Result<String, Fault> {
-    let mut document: DocumentMut = text.parse().map_err(|cause| damaged(path, cause))?;
-    fn step<'a>(item: &'a mut Item, key: &&str) -> Option<&'a mut Item> {
-        item.as_table_like_mut()?.get_mut(key)
-    }
-    if let Some(settings) = table.iter().try_fold(document.as_item_mut(), step).and_then(Item::as_table_like_mut) {
+fn parse_toml(path: &str, text: &str) -> Result<DocumentMut, Fault> {
+    text.parse().map_err(|cause| damaged(path, cause))
+}
+
+fn table_at<'a>(document: &'a mut DocumentMut, keys: &[&str]) -> Option<&'a mut dyn TableLike> {
+    keys.iter()
+        .try_fold(document.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key))?
+        .as_table_like_mut()
+}
+
+/// `table` leads to the settings of uv.
+fn of_toml(mut document: DocumentMut, table: &[&str]) -> String {
+    if let Some(settings) = table_at(&mut document, table) {
         let dropped: Vec<_> =
             settings.iter().map(|(key, _)| key.to_owned()).filter(|key| !is_kept(key, OF_UV)).collect();
         dropped.iter().for_each(|key| drop(settings.remove(key)));
     }
-    Ok(document.to_string())
+    document.to_string()
 }
