@@ -35,10 +35,13 @@ add_node_libraries() {
   rm -f "$root/etc/ld.so.conf.d/libc.conf"
   is_conda_node || return 0
   # A Node that starts from such a file lacks `console.Console`, and has an option that its workers would refuse.
+  # The script must not load `v8`, or a worker thread that loads it again aborts.
   echo 'const { Console } = console;
-    require("v8").startupSnapshot.addDeserializeCallback(() => {
-      console.Console ??= Console;
-      process.execArgv = process.execArgv.filter((option) => !option.startsWith("--snapshot-blob="));
+    let options;
+    Object.defineProperty(console, "Console", { get: () => Console, set() {} });
+    Object.defineProperty(process, "execArgv", {
+      get: () => options,
+      set(all) { options = all.filter((option) => !option.startsWith("--snapshot-blob=")); },
     });' >"$ENGINE_DIR/snapshot.cjs"
   "$NODE_PREFIX/bin/node" --snapshot-blob "$root$SNAPSHOT" --build-snapshot "$ENGINE_DIR/snapshot.cjs"
 }
