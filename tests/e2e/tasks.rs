@@ -48,6 +48,7 @@ fn a_packages_scripts_run_on_the_current_code_and_write_only_their_output() {
 
     let caches = "mkdir -p node_modules/.cache/a .pytest_cache && touch .eslintcache .pytest_cache/b t && rm t";
     assert_has(shell(&project, "dev", &format!("{caches} && cat data/large.txt"), 0), "kept");
+    assert_has(shell(&project, "dev", r"printf '\033[31m1\033[0m failed'; exit 1", 1), "\n1 failed");
     assert_has(shell(&project, "dev", "echo 1 > src/say.js; touch new.txt", 1), "new.txt, src/say.js: read-only");
     assert_has(shell(&project, "dev", "rm -r src", 1), "src/say.js: read-only");
     shell(&project, "dev", "echo 1 > node_modules/ms/index.js", 1);

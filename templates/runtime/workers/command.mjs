@@ -1,6 +1,7 @@
 // `handler.command`: a program, run with no shell.
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
+import { stripVTControlCharacters } from "node:util";
 import { attempt } from "../attempt.mjs";
 import { COPY, WorkingCopy } from "../copy/working-copy.mjs";
 import { parse } from "../json.mjs";
@@ -28,12 +29,22 @@ export function commandHandler(handler, listing, manifest) {
   const run = programHandler(handler, listing, manifest, `${COPY}/${handler.task_folder}`);
   return async (args, context) => {
     copy.refresh();
-    const outcome = await run(args, context);
+    const outcome = withoutColours(await run(args, context));
     const unsaved = context.signal.aborted ? undefined : copy.save();
     if (!unsaved) return outcome;
     const { text, error = text, sent, exitCode } = outcome;
     return { sent, error: [error?.trimEnd(), `[${unsaved}]`].filter(Boolean).join("\n"), exitCode: exitCode || 1 };
   };
+}
+
+/**
+ * Some test runners print colours to a pipe too. `NO_COLOR` would also reach the code that they test.
+ * @param {Outcome} outcome
+ * @returns {Outcome}
+ */
+function withoutColours({ text, error, printed, ...rest }) {
+  const plain = (/** @type {string | undefined} */ shown) => shown && stripVTControlCharacters(shown);
+  return { ...rest, text: plain(text), error: plain(error), printed: plain(printed) };
 }
 
 /**
