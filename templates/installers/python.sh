@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2086
+# shellcheck shell=sh disable=SC2154,SC2086,SC2034
 # What pip, uv and Poetry share. Each of them adds `install_locked`. smith sets the variables above this part.
 
 if [ -n "$runs_scripts" ]; then only_wheels=; else only_wheels='--only-binary :all:'; fi
