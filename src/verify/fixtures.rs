@@ -20,8 +20,9 @@ use crate::{
     yaml::Or,
 };
 
-/// stderr travels apart from stdout, so its last lines can arrive just after a result.
-const STDERR_LAG: Duration = Duration::from_millis(30);
+/// stderr travels apart from stdout, so its last lines can arrive after a result, and later on a busy machine.
+/// Only a failure and an import wait for them.
+const STDERR_LAG: Duration = Duration::from_millis(250);
 
 pub struct TestContainer<'a> {
     pub session: Session,

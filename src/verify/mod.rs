@@ -130,7 +130,9 @@ pub async fn try_last<const N: usize>(
             Ok(result) => result,
             Err(cause) => return Err(container.session.explain(cause).await.into()),
         };
-        stderr = stderr.or(Some(container.stderr().await));
+        if stderr.is_none() {
+            stderr = Some(container.stderr().await);
+        }
         container.session.process.kill().await;
     }
     Ok((results, stderr.unwrap_or_default()))
