@@ -67,7 +67,7 @@ impl WorkTree {
 
     /// What the index holds for `path`. It waits a moment for a checkout, which writes the index after the files.
     pub fn staged(&self, path: &Path) -> Option<Staged> {
-        let lock = self.locate(self.ask(&["rev-parse", "--git-path", "index.lock"], None).trim_ascii_end())?;
+        let lock = self.own_file("index.lock")?;
         let is_fresh = |time: SystemTime| time.elapsed().is_ok_and(|age| age < CHECKOUT_PATIENCE);
         while lock.metadata().and_then(|found| found.modified()).is_ok_and(is_fresh) {
             thread::sleep(Duration::from_millis(10));
@@ -89,6 +89,16 @@ impl WorkTree {
         self.locate(self.ask(&["config", "--path", "core.excludesFile"], None).trim_ascii_end())
     }
 
+    /// A file in the repository's own folder, such as `index`, wherever that folder is.
+    pub fn own_file(&self, name: &str) -> Option<PathBuf> {
+        self.locate(self.ask(&["rev-parse", "--git-path", name], None).trim_ascii_end())
+    }
+
+    /// The paths of the tracked files from its top, sorted, each ending in a NUL.
+    pub fn tracked_names(&self) -> Vec<u8> {
+        self.ask(&["ls-files", "-z"], None)
+    }
+
     /// Whether what it has said about tracked files still holds.
     pub fn is_current(&self) -> bool {
         self.index.get().is_none_or(|index| {
@@ -99,7 +109,7 @@ impl WorkTree {
 
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
-            let file = self.locate(self.ask(&["rev-parse", "--git-path", "index"], None).trim_ascii_end());
+            let file = self.own_file("index");
             let file = file.map(|file| (file.clone(), files::stamp(file)));
             // An entry is the mode, the ID and the stage, and then a tab and the path.
             let read_entry = |entry: &[u8]| {

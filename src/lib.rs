@@ -4,6 +4,7 @@
 //! To read the code, start at `factory`, which makes a tool, and at `runner`, which calls one.
 
 mod builtin;
+mod changed;
 mod cli;
 mod clients;
 mod context;
@@ -45,6 +46,7 @@ mod text;
 mod timer;
 mod tool_state;
 mod trust;
+mod undo;
 mod verify;
 mod warm;
 mod web;

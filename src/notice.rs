@@ -8,7 +8,7 @@ use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ResourceContents, To
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::protocol::Report;
+use crate::{changed::Changed, error::Error, protocol::Report};
 
 const KEY: &str = "smith_notices";
 const URI: &str = "smith:notice";
@@ -37,6 +37,10 @@ pub enum Notice {
     OfCallee(String, Box<Notice>),
     /// It is about the revision that answered, and not about the answer.
     Revision(String),
+    /// Files changed in a writable mount during the call.
+    Changed(Box<Changed>),
+    #[display("smith cannot report or undo the files that this call changes, since {_0}.")]
+    NoUndo(String),
 }
 
 /// How a notice appears among a result's content.
@@ -52,13 +56,26 @@ impl Notice {
         let redacted = report.is_redacted.then_some(Self::Redacted);
         redacted.into_iter().chain(report.has_cancelled_calls.then_some(Self::CallsCancelled)).collect()
     }
+
+    /// Whether it says nothing about the answer, so that a program which reads that must not find it there.
+    pub fn is_aside(&self) -> bool {
+        matches!(self, Self::Revision(_)) || self.is_about_files()
+    }
+
+    fn is_about_files(&self) -> bool {
+        match self {
+            Self::OfCallee(_, notice) => notice.is_about_files(),
+            _ => matches!(self, Self::Changed(_) | Self::NoUndo(_)),
+        }
+    }
 }
 
-/// Adds `notices` to `result`. A program that reads the result's text needs those about the revision kept apart.
+/// Adds `notices` to `result`. A program that reads the result's text needs those that are asides kept apart.
 pub fn render(result: &mut CallToolResult, notices: &[Notice], about_revision: Form) {
+    mark_changed(result, notices);
     for notice in notices {
         let form = match notice {
-            Notice::Revision(_) => about_revision,
+            _ if notice.is_aside() => about_revision,
             Notice::OfCallee(..) => Form::Resource,
             _ => Form::Text,
         };
@@ -71,6 +88,30 @@ pub fn render(result: &mut CallToolResult, notices: &[Notice], about_revision: F
             fields.insert(KEY.into(), earlier.into_iter().chain([notice.to_string().into()]).collect());
         }
     }
+}
+
+/// Gives the report of the changed files, if there is one.
+pub fn changed_in(notices: &[Notice]) -> Option<&Changed> {
+    notices.iter().find_map(|notice| if let Notice::Changed(changed) = notice { Some(&**changed) } else { None })
+}
+
+/// Puts that report into the `_meta` of `result`, for programs.
+pub fn mark_changed(result: &mut CallToolResult, notices: &[Notice]) {
+    if let Some(changed) = changed_in(notices) {
+        result.meta.get_or_insert_default().insert("smith/changed".into(), json!(changed));
+    }
+}
+
+/// An error has no notices, so they join its hint.
+pub fn add_to_error(error: Error, notices: &[Notice]) -> Error {
+    if notices.is_empty() {
+        return error;
+    }
+    let hint = error.hint.iter().map(|hint| format!("{hint}.")).chain(notices.iter().map(ToString::to_string));
+    let hint = hint.collect::<Vec<_>>().join(" ");
+    // A face shows a server's own refusal without a hint, and knows one by its cause.
+    error.log_causes();
+    Error { cause: None, ..error }.hint(hint).with("changed", changed_in(notices))
 }
 
 /// Lets `change` at the tool's result in a JSON-RPC `message`, if that holds one.

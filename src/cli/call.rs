@@ -80,8 +80,9 @@ fn report(
     terminal: &Terminal,
     as_json: bool,
 ) -> Result<Report> {
+    notice::mark_changed(&mut result, &notices);
     // A saved file holds only what the tool gave.
-    let is_for_stderr = |notice: &Notice| output.is_some() || matches!(notice, Notice::Revision(_));
+    let is_for_stderr = |notice: &Notice| output.is_some() || notice.is_aside();
     let (for_stderr, for_result): (Vec<_>, Vec<_>) = notices.into_iter().partition(is_for_stderr);
     for_stderr.iter().for_each(|notice| terminal.progress.note(&notice.to_string()));
     notice::render(&mut result, &for_result, Form::Text);

@@ -6,7 +6,7 @@ use clap::Command;
 
 /// docs/commands.md has the same groups.
 const GROUPS: [(&str, &[&str]); 7] = [
-    ("Run code once", &["exec", "keep"]),
+    ("Run code once", &["exec", "keep", "undo"]),
     ("Make a tool", &["new", "import", "check", "create", "test", "update", "schema"]),
     ("Find and call tools", &["search", "list", "show", "call"]),
     ("Serve tools to an agent", &["connect", "serve", "run", "status", "logs"]),

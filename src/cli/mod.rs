@@ -38,6 +38,7 @@ mod stderr;
 mod sync;
 mod terminal;
 mod test;
+mod undo;
 mod update;
 mod verbose;
 mod warm;
@@ -84,6 +85,8 @@ enum Command {
     Exec(exec::Args),
     /// Turn a run into a tool, whose test is that run
     Keep(keep::Args),
+    /// Put back the files that changed during a call or a run
+    Undo(undo::Args),
     /// Write a starter spec that already passes its tests
     New(new::Args),
     /// Validate specs, without Docker
@@ -229,6 +232,7 @@ async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
     match cli.command {
         Command::Exec(args) => exec::run(args, cx, terminal, cli.global.json).await,
         Command::Keep(args) => keep::run(args, job, terminal).await,
+        Command::Undo(args) => undo::run(args, cx).await,
         Command::New(args) => new::run(args, cx, terminal).await,
         Command::Check(args) => check::run(&args, cx, terminal),
         Command::Create(args) => create::run(args, job, terminal).await,

@@ -11,6 +11,7 @@ use crate::{
     error::{Kind, Result},
     exec::{Arguments, Code, Language, Packages, Run, RunPermissions, Work},
     json::as_text,
+    notice::add_to_error,
     outcome::Outcome,
     progress::Progress,
     runner::{ClientKey, Exec, Ran, arguments::object},
@@ -46,7 +47,8 @@ pub async fn exec(gateway: &Gateway, arguments: ExecArguments, asker: &Asker) ->
     };
     let Ran { id, outcome } = Box::pin(gateway.runner.exec(exec)).await?;
     let timed_out = || Kind::Unexpected.error(format!("the run was stopped after {}", String::from(TIMEOUT)));
-    let mut outcome = outcome.ok_or_else(|| timed_out().hint("it may have had its effect"))?;
+    let mut outcome =
+        outcome.map_err(|notices| add_to_error(timed_out().hint("it may have had its effect"), &notices))?;
     // As a resource, so that the result's text is still only the code's.
     outcome.result.content.push(ContentBlock::resource(ResourceContents::text(format!("run {id}"), "smith:run")));
     outcome.result.meta.get_or_insert_default().insert("smith/run".into(), id.into());

@@ -14,7 +14,9 @@ use crate::{
     sandbox::{Program, data_volumes},
     spec::is_spec_name,
     store::{Implementation, Project, Record, VolumeOwners},
+    task::off_thread,
     trust::Secrets,
+    undo::{self, Site},
 };
 
 /// Shared images stay for a week: they take long to build, and another project may be about to use one.
@@ -145,6 +147,11 @@ pub async fn prune(cx: &Context, occasion: Occasion, progress: &Progress) -> Res
     let projects = Projects::of(cx, occasion);
     projects.living.iter().for_each(|project| project.results().expire());
     projects.living.iter().for_each(|project| project.runs().expire());
+    for project in &projects.living {
+        let site = Site { host: cx.host.clone(), project: project.clone() };
+        // One project's damaged store must not keep the rest from being cleaned.
+        let _ = off_thread(move || undo::tidy(site)).await.inspect_err(|error| progress.note(&error.in_one_line()));
+    }
     projects.deleted.iter().for_each(discard_derived_state);
     Backup::expire(&cx.project.backups());
 
@@ -200,10 +207,11 @@ async fn pause_builds(cx: &Context, progress: &Progress) -> Result<Lock> {
     progress.waiting_for("the builds in progress", Lock::exclusive(&image::lock_path(cx))).await
 }
 
-/// Results, runs, logs and caches. Its revisions, its grants and its servers' data stay.
+/// Results, runs, undos, logs and caches. Its revisions, its grants and its servers' data stay.
 fn discard_derived_state(project: &Project) {
     let _ = fs::remove_dir_all(project.results().folder);
     let _ = fs::remove_dir_all(project.runs().folder);
+    let _ = fs::remove_dir_all(project.undo_folder());
     let logs = files::children(&project.state).filter(|path| path.extension() == Some("jsonl".as_ref()));
     for path in logs.chain(["catalog-cache.json", "search-vectors"].map(|name| project.state.join(name))) {
         let _ = fs::remove_file(path);

@@ -19,6 +19,7 @@ pub mod standby;
 mod state_users;
 #[cfg(test)]
 pub mod tests;
+mod undoable;
 
 use std::{
     sync::{Arc, Once},
@@ -39,6 +40,7 @@ use pool::{Lease, Pool, tool_of};
 use rmcp::model::{ClientRequest, JsonObject, ServerResult};
 use serde_json::{Value, json};
 pub use state_users::{ClientKey, Generation, StateUsers};
+use undoable::Undoable;
 
 use crate::{
     context::Context,
@@ -57,6 +59,7 @@ use crate::{
     text,
     tool_state::ToolState,
     trust::Halt,
+    undo::Subject,
 };
 
 /// How soon another process's change to the catalog or a grant takes effect on what is running.
@@ -131,8 +134,12 @@ impl Runner {
 
         let user = ClientKey::of(client, &control);
         instance.add_user(&user);
+        let subject = || Subject::call(name, &operation);
+        let undoable = Undoable::begin(&self.cx, &self.policy, &instance, subject, &control, &progress).await?;
         let called = instance.call(client, &operation, arguments, inline_bytes, &control).await;
-        let mut outcome = called.map_err(|halt| self.with_real_cause(name, &instance, halt))?;
+        let called = called.map_err(|halt| self.with_real_cause(name, &instance, halt));
+        let (mut outcome, changed) = undoable.finish(called, &control).await?;
+        outcome.notices.extend(changed);
         // Nobody reads the result of a cancelled call, so the news waits for the next one.
         if !control.cancel.is_cancelled() {
             outcome.notices.extend(instance.take_lost_state(&user).map(|loss| loss.notice(&instance.profile)));

@@ -93,6 +93,10 @@ impl Project {
         Runs { folder: self.state.join("runs") }
     }
 
+    pub fn undo_folder(&self) -> std::path::PathBuf {
+        self.state.join("undo")
+    }
+
     fn shelf(&self, folder: &str) -> Shelf {
         Shelf { folder: self.state.join(folder) }
     }

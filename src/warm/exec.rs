@@ -59,7 +59,7 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
         }
     };
     let (mut ran, ()) = tokio::join!(running, passing_on);
-    if let Ok(Ran { outcome: Some(outcome), .. }) = &mut ran {
+    if let Ok(Ran { outcome: Ok(outcome), .. }) = &mut ran {
         outcome.notices.retain(|notice| !said.contains(&notice.to_string()));
     }
     sending.send(&reply_to(ran)).await
@@ -67,15 +67,15 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
 
 fn reply_to(ran: Result<Ran, Halt>) -> Reply {
     Reply::Ended(match ran {
-        Ok(Ran { id, outcome: Some(outcome) }) => {
+        Ok(Ran { id, outcome: Ok(outcome) }) => {
             let failure = outcome.result.structured_content.and_then(|failure| serde_json::from_value(failure).ok());
             RunEnding::Ran { id, failure, notices: outcome.notices }
         }
         // The status is that of the program `timeout`.
-        Ok(Ran { id, outcome: None }) => {
+        Ok(Ran { id, outcome: Err(notices) }) => {
             let failure =
                 FailedCommand { status: 124, remark: Some("the command was stopped at its --timeout".into()) };
-            RunEnding::Ran { id, failure: Some(failure), notices: Vec::new() }
+            RunEnding::Ran { id, failure: Some(failure), notices }
         }
         Err(Halt::NeedsApproval(ask)) => RunEnding::NeedsApproval { revision: ask.revision.id },
         Err(halt) => return Reply::Failed(halt.into()),

@@ -71,6 +71,7 @@ mod tool_calls;
 mod toolchains;
 mod trust;
 mod typescript;
+mod undo;
 mod unread;
 mod upgrade;
 mod values;

@@ -18,6 +18,7 @@ use crate::{
     exec::{Command, Flags, Packages, RUN_NAME, Run, RunPermissions, Work},
     files::real_path,
     import::{commands::all_dependencies_from, project_path},
+    notice::changed_in,
     ops::approve,
     protocol::FailedCommand,
     spec::{Ecosystem, Span},
@@ -69,7 +70,8 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal, as_json: bool) -
     let FailedCommand { status, remark } = failure;
     notices.iter().map(ToString::to_string).chain(remark).for_each(|line| say(&line));
     if let Some([stdout, stderr]) = sinks.into_texts() {
-        let report = json!({ "run": id, "exit_code": status, "stdout": stdout, "stderr": stderr });
+        let mut report = json!({ "run": id, "exit_code": status, "stdout": stdout, "stderr": stderr });
+        changed_in(&notices).inspect(|changed| report["changed"] = json!(changed));
         return Ok(Report::new(report, "").exit_code(status));
     }
     if status == INTERRUPTED && io::stderr().is_terminal() {

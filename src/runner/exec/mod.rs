@@ -20,12 +20,14 @@ use super::{
     Runner,
     known::{container_key, taken_from_environment},
     pool::Lease,
+    undoable::Undoable,
 };
 use crate::{
     error::{Kind, Result},
     exec::{Outline, RUN_NAME, Run, Work},
     factory::{run_drafts, run_image},
     files,
+    notice::Notice,
     outcome::Outcome,
     progress::Progress,
     protocol::{RunRequest, Streamed},
@@ -36,6 +38,7 @@ use crate::{
     store::WaitingRun,
     text,
     trust::{Authorized, Halt, Purpose},
+    undo::Subject,
 };
 
 const ID_LENGTH: usize = 12;
@@ -59,8 +62,8 @@ pub struct Exec<'a> {
 /// A run that has come to an end.
 pub struct Ran {
     pub id: String,
-    /// `None` if it was stopped at its timeout.
-    pub outcome: Option<Outcome>,
+    /// A run that was stopped at its timeout has only its notices.
+    pub outcome: Result<Outcome, Vec<Notice>>,
 }
 
 impl Runner {
@@ -75,7 +78,7 @@ impl Runner {
         Ok(Ran { id: past.id, outcome: outcome? })
     }
 
-    async fn exec_into(&self, exec: Exec<'_>, past: &mut PastRun) -> Result<Option<Outcome>, Halt> {
+    async fn exec_into(&self, exec: Exec<'_>, past: &mut PastRun) -> Result<Result<Outcome, Vec<Notice>>, Halt> {
         let cx = &*self.cx;
         let journal = cx.project.journal();
         let (slot, instance, request) = self.admit_run(&exec).await.inspect_err(|halt| {
@@ -91,6 +94,10 @@ impl Runner {
 
         let on_stderr = exec.streams.as_ref().map(|streams| streams.on_stderr.clone());
         on_stderr.iter().for_each(|listener| self.live.listen(&slot, listener));
+        let control = exec.control.clone();
+        let code = || run.listing().into_iter().next().map(|(_, code)| process.redactor().redact(&code));
+        let subject = || Ok(Subject::run(&past.id, &code().unwrap_or_default()));
+        let undoable = Undoable::begin(cx, &self.policy, &instance, subject, &control, exec.progress).await?;
         let began = Instant::now();
         let mut transcript = Transcript::default();
         let outcome = attend(&instance, exec, request, &mut transcript).await;
@@ -98,9 +105,9 @@ impl Runner {
         if run.reads_code_from_stdin() {
             log("the code on stdin", &String::from_utf8_lossy(&transcript.stdin));
         }
-        let Some(outcome) = outcome.map_err(|halt| self.with_real_cause(RUN_NAME, &instance, halt))? else {
-            return Ok(None);
-        };
+        let outcome = outcome.map_err(|halt| self.with_real_cause(RUN_NAME, &instance, halt));
+        let (outcome, changed) = undoable.finish(outcome, &control).await?;
+        let Some(mut outcome) = outcome else { return Ok(Err(changed)) };
 
         let tape = process.tape().cloned().unwrap_or_default();
         let mut recording = Recording::take(&tape, &instance.access, files, &transcript.result_of(&outcome)).await;
@@ -110,7 +117,8 @@ impl Runner {
         });
         let success = Success { run: run.clone(), stdin, seconds, recording };
         past.end_with(success, &Scrubber::new(process.redactor().clone()));
-        Ok(Some(outcome))
+        outcome.notices.extend(changed);
+        Ok(Ok(outcome))
     }
 
     /// Gives the run's container, and the arguments of the call that makes it.
