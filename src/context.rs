@@ -8,7 +8,9 @@ use crate::{
     engine::Engine,
     error::Result,
     exec::Run,
+    files::Batch,
     host::Host,
+    restriction::{Level, Operations, Restrictions},
     revision::{Build, Draft, LockFile, Revision, Submission},
     sandbox::{Access, Callee, Profile, docker_line},
     session::Launcher,
@@ -50,17 +52,31 @@ impl Context {
         let passthrough = connected.unwrap_or_else(|| Engine::last_known_passthrough(&self.host));
         let volume = record.data_volume(&self.project, access);
         let plain = docker_line(&record.own_image(&self.project), access, volume, passthrough);
-        // Only smith checks a grant, and makes a call to another tool.
-        plain.filter(|_| is_approved && record.profile.permissions.tools.is_empty()).unwrap_or_else(|| {
-            let is_found = Project::find(&self.host, None).is_ok_and(|found| found.root == self.project.root);
-            let root = self.project.root.to_string_lossy();
-            let chosen = if is_found { &[][..] } else { &["--project", &root] };
-            text::shell_line([&["smith", "run", record.name()], chosen].concat())
-        })
+        let is_unrestricted = Restrictions::load(&self.project).is_ok_and(|restrictions| {
+            !restrictions.has_any_on(record.name())
+                && restrictions.on_requests(record.name(), &access.network).is_empty()
+        });
+        // Only smith checks a grant or a restriction, and makes a call to another tool.
+        plain.filter(|_| is_approved && is_unrestricted && record.profile.permissions.tools.is_empty()).unwrap_or_else(
+            || {
+                let is_found = Project::find(&self.host, None).is_ok_and(|found| found.root == self.project.root);
+                let root = self.project.root.to_string_lossy();
+                let chosen = if is_found { &[][..] } else { &["--project", &root] };
+                text::shell_line([&["smith", "run", record.name()], chosen].concat())
+            },
+        )
     }
 
     pub fn grants(&self) -> Grants<'_> {
         Grants { host: &self.host, project: &self.project }
+    }
+
+    /// Stages what the approval of `record` means for the restrictions. With a `level`, its destructive operations get that.
+    pub fn stage_restrictions(&self, batch: &mut Batch, record: &Record, level: Option<Level>) -> Result<()> {
+        let mut restrictions = Restrictions::load(&self.project)?;
+        let operations = Operations { profile: &record.profile, listings: &record.verified.tools, host: &self.host };
+        operations.approve_into(&mut restrictions, level);
+        restrictions.stage(&self.project, batch)
     }
 
     /// Completes a submission from the project's files, and with the lock that was made for it, if there is one.

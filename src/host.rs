@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use crate::{
     error::{Kind, OnPath, Result},
     files,
-    yaml::{Document, List},
+    yaml::{Document, List, Or},
 };
 
 const PROXY_VARIABLES: [&str; 3] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
@@ -89,9 +89,17 @@ pub enum SecretStore {
 pub struct Approve {
     /// Lets the gateway ask through the MCP client. No flag or variable sets it, since a project's files can hold those.
     pub in_client: bool,
-    pub network: List<String>,
+    pub network: List<Or<String, PreApprovedHost>>,
     pub mounts: Vec<PreApprovedMount>,
     pub secrets: Vec<String>,
+}
+
+/// A host with rules, as a spec has it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PreApprovedHost {
+    host: String,
+    allow: List<String>,
 }
 
 #[derive(Clone, Deserialize)]

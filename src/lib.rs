@@ -33,6 +33,7 @@ mod protocol;
 mod recording;
 mod redact;
 mod render;
+mod restriction;
 mod revision;
 mod runner;
 mod sandbox;

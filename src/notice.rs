@@ -32,6 +32,9 @@ pub enum Notice {
     Drift(String),
     /// A file that the tool left in a mount was set aside.
     SetAside(String),
+    /// smith has refused the tool a host or a request.
+    #[display("smith: {_0}")]
+    Refused(String),
     /// A tool that this one called had a notice.
     #[display("{_0}: {_1}")]
     OfCallee(String, Box<Notice>),
@@ -59,7 +62,7 @@ impl Notice {
 
     /// Whether it says nothing about the answer, so that a program which reads that must not find it there.
     pub fn is_aside(&self) -> bool {
-        matches!(self, Self::Revision(_)) || self.is_about_files()
+        matches!(self, Self::Revision(_) | Self::Refused(_)) || self.is_about_files()
     }
 
     fn is_about_files(&self) -> bool {
@@ -73,8 +76,12 @@ impl Notice {
 /// Adds `notices` to `result`. A program that reads the result's text needs those that are asides kept apart.
 pub fn render(result: &mut CallToolResult, notices: &[Notice], about_revision: Form) {
     mark_changed(result, notices);
+    let has_failed = result.is_error == Some(true);
     for notice in notices {
         let form = match notice {
+            // A handler often quotes the reply that has refused it.
+            Notice::Refused(reason) if has_failed && is_quoted(reason, result) => continue,
+            Notice::Refused(_) if has_failed => Form::Text,
             _ if notice.is_aside() => about_revision,
             Notice::OfCallee(..) => Form::Resource,
             _ => Form::Text,
@@ -88,6 +95,10 @@ pub fn render(result: &mut CallToolResult, notices: &[Notice], about_revision: F
             fields.insert(KEY.into(), earlier.into_iter().chain([notice.to_string().into()]).collect());
         }
     }
+}
+
+fn is_quoted(text: &str, result: &CallToolResult) -> bool {
+    result.content.iter().filter_map(ContentBlock::as_text).any(|block| block.text.contains(text))
 }
 
 /// Gives the report of the changed files, if there is one.

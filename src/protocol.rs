@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 /// Raise it with every change to this file's messages, here and in `protocol.mjs`.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The request that has a wrapped server report its prompts and resources, now and when they change.
 pub const FOLLOW_LISTS: &str = "smith/follow-lists";
@@ -42,13 +42,19 @@ impl Envelope {
 
 /// smith's notifications.
 #[derive(Serialize)]
-#[serde(tag = "method", content = "params")]
+#[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
 pub enum ToSupervisor {
     /// The first message. No handler loads before it.
     #[serde(rename = "smith/setup")]
     Setup(Setup),
     #[serde(rename = "smith/relay")]
     Relay { id: i64, event: Inward },
+    /// The address of a name, if the tool may reach it. The supervisor first opens the `listeners` there.
+    #[serde(rename = "smith/lookup")]
+    LookedUp { id: u64, address: Option<String>, listeners: Vec<NewListener> },
+    /// A call has begun or ceased to wait for the user. No timeout runs while any does.
+    #[serde(rename = "smith/hold")]
+    Hold { is_held: bool },
     /// The outcome of a handler's call to another tool.
     #[serde(rename = "smith/call")]
     Called {
@@ -83,6 +89,8 @@ pub struct Setup {
     pub mirrors: Vec<Value>,
     /// The addresses at which the relay takes connections.
     pub listeners: Vec<Value>,
+    /// Whether it has no network, and so answers the lookups of names itself.
+    pub answers_lookups: bool,
     pub ca: Option<String>,
     pub exits_with_input: bool,
     /// What a wrapped server was approved to offer.
@@ -90,6 +98,13 @@ pub struct Setup {
     pub may_call: bool,
     /// Present if it takes one-off runs: the folders to empty after each.
     pub scratch: Option<Vec<String>>,
+}
+
+#[derive(Serialize)]
+pub struct NewListener {
+    pub port: u16,
+    /// What [`Outward::Open`] calls it.
+    pub index: usize,
 }
 
 /// The arguments of `run`, which is the only tool of a container that takes one-off runs.
@@ -199,6 +214,9 @@ pub enum Outward {
 pub enum FromSupervisor {
     #[serde(rename = "smith/relay")]
     Relay { id: i64, event: Outward },
+    /// A name that is not in the container's `hosts` file.
+    #[serde(rename = "smith/lookup")]
+    Lookup { id: u64, name: String },
     /// A handler's call to another tool. The request is JSON in a string, so that one which cannot be read can still be
     /// answered. Without one, the call `id` is cancelled.
     #[serde(rename = "smith/call")]

@@ -14,6 +14,8 @@ const TAIL_WIDTH: usize = 500;
 /// A longer stretch with no line break is passed on in pieces.
 const MAX_LINE_BYTES: usize = 64 << 10;
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
+/// A tool can be refused as often as it likes, and smith says only this many things about it in that time.
+const MAX_TOLD: usize = 100;
 
 /// Hears one or more lines, with secrets redacted and no line break at the end.
 pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
@@ -42,14 +44,17 @@ impl Stderr {
     }
 
     /// Adds a line of smith's own, unless it has just done so. Many requests often fail for one cause.
-    pub fn tell_once(&self, cause: impl std::fmt::Display) {
+    /// Tells whether it has added it now.
+    pub fn tell_once(&self, cause: impl std::fmt::Display) -> bool {
         let line = format!("smith: {cause}");
         let mut told = self.told.lock();
         told.retain(|(_, when)| when.elapsed() < REPEAT_AFTER);
-        if told.iter().all(|(earlier, _)| *earlier != line) {
+        let is_new = told.len() < MAX_TOLD && told.iter().all(|(earlier, _)| *earlier != line);
+        if is_new {
             self.add(&line);
             told.push((line, Instant::now()));
         }
+        is_new
     }
 
     /// Adds the complete lines of `pending`, and leaves the rest there.

@@ -7,7 +7,7 @@ use super::{
     ask::ask_on,
     left::Left,
     output::bullets,
-    secret,
+    restrict, secret,
     terminal::{Tty, Unreachable},
 };
 use crate::{
@@ -37,9 +37,11 @@ pub struct Args {
     /// Say yes in advance, in a script of the user's own. An agent leaves approval to the user
     #[arg(long)]
     yes: bool,
-    /// Show every grant in force
+    /// Show every grant and restriction in force
     #[arg(long, conflicts_with_all = ["name", "all", "any_revision", "any_tool", "yes"])]
     list: bool,
+    #[command(flatten)]
+    restrictions: restrict::Options,
 }
 
 enum Outcome {
@@ -69,15 +71,33 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
     let chosen = args.any_tool.then_some(Scope::AnyTool).or(args.any_revision.then_some(Scope::AnyRevision));
     let mut approver =
         Approver { job, terminal, tty: Tty::find(), chosen, yes: args.yes, offered_secrets: HashSet::new() };
+    let name = args.name.as_deref().map(|label| split_label(label).0);
+    let wishes = name.and_then(|name| args.restrictions.wishes(name));
+    // They are stored before any grant, so that there is no moment in which a grant lacks them.
+    if let Some(wishes) = &wishes {
+        let are_names_known = wishes.check_names(cx)?;
+        restrict::store(wishes, cx, terminal, &approver.tty, args.yes).await?;
+        let names_no_revision = args.name.as_deref() == name && chosen.is_none();
+        if are_names_known && names_no_revision && !approve::waiting_names(cx)?.iter().any(|one| one == wishes.name) {
+            let (restrictions, lines) = restrict::in_force(cx, name)?;
+            let text = if lines.is_empty() { format!("{} is not restricted", wishes.name) } else { lines.join("\n") };
+            return Ok(Report::new(json!({ "name": name, "restrictions": restrictions }), text));
+        }
+    }
     let mut done = Vec::new();
     let mut lines = Vec::new();
     let mut left = Left::default();
-    for label in args.name.map_or_else(|| approve::waiting_names(cx), |label| Ok(vec![label]))? {
+    for label in args.name.clone().map_or_else(|| approve::waiting_names(cx), |label| Ok(vec![label]))? {
         match approver.approve(&label).await {
             Ok(Outcome::Approved(approved, scope, had_drifted)) => {
                 lines.push(describe(&approved, scope));
                 lines.extend(had_drifted.then(|| "The tools that its server lists now are the approved ones.".into()));
-                done.push(json!(approved));
+                if let Some(wishes) = &wishes {
+                    wishes.drop_unknown(cx).await?;
+                }
+                let (restrictions, restricted) = restrict::in_force(cx, Some(&approved.name))?;
+                lines.extend(restricted);
+                done.push(json!(Approved { restrictions, ..approved }));
             }
             Ok(Outcome::Declined(ask)) => {
                 lines.push(format!("{} was not approved", ask.revision.name));
@@ -122,11 +142,12 @@ impl Approver<'_> {
             // Live tests run while the tool is registered, and they need the secrets.
             self.offer_secrets(&revision).await?;
             let scope = consent.as_ref().map_or(scope, |consent| consent.scope());
+            let level = consent.as_ref().and_then(|consent| consent.destructive);
             match candidate.register(job, consent).await {
                 Ok(approved) => {
                     let had_drifted = drift.is_some();
                     if let Some(drift) = drift {
-                        approve::accept(cx, &revision, drift).await?;
+                        approve::accept(cx, &revision, drift, level).await?;
                     }
                     return Ok(Outcome::Approved(approved, scope, had_drifted));
                 }
@@ -184,9 +205,12 @@ fn list(cx: &Context) -> Result<Report> {
     let (grants, pre_approvals) = (cx.grants().all()?, cx.grants().pre_approvals());
     let from_config =
         |access: &Access| format!("any tool of any project, by config.yaml, may:\n{}", bullets(access.describe(), 2));
-    let lines: Vec<_> = grants.iter().map(describe_grant).chain(pre_approvals.iter().map(from_config)).collect();
-    let text = if lines.is_empty() { "No grant is in force.".into() } else { lines.join("\n") };
-    Ok(Report::new(json!({ "grants": grants, "pre_approvals": pre_approvals }), text))
+    let mut lines: Vec<_> = grants.iter().map(describe_grant).chain(pre_approvals.iter().map(from_config)).collect();
+    lines.extend(lines.is_empty().then(|| "No grant is in force.".into()));
+    let (restrictions, restricted) = restrict::in_force(cx, None)?;
+    lines.extend(restricted);
+    let all = json!({ "grants": grants, "pre_approvals": pre_approvals, "restrictions": restrictions });
+    Ok(Report::new(all, lines.join("\n")))
 }
 
 fn describe_grant(Grant { scope, name, revision, permissions }: &Grant) -> String {

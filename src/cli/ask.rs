@@ -17,6 +17,7 @@ use crate::{
 /// After more lines than this, what is asked may have scrolled off the screen.
 const SCREEN_LINES: usize = 20;
 const KEYS: [(Scope, &str); 3] = [(Scope::ThisRevision, "y"), (Scope::AnyRevision, "r"), (Scope::AnyTool, "t")];
+const WITHOUT_QUESTIONS: &str = "f";
 
 /// Asks if the command is interactive. With nobody to ask, the answer is no.
 pub fn ask(cx: &Context, terminal: &Terminal, ask: Ask) -> Result<Option<Consent>> {
@@ -44,10 +45,15 @@ pub fn ask_on(
     for (scope, key) in &choices {
         question += &format!("  {key}  allows it for {}\n", scope.describe(&ask.revision.name));
     }
+    if review.adds_questions {
+        question += &format!("  {WITHOUT_QUESTIONS}  is the same as y, and its destructive operations do not ask\n");
+    }
     question += "Allow it? [y/N] ";
     // A question that could not be shown, or an answer that could not be read, is no yes.
     let answer = terminal.pausing(|| tty.read_line(&question)).unwrap_or_default();
-    Ok(scope_of(&answer, &choices).map(|scope| ask.consent(scope)))
+    let keeps_asking = !(review.adds_questions && answer.trim().eq_ignore_ascii_case(WITHOUT_QUESTIONS));
+    let scope = scope_of(if keeps_asking { &answer } else { "y" }, &choices);
+    Ok(scope.map(|scope| ask.consent_after_review(scope, keeps_asking)))
 }
 
 fn scope_of(answer: &str, choices: &[(Scope, &str)]) -> Option<Scope> {

@@ -57,8 +57,11 @@ pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool
     let operation = plain(&tool["name"]);
     let recorded = tape.map(|tape| RecordedCall::begin(cx, tape, name, &operation, &arguments)).transpose()?;
     let outcome = match gateway {
-        Some(gateway) => gateway.call(cx, operation, arguments).await,
-        None => crate::warm::call(runner, name, &operation, arguments, CallControl::default()).await,
+        Some(gateway) => gateway.call(cx, terminal, operation, arguments).await,
+        None => {
+            let control = CallControl { confirmer: runner.confirmer.clone(), ..CallControl::default() };
+            crate::warm::call(runner, name, &operation, arguments, control).await
+        }
     };
     // The tool's last words on stderr come before its result.
     runner.shut_down().await;
@@ -74,15 +77,18 @@ pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool
 }
 
 fn report(
-    Outcome { mut result, notices, overflowed }: Outcome,
+    Outcome { mut result, mut notices, overflowed }: Outcome,
     output_schema: &Value,
     mut output: Option<OutputFile>,
     terminal: &Terminal,
     as_json: bool,
 ) -> Result<Report> {
     notice::mark_changed(&mut result, &notices);
+    // The tool's stderr has shown a refusal, so it is repeated only where it explains a failure, or for a program.
+    let is_refusal = |notice: &Notice| matches!(notice, Notice::Refused(_));
+    notices.retain(|notice| !is_refusal(notice) || result.is_error == Some(true) || (as_json && output.is_none()));
     // A saved file holds only what the tool gave.
-    let is_for_stderr = |notice: &Notice| output.is_some() || notice.is_aside();
+    let is_for_stderr = |notice: &Notice| !is_refusal(notice) && (output.is_some() || notice.is_aside());
     let (for_stderr, for_result): (Vec<_>, Vec<_>) = notices.into_iter().partition(is_for_stderr);
     for_stderr.iter().for_each(|notice| terminal.progress.note(&notice.to_string()));
     notice::render(&mut result, &for_result, Form::Text);

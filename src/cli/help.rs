@@ -10,7 +10,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Make a tool", &["new", "import", "check", "create", "test", "update", "schema"]),
     ("Find and call tools", &["search", "list", "show", "call"]),
     ("Serve tools to an agent", &["connect", "serve", "run", "status", "logs"]),
-    ("Decide what a tool may do", &["approve", "revoke", "rollback", "secret", "login"]),
+    ("Decide what a tool may do", &["approve", "confirm", "revoke", "rollback", "secret", "login"]),
     ("Share and deploy", &["sync", "push", "pull", "start", "stop", "deploy"]),
     ("Set up and clean up", &["mcpdef", "completions", "rename", "remove", "prune", "help"]),
 ];

@@ -5,6 +5,7 @@ mod arguments;
 mod ask;
 mod call;
 mod check;
+mod confirm;
 mod connect;
 mod create;
 mod deploy;
@@ -25,6 +26,7 @@ mod overflowed;
 mod registry;
 mod remove;
 mod rename;
+mod restrict;
 mod revoke;
 mod rollback;
 mod run;
@@ -56,6 +58,7 @@ use crate::{
     error::{Kind, Result},
     host::Host,
     ops::upgrade::upgrade,
+    restriction::Confirmer,
     runner::{Policy, Runner},
     spec::Spec,
     store::{Project, keep_up},
@@ -117,8 +120,10 @@ enum Command {
     List(list::Args),
     /// Show a tool's operations, permissions and state
     Show(show::Args),
-    /// Review what a tool asks for and its code, and grant it
+    /// Review what a tool asks for and its code, and grant or restrict it
     Approve(approve::Args),
+    /// Let one call that is restricted go ahead
+    Confirm(confirm::Args),
     /// Take a tool's grants back, and stop its containers
     Revoke { name: String },
     /// Return a tool to the previous revision that passed
@@ -219,15 +224,22 @@ async fn dispatch(cli: Cli) -> Result<Report> {
             Policy { is_lasting: matches!(command, Command::Run(_)), moves_public_tag: true, ..Policy::default() }
         }
     };
-    let runner = Runner::new(cx, policy);
-    let report = run_command(cli, &runner).await;
+    let terminal = Terminal::new(cli.global.json);
+    let (confirmer, questions) = Confirmer::open();
+    // The stdin of a lasting one is its client's.
+    let confirmer = if policy.is_lasting { Confirmer::default() } else { confirmer };
+    let runner = Runner::new(cx, policy).asking(confirmer);
+    let report = tokio::select! {
+        report = run_command(cli, &runner, &terminal) => report,
+        never = confirm::answer_all(questions, &terminal) => match never {},
+    };
+    drop(terminal);
     runner.shut_down().await;
     report
 }
 
-async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
+async fn run_command(cli: Cli, runner: &Runner, terminal: &Terminal) -> Result<Report> {
     let cx = &*runner.cx;
-    let terminal = &Terminal::new(cli.global.json);
     let job = &runner.job(&terminal.progress);
     match cli.command {
         Command::Exec(args) => exec::run(args, cx, terminal, cli.global.json).await,
@@ -249,6 +261,7 @@ async fn run_command(cli: Cli, runner: &Runner) -> Result<Report> {
         Command::List(args) => list::run(&args, cx, cli.global.json),
         Command::Show(args) => show::run(&args, cx, terminal),
         Command::Approve(args) => approve::run(args, job, terminal).await,
+        Command::Confirm(args) => confirm::run(args, cx),
         Command::Revoke { name } => revoke::run(&name, cx).await,
         Command::Rollback(args) => rollback::run(args, job).await,
         Command::Secret(args) => secret::run(args, &cx.host).await,

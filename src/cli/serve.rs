@@ -52,7 +52,7 @@ pub struct Args {
     /// Leave out smith_create and smith_exec
     #[arg(long)]
     no_create: bool,
-    /// Serve only tools annotated as read-only, with read-only mounts, and leave out smith_create
+    /// Serve only operations that read, hold their mounts and HTTP requests to that, and leave out smith_create
     #[arg(long)]
     read_only: bool,
     /// Serve only these: NAME, TOOL or NAME/TOOL, with * as a wildcard
@@ -105,6 +105,7 @@ pub async fn run(args: Args, runner: &Runner, as_json: bool) -> Result<Report> {
         return serve_in_background(runner, socket, stop_signal).await;
     }
     let gateway = Gateway::start(runner.clone())?;
+    runner.policy.unenforced(&runner.cx).iter().for_each(|gap| say(&format!("note: {gap}")));
     runner.cx.project.results().expire();
     tokio::spawn(search::download_model(Arc::clone(&runner.cx)));
     if args.http {

@@ -13,7 +13,7 @@ use futures::future::OptionFuture;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
-use super::{Report, Terminal, output::say};
+use super::{Report, Terminal, confirm, output::say};
 use crate::{
     context::Context,
     error::{Error, Kind, OnPath, Result},
@@ -65,10 +65,16 @@ pub struct Ready {
 }
 
 impl Ready {
-    pub async fn call(mut self, cx: &Context, tool: String, arguments: JsonObject) -> Result<Outcome> {
+    pub async fn call(
+        mut self,
+        cx: &Context,
+        terminal: &Terminal,
+        tool: String,
+        arguments: JsonObject,
+    ) -> Result<Outcome> {
         let _timer = Timer::start("call through the background gateway");
         self.wire.send(&Request::Call { tool, arguments }).await.map_err(stopped)?;
-        match next_reply(&mut self.wire).await.map_err(stopped)? {
+        match next_reply(&mut self.wire, terminal).await.map_err(stopped)? {
             Reply::Done { result, mut notices, overflowed: outline } => {
                 notices.retain(|notice| !(self.has_told_of_start && *notice == Notice::StateLost));
                 let folder = cx.project.results().folder;
@@ -116,7 +122,7 @@ pub async fn open(
         let variables = cx.host.portable_variables();
         let request = Request::Open { name: name.into(), first_word: first_word.map(Into::into), variables, may_start };
         ready.wire.send(&request).await.ok()?;
-        match next_reply(&mut ready.wire).await.ok()? {
+        match next_reply(&mut ready.wire, terminal).await.ok()? {
             Reply::Ready(tools) => Some(Ok((tools, ready))),
             Reply::Failed(error) => Some(Err(error)),
             _ => None,
@@ -144,11 +150,12 @@ pub async fn open(
     Err(Kind::Unexpected.error("the background gateway does not start").hint("call without --warm"))
 }
 
-/// Prints what comes on the way to it.
-async fn next_reply(wire: &mut Wire) -> io::Result<Reply> {
+/// Prints and answers what comes on the way to it.
+async fn next_reply(wire: &mut Wire, terminal: &Terminal) -> io::Result<Reply> {
     loop {
         match wire.receive().await? {
             Reply::Stderr(lines) => say(&lines),
+            Reply::Question(prompt) => wire.send(&Request::Answer(confirm::ask(terminal, prompt).await)).await?,
             reply => return Ok(reply),
         }
     }

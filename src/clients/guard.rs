@@ -11,8 +11,9 @@ use crate::{error::Result, files::real_path, host::Host};
 pub const FILE: &str = ".claude/settings.local.json";
 
 /// A rule's `*` stands for any text, so these hold for a path before `smith` and for options before its command.
-const ASKED_COMMANDS: [&str; 9] = [
+const ASKED_COMMANDS: [&str; 10] = [
     "*smith* approve*",
+    "*smith* confirm*",
     "*smith* --grant*",
     "*smith* --yes*",
     "*smith* secret*",

@@ -116,6 +116,10 @@ impl Target<'_> {
                 "Wider than the sandbox: .git and other protected paths of a writable volume are writable.".into(),
             );
         }
+        let ruled = self.routes().unwrap_or_default().into_iter().filter(|route| route.rules.is_some());
+        notes.extend(
+            ruled.map(|route| format!("Wider than the sandbox: nothing holds its requests to {route} to their rules.")),
+        );
         let bound = self.profile.secrets().filter(|secret| secret.hosts.is_some());
         notes.extend(bound.map(|secret| format!("Wider than the sandbox: the tool can read {}.", secret.name)));
         notes

@@ -1,17 +1,25 @@
-//! The ways out of a container that has no network: the relay, the connections that it dials, bound secrets and recordings.
+//! The ways out of a container that has no network: the relay, its connections, rules, bound secrets and recordings.
 
-pub mod authority;
+mod authority;
+mod calls;
 mod dial;
 mod exchange;
+mod gate;
 mod intercept;
+mod names;
+mod opening;
+mod public;
 mod record;
 mod relay;
+mod target;
 mod termination;
 mod traffic;
+mod way_out;
 
-pub use dial::Dialer;
+pub use authority::Authority;
+pub use calls::OpenCall;
 pub use exchange::Exchange;
-pub use intercept::Interceptor;
-pub use record::Recorder;
+pub use gate::is_web_port;
 pub use relay::Relay;
 pub use traffic::{MAX_TRAFFIC_BYTES, Traffic};
+pub use way_out::Egress;

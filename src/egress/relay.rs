@@ -1,6 +1,6 @@
 //! smith's end of the relay, which carries a sealed container's connections over its stdio.
 //!
-//! The container names a forward only by its index, so nothing that it says can choose a destination.
+//! The container names a forward only by its index. It gets a new one only by looking up a name that a wildcard allows.
 
 use std::{
     collections::HashMap,
@@ -19,14 +19,10 @@ use tokio::{
     sync::{Semaphore, mpsc},
 };
 
-use super::{
-    dial::{Connection, Dialer},
-    record::Recorder,
-};
+use super::{calls::Calls, dial::Connection, names::Names, way_out::Egress};
 use crate::{
-    protocol::{Inward, Outward, ToSupervisor},
-    sandbox::Destination,
-    stderr::Stderr,
+    protocol::{Inward, NewListener, Outward, ToSupervisor},
+    sandbox::{Destination, Sandbox},
 };
 
 /// Chunks that may await their acknowledgement, as in `relay.mjs`.
@@ -39,10 +35,9 @@ const MAX_STREAMS: usize = 256;
 pub struct Relay {
     /// Writes to the container's stdin.
     write: Box<dyn Fn(Vec<u8>) + Send + Sync>,
-    forwards: Vec<Destination>,
-    dialer: Dialer,
-    recorder: Option<Arc<Recorder>>,
-    stderr: Arc<Stderr>,
+    forwards: Mutex<Vec<Destination>>,
+    names: Mutex<Names>,
+    egress: Egress,
     streams: Mutex<HashMap<i64, Stream>>,
     last_inward: AtomicI64,
 }
@@ -54,27 +49,31 @@ struct Stream {
 }
 
 impl Relay {
-    pub fn new(
-        write: impl Fn(Vec<u8>) + Send + Sync + 'static,
-        forwards: Vec<Destination>,
-        dialer: Dialer,
-        recorder: Option<Arc<Recorder>>,
-        stderr: Arc<Stderr>,
-    ) -> Arc<Self> {
-        let write = Box::new(write);
+    pub fn new(write: impl Fn(Vec<u8>) + Send + Sync + 'static, sandbox: &Sandbox, egress: Egress) -> Arc<Self> {
         Arc::new(Self {
-            write,
-            forwards,
-            dialer,
-            recorder,
-            stderr,
+            write: Box::new(write),
+            forwards: Mutex::new(sandbox.forwards.iter().map(|(_, destination)| destination.clone()).collect()),
+            names: Names::of(sandbox).into(),
+            egress,
             streams: Mutex::default(),
             last_inward: AtomicI64::new(0),
         })
     }
 
-    pub fn has_forwards(&self) -> bool {
-        !self.forwards.is_empty()
+    pub fn calls(&self) -> &Calls {
+        &self.egress.calls
+    }
+
+    /// Answers the container's lookup `id`.
+    pub fn look_up(&self, id: u64, name: &str) {
+        let found = self.names.lock().look_up(name).inspect_err(|refusal| self.egress.calls.refuse(refusal)).ok();
+        let mut listeners = Vec::new();
+        for (name, port) in found.iter().flat_map(|found| found.new_ports.iter().map(|port| (&found.name, *port))) {
+            let mut forwards = self.forwards.lock();
+            listeners.push(NewListener { port, index: forwards.len() });
+            forwards.push(Destination::Public(name.clone(), port));
+        }
+        (self.write)(ToSupervisor::LookedUp { id, address: found.map(|found| found.address), listeners }.line());
     }
 
     /// Acts on what the container says of its connection `id`.
@@ -104,16 +103,13 @@ impl Relay {
     }
 
     fn open(self: &Arc<Self>, id: i64, rule: usize) -> bool {
-        let Some(forward) = self.forwards.get(rule).cloned().filter(|_| self.streams.lock().len() < MAX_STREAMS) else {
+        let forward = self.forwards.lock().get(rule).cloned();
+        let Some(forward) = forward.filter(|_| self.streams.lock().len() < MAX_STREAMS) else {
             self.send(id, Inward::Close);
             return false;
         };
         let relay = Arc::clone(self);
-        self.carry(id, async move {
-            let connection = relay.dialer.dial(&forward).await?;
-            let Some(recorder) = &relay.recorder else { return Ok(connection) };
-            Ok(recorder.stand_before(connection, forward))
-        });
+        self.carry(id, async move { relay.egress.connect(forward).await });
         true
     }
 
@@ -130,7 +126,7 @@ impl Relay {
                     relay.pump(id, connection, chunks, &credit).await.map_or(Inward::Reset, |()| Inward::Close)
                 }
                 Err(cause) => {
-                    relay.stderr.tell_once(cause);
+                    relay.egress.calls.tell_failure(&cause);
                     Inward::Close
                 }
             };

@@ -7,16 +7,16 @@ use std::{
 };
 
 use rustls::{ClientConfig, pki_types::ServerName};
-use tokio_rustls::{TlsAcceptor, TlsConnector};
+use tokio_rustls::TlsConnector;
 
 use super::{
-    authority,
+    authority::Authority,
     dial::{Connection, Duplex},
 };
 use crate::{error::Result, host::Host, web};
 
 pub struct Termination {
-    acceptor: TlsAcceptor,
+    authority: Authority,
     /// The user's own certificates.
     trusted: String,
     /// Made at the first need, since it reads the system's certificates.
@@ -26,13 +26,14 @@ pub struct Termination {
 impl Termination {
     /// Also returns the certificate that the container must trust for `names`, as PEM.
     pub fn new(names: &BTreeSet<&str>, purpose: &str, host: &Host) -> Result<(Self, String)> {
-        let (authority, acceptor) = authority::issue(names, purpose)?;
+        let authority = Authority::new(names, purpose)?;
+        let pem = authority.pem();
         let trusted = host.ca()?.unwrap_or_default();
-        Ok((Self { acceptor, trusted, client: OnceLock::new() }, authority))
+        Ok((Self { authority, trusted, client: OnceLock::new() }, pem))
     }
 
-    pub async fn accept(&self, container: impl Duplex + 'static) -> io::Result<Connection> {
-        Ok(Box::new(self.acceptor.accept(container).await?))
+    pub async fn accept(&self, container: impl Duplex + 'static, names: &[&str]) -> io::Result<Connection> {
+        Ok(Box::new(self.authority.server(names).map_err(io::Error::other)?.accept(container).await?))
     }
 
     /// Only the failure of the handshake holds a [`rustls::Error`].

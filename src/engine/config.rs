@@ -52,6 +52,8 @@ pub fn container_config(settings: &Settings, facts: &Facts) -> ContainerCreateBo
     // The relay listens on the ports that it stands in for, 443 among them.
     let is_relayed = ["none", "bridge"].contains(&settings.network.as_str());
     let low_ports = is_relayed.then(|| [("net.ipv4.ip_unprivileged_port_start".into(), "0".into())].into());
+    // The supervisor answers lookups. Podman takes no such setting with no network, and leaves the image's own file.
+    let own_resolver = |value: &str| (settings.network == "none" && !facts.is_podman).then(|| vec![value.into()]);
 
     // A test runner starts a worker for each CPU.
     let calls = i64::from(limits.concurrency).max(2 * limits.cpus as i64);
@@ -64,6 +66,8 @@ pub fn container_config(settings: &Settings, facts: &Facts) -> ContainerCreateBo
         security_opt: Some(security),
         network_mode: Some(settings.network.clone()),
         extra_hosts: Some(settings.hosts.iter().map(|(name, address)| format!("{name}:{address}")).collect()),
+        dns: own_resolver("127.0.0.1"),
+        dns_search: own_resolver("."),
         sysctls: low_ports,
         tmpfs: Some(scratch.collect()),
         mounts: Some(mounts.chain(volume).collect()),

@@ -15,7 +15,8 @@ use crate::{
     files::real_path,
     host::Host,
     sandbox::{Profile, Program, is_free_place},
-    spec::{Limits, Mount, Permissions, Size, Span},
+    spec::{Limits, Mount, NetworkEntry, Permissions, Rule, RuledHost, Size, Span},
+    yaml::{List, Or},
 };
 
 /// Stands where a tool's name would, in grants, labels and the log. No tool can have it.
@@ -34,7 +35,7 @@ pub struct Flags {
     /// A folder or a file that it may write to
     #[arg(long, value_name = "PATH")]
     pub write: Vec<PathBuf>,
-    /// A host that it may reach, or `open`
+    /// A host that it may reach, or `open`. With a rule, such as 'GET host/path/**' or 'read host', only those requests
     #[arg(long, value_name = "HOST")]
     pub network: Vec<String>,
     /// A secret that it may read, or with a host only use there
@@ -78,7 +79,7 @@ impl RunPermissions {
         let mounts =
             mounts.into_iter().map(|(path, write)| json!({ "source": source_of(path, project_root), "write": write }));
         Self::parse(
-            json!({ "network": flags.network, "mounts": Value::from_iter(mounts), "secrets": secrets_of(flags) }),
+            json!({ "network": network_of(flags)?, "mounts": Value::from_iter(mounts), "secrets": secrets_of(flags) }),
         )
     }
 
@@ -93,7 +94,9 @@ impl RunPermissions {
 
     fn without(&self, leave_out: impl FnOnce(&mut Permissions)) -> bool {
         let mut rest = self.0.clone();
-        rest.network.0.retain(|entry| !entry.eq_ignore_ascii_case("none"));
+        if rest.network_is("none") {
+            rest.network.0.clear();
+        }
         leave_out(&mut rest);
         rest == Permissions::default()
     }
@@ -111,6 +114,7 @@ impl RunPermissions {
             http_port: None,
             outside: Vec::new(),
             pulled: None,
+            requests: Default::default(),
         })
     }
 
@@ -148,6 +152,28 @@ fn source_of(path: &Path, project_root: &Path) -> String {
         Ok(inside) => inside.display().to_string(),
         Err(_) => path.display().to_string(),
     }
+}
+
+/// The rules for one host are joined.
+fn network_of(flags: &Flags) -> Result<Vec<NetworkEntry>> {
+    let mut ruled: IndexMap<_, Vec<_>> = IndexMap::new();
+    let mut plain = Vec::new();
+    for written in &flags.network {
+        let Some((method, target)) = written.trim().split_once(' ') else {
+            plain.push(Or::Short(written.clone()));
+            continue;
+        };
+        let refusal =
+            |problem| Kind::Usage.error(problem).hint("write such as --network 'GET api.example.com/items/*'");
+        if target.contains("://") {
+            return Err(refusal(format!("`{written}` has a scheme, and a rule holds for both")));
+        }
+        let target = target.trim_start();
+        let (host, path) = target.find('/').map_or((target, "/**"), |slash| target.split_at(slash));
+        ruled.entry(host).or_default().push(Rule::try_from(format!("{method} {path}")).map_err(refusal)?);
+    }
+    let ruled = ruled.into_iter().map(|(host, rules)| Or::Long(RuledHost { host: host.into(), allow: List(rules) }));
+    Ok(plain.into_iter().chain(ruled).collect())
 }
 
 /// The hosts of one secret are joined. A name that also stands alone is left for the validation to refuse.

@@ -106,7 +106,8 @@ impl<'a> Attempt<'a> {
 
     pub fn subject<'s>(&'s self, built: &'s Built, runs_live_tests: bool) -> Subject<'s> {
         let Built { image_id, decision, .. } = built;
-        Subject { image_id, draft: &self.draft, decision, dispatch: &self.job.dispatch, runs_live_tests }
+        let Job { dispatch, confirmer, .. } = self.job;
+        Subject { image_id, draft: &self.draft, decision, dispatch, confirmer, runs_live_tests }
     }
 
     /// A revision that is not approved may still be built and tested, as long as all of that stays sealed.

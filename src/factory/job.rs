@@ -1,6 +1,6 @@
 //! What the factory works with, and why it is asked.
 
-use crate::{context::Context, progress::Progress, session::Dispatch};
+use crate::{context::Context, progress::Progress, restriction::Confirmer, session::Dispatch};
 
 #[derive(Clone)]
 pub struct Job<'a> {
@@ -8,6 +8,8 @@ pub struct Job<'a> {
     pub progress: &'a Progress,
     /// Makes a live test's calls to other tools.
     pub dispatch: Dispatch,
+    /// Asks the user about a live test that is restricted.
+    pub confirmer: Confirmer,
     /// Moves the tool's public tag even if another image has it.
     pub moves_public_tag: bool,
     /// Replaces rendered files that have been edited.

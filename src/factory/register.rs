@@ -202,6 +202,8 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, source: &
         stage_authors_files(attempt, &mut batch)?;
     }
     // The grant comes before the record, so that a crash cannot leave a tool without the grant that it was given.
+    // The restrictions come before both.
+    cx.stage_restrictions(&mut batch, record, consent.as_ref().and_then(|consent| consent.destructive))?;
     if let Some(consent) = consent {
         cx.grants().stage_consent(&mut batch, consent)?;
     }

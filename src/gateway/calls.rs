@@ -13,6 +13,7 @@ use super::{
     Gateway,
     client::Asker,
     create::create,
+    elicit::Topic,
     exec::exec,
     find::find,
     questions::{Round, Step},
@@ -79,10 +80,13 @@ pub async fn answer(
             None => call_own(gateway, offered, arguments, &round).await,
         }
     };
-    let (outcome, ask) = match answered.await {
-        Ok(answer) => answer,
+    let (outcome, topic) = match answered.await {
+        Ok((outcome, ask)) => (outcome, ask.map(|ask| Topic::Approval(ask.into()))),
         Err(Halt::ServerAsks(name, question)) => return Ok(Step::ServerAsks(name, question)),
-        Err(Halt::NeedsApproval(ask)) => (failure(Ask::clone(&ask).into()).into(), Some(*ask)),
+        Err(Halt::NeedsApproval(ask)) => (failure(Ask::clone(&ask).into()).into(), Some(Topic::Approval(ask))),
+        Err(Halt::NeedsConfirmation(action)) => {
+            (failure(action.unconfirmed()).into(), Some(Topic::Confirmation(action)))
+        }
         Err(Halt::Failed(error)) => (failure(error).into(), None),
     };
     // A program that calls a tool by its own name reads the result's text as that tool's answer.
@@ -91,8 +95,8 @@ pub async fn answer(
     let is_typed = snapshot.has_output_schema(offered);
     let result = kept::within_limit(cx.project.results(), outcome, about_revision, max_result, is_typed).await;
     let result = result.unwrap_or_else(failure).into();
-    Ok(match ask {
-        Some(ask) => Step::NeedsApproval(ask.into(), result),
+    Ok(match topic {
+        Some(topic) => Step::NeedsUser(topic, result),
         None => Step::Done(result),
     })
 }
@@ -154,6 +158,7 @@ async fn approve(runner: &Runner, consent: &Consent, control: &CallControl) -> R
     let Revision { name, id, .. } = consent.revision();
     let candidate = approve::select(&runner.cx, name, Some(id))?;
     let progress = reporting_to(control, Progress::silent());
+    let runner = runner.asking(control.confirmer.clone());
     control.unless_cancelled(candidate.register(&runner.job(&progress), Some(consent.clone()))).await.map(drop)
 }
 

@@ -70,6 +70,7 @@ pub async fn create(
     let search = |request| search(Arc::clone(gateway), request, Progress::silent());
     let build = async |control: CallControl| {
         let progress = reporting_to(&control, Progress::noting_in(&notes));
+        let runner = &runner.asking(control.confirmer.clone());
         control.unless_cancelled(Box::pin(standby::create(runner, &submission, consent, &progress))).await
     };
     let no_secrets = Redactor::default();

@@ -2,6 +2,7 @@
 
 mod calls;
 mod client;
+mod confirm;
 mod create;
 pub mod discovery;
 mod elicit;
@@ -44,7 +45,7 @@ pub struct Gateway {
     pub runner: Runner,
     /// Random, so that its clients can be told from those of another.
     id: String,
-    approvals: elicit::OpenApprovals,
+    questions: elicit::OpenQuestions,
     snapshot: Mutex<Arc<Snapshot>>,
     searcher: Arc<tokio::sync::Mutex<Searcher>>,
     lists: watch::Sender<ListVersions>,
@@ -54,7 +55,7 @@ impl Gateway {
     pub fn start(runner: Runner) -> Result<Arc<Self>> {
         let gateway = Arc::new(Self {
             id: text::random_token()?,
-            approvals: elicit::OpenApprovals::default(),
+            questions: elicit::OpenQuestions::default(),
             snapshot: Arc::new(Snapshot::read(&runner)?).into(),
             searcher: Arc::new(Searcher::new(&runner.cx.host, &runner.cx.project).into()),
             lists: watch::Sender::default(),

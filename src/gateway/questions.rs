@@ -2,9 +2,11 @@
 //!
 //! A wrapped server's question and smith's own, in `elicit`, share no state, so an answer to a server grants nothing.
 
+use std::pin::pin;
+
 use rmcp::{
     ErrorData, RoleServer, ServiceError,
-    model::{CustomRequest, InputRequiredResult, InputResponses, ServerRequest},
+    model::{CustomRequest, ElicitRequest, InputRequiredResult, InputResponses, ServerRequest},
     service::{PeerRequestOptions, RequestContext},
 };
 use serde_json::{Value, json};
@@ -13,13 +15,16 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Gateway,
     client::Asker,
-    elicit::{Approval, can_ask, repeats_its_call},
+    confirm,
+    elicit::{self, Topic, can_ask, repeats_its_call},
 };
 use crate::{
+    context::Context,
     protocol::{Answer, Asked, Question},
+    restriction::{self, Confirmations, Confirmer, Prompt},
     runner::ANSWER_TIMEOUT,
     text,
-    trust::{Ask, Consent},
+    trust::Consent,
 };
 
 const INPUT_KEY: &str = "question";
@@ -40,7 +45,7 @@ pub struct Round {
 pub enum Step<T> {
     Done(T),
     /// With the answer for a user who is not asked, or does not say yes.
-    NeedsApproval(Box<Ask>, T),
+    NeedsUser(Topic, T),
     ServerAsks(String, Box<Question>),
 }
 
@@ -60,11 +65,26 @@ where
     Attempt: Future<Output = Result<Step<T>, ErrorData>>,
 {
     let cx = &gateway.runner.cx;
-    let answered = gateway.approvals.close(state);
-    let mut was_asked = answered.is_some();
-    let mut consent = answered.and_then(|approval| approval.consent_in(responses));
-    let has_declined = was_asked && consent.is_none();
-    let may_ask = can_ask(cx, client) && !has_declined;
+    let mut may_ask = can_ask(cx, client);
+    let mut was_asked = false;
+    let mut consent = None;
+    match (gateway.questions.close(state), elicit::result_in(responses)) {
+        (None, _) => {}
+        (Some(Topic::Approval(ask)), result) => {
+            was_asked = true;
+            consent = result.and_then(|result| elicit::consent_in(&result, *ask));
+            may_ask &= consent.is_some();
+        }
+        (Some(Topic::Confirmation(action)), result) => {
+            let is_yes = result.is_some_and(|result| confirm::answer_in(&result) != restriction::Answer::No);
+            may_ask &= is_yes && Confirmations::of(&cx.project).confirm(&action).is_ok();
+        }
+    }
+    let (confirmer, questions) = Confirmer::open();
+    let mut answering = pin!(confirm::answer_all(questions, client));
+    if may_ask && !repeats_its_call(client) {
+        asker.control.confirmer = confirmer;
+    }
     let mut answer = state.and_then(|state| state.strip_prefix(STATE_PREFIX)).map(|state| Answer {
         state: state.into(),
         result: responses.and_then(|responses| responses.get(INPUT_KEY)).cloned(),
@@ -72,17 +92,23 @@ where
     });
     loop {
         asker.control.caller.get_or_insert_default().answer = answer.take();
-        match attempt(Round { asker: asker.clone(), consent: consent.take(), was_asked }).await? {
+        let step = tokio::select! {
+            step = attempt(Round { asker: asker.clone(), consent: consent.take(), was_asked }) => step?,
+            never = &mut answering => match never {},
+        };
+        match step {
             Step::Done(done) => return Ok(done),
-            Step::NeedsApproval(ask, unapproved) => {
-                let Some(approval) = may_ask.then(|| Approval::new(cx, *ask)).flatten() else { return Ok(unapproved) };
+            Step::NeedsUser(topic, refusal) => {
+                let Some(request) = may_ask.then(|| request_for(cx, &topic)).flatten() else { return Ok(refusal) };
                 if repeats_its_call(client) {
-                    return Ok(gateway.approvals.open(approval).map_or(unapproved, Into::into));
+                    return Ok(gateway.questions.open(topic, request).map_or(refusal, Into::into));
                 }
+                // A call that waits for confirmation has had its chance to ask.
+                let Topic::Approval(ask) = topic else { return Ok(refusal) };
                 was_asked = true;
-                consent = approval.put_to(client).await;
+                consent = elicit::put_to(client, &request).await.and_then(|result| elicit::consent_in(&result, *ask));
                 if consent.is_none() {
-                    return Ok(unapproved);
+                    return Ok(refusal);
                 }
             }
             Step::ServerAsks(name, question) => {
@@ -107,6 +133,13 @@ where
                 answer = Some(Answer { state, result: reply.and_then(Result::ok), error });
             }
         }
+    }
+}
+
+fn request_for(cx: &Context, topic: &Topic) -> Option<ElicitRequest> {
+    match topic {
+        Topic::Approval(ask) => elicit::approval_request(cx, ask),
+        Topic::Confirmation(action) => confirm::request_for(&Prompt { text: action.to_string(), more: None }),
     }
 }
 

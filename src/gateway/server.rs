@@ -33,7 +33,7 @@ smith runs code in a sandbox, and keeps what is needed again as tested tools.
 3. Keep it if it will be needed again: smith_create {run: \"last\", name, description} makes a tool, whose test is that run.
 4. smith_call {name, tool?, arguments} calls a tool at once, even if your list of tools has not changed.
 To design a tool yourself, read the reference with smith_find {}, and send a YAML spec with a test to smith_create {spec}. A failure has the line, the values or the log.
-Code has no network, files or secrets unless it asks. If an answer has an `approve` command, ask the user to run it; you cannot grant it.";
+Code has no network, files or secrets unless it asks. If an answer has an `approve` or `confirm` command, ask the user to run it; you cannot grant it.";
 
 /// How often the task that announces changes looks whether its client has gone.
 const LIVENESS_CHECK: Duration = Duration::from_secs(60);

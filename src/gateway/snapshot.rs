@@ -14,7 +14,8 @@ use crate::{
     files::{Stamp, stamp},
     json::typed,
     notice,
-    runner::{Runner, catalog_files, kept},
+    restriction::Restrictions,
+    runner::{Runner, catalog_files, kept, policy::only_reads},
     spec::Permissions,
     store::Offer,
     text,
@@ -25,7 +26,7 @@ use crate::{
 const MAX_LISTED: usize = 40;
 
 /// The state of the files that a snapshot was read from, and the version of the reports.
-type Stamps = ([Stamp; 6], u64);
+type Stamps = ([Stamp; 7], u64);
 
 pub struct Snapshot {
     stamps: Mutex<Stamps>,
@@ -62,8 +63,11 @@ impl Snapshot {
         let servers: BTreeMap<_, _> = entries.into_iter().filter_map(|entry| read(entry.name)).collect();
 
         let ready = || servers.iter().filter(|(_, server)| server.is_ready);
+        let restrictions = &Restrictions::load(&runner.cx.project).unwrap_or_default();
         let tools = ready().flat_map(|(name, server)| {
-            let offered = server.tools.iter().enumerate().filter(|(_, tool)| policy.offers(name, tool));
+            let is_denied = |tool: &Tool| restrictions.check_call(name, &tool.name, only_reads(tool)).is_err();
+            let offered =
+                server.tools.iter().enumerate().filter(move |(_, tool)| policy.offers(name, tool) && !is_denied(tool));
             offered.map(move |(place, tool)| (name, place, &*tool.name))
         });
         let prompts = ready().flat_map(|(name, server)| {
@@ -93,7 +97,8 @@ impl Snapshot {
         fn of_tools<'a>((name, server): (&'a String, &'a Server)) -> impl PartialEq + 'a {
             (name, &server.hash, &server.tools, &server.instructions, server.is_ready)
         }
-        *tools += u64::from(self.servers.iter().map(of_tools).ne(earlier.servers.iter().map(of_tools)));
+        let have_changed = self.servers.iter().map(of_tools).ne(earlier.servers.iter().map(of_tools));
+        *tools += u64::from(have_changed || self.routes.keys().ne(earlier.routes.keys()));
         *prompts += u64::from(self.prompts() != earlier.prompts());
         *resources += u64::from(self.resources != earlier.resources);
     }

@@ -7,6 +7,7 @@ use crate::{
     error::{Error, Kind, Result},
     exec::RUN_NAME,
     factory::{self, Job, Reason, data},
+    restriction::{Level, Restriction},
     revision::{Revision, Submission},
     sandbox::Access,
     store::{Drift, WaitingRun},
@@ -31,6 +32,8 @@ pub struct Approved {
     pub revision: String,
     pub approved: bool,
     pub permissions: Access,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub restrictions: Vec<Restriction>,
 }
 
 /// The revision with `id`. Without one, the revision that waits, or else the project's.
@@ -101,7 +104,14 @@ impl Candidate {
             }
             cx.grants().decide(&self.revision, None)?.require(Purpose::Run)?;
             let Revision { name, id, access, .. } = self.revision;
-            return Ok(Approved { name, version: self.version, revision: id, approved: true, permissions: access });
+            return Ok(Approved {
+                name,
+                version: self.version,
+                revision: id,
+                approved: true,
+                permissions: access,
+                restrictions: Vec::new(),
+            });
         };
         // A rollback that had to wait for this approval is still one.
         let is_rollback =
@@ -110,7 +120,9 @@ impl Candidate {
         let created = factory::create(&job, &submission, consent).await?;
         let factory::Created { name, version, revision, approved, permissions, ask, .. } = created;
         let permissions = Access { project_files: self.revision.access.project_files, ..permissions };
-        ask.map_or(Ok(Approved { name, version, revision, approved, permissions }), |ask| Err(ask.into()))
+        ask.map_or(Ok(Approved { name, version, revision, approved, permissions, restrictions: Vec::new() }), |ask| {
+            Err(ask.into())
+        })
     }
 }
 
@@ -118,18 +130,23 @@ impl Candidate {
 pub async fn grant(cx: &Context, consent: &Consent) -> Result<()> {
     let _lock = cx.project.lock_state().await?;
     let mut batch = cx.project.batch();
+    let Revision { name, id, .. } = consent.revision();
+    if let Some(record) = cx.project.records().get(name)?.filter(|record| record.revision_id() == id) {
+        cx.stage_restrictions(&mut batch, &record, consent.destructive)?;
+    }
     cx.grants().stage_consent(&mut batch, consent)?;
     batch.commit()
 }
 
-/// Makes the tools that the user was shown in `drift` the approved ones.
-pub async fn accept(cx: &Context, revision: &Revision, drift: Drift) -> Result<()> {
+/// Makes the tools that the user was shown in `drift` the approved ones. With a `level`, the destructive ones get that.
+pub async fn accept(cx: &Context, revision: &Revision, drift: Drift, level: Option<Level>) -> Result<()> {
     let project = &cx.project;
     let _lock = project.lock().await?;
     let record = project.records().get(&revision.name)?;
     let Some(mut record) = record.filter(|record| record.revision_id() == revision.id) else { return Ok(()) };
     record.verified.tools = drift.current;
     let mut batch = project.batch();
+    cx.stage_restrictions(&mut batch, &record, level)?;
     project.records().stage(&mut batch, &record)?;
     project.drifts().stage_removal(&mut batch, &revision.name);
     batch.commit()

@@ -10,7 +10,7 @@ use crate::{
     exec::{Command, Outline, Run, Work},
     factory::Job,
     files::{self, Tree},
-    recording::{Ending, PastRun, Success},
+    recording::{Ending, PastRun, Success, rules_for},
     spec::{Ecosystem, Folder, Limits, Source, Span, ToolName, is_spec_name},
     store::Project,
     text,
@@ -133,6 +133,10 @@ fn untested_spec(
     let mut permissions = run.permissions.of_tool(root);
     // Of the tools that it could have called, it keeps those that it did.
     permissions.tools = List(past.recording.calls.keys().cloned().map(ToolName::from).collect());
+    // Nor does it keep more of a host than it has used. A recording with an obstacle may lack some requests.
+    if past.recording.obstacles.is_empty() {
+        permissions.narrow(|route| rules_for(route, &past.recording.mock, &outline.input));
+    }
     let mut docker = run.packages.docker(ecosystem);
     if outline.handler.get("python").is_some() {
         docker["base_image"].take();

@@ -12,6 +12,7 @@ pub mod ready;
 pub mod record;
 pub mod rename;
 mod replay;
+pub mod restrict;
 pub mod review;
 pub mod revoke;
 pub mod rollback;

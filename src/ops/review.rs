@@ -10,13 +10,15 @@ use crate::{
     exec::RUN_NAME,
     factory::data,
     mounts,
+    restriction::{Level, Operations, Restrictions},
     revision::{Code, Draft, Revision},
-    sandbox::{Access, Mount},
+    sandbox::{Access, Mount, Network},
+    store::Record,
     text::{self, visible},
     trust::{Grant, Secrets},
 };
 
-const MAX_HIDDEN_NAMES: usize = 12;
+const MAX_NAMES: usize = 12;
 
 /// Characters that could hide or reorder its text are escaped in every field.
 #[derive(Serialize)]
@@ -25,6 +27,9 @@ pub struct Review {
     facts: Vec<String>,
     /// A sentence that introduces the code, and then its lines.
     code: String,
+    /// Whether a yes may make some of its operations ask.
+    #[serde(skip)]
+    pub adds_questions: bool,
 }
 
 /// What a revision asks for, as one sentence for each permission.
@@ -80,10 +85,14 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
     facts.extend(hidden(cx, &revision.access.mounts)?);
     facts.extend(unset_secrets(cx, &revision.access)?);
 
+    let questions = new_questions(cx, revision, draft.as_ref())?;
+    let adds_questions = questions.is_some();
+    facts.extend(questions.into_iter().chain(restrictions(cx, revision)?));
+
     let asks = asks(revision, &baseline.permissions);
     let Some(draft) = draft else {
         let code = "Its code cannot be shown: it has been replaced, and smith has no copy.".into();
-        return Ok(Review { asks, facts: all_visible(&facts), code });
+        return Ok(Review { asks, facts: all_visible(&facts), code, adds_questions });
     };
     let code = Code::of(&draft);
     if data::may_take_over(cx, &draft) {
@@ -102,7 +111,12 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
             format!("Changes since the approved revision {}:\n{changes}", approved.revision.id)
         }
     };
-    Ok(Review { asks, facts: all_visible(&facts), code: code + &drift(cx, revision).unwrap_or_default() })
+    Ok(Review {
+        asks,
+        facts: all_visible(&facts),
+        code: code + &drift(cx, revision).unwrap_or_default(),
+        adds_questions,
+    })
 }
 
 fn of_run(cx: &Context, revision: &Revision) -> Result<Review> {
@@ -114,13 +128,50 @@ fn of_run(cx: &Context, revision: &Revision) -> Result<Review> {
     );
     facts.extend(hidden(cx, &revision.access.mounts)?);
     facts.extend(unset_secrets(cx, &revision.access)?);
+    facts.extend(restrictions(cx, revision)?);
     let opening = if run.shows_its_code() {
         "Its code"
     } else {
         "smith cannot show what it runs, so a yes allows any code, with these permissions"
     };
     let code = format!("{opening}:\n{}", Code::of_texts(run.listing()).whole());
-    Ok(Review { asks: asks(revision, &Access::default()), facts: all_visible(&facts), code })
+    Ok(Review { asks: asks(revision, &Access::default()), facts: all_visible(&facts), code, adds_questions: false })
+}
+
+/// Says which of its operations will ask after a yes, unless none will.
+fn new_questions(cx: &Context, revision: &Revision, draft: Option<&Draft>) -> Result<Option<String>> {
+    if revision.access.docker_network.is_some() || revision.access.is_empty() {
+        return Ok(None);
+    }
+    let drifted = cx.project.drifts().get(&revision.name, &revision.id).map(|drift| drift.current);
+    let (profile, listings) = match (draft, tested(cx, revision)?) {
+        (Some(draft), _) if !draft.profile.program.is_wrapped() => {
+            (draft.profile.clone(), draft.source.spec.listings())
+        }
+        (_, Some(record)) => (record.profile, drifted.unwrap_or(record.verified.tools)),
+        _ => return Ok(Some("Each operation that its server marks as destructive will ask before it runs.".into())),
+    };
+    let operations = Operations { profile: &profile, listings: &listings, host: &cx.host };
+    let names = text::some_of(operations.unguarded(&Restrictions::load(&cx.project)?).into_iter(), MAX_NAMES);
+    Ok((!names.is_empty()).then(|| format!("These are destructive, and will ask before each call: {names}.")))
+}
+
+/// Says which restrictions will hold for it whatever it is granted, and which cannot.
+fn restrictions(cx: &Context, Revision { name, access, .. }: &Revision) -> Result<Vec<String>> {
+    let restrictions = Restrictions::load(&cx.project)?;
+    let mut facts = Vec::new();
+    for (level, opening) in [(Level::Deny, "These stay denied"), (Level::Ask, "These go on asking")] {
+        let own = restrictions.in_force().filter(|one| one.name == *name && one.level == level);
+        let names = text::some_of(own.map(|one| one.operation.as_str()), MAX_NAMES);
+        facts.extend((!names.is_empty()).then(|| format!("{opening}: {names}.")));
+    }
+    let is_open = access.network == Network::Open || access.docker_network.is_some();
+    if is_open && restrictions.in_force().any(|one| !one.endpoints.is_empty()) {
+        facts.push(
+            "It can reach hosts without passing through smith, and so get round your restrictions on requests.".into(),
+        );
+    }
+    Ok(facts)
 }
 
 fn unset_secrets(cx: &Context, access: &Access) -> Result<Vec<String>> {
@@ -133,7 +184,7 @@ fn unset_secrets(cx: &Context, access: &Access) -> Result<Vec<String>> {
 fn hidden(cx: &Context, mounts: &[Mount]) -> Result<Vec<String>> {
     let describe = |(mount, names): (&Mount, Vec<String>)| {
         let also = if mount.hide.is_empty() { String::new() } else { format!(", and {}", mount.hide.join(", ")) };
-        let now = match text::some_of(names.iter().map(String::as_str), MAX_HIDDEN_NAMES) {
+        let now = match text::some_of(names.iter().map(String::as_str), MAX_NAMES) {
             none if none.is_empty() => "there are none now".into(),
             some => format!("now {some}"),
         };
@@ -158,13 +209,17 @@ fn all_visible(sentences: &[String]) -> Vec<String> {
     sentences.iter().map(|sentence| visible(sentence)).collect()
 }
 
-fn tests(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<String> {
+/// Gives its record, if it has been built and tested.
+fn tested(cx: &Context, Revision { name, id, .. }: &Revision) -> Result<Option<Record>> {
     let records = [
         cx.project.waiting().get(name)?.and_then(|waiting| waiting.record),
         cx.project.records().get_unless_damaged(name)?,
     ];
-    let passed = records.into_iter().flatten().find(|record| record.revision_id() == id);
-    Ok(match passed.map(|record| record.verified.tests) {
+    Ok(records.into_iter().flatten().find(|record| record.revision_id() == id))
+}
+
+fn tests(cx: &Context, revision: &Revision) -> Result<String> {
+    Ok(match tested(cx, revision)?.map(|record| record.verified.tests) {
         None => "Its tests run once it is approved, and it is registered only if they pass.".into(),
         Some(tests) if tests.is_empty() => "It passed the protocol checks, and has no tests.".into(),
         Some(tests) => format!("{} passed: {}", text::count(tests.len(), "test"), text::head(&tests.join(", "), 400)),

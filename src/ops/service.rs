@@ -13,6 +13,7 @@ use crate::{
     mounts::View,
     probe::{DEFAULT_NETWORK, Definition},
     progress::Progress,
+    restriction::Restrictions,
     revision::Revision,
     sandbox::{Bind, Network, Sandbox, Settings},
     session::{Runnable, until_healthy},
@@ -63,6 +64,11 @@ pub fn revision(cx: &Context, record: &Record, id: Option<&str>) -> Result<Revis
     if !revision.access.sockets.is_empty() {
         let error = Kind::Usage.error(format!("{name} uses a socket, which needs a running smith"));
         return Err(error.hint("use `smith serve --http`"));
+    }
+    if let Some(restriction) = Restrictions::load(&cx.project)?.in_force().find(|one| one.name == name) {
+        let error = Kind::Usage.error(format!("{} is restricted, which needs a running smith", restriction.label()));
+        let lift = restriction.lift_command();
+        return Err(error.hint(format!("use `smith serve --http`, or the user lifts that with `{lift}`")));
     }
     // The definition may come from git, so even a tool with an open network asks before it joins another than smith's own.
     let network = definition(cx)?.network().to_owned();

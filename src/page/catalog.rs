@@ -9,6 +9,7 @@ use crate::{
     error::{Kind, Result},
     json::typed,
     ops::review::{self, Review},
+    restriction::{Confirmations, Deed},
     runner::{Policy, Runner},
     store::Entry,
     text,
@@ -17,6 +18,8 @@ use crate::{
 };
 
 const RECENT_CALLS: usize = 20;
+/// `smith confirm` shows all of it before it asks.
+const MAX_ACTION_CHARS: usize = 2000;
 
 pub fn state(runner: &Runner) -> Result<Value> {
     let Runner { cx, policy, .. } = runner;
@@ -38,10 +41,19 @@ pub fn state(runner: &Runner) -> Result<Value> {
     });
     let shows =
         |name: &str, tool: &str| shows_call(policy, name, operations.get(name).map_or(&[], Vec::as_slice), tool);
+    let unconfirmed = Confirmations::of(project).all_waiting().into_iter().filter(|action| match &action.deed {
+        Deed::Call { operation, .. } => shows(&action.name, operation),
+        Deed::Request { .. } => policy.may_offer_part_of(&action.name),
+    });
+    let unconfirmed = unconfirmed.map(|action| {
+        let text = text::head(&action.to_string(), MAX_ACTION_CHARS).into_owned();
+        json!({ "name": action.name, "title": action.title(), "text": text, "confirm": action.command() })
+    });
     Ok(json!({
         "project": project.root.file_name().map(|name| name.to_string_lossy()),
         "root": project.root.to_string_lossy(),
         "waiting": waiting.collect::<Vec<_>>(),
+        "unconfirmed": unconfirmed.collect::<Vec<_>>(),
         "tools": entries.iter().filter_map(|entry| tool(runner, entry, &states[&*entry.name])).collect::<Vec<_>>(),
         "calls": project.journal().last_calls(RECENT_CALLS, shows),
     }))

@@ -4,6 +4,7 @@ mod expectation;
 mod mock;
 mod named_files;
 mod past_run;
+mod rules;
 mod scrub;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::time::{Duration, SystemTime};
 pub use expectation::expectation;
 pub use named_files::named_files;
 pub use past_run::{Ending, PastRun, Success};
+pub use rules::rules_for;
 pub use scrub::Scrubber;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

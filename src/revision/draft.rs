@@ -59,6 +59,7 @@ impl Draft {
             program,
             http_port: spec.http_port().filter(|_| !is_hand_written),
             outside,
+            requests: spec.requests(),
             pulled: build.origin.pulled().map(|pulled| pulled.image.clone()),
         };
         let mut revision = Revision::new(&id(&written, &build), &profile, host, project_root)?;

@@ -18,6 +18,7 @@ use crate::{
     error::Result,
     json::typed,
     notice::Notice,
+    restriction::Restrictions,
     sandbox::{Access, Profile},
     store::{Record, Sources},
     text,
@@ -35,6 +36,8 @@ pub struct Known {
     pub slot: String,
     pub state: ToolState,
     pub operations: Vec<Tool>,
+    /// Those of the whole project. If they cannot be read, no call goes ahead.
+    pub restrictions: Result<Restrictions>,
     /// That of the registered revision's container, if that is approved.
     pub key: Option<String>,
     /// The names of the tools that it can reach.
@@ -90,7 +93,8 @@ impl Known {
             cx: Arc::clone(cx),
             slot: slot.into(),
             operations: typed(&state.operations()),
-            key: authorized.map(|(record, access)| container_key(cx, &image_of(record), access)),
+            key: authorized.map(|(record, access)| container_key(cx, name, &image_of(record), access)),
+            restrictions: Restrictions::load(&cx.project),
             callees: profile.iter().flat_map(|profile| cx.callees(profile)).map(|callee| callee.tool.name).collect(),
             notice: state.newer_notice(cx, name).map(Notice::Revision),
             mounted: mounts.map(|mount| (mount.source.clone(), inode(&mount.source))).collect(),
@@ -120,14 +124,15 @@ impl Known {
     }
 }
 
-/// Gives the files that say what is registered and approved.
-pub fn catalog_files(Context { host, project, .. }: &Context) -> [PathBuf; 6] {
+/// Gives the files that say what is registered, approved and restricted.
+pub fn catalog_files(Context { host, project, .. }: &Context) -> [PathBuf; 7] {
     [
         project.index().path(),
         project.records().folder.clone(),
         project.waiting().folder.clone(),
         project.drifts().folder.clone(),
         Grants { host, project }.folder(),
+        Restrictions::path(project),
         Secrets::path(host),
     ]
 }
@@ -137,12 +142,14 @@ pub fn image_of(record: &Record) -> String {
     format!("{} {}", record.hash, record.verified.image_id)
 }
 
-/// A container holds its image, its permissions, its mounts and the values of its own secrets, so a change to any needs a new one.
-pub fn container_key(cx: &Context, image: &str, access: &Access) -> String {
+/// A container holds its image, its permissions, its mounts, the values of its own secrets and the restrictions on its
+/// requests. A change to any needs a new one.
+pub fn container_key(cx: &Context, name: &str, image: &str, access: &Access) -> String {
     let secrets = Secrets::load(&cx.host).unwrap_or_default();
     let values: Vec<_> = access.secrets.iter().map(|name| secrets.version(&cx.host, name)).collect();
     let inodes: Vec<_> = access.mounts.iter().map(|mount| inode(&mount.source)).collect();
-    text::digest([json!([image, access, values, inodes]).to_string()])
+    let restrictions = Restrictions::load(&cx.project).ok().map(|all| all.on_requests(name, &access.network));
+    text::digest([json!([image, access, values, inodes, restrictions]).to_string()])
 }
 
 /// Gives a digest of what `tool`, and every tool that it can call, takes from the environment beside the settings.

@@ -15,6 +15,8 @@ mod nested;
 mod plan;
 pub mod policy;
 mod pool;
+mod restricted;
+mod slots;
 pub mod standby;
 mod state_users;
 #[cfg(test)]
@@ -27,7 +29,6 @@ use std::{
 };
 
 use build::build;
-use exec::Slots;
 pub use exec::{Exec, Ran, Streams};
 use futures::{FutureExt, future::BoxFuture};
 pub use known::catalog_files;
@@ -39,6 +40,7 @@ pub use policy::Policy;
 use pool::{Lease, Pool, tool_of};
 use rmcp::model::{ClientRequest, JsonObject, ServerResult};
 use serde_json::{Value, json};
+use slots::{Slots, Taken};
 pub use state_users::{ClientKey, Generation, StateUsers};
 use undoable::Undoable;
 
@@ -51,13 +53,15 @@ use crate::{
     outcome::Outcome,
     progress::Progress,
     redact::Redactor,
+    restriction::{Confirmed, Confirmer, Level, Restriction},
     session::{
         CallControl, Container, Dispatch, Instance, Launch, Launcher, NestedCall, Runnable, Tape, while_in_flight,
     },
     spec::is_spec_name,
     stderr::OnStderr,
+    store::Record,
     text,
-    tool_state::ToolState,
+    tool_state::{Registered, ToolState},
     trust::Halt,
     undo::Subject,
 };
@@ -71,6 +75,8 @@ pub struct Runner {
     pub cx: Arc<Context>,
     pub policy: Arc<Policy>,
     pub live: Arc<Live>,
+    /// Reaches the user at the terminal of the command that this runner serves, if it serves one.
+    pub confirmer: Confirmer,
     pool: Arc<Pool<Instance>>,
     cache: Arc<Cache>,
     slots: Slots,
@@ -94,6 +100,16 @@ pub struct Call<'a> {
     pub control: CallControl,
 }
 
+/// A call that may go ahead.
+struct Admitted {
+    instance: Lease<Instance>,
+    known: Arc<Known>,
+    operation: String,
+    confirmed: Option<Confirmed>,
+    /// Keeps other calls out of its container.
+    _slot: Option<Taken>,
+}
+
 impl Runner {
     pub fn new(cx: Arc<Context>, policy: Policy) -> Self {
         Self {
@@ -101,6 +117,7 @@ impl Runner {
             pool: Pool::new(policy.max_running).into(),
             policy: policy.into(),
             live: Live::new(),
+            confirmer: Confirmer::default(),
             cache: Arc::default(),
             slots: Slots::default(),
             recorded: None,
@@ -114,6 +131,10 @@ impl Runner {
         Self { cx: cx.into(), is_for_one_caller: true, ..self.clone() }
     }
 
+    pub fn asking(&self, confirmer: Confirmer) -> Self {
+        Self { confirmer, ..self.clone() }
+    }
+
     /// Gives a runner that records on `tape` the container which it starts for `name`.
     pub fn recording(&self, name: &str, tape: Arc<Tape>) -> Self {
         Self { recorded: Some((name.into(), tape)), ..self.clone() }
@@ -123,14 +144,16 @@ impl Runner {
     pub fn job<'a>(&'a self, progress: &'a Progress) -> Job<'a> {
         let moves_public_tag = self.policy.moves_public_tag;
         let dispatch = self.dispatch();
-        Job { cx: &self.cx, progress, dispatch, moves_public_tag, force: false, reason: Reason::Submitted }
+        let confirmer = self.confirmer.clone();
+        Job { cx: &self.cx, progress, dispatch, confirmer, moves_public_tag, force: false, reason: Reason::Submitted }
     }
 
     pub async fn call(&self, call: Call<'_>) -> Result<Outcome, Halt> {
-        let Call { client, name, operation, arguments, inline_bytes, control } = call;
         let notes = Arc::new(Mutex::new(Vec::new()));
         let progress = Progress::noting_in(&notes);
-        let (instance, known, operation) = self.admit(client, name, operation, &control, &progress).await?;
+        let Admitted { instance, known, operation, confirmed, _slot } = self.admit(&call, &progress).await?;
+        let Call { client, name, arguments, inline_bytes, control, .. } = call;
+        let control = CallControl { confirmed, ..control };
 
         let user = ClientKey::of(client, &control);
         instance.add_user(&user);
@@ -183,9 +206,13 @@ impl Runner {
         Ok(outline.chain(meant.filter(|meant| known.has_gained(meant)).map(|name| json!({ "name": name }))).collect())
     }
 
-    /// Gives the ID of the image that would answer a call of `name`, unless an edit must be built first.
-    pub fn image_in_use(&self, name: &str) -> Option<String> {
-        Some(self.known(name).ok()?.state.in_use()?.record.verified.image_id.clone())
+    /// Gives the ID of the image that would answer a call of `name`, unless an edit must be built first,
+    /// and the restrictions that its requests would be held to.
+    pub fn terms_in_use(&self, name: &str) -> Option<(String, Vec<Restriction>)> {
+        let known = self.known(name).ok()?;
+        let Registered { record, revision, .. } = known.state.in_use()?;
+        let restrictions = known.restrictions.as_ref().ok()?.on_requests(name, &revision.access.network);
+        Some((record.verified.image_id.clone(), restrictions))
     }
 
     /// Whether a call of `name` would find its container running.
@@ -217,7 +244,7 @@ impl Runner {
             launch = launch.lasting(listener, self.live.set_aside(record.name()));
         }
         // The key is made last, since a folder that was missing has been made by now.
-        Ok((container_key(&self.cx, &image_of(&record), &access), launch))
+        Ok((container_key(&self.cx, record.name(), &image_of(&record), &access), launch))
     }
 
     /// Stops every container, and waits until they are gone.
@@ -226,14 +253,8 @@ impl Runner {
     }
 
     /// Gives the running tool and the operation that a call is for. A refusal goes into the journal.
-    async fn admit(
-        &self,
-        client: &str,
-        name: &str,
-        asked: Option<&str>,
-        control: &CallControl,
-        progress: &Progress,
-    ) -> Result<(Lease<Instance>, Arc<Known>, String), Halt> {
+    async fn admit(&self, call: &Call<'_>, progress: &Progress) -> Result<Admitted, Halt> {
+        let &Call { client, name, operation: asked, ref arguments, ref control, .. } = call;
         let journal = self.cx.project.journal();
         let mut operation = asked.unwrap_or_default().to_owned();
         let admitted = async {
@@ -241,9 +262,12 @@ impl Runner {
                 .known(name)
                 .map_err(|error| if error.kind == Kind::NotFound { unknown_tool(name) } else { error })?;
             // A build or a start may show other operations, so then this check only spares a refused call that work.
-            let is_final = known.state.in_use().is_some_and(|one| !one.record.profile.program.is_wrapped());
+            let is_settled = |record: &Record| record.speaks_protocol() && !record.profile.program.is_wrapped();
+            let is_final = known.state.in_use().is_some_and(|one| is_settled(&one.record));
             operation = choose(&self.policy, name, &known.operations, asked, |_| !is_final)?;
-            let lease = |_| Box::pin(self.lease(&known, control, progress));
+            let asks = known.check_restrictions(&operation)? == Level::Ask;
+            let (slot, apart) = if asks { self.slot_apart(&known, control)?.unzip() } else { (None, None) };
+            let lease = |_| Box::pin(self.lease(apart.as_ref().unwrap_or(&known), control, progress));
             let mut in_flight = journal.begin_call(client, name, &operation);
             let instance = while_in_flight(&mut in_flight, control, &Redactor::default(), lease).await?;
             let known = if is_final { known } else { self.known(name)? };
@@ -251,10 +275,11 @@ impl Runner {
             if let Some(chain) = &control.chain {
                 nested::admit(&self.cx, chain, &instance, &operation)?;
             }
-            Ok::<_, Halt>((instance, known))
+            let confirmed = self.confirm(&known, &operation, arguments, control).await?;
+            Ok::<_, Halt>(Admitted { instance, known, operation: operation.clone(), confirmed, _slot: slot })
         };
         match admitted.await {
-            Ok((instance, known)) => Ok((instance, known, operation)),
+            Ok(admitted) => Ok(admitted),
             Err(halt) => {
                 journal
                     .begin_call(client, name, &operation)
@@ -284,8 +309,9 @@ impl Runner {
         }
         let prepare = async {
             // An earlier call may have built it while this one waited for its turn.
-            let runnable = self.build(&*self.known(known.name())?, progress).await?;
-            let (key, launch) = self.launch(runnable, self.live.echo(&known.slot)).await?;
+            let current = self.known(known.name())?;
+            let runnable = self.build(&current, progress).await?;
+            let (key, launch) = self.launch(runnable, self.live.echo(&current.slot)).await?;
             Ok((key, Box::pin(self.connect(known.name(), launch))))
         };
         self.pool.get(&known.slot, known.usable_key(), &control.cancel, prepare).await
@@ -346,9 +372,10 @@ impl Runner {
         Arc::new(move |call| runner.clone().call_nested(call).boxed())
     }
 
-    async fn call_nested(self, NestedCall { tool, arguments, chain, cancel }: NestedCall) -> Result<Outcome> {
+    async fn call_nested(self, call: NestedCall) -> Result<Outcome> {
+        let NestedCall { tool, arguments, chain, cancel, confirmer } = call;
         let client = &chain.to_string();
-        let control = CallControl { cancel, chain: Some(chain), ..CallControl::default() };
+        let control = CallControl { cancel, confirmer, chain: Some(chain), ..CallControl::default() };
         let operation = tool.operation.as_deref();
         let inline_bytes = Some(nested::MAX_RESULT_BYTES);
         nested::whole(self.call(Call { client, name: &tool.name, operation, arguments, inline_bytes, control }).await?)

@@ -2,6 +2,7 @@
 
 mod known;
 mod pattern;
+mod read_only;
 mod slips;
 
 use std::{num::NonZeroU16, time::Duration};
@@ -88,7 +89,7 @@ impl Policy {
         if self.denies(name, tool) || !self.allows(name, tool) {
             Err(refusal(name, tool, LEFT_OUT))
         } else if self.read_only && !only_reads {
-            Err(refusal(name, tool, "this gateway is read-only, and it is not annotated with readOnlyHint"))
+            Err(refusal(name, tool, "this gateway is read-only, and it has no readOnlyHint, or a method that writes"))
         } else {
             Ok(())
         }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::spec::{Binding, BoundHost, Route, ToolName};
+use crate::spec::{Binding, BoundHost, Route, Rule, ToolName};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -184,7 +184,7 @@ impl Access {
             project_files,
             tools,
         } = self;
-        let mut sentences = Vec::from_iter(network.describe());
+        let mut sentences = network.describe();
         sentences.extend(mounts.iter().flat_map(Mount::describe));
         let paths = project_files.iter().map(|file| file.root.join(&file.path));
         sentences.extend(paths.map(|path| format!("read {} into the tool", path.display())));
@@ -226,14 +226,21 @@ impl Network {
         }
     }
 
-    fn describe(&self) -> Option<String> {
-        match self {
-            Self::None => None,
-            Self::Open => Some("reach any host on the network".into()),
-            Self::Hosts(routes) => {
-                Some(format!("connect to {}", routes.iter().map(Route::describe).collect::<Vec<_>>().join(", ")))
-            }
+    /// The allowlist, if it has one.
+    pub fn routes(&self) -> &[Route] {
+        if let Self::Hosts(routes) = self { routes } else { &[] }
+    }
+
+    fn describe(&self) -> Vec<String> {
+        if *self == Self::Open {
+            return vec!["reach any host on the network".into()];
         }
+        let free: Vec<_> = self.routes().iter().filter(|route| route.rules.is_none()).map(Route::describe).collect();
+        let ruled = self.routes().iter().filter_map(|route| {
+            let rules: Vec<_> = route.rules.as_ref()?.iter().map(Rule::describe).collect();
+            Some(format!("send {} only these requests: {}", route.describe(), rules.join(", ")))
+        });
+        (!free.is_empty()).then(|| format!("connect to {}", free.join(", "))).into_iter().chain(ruled).collect()
     }
 }
 

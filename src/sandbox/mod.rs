@@ -85,9 +85,11 @@ pub enum Listener {
 #[derive(Clone)]
 pub enum Destination {
     Host(String, u16),
+    /// A host that only a wildcard allows, and that is dialled only at a public address.
+    Public(String, u16),
     /// The first of these sockets that answers.
     Socket(Vec<PathBuf>),
-    /// A server inside smith: a test's fixture, or what puts secrets into requests.
+    /// A server inside smith: a test's fixture, or what reads a tool's requests.
     Local(Arc<dyn Fn(DuplexStream) + Send + Sync>),
 }
 
@@ -103,7 +105,15 @@ pub struct BoundSecret {
 /// Everything that a tool is started with.
 #[derive(Clone, Default)]
 pub struct Sandbox {
+    /// The tool's.
+    pub name: String,
     pub settings: Settings,
+    /// What was granted.
+    pub network: Network,
+    /// The hosts that it reaches through smith. Those that are named have their forwards.
+    pub routes: Vec<Route>,
+    /// Whether fixtures stand in for its permissions.
+    pub is_test: bool,
     /// Their binds are in the settings. What they hide is found when the container starts.
     pub mounts: Vec<Mount>,
     /// Addresses inside the container that smith forwards. They are the only ways out, unless the network is open.
@@ -137,13 +147,14 @@ impl Sandbox {
         };
         settings.env.extend([("HOME".into(), "/tmp".into()), ("SMITH_SETUP".into(), "1".into())]);
         settings.scratch.extend((profile.program == Program::Package).then(|| DATA_FOLDER.into()));
-        Self { settings, program: profile.program.clone(), ..Self::default() }
+        Self { name: profile.name.clone(), settings, program: profile.program.clone(), ..Self::default() }
     }
 
     /// Opens exactly what `access` names, less its secrets, which the caller supplies.
     pub fn open(&mut self, access: &Access, host: &Host, project_root: &Path) -> Result<()> {
         self.settings.binds = mounts::binds(&access.mounts, host, project_root)?;
         self.mounts.clone_from(&access.mounts);
+        self.network.clone_from(&access.network);
         self.settings.gpus.clone_from(&access.gpus);
         for socket in &access.sockets {
             self.add_socket(&socket.target, Destination::Socket(socket.source.clone()));
@@ -154,8 +165,7 @@ impl Sandbox {
             (None, Network::Open) => {
                 self.open_network("bridge", host);
                 for bound in access.bindings.values().flat_map(|binding| &binding.hosts) {
-                    self.add_route(&bound.route);
-                    self.bypass_proxy(&bound.route.name);
+                    self.relay_despite_open_network(&bound.route);
                 }
             }
             (None, Network::Hosts(routes)) => routes.iter().for_each(|route| self.add_route(route)),
@@ -166,6 +176,7 @@ impl Sandbox {
 
     /// Puts an empty scratch folder wherever `mounts` would show a folder.
     pub fn stand_in_for(&mut self, mounts: &[Mount], project_root: &Path) {
+        self.is_test = true;
         self.mirrors = mirrors(mounts, project_root);
         let mut is_writable = IndexMap::new();
         is_writable.extend(mounts.iter().map(|mount| (mount.target.clone(), mount.write)));
@@ -234,16 +245,18 @@ impl Sandbox {
     }
 
     fn add_route(&mut self, route: &Route) {
-        for port in route.ports() {
+        self.routes.push(route.clone());
+        for port in route.ports().into_iter().filter(|_| !route.is_wildcard()) {
             self.add_forward(&route.name, port, Destination::Host(route.host.clone(), port));
         }
     }
 
     /// Sends the host's requests through the relay, which then uses the proxy itself.
-    fn bypass_proxy(&mut self, name: &str) {
+    pub fn relay_despite_open_network(&mut self, route: &Route) {
+        self.add_route(route);
         for variable in ["NO_PROXY", "no_proxy"] {
             let hosts = self.settings.env.entry(variable.into()).or_default();
-            hosts.extend([if hosts.is_empty() { "" } else { "," }, &host_spellings(name).join(",")]);
+            hosts.extend([if hosts.is_empty() { "" } else { "," }, &host_spellings(&route.name).join(",")]);
         }
     }
 

@@ -17,7 +17,7 @@ use crate::{
     error::{Kind, Result},
     files::real_path,
     host::Host,
-    spec::{self, Limits, Permissions, Secret, placeholder},
+    spec::{self, Endpoint, Limits, Permissions, RequestTemplate, Secret, placeholder},
 };
 
 const SUPERVISOR_MARGIN: Duration = Duration::from_secs(15);
@@ -36,6 +36,9 @@ pub struct Profile {
     pub outside: Vec<String>,
     /// The digest of the image, if it came from a registry.
     pub pulled: Option<String>,
+    /// By operation, the request that each `http` handler makes.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub requests: IndexMap<String, RequestTemplate>,
 }
 
 impl Profile {
@@ -68,6 +71,13 @@ impl Profile {
             Program::Url(url) => self.permissions.at_server(url, env),
             _ => Ok(self.permissions.clone()),
         }
+    }
+
+    /// Where the `http` operation of that name sends its request. Any other has no endpoint.
+    pub fn endpoints(&self, operation: &str, host: &Host) -> Vec<Endpoint> {
+        let Some(request) = self.requests.get(operation) else { return Vec::new() };
+        let env = self.environment(host);
+        request.endpoints(&env, &self.permissions.routes(&env).unwrap_or_default())
     }
 
     /// What it asks for itself. What the tools that it calls can do is known only to the catalog.

@@ -24,6 +24,7 @@ use crate::{
     notice::Notice,
     outcome::{Outcome, binary_parts_of, text_of},
     protocol::ToSupervisor,
+    restriction::Confirmer,
     sandbox::{Access, Profile},
     spec::ToolName,
     stderr::Stderr,
@@ -43,6 +44,7 @@ pub struct NestedCall {
     pub arguments: JsonObject,
     pub chain: Chain,
     pub cancel: CancellationToken,
+    pub confirmer: Confirmer,
 }
 
 pub struct Callees {
@@ -65,6 +67,7 @@ pub struct Callees {
 struct Parent {
     chain: Chain,
     ended: CancellationToken,
+    confirmer: Confirmer,
     /// Those of the calls that it has made. Its own result may rest on a value that was redacted, or on lost state.
     notices: Arc<Mutex<BTreeSet<Notice>>>,
 }
@@ -104,15 +107,15 @@ impl Callees {
     }
 
     /// For a container whose calls all come straight from `client`.
-    pub fn called_by(self, client: &str) -> Self {
-        self.add_parent(None, &Chain::from_client(client));
+    pub fn called_by(self, client: &str, confirmer: &Confirmer) -> Self {
+        self.add_parent(None, &Chain::from_client(client), confirmer);
         self
     }
 
     /// `chain` has led to the call that begins.
-    pub(super) fn begin(&self, chain: &Chain) -> ParentCall<'_> {
+    pub(super) fn begin(&self, chain: &Chain, confirmer: &Confirmer) -> ParentCall<'_> {
         let number = self.last_parent.fetch_add(1, Ordering::Relaxed);
-        self.add_parent(Some(number), chain);
+        self.add_parent(Some(number), chain, confirmer);
         ParentCall { callees: self, number }
     }
 
@@ -174,7 +177,8 @@ impl Callees {
         let refusal = |problem: String| Kind::Usage.error(problem);
         let Request { name, arguments } = serde_json::from_str(request)
             .map_err(|cause| refusal(format!("ctx.call takes a name and an object of arguments: {cause}")))?;
-        let Parent { chain, ended, .. } = parent.ok_or_else(|| refusal("the call that asks has ended".into()))?;
+        let Parent { chain, ended, confirmer, .. } =
+            parent.ok_or_else(|| refusal("the call that asks has ended".into()))?;
         let tool = self.resolve(&name).and_then(|tool| chain.check_next(&tool.name).map(|()| tool));
         let tool = tool.inspect_err(|error| {
             let (client, operation) = (chain.to_string(), name.operation.as_deref().unwrap_or_default());
@@ -189,7 +193,7 @@ impl Callees {
             return Err(refusal(format!("{} has too many calls open", self.caller)));
         }
         open.insert(id, cancel.clone());
-        Ok(NestedCall { tool, arguments, chain, cancel })
+        Ok(NestedCall { tool, arguments, chain, cancel, confirmer })
     }
 
     fn resolve(&self, name: &ToolName) -> Result<ToolName> {
@@ -202,9 +206,11 @@ impl Callees {
         })
     }
 
-    fn add_parent(&self, number: Option<u64>, chain: &Chain) {
+    fn add_parent(&self, number: Option<u64>, chain: &Chain, confirmer: &Confirmer) {
         let chain = chain.through(&self.caller, self.granted.clone());
-        self.parents.lock().insert(number, Parent { chain, ended: CancellationToken::new(), notices: Arc::default() });
+        let parent =
+            Parent { chain, ended: CancellationToken::new(), confirmer: confirmer.clone(), notices: Arc::default() };
+        self.parents.lock().insert(number, parent);
     }
 }
 

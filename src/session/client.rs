@@ -20,6 +20,7 @@ use super::{Chain, Hooks, Launcher, Process, http::HttpTunnel, transport};
 use crate::{
     error::{Error, Kind, OnPath, Result},
     protocol::{self, Caller, OverflowWanted, RequestNote},
+    restriction::{Confirmed, Confirmer},
     sandbox::Sandbox,
     timer::Timer,
 };
@@ -58,6 +59,10 @@ pub struct CallControl {
     pub parent: Option<u64>,
     /// Tells the client apart from others of its name. Present on stdio, on HTTP with a session, and for a tab of the page.
     pub session: Option<u64>,
+    /// Asks the user about what is restricted, in this call and in those that it makes.
+    pub confirmer: Confirmer,
+    /// Present if the call itself has had to ask.
+    pub confirmed: Option<Confirmed>,
 }
 
 impl CallControl {
@@ -128,8 +133,10 @@ impl Session {
         }
         let mut updates = self.progress.subscribe();
         let is_wrapped = self.process.wrapped().is_some();
-        let new_deadline = || futures::future::OptionFuture::from(control.timeout.map(tokio::time::sleep));
+        let new_deadline =
+            || futures::future::OptionFuture::from(control.timeout.map(|timeout| control.confirmer.sleep(timeout)));
         let mut deadline = std::pin::pin!(new_deadline());
+        let mut holding = std::pin::pin!(self.process.hold_while_asking(&control.confirmer));
         let mut options = PeerRequestOptions::no_options();
         if self.process.is_supervised {
             let note =
@@ -151,6 +158,7 @@ impl Session {
                     }
                 }
                 reply = &mut sent.rx => return reply.map_err(|_| ServiceError::TransportClosed)?,
+                never = &mut holding => match never {},
                 Some(()) = &mut deadline => {
                     sent.cancel(None).await?;
                     return Err(ServiceError::Timeout { timeout: control.timeout.unwrap_or_default() });

@@ -24,6 +24,7 @@ use crate::{
     notice::Notice,
     outcome::Outcome,
     protocol::{OverflowWanted, Question, Report},
+    restriction::Confirmer,
     sandbox::{Access, Profile, Sandbox},
     stderr::OnStderr,
     store::Journal,
@@ -150,8 +151,9 @@ impl<'a> Launch<'a> {
 
     /// Starts it for another client, which gets the lines of its stdout.
     pub async fn attach(mut self) -> Result<(Profile, Process, mpsc::Receiver<Vec<u8>>)> {
-        self.hooks.callees = self.hooks.callees.map(|callees| callees.called_by("run"));
-        let needs_smith = !self.sandbox.forwards.is_empty() || self.hooks.callees.is_some();
+        self.hooks.callees = self.hooks.callees.map(|callees| callees.called_by("run", &Confirmer::default()));
+        let needs_smith =
+            !self.sandbox.forwards.is_empty() || !self.sandbox.routes.is_empty() || self.hooks.callees.is_some();
         let (process, lines) = Process::start(&self.launcher, self.sandbox, needs_smith, self.hooks).await?;
         Ok((self.profile, process, lines))
     }
@@ -170,7 +172,8 @@ impl Instance {
         let process = self.process();
         let receiver = process.services.spool.receiver();
         let chain = || control.chain.clone().unwrap_or_else(|| Chain::from_client(client));
-        let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain()));
+        let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain(), &control.confirmer));
+        let open_call = process.begin_call(control.confirmed.clone(), control.confirmer.clone());
         let control = CallControl {
             overflow: inline_bytes.map(|inline_bytes| OverflowWanted { id: receiver.id, inline_bytes }),
             parent: parent_call.as_ref().map(|call| call.number),
@@ -188,6 +191,7 @@ impl Instance {
         }
         self.restarts.fetch_max(report.restarts, Ordering::Relaxed);
         outcome.notices = Notice::all_in(&report);
+        outcome.notices.extend(open_call.take_notices());
         outcome.notices.extend(parent_call.into_iter().flat_map(ParentCall::end));
         if let Some(pieces) = report.overflow {
             receiver.add_to(&mut outcome, pieces, process.redactor())?;
@@ -203,6 +207,7 @@ impl Instance {
         control: &CallControl,
     ) -> Result<ServerResult, Halt> {
         let method = request.method().to_owned();
+        let _open_call = self.process().begin_call(None, control.confirmer.clone());
         let send = |control| async move { self.session.request(request, &control).await };
         self.journaled(client, &method, control, send, |_| None).await
     }

@@ -1,6 +1,7 @@
 //! A tool's container as lines of MCP in and out.
 
 use std::{
+    convert::Infallible,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -20,13 +21,14 @@ use super::{
     services::Services,
 };
 use crate::{
-    egress::{Dialer, Interceptor, Recorder, Relay},
+    egress::{Egress, OpenCall, Relay},
     engine::{Container, Engine, Exit},
     error::{Kind, Result},
     mounts::{SetAsideNotices, State, View, Watch},
     notice::Notice,
     protocol::{self, FromCommand, Setup, ToCommand, ToSupervisor},
     redact::Redactor,
+    restriction::{Confirmed, Confirmer},
     sandbox::Sandbox,
     stderr::{OnStderr, Stderr},
 };
@@ -67,14 +69,12 @@ impl Process {
         exits_with_input: bool,
         hooks: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
-        let Launcher { host, project, .. } = *launcher;
+        let Launcher { host, project, read_only, .. } = *launcher;
         let Hooks { on_stderr, wrapped, callees, pauses, set_aside, tape } = hooks;
         let stderr = Stderr::new(&sandbox.secrets, on_stderr);
         let traffic = tape.as_ref().map(|tape| Arc::clone(&tape.traffic));
         tape.iter().for_each(|tape| _ = tape.redactor.set(stderr.redactor.clone()));
-        let recorder = traffic.as_ref().map(|traffic| Recorder::install(&mut sandbox, traffic, host, &stderr));
-        let recorder = recorder.transpose()?.flatten();
-        Interceptor::install(&mut sandbox, traffic, host, &stderr)?;
+        let egress = Egress::install(&mut sandbox, host, project, read_only, traffic, &stderr)?;
         let watch = Watch::begin(host, project, &sandbox.settings.binds, set_aside, &stderr).await?;
         let view = View::open(&sandbox.mounts, &mut sandbox.settings, host, project).await?;
         let Container { id, stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
@@ -98,6 +98,8 @@ impl Process {
             })
         });
         let input = Input::open(stdin, pauser);
+        let to_container = input.clone();
+        let relay = Relay::new(move |bytes| _ = to_container.write(bytes), &sandbox, egress);
         let is_supervised = sandbox.program.is_supervised();
         if is_supervised {
             input.tell(&ToSupervisor::Setup(Setup {
@@ -106,6 +108,7 @@ impl Process {
                 read_only: sandbox.read_only,
                 mirrors: sandbox.mirrors.iter().map(|mirror| json!(mirror)).collect(),
                 listeners: sandbox.forwards.iter().map(|(listener, _)| json!(listener)).collect(),
+                answers_lookups: sandbox.settings.network == "none",
                 ca: sandbox.ca,
                 exits_with_input,
                 recorded: wrapped.as_ref().map(|wrapped| json!(wrapped.offer())),
@@ -114,10 +117,6 @@ impl Process {
             }));
         }
 
-        let destinations = sandbox.forwards.into_iter().map(|(_, destination)| destination).collect();
-        let to_container = input.clone();
-        let write = move |bytes| _ = to_container.write(bytes);
-        let relay = Relay::new(write, destinations, Dialer::new(host), recorder, Arc::clone(&stderr));
         let spool = Spool::new(project.results().folder);
         let services = Arc::new(Services {
             input,
@@ -140,6 +139,20 @@ impl Process {
 
     pub fn input(&self) -> Input {
         self.services.input.clone()
+    }
+
+    /// Keep it until the call has ended. It then knows what the container was refused meanwhile.
+    pub fn begin_call(&self, confirmed: Option<Confirmed>, confirmer: Confirmer) -> Arc<OpenCall> {
+        self.services.relay.calls().begin(confirmed, confirmer)
+    }
+
+    /// Stops the supervisor's clocks whenever `confirmer` waits for the user.
+    pub(super) async fn hold_while_asking(&self, confirmer: &Confirmer) -> Infallible {
+        loop {
+            confirmer.until_asking(true).await;
+            let _hold = self.is_supervised.then(|| Hold::begin(&self.services.input));
+            confirmer.until_asking(false).await;
+        }
     }
 
     /// Gives what the command of its next run says.
@@ -186,14 +199,10 @@ impl Process {
             && !self.services.watch.as_ref().is_some_and(|watch| watch.could_bind_more())
     }
 
-    /// Says that no more requests will come. stdin itself stays open if the supervisor may still need smith.
+    /// Says that no more requests will come. stdin itself stays open for a supervisor, which may still need smith.
     pub fn end_input(&self) {
-        let Services { input, relay, callees, wrapped, .. } = &*self.services;
-        if relay.has_forwards() || wrapped.is_some() || callees.is_some() {
-            input.end();
-        } else {
-            input.close();
-        }
+        let input = &self.services.input;
+        if self.is_supervised { input.end() } else { input.close() }
     }
 
     pub async fn exit_status(&self) -> Option<i64> {
@@ -232,6 +241,22 @@ impl Process {
 
     pub fn redactor(&self) -> &Redactor {
         &self.services.stderr.redactor
+    }
+}
+
+/// The supervisor counts these, so each must end even if its call is dropped.
+struct Hold<'a>(&'a Input);
+
+impl<'a> Hold<'a> {
+    fn begin(input: &'a Input) -> Self {
+        input.tell(&ToSupervisor::Hold { is_held: true });
+        Self(input)
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        self.0.tell(&ToSupervisor::Hold { is_held: false });
     }
 }
 

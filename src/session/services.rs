@@ -108,11 +108,12 @@ impl Services {
     }
 
     fn act_on(&self, message: FromSupervisor) {
-        use FromSupervisor::{Call, Command, Log, Offer, Overflow, Relay, ResourceUpdated, Token};
+        use FromSupervisor::{Call, Command, Log, Lookup, Offer, Overflow, Relay, ResourceUpdated, Token};
 
         let input = &self.input;
         match (message, &self.callees, &self.wrapped) {
             (Relay { id, event }, ..) => self.relay.receive(id, event),
+            (Lookup { id, name }, ..) => self.relay.look_up(id, &name),
             (Command(event), ..) => _ = self.command.lock().as_ref().map(|listener| listener.send(event)),
             (Overflow { id, data }, ..) => self.spool.append(id, &data),
             (Call { id, parent, request: Some(request) }, Some(callees), _) => {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{placeholder, scope::Scope, secret::Position};
+use super::{endpoint::RequestTemplate, placeholder, scope::Scope, secret::Position};
 use crate::{
     json::as_text,
     text,
@@ -127,6 +127,16 @@ impl Method {
 }
 
 impl Http {
+    pub(super) fn request(&self) -> RequestTemplate {
+        let in_url = self.encoding.get(&Place::Url).into_iter().flatten();
+        let with_slashes = in_url.filter(|(_, encoding)| encoding.allow_reserved == Some(true));
+        RequestTemplate {
+            method: self.method.0.clone(),
+            url: self.url.clone(),
+            inputs_with_slashes: with_slashes.map(|(name, _)| name.clone()).collect(),
+        }
+    }
+
     pub(super) fn validate(&self, at: &str, scope: Scope) -> Result<(), Fault> {
         let url = format!("{at}.url");
         if !["http://", "https://", "{{env.", "{{ env."].iter().any(|start| self.url.starts_with(start)) {

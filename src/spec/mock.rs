@@ -60,12 +60,13 @@ impl Origin {
     /// `host` is as in a Host header.
     pub fn parse(scheme: &str, host: &str) -> Option<Self> {
         let is_tls = ["http", "https"].contains(&scheme).then_some(scheme == "https")?;
-        let route = Route::try_from(host.to_owned()).ok().filter(|route| route.name == route.host)?;
+        let route =
+            Route::try_from(host.to_owned()).ok().filter(|route| route.name == route.host && !route.is_wildcard())?;
         Some(Self { is_tls, name: route.name, port: route.port.unwrap_or(if is_tls { 443 } else { 80 }) })
     }
 
-    fn is_reached_by(&self, route: &Route) -> bool {
-        let is_same = route.name == self.name || (is_loopback(&route.name) && is_loopback(&self.name));
+    pub fn is_reached_by(&self, route: &Route) -> bool {
+        let is_same = route.has_name(&self.name) || (is_loopback(&route.name) && is_loopback(&self.name));
         is_same && route.ports().contains(&self.port)
     }
 }

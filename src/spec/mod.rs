@@ -3,6 +3,7 @@
 mod case;
 mod dependencies_from;
 mod ecosystem;
+mod endpoint;
 mod example;
 mod field;
 mod file_ref;
@@ -21,6 +22,7 @@ pub mod placeholder;
 mod project_files;
 mod repository;
 mod route;
+mod rule;
 mod scope;
 mod secret;
 mod server;
@@ -40,6 +42,7 @@ use std::sync::LazyLock;
 pub use case::{CallReply, Case};
 pub use dependencies_from::DependenciesFrom;
 pub use ecosystem::Ecosystem;
+pub use endpoint::{Endpoint, RequestTemplate};
 pub use example::example_arguments;
 use field::Inputs;
 pub use field::{Field, Type};
@@ -55,7 +58,8 @@ pub use mount::{Mount, hide_rules};
 pub use permissions::Permissions;
 pub use project_files::ProjectFiles;
 pub use repository::Repository;
-pub use route::{Route, host_name, host_spellings, is_loopback};
+pub use route::{NetworkEntry, Route, RuledHost, host_name, host_spellings, is_loopback};
+pub use rule::{RequestLine, Rule, UrlPath, is_reading};
 use schemars::JsonSchema;
 use scope::Scope;
 use secret::Position;
@@ -192,7 +196,7 @@ impl Spec {
     pub fn permissions(&self) -> Permissions {
         let mut permissions = self.written_permissions().clone();
         if let Some(entry) = self.url().and_then(server_url::network_entry) {
-            permissions.network = List(vec![entry]);
+            permissions.network = List(vec![Or::Short(entry)]);
         }
         permissions
     }
@@ -217,6 +221,15 @@ impl Spec {
     /// Gives its tools as `tools/list` shows them.
     pub fn listings(&self) -> Vec<serde_json::Value> {
         self.tools().iter().map(Tool::listing).collect()
+    }
+
+    /// By operation, the request that each `http` handler makes.
+    pub fn requests(&self) -> IndexMap<String, RequestTemplate> {
+        let request_of = |tool: &Tool| match tool.handler? {
+            Handler::Http(http) => Some((tool.name.into(), http.request())),
+            _ => None,
+        };
+        self.tools().iter().filter_map(request_of).collect()
     }
 
     /// The declared tools. An existing server has none, since it lists its own.

@@ -9,7 +9,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Binding, BoundHost, Mount, Route, Secret, ToolName, relative_path, server_url};
+use super::{
+    Binding, BoundHost, Mount, NetworkEntry, Route, Rule, RuledHost, Secret, ToolName, relative_path, server_url,
+};
 use crate::{
     text,
     yaml::{Fault, List, Or, Scalar},
@@ -25,8 +27,8 @@ const RESERVED_FOLDERS: [&str; 10] = ["app", "smith", "proc", "sys", "dev", "usr
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Permissions {
-    /// `none`, `open`, or a list of `host[:port]`. `localhost:5432` is the user's machine.
-    pub network: List<String>,
+    /// `none`, `open`, or a list of `host[:port]`, each alone or with rules. `localhost:5432` is the user's machine.
+    pub network: List<NetworkEntry>,
     pub mounts: Vec<Mount>,
     pub sockets: Vec<Socket>,
     /// Environment variables whose values the user supplies.
@@ -53,7 +55,7 @@ pub struct Socket {
 
 impl Permissions {
     pub fn open_network() -> Self {
-        Self { network: List(vec!["open".into()]), ..Self::default() }
+        Self { network: List(vec![Or::Short("open".into())]), ..Self::default() }
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = Secret> {
@@ -83,23 +85,27 @@ impl Permissions {
         self.network_is("open")
     }
 
-    fn network_is(&self, keyword: &str) -> bool {
-        matches!(&*self.network, [only] if only.eq_ignore_ascii_case(keyword))
+    pub fn network_is(&self, keyword: &str) -> bool {
+        matches!(&*self.network, [Or::Short(only)] if only.eq_ignore_ascii_case(keyword))
     }
 
     /// For a server at `url`: each entry that repeats the URL's origin becomes the host that `env` makes of it.
     pub fn at_server(&self, url: &str, env: &IndexMap<String, String>) -> Result<Self, String> {
         let filled = server_url::filled(url, env)?;
         let origin = server_url::origin_of(url);
-        let resolved = |entries: &List<String>, entry_for: fn(&str) -> Option<String>| {
-            let resolve = |entry: &String| entry_for(&filled).filter(|_| entry == origin).unwrap_or(entry.clone());
-            List(entries.iter().map(resolve).collect())
+        let resolved = |entry: &String, entry_for: fn(&str) -> Option<String>| {
+            entry_for(&filled).filter(|_| entry == origin).unwrap_or(entry.clone())
         };
-        let secrets = self.secrets().map(|secret| {
-            let hosts = secret.hosts.as_ref().map(|hosts| resolved(hosts, server_url::bound_entry));
-            Or::Long(Secret { hosts, ..secret })
+        let secrets = self.secrets().map(|mut secret| {
+            for entry in secret.hosts.iter_mut().flat_map(|hosts| &mut hosts.0) {
+                *entry = resolved(entry, server_url::bound_entry);
+            }
+            Or::Long(secret)
         });
-        let network = resolved(&self.network, server_url::network_entry);
+        let mut network = self.network.clone();
+        for Or::Short(host) | Or::Long(RuledHost { host, .. }) in &mut network.0 {
+            *host = resolved(host, server_url::network_entry);
+        }
         Ok(Self { network, secrets: secrets.collect(), ..self.clone() })
     }
 
@@ -107,11 +113,24 @@ impl Permissions {
     pub fn routes(&self, env: &IndexMap<String, String>) -> Result<Vec<Route>, String> {
         let mut routes = self.listed_routes(env)?;
         for BoundHost { route, .. } in self.bindings(env)?.into_values().flat_map(|binding| binding.hosts) {
-            if !routes.iter().any(|listed| listed.name == route.name && listed.covers(&route)) {
+            if !routes.iter().any(|listed| listed.has_name(&route.name) && listed.reaches(&route)) {
                 routes.push(route);
             }
         }
         Ok(routes)
+    }
+
+    /// Gives each host that has no rules those that `rules_for` proposes. Its entries must have no placeholders.
+    pub fn narrow(&mut self, rules_for: impl Fn(&Route) -> Option<Vec<Rule>>) {
+        let Some(mut routes) = self.routes(&IndexMap::new()).ok().filter(|_| !self.has_open_network()) else { return };
+        let mut is_narrowed = false;
+        for route in routes.iter_mut().filter(|route| route.rules.is_none()) {
+            route.rules = rules_for(route);
+            is_narrowed |= route.rules.is_some();
+        }
+        if is_narrowed {
+            self.network = List(routes.into_iter().map(Into::into).collect());
+        }
     }
 
     /// By name, where each secret that has `hosts` may be sent.
@@ -125,7 +144,7 @@ impl Permissions {
         if self.has_open_network() || self.network_is("none") {
             return Ok(Vec::new());
         }
-        self.network.iter().map(|entry| Route::read(entry, env)).collect()
+        self.network.iter().map(|entry| Route::of_entry(entry, env)).collect()
     }
 
     pub fn validate(&self, env: &IndexMap<String, String>) -> Result<(), Fault> {
@@ -171,8 +190,9 @@ impl Permissions {
     fn validate_lengths(&self) -> Result<(), Fault> {
         let of_secrets = self.secrets().map(|secret| secret.hosts.map_or(0, |hosts| hosts.len()) + secret.query.len());
         let of_mounts = self.mounts.iter().map(|mount| mount.hide.len() + mount.reveal.len());
+        let rules_in = |entry: &NetworkEntry| if let Or::Long(ruled) = entry { ruled.allow.len() } else { 1 };
         let lengths = [
-            ("network", self.network.len()),
+            ("network", self.network.iter().map(rules_in).sum()),
             ("mounts", self.mounts.len().max(of_mounts.sum())),
             ("sockets", self.sockets.len()),
             ("secrets", self.secrets.len().max(of_secrets.sum())),
@@ -191,6 +211,9 @@ impl Permissions {
             secret.validate(&at, listed, env)?;
             if is_bound && self.network_is("none") {
                 return Err(Fault::at(at, "it is bound to hosts, and the network is `none`", "remove `network`"));
+            }
+            if self.has_open_network() && secret.hosts.iter().any(|hosts| hosts.iter().any(|host| host.contains('*'))) {
+                return Err(Fault::at(at, "it is bound to a wildcard, and the network is `open`", "name each host"));
             }
             if earlier.insert(secret.name, is_bound).is_some_and(|was_bound| was_bound || is_bound) {
                 return Err(Fault::at(at, "this secret is listed twice", "list it once, with all of its hosts"));

@@ -67,7 +67,7 @@ impl Secret {
             let named = listed.iter().filter(|route| route.name == wanted.name && wanted.name == wanted.host);
             let mut routes: Vec<_> = named
                 .filter(|route| wanted.port.is_none_or(|port| route.ports().contains(&port)))
-                .map(|route| Route { port: wanted.port.or(route.port), ..route.clone() })
+                .map(|route| Route { port: wanted.port.or(route.port), rules: None, ..route.clone() })
                 .collect();
             if routes.is_empty() {
                 routes.push(wanted);

@@ -3,7 +3,10 @@
 use url::Url;
 
 use super::{Permissions, Route, Server, Spec, field::Inputs, placeholder, server_url};
-use crate::{text, yaml::Fault};
+use crate::{
+    text,
+    yaml::{Fault, Or},
+};
 
 const SCRIPT_ENDINGS: [&str; 7] = [".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh"];
 
@@ -82,6 +85,14 @@ fn validate_url(at: &str, template: &str, spec: &Spec) -> Result<(), Fault> {
         return Err(Fault::at(at, "the URL holds a credential", hint));
     }
     let given = spec.written_permissions();
+    if given.network.iter().any(|entry| matches!(entry, Or::Long(_))) {
+        let hint = "remove `allow`, and choose its tools with `allow_tools` or `deny_tools`";
+        return Err(Fault::at(
+            "permissions.network",
+            "MCP sends every call to one path, so rules tell none apart",
+            hint,
+        ));
+    }
     let routes = |permissions: &Permissions| permissions.at_server(template, &env)?.routes(&env);
     let (Ok(given_routes), Ok(own)) = (routes(given), routes(&spec.permissions())) else {
         return Ok(());

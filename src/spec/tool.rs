@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Field, Handler,
     field::{Inputs, named, object_schema},
+    is_reading,
 };
 use crate::json::without_nulls;
 
@@ -31,7 +32,7 @@ pub struct Declared {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Annotations {
     title: Option<String>,
-    /// The tool changes nothing. `smith serve --read-only` serves only such tools.
+    /// The tool changes nothing. `smith serve --read-only` serves only such tools. For `http`, the method decides.
     #[serde(alias = "read_only")]
     read_only_hint: Option<bool>,
     #[serde(alias = "destructive")]
@@ -40,6 +41,19 @@ pub struct Annotations {
     idempotent_hint: Option<bool>,
     #[serde(alias = "open_world")]
     open_world_hint: Option<bool>,
+}
+
+impl Annotations {
+    /// A request's method says what it does. An author can declare that it does more, and not that it does less.
+    fn of_method(&self, method: &str) -> Self {
+        let is_declared_write = self.read_only_hint == Some(false) || self.destructive_hint == Some(true);
+        let only_reads = is_reading(method) && !is_declared_write;
+        Self {
+            read_only_hint: only_reads.then_some(true).or(self.read_only_hint.and(Some(false))),
+            destructive_hint: (method == "DELETE").then_some(true).or(self.destructive_hint),
+            ..self.clone()
+        }
+    }
 }
 
 pub struct Tool<'a> {
@@ -61,7 +75,11 @@ impl<'a> Tool<'a> {
     pub fn listing(&self) -> Value {
         let mut input_schema = object_schema(named(self.inputs), &Value::Null);
         input_schema["additionalProperties"] = false.into();
-        let has_annotations = *self.annotations != Annotations::default();
+        let annotations = match self.handler {
+            Some(Handler::Http(http)) => self.annotations.of_method(&http.request().method),
+            _ => self.annotations.clone(),
+        };
+        let has_annotations = annotations != Annotations::default();
         without_nulls(Value::from_iter([
             ("name", self.name.into()),
             ("title", self.title.into()),
@@ -71,7 +89,7 @@ impl<'a> Tool<'a> {
                 "outputSchema",
                 (!self.outputs.is_empty()).then(|| object_schema(named(self.outputs), &Value::Null)).into(),
             ),
-            ("annotations", has_annotations.then(|| without_nulls(json!(self.annotations))).into()),
+            ("annotations", has_annotations.then(|| without_nulls(json!(annotations))).into()),
         ]))
     }
 

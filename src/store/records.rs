@@ -16,7 +16,8 @@ use crate::{
 };
 
 /// Version 2 added `revision`, and left smith's defaults out of `fingerprint`. Version 3 added `protocol` and `is_pinned`.
-const FORMAT: u32 = 3;
+/// Version 4 added rules for hosts, and the requests of `http` operations.
+const FORMAT: u32 = 4;
 
 #[derive(derive_more::Deref)]
 pub struct Records<'a>(pub(super) &'a Project, #[deref] pub(super) Shelf);

@@ -8,6 +8,7 @@ use crate::{
     error::{Error, Kind, Result},
     exec::RUN_NAME,
     protocol::Question,
+    restriction::{Action, Level, Unconfirmed},
     revision::Revision,
     sandbox::Access,
 };
@@ -66,6 +67,8 @@ pub enum Halt {
     Failed(Error),
     #[from(Ask)]
     NeedsApproval(Box<Ask>),
+    /// It is restricted, and waits for `smith confirm`.
+    NeedsConfirmation(Box<Action>),
     /// The wrapped server of this tool asks the client.
     ServerAsks(String, Box<Question>),
 }
@@ -89,6 +92,8 @@ pub enum Purpose {
 pub struct Consent {
     revision: Revision,
     scope: Scope,
+    /// What its destructive operations get. A yes that was given in advance says nothing about them.
+    pub destructive: Option<Level>,
 }
 
 /// One grant must cover all that is asked. Grants do not add up: reading files and reaching the network is more than either.
@@ -149,7 +154,15 @@ impl Ask {
 
     /// Call it only once the user has said yes to this very question.
     pub fn consent(self, scope: Scope) -> Consent {
-        Consent { revision: self.revision, scope }
+        Consent { revision: self.revision, scope, destructive: None }
+    }
+
+    /// The same for a user who was shown the review, which says that destructive operations will ask.
+    pub fn consent_after_review(self, scope: Scope, keeps_asking: bool) -> Consent {
+        // No smith stays with a service to ask for it.
+        let can_ask = self.revision.access.docker_network.is_none();
+        let level = if keeps_asking { Level::Ask } else { Level::Allow };
+        Consent { destructive: can_ask.then_some(level), ..self.consent(scope) }
     }
 
     /// The answers that would grant all of it, narrowest first.
@@ -207,7 +220,17 @@ impl Halt {
         match self {
             Self::Failed(error) => error.clone(),
             Self::NeedsApproval(ask) => Ask::clone(ask).into(),
+            Self::NeedsConfirmation(action) => action.unconfirmed(),
             Self::ServerAsks(name, _) => Kind::Unexpected.error(format!("{name} has a question for the client")),
+        }
+    }
+}
+
+impl From<Unconfirmed> for Halt {
+    fn from(unconfirmed: Unconfirmed) -> Self {
+        match unconfirmed {
+            Unconfirmed::Waits(action) => Self::NeedsConfirmation(action.into()),
+            Unconfirmed::Failed(error) => error.into(),
         }
     }
 }

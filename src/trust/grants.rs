@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Allowed, Consent, Decision, Grant, Scope, decide};
 use crate::{
@@ -16,9 +17,9 @@ use crate::{
     store::Project,
 };
 
-/// Version 2 holds several grants in a file, and names revisions by their IDs. Version 3 has bound secrets, and
-/// version 4 what a mount hides and reveals.
-const FORMAT: u32 = 4;
+/// Version 2 holds several grants in a file, and names revisions by their IDs. Version 3 has bound secrets,
+/// version 4 what a mount hides and reveals, and version 5 rules and wildcards for hosts.
+const FORMAT: u32 = 5;
 /// Runs have no history, so only this many of their grants stay.
 const MAX_RUN_GRANTS: usize = 100;
 /// The file of the grants to any tool. No tool can have this name.
@@ -119,8 +120,9 @@ impl Grants<'_> {
         });
         let base = Access { mounts: mounts.collect(), secrets: config.secrets.clone(), ..Access::default() };
 
-        let (open, hosts): (Vec<_>, Vec<_>) = config.network.iter().cloned().partition(|entry| entry == "open");
-        let routes: Vec<_> = hosts.into_iter().filter_map(|entry| Route::try_from(entry).ok()).collect();
+        let (open, hosts): (Vec<_>, Vec<_>) =
+            config.network.iter().map(|entry| json!(entry)).partition(|entry| entry == "open");
+        let routes: Vec<_> = hosts.into_iter().filter_map(|entry| Route::deserialize(entry).ok()).collect();
         let networks = match (open.is_empty(), routes.is_empty()) {
             (true, true) => vec![Network::None],
             (true, false) => vec![Network::Hosts(routes)],

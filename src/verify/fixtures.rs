@@ -61,7 +61,7 @@ impl<'a> TestContainer<'a> {
         let hooks = Hooks {
             wrapped: profile.program.is_wrapped().then(|| Wrapped::under_test(login)),
             callees: Callees::of(profile, &subject.draft.revision.access, dispatch, None)
-                .map(|callees| callees.called_by("test")),
+                .map(|callees| callees.called_by("test", subject.confirmer)),
             ..Hooks::default()
         };
         let session = Session::open(launcher, sandbox, hooks, Kind::Test).await?;

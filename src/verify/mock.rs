@@ -26,7 +26,7 @@ use tokio_util::either::Either;
 
 use super::expect::Mismatch;
 use crate::{
-    egress::authority,
+    egress::Authority,
     error::Result,
     json::is_subset,
     sandbox::{Destination, Sandbox},
@@ -64,9 +64,9 @@ impl Mock {
         }
         let origins: Vec<_> = keys.iter().filter_map(|key| key.origin.as_ref()).collect();
         let names: BTreeSet<_> = origins.iter().filter(|origin| origin.is_tls).map(|origin| &*origin.name).collect();
-        let issued = (!names.is_empty()).then(|| authority::issue(&names, "one test")).transpose()?;
-        let (authority, acceptor) = issued.unzip();
-        sandbox.ca = authority;
+        let authority = (!names.is_empty()).then(|| Authority::new(&names, "one test")).transpose()?;
+        let acceptor = authority.as_ref().map(|authority| authority.server(&Vec::from_iter(names))).transpose()?;
+        sandbox.ca = authority.as_ref().map(Authority::pem);
         for Origin { is_tls, name, port } in origins {
             let scheme = if *is_tls { "https" } else { "http" };
             sandbox.add_forward(name, *port, self.destination(Some(scheme), acceptor.clone().filter(|_| *is_tls)));

@@ -96,7 +96,13 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
         }
         let tool = case.tool.as_deref().or(so_far.tools.first().and_then(|tool| tool["name"].as_str()));
         let input = with_mock_url(&case.input, mock::URL);
-        let outcome = subject.call(&container.session, tool.unwrap_or_default(), input).await;
+        let tool = tool.unwrap_or_default();
+        let mut confirmed = None;
+        if subject.draft.source.spec.is_live(case) {
+            let listing = so_far.tools.iter().find(|listing| listing["name"] == tool);
+            confirmed = subject.admit_live(launcher, tool, listing, &input).await?;
+        }
+        let outcome = subject.call(&container.session, tool, input, confirmed).await;
         if let Some(mut mismatch) = container.judge(expect::judge(case, &outcome)) {
             let redacted = container.session.process.redactor().redact(&mismatch.actual.to_string());
             mismatch.actual = serde_json::from_str(&redacted).unwrap_or_default();
@@ -126,7 +132,7 @@ pub async fn try_last<const N: usize>(
     let (mut results, mut stderr) = (std::array::from_fn(|_| Value::Null), None);
     for result in &mut results {
         let container = TestContainer::start(launcher, subject, &case).await?;
-        *result = match subject.call(&container.session, tool, case.input.clone()).await {
+        *result = match subject.call(&container.session, tool, case.input.clone(), None).await {
             Ok(result) => result,
             Err(cause) => return Err(container.session.explain(cause).await.into()),
         };

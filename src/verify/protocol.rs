@@ -39,14 +39,14 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<TestRepor
     // A wrapped server judges its own arguments, and one that is lenient would act on these.
     let program = &subject.draft.profile.program;
     if let Some((tool, arguments, field)) = listed.iter().find_map(bad_call).filter(|_| !program.is_wrapped()) {
-        let outcome = subject.call(session, tool, arguments).await;
+        let outcome = subject.call(session, tool, arguments, None).await;
         if !is_refused(&outcome, if *program == Program::HandWritten { "" } else { field }) {
             return Err(failed(session, "a bad argument", &format!("{tool} did not object to `{field}`"))
                 .with("actual", outcome.ok()));
         }
         passed.push("a bad argument");
     }
-    let outcome = subject.call(session, NO_SUCH_NAME, JsonObject::new()).await;
+    let outcome = subject.call(session, NO_SUCH_NAME, JsonObject::new(), None).await;
     if !is_refused(&outcome, "") {
         return Err(failed(session, "an unknown tool", "the server did not refuse it").with("actual", outcome.ok()));
     }

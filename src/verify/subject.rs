@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use crate::{
     notice::{self, Form, Notice},
     protocol::Report,
+    restriction::{Confirmed, Confirmer, IntendedCall, Occasion, Restrictions, only_reads},
     revision::Draft,
-    session::{CallControl, Dispatch, Session},
+    session::{CallControl, Dispatch, Launcher, Session},
     spec::Case,
-    trust::Decision,
+    trust::{Decision, Halt},
 };
 
 /// Added to a tool's own timeout, which the supervisor should enforce first.
@@ -24,6 +25,7 @@ pub struct Subject<'a> {
     pub decision: &'a Decision,
     /// Makes a live test's calls to other tools.
     pub dispatch: &'a Dispatch,
+    pub confirmer: &'a Confirmer,
     pub runs_live_tests: bool,
 }
 
@@ -36,14 +38,38 @@ impl Subject<'_> {
         self.draft.profile.limits.timeout.0 + MARGIN
     }
 
+    /// A live test is a call like any other, and is held to the user's restrictions. `listing` is its operation's.
+    pub(super) async fn admit_live(
+        &self,
+        Launcher { host, project, .. }: &Launcher<'_>,
+        operation: &str,
+        listing: Option<&Value>,
+        arguments: &JsonObject,
+    ) -> Result<Option<Confirmed>, Halt> {
+        let Draft { profile, revision, .. } = self.draft;
+        let only_reads = listing.is_some_and(only_reads);
+        let call = IntendedCall {
+            profile,
+            revision: &revision.id,
+            operation,
+            only_reads,
+            arguments,
+            occasion: Occasion::Nested,
+        };
+        Ok(call.admit(&Restrictions::load(project)?, host, project, self.confirmer).await?)
+    }
+
     /// Gives the result as JSON, with its notices as a client would get them.
     pub(super) async fn call(
         &self,
         session: &Session,
         tool: &str,
         arguments: JsonObject,
+        confirmed: Option<Confirmed>,
     ) -> Result<Value, ServiceError> {
-        let control = CallControl { timeout: Some(self.timeout()), ..CallControl::default() };
+        let _open_call = session.process.begin_call(confirmed, self.confirmer.clone());
+        let control =
+            CallControl { timeout: Some(self.timeout()), confirmer: self.confirmer.clone(), ..CallControl::default() };
         let mut result = session.call(tool, arguments, &control).await?;
         let notices = Notice::all_in(&Report::take_from(&mut result));
         notice::render(&mut result, &notices, Form::Text);

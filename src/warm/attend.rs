@@ -5,11 +5,12 @@ use std::{io, pin::pin};
 use rmcp::model::JsonObject;
 use tokio_util::sync::CancellationToken;
 
-use super::{Reply, Request, Wire, echo::Echo, exec};
+use super::{Reply, Request, Wire, asked::Asked, echo::Echo, exec};
 use crate::{
     error::Result,
     outcome::Outcome,
     progress::Progress,
+    restriction::{Confirmer, Questions},
     runner::{Call, Runner},
     session::CallControl,
 };
@@ -48,8 +49,9 @@ pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
         return wire.send(&Reply::Cold).await.map(|()| Left::Served);
     }
     let (echo, listener) = Echo::open();
-    let control = CallControl::default();
-    let mut command = Command { wire, echo, cancel: control.cancel.clone() };
+    let (confirmer, questions) = Confirmer::open();
+    let control = CallControl { confirmer, ..CallControl::default() };
+    let mut command = Command { wire, echo, questions, cancel: control.cancel.clone() };
     let opened =
         command.during(runner.open(&name, first_word.as_deref(), &listener, &control, &Progress::silent())).await;
     command.wire.send(&opened.map_or_else(Reply::Failed, Reply::Ready)).await?;
@@ -66,13 +68,15 @@ pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
 struct Command {
     wire: Wire,
     echo: Echo,
+    questions: Questions,
     cancel: CancellationToken,
 }
 
 impl Command {
-    /// Passes the tool's stderr on while `work` runs, and cancels it if the command goes away.
+    /// Passes the tool's stderr and smith's questions on while `work` runs, and cancels it if the command goes away.
     /// The work goes on even while the command reads nothing.
     async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let asked = Asked::default();
         let ended = CancellationToken::new();
         let follow = async {
             let mut has_ended = pin!(ended.cancelled());
@@ -80,7 +84,15 @@ impl Command {
                 let is_last = tokio::select! {
                     biased;
                     () = &mut has_ended => true,
-                    _ = self.wire.receive::<Request>() => return self.cancel.cancel(),
+                    request = self.wire.receive() => {
+                        let Ok(Request::Answer(answer)) = request else { return self.cancel.cancel() };
+                        asked.answer(answer);
+                        false
+                    }
+                    Some(question) = self.questions.recv() => {
+                        let _ = self.wire.send(&asked.add(question)).await;
+                        false
+                    }
                     () = self.echo.until_written() => false,
                 };
                 if let Some(lines) = self.echo.take() {

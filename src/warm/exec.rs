@@ -4,11 +4,15 @@ use std::{collections::HashSet, io, sync::Arc};
 
 use tokio::sync::mpsc;
 
-use super::wire::{Reply, Request, RunEnding, Wire};
+use super::{
+    asked::Asked,
+    wire::{Reply, Request, RunEnding, Wire},
+};
 use crate::{
     exec::Run,
     progress::{Event, Progress},
     protocol::{FailedCommand, Outputs},
+    restriction::Confirmer,
     runner::{Exec, Ran, Runner, Streams},
     session::CallControl,
     trust::Halt,
@@ -28,12 +32,18 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
     });
     let on_stderr =
         Arc::new(move |lines: &str| _ = teller.send(Reply::Stderr(lines.trim_start_matches("smith: ").into())));
-    let control = CallControl::default();
+    let (confirmer, mut questions) = Confirmer::open();
+    let asked = Asked::default();
+    let control = CallControl { confirmer, ..CallControl::default() };
     let cancel = control.cancel.clone();
 
     let listening = async {
-        while let Ok(Request::Command(event)) = receiving.receive().await {
-            let _ = to_command.send(event);
+        loop {
+            match receiving.receive().await {
+                Ok(Request::Command(event)) => _ = to_command.send(event),
+                Ok(Request::Answer(answer)) => asked.answer(answer),
+                _ => break,
+            }
         }
         cancel.cancel();
         std::future::pending().await
@@ -51,6 +61,7 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
                 biased;
                 Some(reply) = told.recv() => reply,
                 event = output.recv() => if let Some(event) = event { Reply::Command(event) } else { break },
+                Some(question) = questions.recv() => asked.add(question),
             };
             let is_repeated = matches!(&reply, Reply::Step(text) | Reply::Stderr(text) if !said.insert(text.clone()));
             if !is_repeated {
@@ -60,7 +71,7 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
     };
     let (mut ran, ()) = tokio::join!(running, passing_on);
     if let Ok(Ran { outcome: Ok(outcome), .. }) = &mut ran {
-        outcome.notices.retain(|notice| !said.contains(&notice.to_string()));
+        outcome.notices.retain(|notice| !said.contains(notice.to_string().trim_start_matches("smith: ")));
     }
     sending.send(&reply_to(ran)).await
 }

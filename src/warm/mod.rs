@@ -2,6 +2,7 @@
 //!
 //! The command does all that needs its terminal, its files or a tool's build.
 
+mod asked;
 mod attend;
 mod echo;
 mod exec;

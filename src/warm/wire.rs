@@ -25,6 +25,7 @@ use crate::{
     notice::Notice,
     outcome::{Outcome, Overflowed, Part},
     protocol::{FailedCommand, FromCommand, Outputs, ToCommand},
+    restriction::{Answer, Prompt},
 };
 
 const PIECE_BYTES: u64 = 1 << 20;
@@ -53,6 +54,8 @@ pub enum Request {
         outputs: Outputs,
     },
     Command(ToCommand),
+    /// To the oldest [`Reply::Question`] that has none. `None` if nobody is at the terminal.
+    Answer(Option<Answer>),
     Stop,
 }
 
@@ -75,6 +78,7 @@ pub enum Reply {
     /// A stage of getting the run's container ready.
     Step(String),
     Command(FromCommand),
+    Question(Prompt),
     Ended(RunEnding),
     Failed(Error),
 }

@@ -1,4 +1,5 @@
 // Hands jobs to workers in order of arrival, and stops a job at its timeout or when it is cancelled.
+import { now, startTimer } from "./clock.mjs";
 import { Worker } from "./worker.mjs";
 
 /**
@@ -48,7 +49,7 @@ export class Pool {
 
     const { timeoutMs, stateful } = this.#options;
     const running = worker.run(job, listener);
-    const deadline = performance.now() + timeoutMs;
+    const deadline = now() + timeoutMs;
     let outcome = await within(running, timeoutMs, signal);
     if (outcome && !stateful && worker.hasDescendants()) {
       // The worker goes too, since its handler may count on a process that it has started.
@@ -57,7 +58,7 @@ export class Pool {
       this.#release(worker);
     } else {
       // A cancellation must not cost the state that waiting would have kept, so a stateful call keeps the rest of its time.
-      const remainingMs = stateful ? Math.max(deadline - performance.now(), 0) : 0;
+      const remainingMs = stateful ? Math.max(deadline - now(), 0) : 0;
       const stopped = this.#stop(worker, running, remainingMs + GRACE_MS);
       if (signal.aborted) return { error: "The call was cancelled" };
       const timedOut = `The call timed out after ${timeoutMs / 1000}s (limits.timeout)`;
@@ -134,12 +135,12 @@ export class Pool {
 function within(work, timeoutMs, signal) {
   return new Promise((resolve) => {
     const finish = (/** @type {T | undefined} */ value) => {
-      clearTimeout(timer);
+      timer.clear();
       signal?.removeEventListener("abort", giveUp);
       resolve(value);
     };
     const giveUp = () => finish(undefined);
-    const timer = setTimeout(giveUp, timeoutMs);
+    const timer = startTimer(timeoutMs, giveUp);
     signal?.addEventListener("abort", giveUp);
     void work.then(finish);
   });

@@ -1,10 +1,12 @@
 // What the supervisor and smith say to each other, beside MCP. src/protocol.rs is the other end, and explains each message.
 
 /** Raise it with every change to a message, here and there. */
-export const VERSION = 2;
+export const VERSION = 3;
 
 export const SETUP = "smith/setup";
 export const RELAY = "smith/relay";
+export const LOOKUP = "smith/lookup";
+export const HOLD = "smith/hold";
 export const CALL = "smith/call";
 export const OVERFLOW = "smith/overflow";
 export const OFFER = "smith/offer";

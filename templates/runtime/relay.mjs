@@ -38,15 +38,16 @@ export class Relay {
     });
   }
 
-  /** @param {import("node:net").ListenOptions[]} listeners */
-  async listen(listeners) {
-    const servers = listeners.map((address, rule) =>
-      createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
-        this.#waiting.push({ socket: socket.on("error", () => {}), rule });
-        this.#openWaiting();
-      }).listen({ ...address, backlog: 4096 }),
-    );
-    await Promise.all(servers.map((server) => once(server, "listening")));
+  /**
+   * @param {import("node:net").ListenOptions} address
+   * @param {number} rule
+   */
+  async listenAt(address, rule) {
+    const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+      this.#waiting.push({ socket: socket.on("error", () => {}), rule });
+      this.#openWaiting();
+    });
+    await once(server.listen({ ...address, backlog: 4096 }), "listening");
   }
 
   #openWaiting() {

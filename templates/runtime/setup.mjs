@@ -15,8 +15,10 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { attempt } from "./attempt.mjs";
+import { hold } from "./clock.mjs";
+import { answerLookups } from "./lookups.mjs";
 import { TOOL_DIR } from "./manifest.mjs";
-import { SETUP, VERSION } from "./protocol.mjs";
+import { HOLD, SETUP, VERSION } from "./protocol.mjs";
 import { Relay } from "./relay.mjs";
 import { Smith } from "./upstream/smith.mjs";
 import { isWritable } from "./writable.mjs";
@@ -31,6 +33,7 @@ import { isWritable } from "./writable.mjs";
  * @property {string[]} readOnly Folders that stand in for read-only mounts.
  * @property {{ from: string, to: string }[]} mirrors Where the files are copied to.
  * @property {import("node:net").ListenOptions[]} listeners
+ * @property {boolean} answersLookups
  * @property {string | null} ca
  * @property {boolean} exitsWithInput
  * @property {string[] | null} scratch Present if it takes one-off runs: the folders to empty after each.
@@ -76,6 +79,7 @@ export async function prepare(manifest, link) {
   if (SMITH_SETUP) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
+    link.onControl(HOLD, hold);
     const setup = await receiveSetup(link);
     if (setup.protocol !== VERSION) throw new Error("This image was built by another version of smith");
     for (const [path, content] of Object.entries(setup.files)) {
@@ -85,7 +89,8 @@ export async function prepare(manifest, link) {
     }
     for (const { from, to } of setup.mirrors) copyInto(to, from);
     for (const mount of setup.readOnly) freeze(mount);
-    await relay.listen(setup.listeners);
+    const listening = setup.listeners.map((address, rule) => relay.listenAt(address, rule));
+    await Promise.all([...listening, setup.answersLookups && answerLookups(link, relay)]);
     ca = setup.ca;
     if (setup.recorded) smith = new Smith(link, setup.recorded);
     if (setup.mayCall) callees = link;

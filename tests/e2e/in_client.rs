@@ -1,18 +1,9 @@
 //! Approving through the MCP client, and what smith tells the model.
 
-use std::process::Command;
-
 use crate::support::*;
 
 const READS: &str = "permissions: { mounts: [{ source: ., target: /work }] }";
 const OPT_IN: &str = "approve: { in_client: true }";
-
-/// The official TypeScript client makes `calls`, and gives `answers` in turn to the questions that it gets.
-fn converse(project: &Project, target: [&str; 2], era: &str, calls: &Value, answers: &Value) -> Value {
-    let mut client = Command::new("node");
-    client.args([&repo("tests/clients/converse.mjs"), era, &calls.to_string()]).args(target).arg(answers.to_string());
-    run(project.with_own_settings(&mut client), "").expect(0).json()
-}
 
 #[test]
 fn the_question_goes_through_the_client_in_both_eras() {

@@ -53,6 +53,8 @@ mod registry;
 mod rename;
 mod replies;
 mod requests;
+mod restrictions;
+mod rules;
 mod runtimes;
 mod sandbox;
 mod scripts;

@@ -1,6 +1,7 @@
 //! Joins this process's standard streams and signals to those of a command in the background gateway.
 
 use std::{
+    collections::VecDeque,
     io::{self, IsTerminal},
     os::fd::{AsFd, BorrowedFd},
     path::Path,
@@ -16,9 +17,10 @@ use tokio::{
 
 use super::stdin::Stdin;
 use crate::{
-    cli::{Terminal, output::say},
+    cli::{Terminal, confirm, output::say},
     error::{Error, Kind, OnPath, Result},
     protocol::{FromCommand, Outputs, Stream, ToCommand},
+    restriction::Prompt,
     warm::{Receiving, Reply, Request, RunEnding, Wire},
 };
 
@@ -32,7 +34,7 @@ pub struct Sinks {
     held: Option<[Vec<u8>; 2]>,
 }
 
-type Events = mpsc::UnboundedSender<ToCommand>;
+type Events = mpsc::UnboundedSender<Request>;
 
 impl Sinks {
     pub fn standard() -> Self {
@@ -64,8 +66,8 @@ pub async fn carry(
     let (mut sending, receiving) = wire.split();
     let (events, mut to_send) = mpsc::unbounded_channel();
     tokio::spawn(async move {
-        while let Some(event) = to_send.recv().await {
-            let _ = sending.send(&Request::Command(event)).await;
+        while let Some(request) = to_send.recv().await {
+            let _ = sending.send(&request).await;
         }
     });
     let (to_stdout, for_stdout) = mpsc::unbounded_channel();
@@ -90,12 +92,29 @@ async fn hear(
     let mut stdin = Some(Stdin::open());
     let mut reading = JoinSet::<(io::Result<ToCommand>, Stdin)>::new();
     let mut has_begun = false;
+    let mut wants_input = false;
+    // A read of the terminal may be under way for the command, so answers come by the same reads.
+    let mut questions = VecDeque::new();
     loop {
+        if let Some(mut stdin) = stdin.take_if(|_| wants_input || !questions.is_empty()) {
+            stdin.accept_offer().map_err(unreadable)?;
+            reading.spawn_blocking(move || (stdin.next(), stdin));
+        }
         let reply = tokio::select! {
             reply = receiving.receive() => reply.map_err(stopped)?,
             Some(Ok((chunk, rest))) = reading.join_next() => {
-                let _ = events.send(chunk.map_err(unreadable)?);
                 stdin = Some(rest);
+                let request = match (chunk.map_err(unreadable)?, questions.pop_front()) {
+                    (ToCommand::Input(line), Some(prompt)) => {
+                        questions.front().inspect(|next| show(next, terminal));
+                        Request::Answer(Some(confirm::answer_in(&String::from_utf8_lossy(&line), &prompt)))
+                    }
+                    (chunk, _) => {
+                        wants_input = false;
+                        Request::Command(chunk)
+                    }
+                };
+                let _ = events.send(request);
                 continue;
             }
         };
@@ -106,14 +125,19 @@ async fn hear(
                     terminal.clear();
                     pass_signals(events).on("listen for", Path::new("signals"))?;
                 }
-                let Some(mut stdin) = stdin.take() else { continue };
-                stdin.accept_offer().map_err(unreadable)?;
-                reading.spawn_blocking(move || (stdin.next(), stdin));
+                wants_input = true;
+            }
+            Reply::Question(_) if terminal.interactive().is_none() => _ = events.send(Request::Answer(None)),
+            Reply::Question(prompt) => {
+                if questions.is_empty() {
+                    show(&prompt, terminal);
+                }
+                questions.push_back(prompt);
             }
             Reply::Command(FromCommand::Output(stream, chunk)) => match &mut sinks.held {
                 Some(held) => {
                     hold(&mut held[stream as usize], chunk)?;
-                    let _ = events.send(ToCommand::Taken(stream));
+                    let _ = events.send(Request::Command(ToCommand::Taken(stream)));
                 }
                 None => _ = writers[stream as usize].send(chunk),
             },
@@ -127,6 +151,10 @@ async fn hear(
             _ => return Err(stopped(io::ErrorKind::InvalidData.into())),
         }
     }
+}
+
+fn show(prompt: &Prompt, terminal: &Terminal) {
+    terminal.interactive().inspect(|tty| _ = tty.show(&confirm::wording(prompt)));
 }
 
 fn hold(held: &mut Vec<u8>, chunk: Vec<u8>) -> Result<()> {
@@ -145,10 +173,10 @@ async fn write(
 ) -> io::Result<()> {
     while let Some(chunk) = chunks.recv().await {
         if let Err(cause) = async { sink.write_all(&chunk).await.and(sink.flush().await) }.await {
-            let _ = events.send(ToCommand::Closed(stream));
+            let _ = events.send(Request::Command(ToCommand::Closed(stream)));
             return if cause.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause) };
         }
-        let _ = events.send(ToCommand::Taken(stream));
+        let _ = events.send(Request::Command(ToCommand::Taken(stream)));
     }
     Ok(())
 }
@@ -159,7 +187,7 @@ fn pass_signals(events: &Events) -> io::Result<()> {
         let events = events.clone();
         tokio::spawn(async move {
             while arrivals.recv().await.is_some() {
-                let _ = events.send(ToCommand::Signal(kind.as_raw_value()));
+                let _ = events.send(Request::Command(ToCommand::Signal(kind.as_raw_value())));
             }
         });
     }

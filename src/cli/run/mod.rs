@@ -9,14 +9,16 @@ use std::{
 };
 
 use futures::{StreamExt, channel::mpsc};
-use serde_json::json;
+use rmcp::model::{CallToolRequestParams, JsonObject};
+use serde_json::{Value, json};
 use server::{Client, End, Server};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Report, Terminal, output::say};
 use crate::{
-    error::{Kind, Result},
+    error::{Error, Kind, Result},
     protocol::Envelope,
+    restriction::Confirmed,
     runner::Runner,
     session::failure,
     tool_state::ToolState,
@@ -41,10 +43,11 @@ pub async fn run(Args { name }: Args, runner: &Runner, terminal: &Terminal) -> R
         ToolState::read(&runner.cx, name)
             .newer_notice(&runner.cx, name)
             .inspect(|notice| terminal.progress.note(notice));
-        let image_id = runnable.record.verified.image_id.clone();
+        let restrictions = runner.terms_in_use(name).map(|(_, restrictions)| restrictions).unwrap_or_default();
+        let terms = (runnable.record.verified.image_id.clone(), restrictions);
         let (_, launch) = runner.launch(runnable, Arc::new(say)).await?;
         let (profile, process, replies) = launch.attach().await?;
-        let server = Rc::new(Server::new(profile, process, image_id, number));
+        let server = Rc::new(Server::new(profile, process, terms, number));
         let _ = started.unbounded_send((Rc::clone(&server), replies));
         Ok(server)
     };
@@ -87,19 +90,27 @@ async fn pass_requests(runner: &Runner, client: &Client, start: impl AsyncFn(u64
     let mut session: Vec<Vec<u8>> = Vec::new();
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     while let Ok(Some(line)) = lines.next_segment().await {
+        let line = if runner.is_restricted(server.name()) { unambiguous(&line) } else { Ok(line) };
+        let line = match line {
+            Ok(line) => line,
+            Err(cause) => {
+                let error =
+                    json!({ "code": -32700, "message": format!("Each line must be one JSON-RPC message: {cause}") });
+                let _ = client.write(json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string().into()).await;
+                continue;
+            }
+        };
         let envelope = Envelope::of(&line);
         let method = envelope.as_ref().and_then(|envelope| envelope.method.as_deref());
         let is_call = method == Some("tools/call");
         if envelope.as_ref().is_some_and(|envelope| !envelope.is_request()) {
             // A cancellation or an answer may be for a call that an earlier container is finishing.
-            finishing.iter().filter_map(Weak::upgrade).for_each(|old| old.send(line.clone(), None, client));
+            finishing.iter().filter_map(Weak::upgrade).for_each(|old| old.send(line.clone(), None, None, client));
         } else if !server.can_take_request().await || (is_call && !server.is_current(runner)) {
             let next = match start(server.number + 1).await {
                 Ok(next) => next,
                 Err(error) if is_call => {
-                    let id = envelope.and_then(|request| request.id);
-                    let reply = json!({ "jsonrpc": "2.0", "id": id, "result": failure(error) });
-                    let _ = client.write(reply.to_string().into()).await;
+                    refuse(client, envelope, error).await;
                     continue;
                 }
                 Err(error) => return Err(error),
@@ -112,8 +123,36 @@ async fn pass_requests(runner: &Runner, client: &Client, start: impl AsyncFn(u64
         if method.is_some_and(|method| SESSION_METHODS.contains(&method)) {
             session.push(line.clone());
         }
-        server.send(line, envelope, client);
+        let is_restricted = is_call && runner.is_restricted(server.name());
+        match if is_restricted { confirm(runner, server.name(), &line).await } else { Ok(None) } {
+            Ok(confirmed) => server.send(line, envelope, confirmed, client),
+            Err(error) => refuse(client, envelope, error).await,
+        }
     }
     server.end_input();
     Ok(())
+}
+
+/// Writes a message again, so that a restricted tool reads it as smith does. A batch or a repeated key could hide a call.
+fn unambiguous(line: &[u8]) -> serde_json::Result<Vec<u8>> {
+    let message = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    if message.trim_ascii().is_empty() {
+        return Ok(Vec::new());
+    }
+    let message: JsonObject = serde_json::from_slice(message)?;
+    let line = serde_json::to_vec(&message)?;
+    serde_json::from_slice::<Envelope>(&line).map(|_| line)
+}
+
+async fn confirm(runner: &Runner, name: &str, call: &[u8]) -> Result<Option<Confirmed>> {
+    let params = serde_json::from_slice::<Value>(call).map(|mut call| call["params"].take());
+    let params: CallToolRequestParams = params.and_then(serde_json::from_value).map_err(|cause| {
+        Kind::Usage.error(format!("the call cannot be read: {cause}")).hint("send a name, and an object of arguments")
+    })?;
+    runner.confirm_direct_call(name, &params.name, &params.arguments.unwrap_or_default()).await
+}
+
+async fn refuse(client: &Client, call: Option<Envelope>, error: Error) {
+    let reply = json!({ "jsonrpc": "2.0", "id": call.and_then(|call| call.id), "result": failure(error) });
+    let _ = client.write(reply.to_string().into()).await;
 }

@@ -4,6 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
     io,
+    sync::Arc,
 };
 
 use serde_json::{Value, json};
@@ -13,8 +14,10 @@ use tokio::{
 };
 
 use crate::{
+    egress::OpenCall,
     notice::{self, Form, Notice},
     protocol::{Envelope, Report},
+    restriction::{Confirmed, Confirmer, Restriction},
     runner::{ClientKey, Generation, Runner, StateUsers},
     sandbox::Profile,
     session::Process,
@@ -34,12 +37,13 @@ pub struct Client {
 pub struct Server {
     profile: Profile,
     process: Process,
-    image_id: String,
+    /// Its image, and the restrictions on its requests.
+    terms: (String, Vec<Restriction>),
     /// Its place among the containers of this command, from 1.
     pub number: u64,
     restarts: Cell<u64>,
-    /// By ID, whether the request is a call.
-    unanswered: RefCell<HashMap<Value, bool>>,
+    /// By ID, the requests. `None` stands for one that is no call.
+    unanswered: RefCell<HashMap<Value, Option<Arc<OpenCall>>>>,
     has_input_ended: Cell<bool>,
 }
 
@@ -52,11 +56,11 @@ pub enum End {
 }
 
 impl Server {
-    pub fn new(profile: Profile, process: Process, image_id: String, number: u64) -> Self {
+    pub fn new(profile: Profile, process: Process, terms: (String, Vec<Restriction>), number: u64) -> Self {
         Self {
             profile,
             process,
-            image_id,
+            terms,
             number,
             restarts: 0.into(),
             unanswered: RefCell::default(),
@@ -74,18 +78,25 @@ impl Server {
         self.process.can_take_requests()
     }
 
-    /// Whether its code is still what a call of its tool would get.
+    /// Whether it is still what a call of its tool would get.
     pub fn is_current(&self, runner: &Runner) -> bool {
-        runner.image_in_use(self.name()).as_ref() == Some(&self.image_id)
+        runner.terms_in_use(self.name()).as_ref() == Some(&self.terms)
     }
 
-    pub fn send(&self, line: Vec<u8>, envelope: Option<Envelope>, client: &Client) {
+    pub fn send(&self, line: Vec<u8>, envelope: Option<Envelope>, confirmed: Option<Confirmed>, client: &Client) {
+        // A cancelled call gets no reply, and its yes must not outlast it.
+        if envelope.as_ref().is_some_and(|envelope| envelope.method.as_deref() == Some("notifications/cancelled"))
+            && let Ok(message) = serde_json::from_slice::<Value>(&line)
+        {
+            self.unanswered.borrow_mut().remove(&message["params"]["requestId"]);
+        }
         if let Some(Envelope { id: Some(id), method: Some(method), .. }) = envelope {
             let is_call = method == "tools/call";
             if is_call && self.remembers() {
                 client.state.borrow_mut().add(&CLIENT, self.generation());
             }
-            self.unanswered.borrow_mut().insert(id, is_call);
+            let call = is_call.then(|| self.process.begin_call(confirmed, Confirmer::default()));
+            self.unanswered.borrow_mut().insert(id, call);
         }
         self.process.input().send(line);
     }
@@ -132,12 +143,13 @@ impl Server {
     /// Gives a line with the notices that wait, or nothing if the line is not for the client.
     fn for_client(&self, line: Vec<u8>, client: &Client) -> Option<Vec<u8>> {
         let Some(Envelope { id: Some(id), method: None, result }) = Envelope::of(&line) else { return Some(line) };
-        let is_call = self.unanswered.borrow_mut().remove(&id);
-        if is_call.is_none() && id.as_str().is_some_and(|id| id.starts_with(REPLAYED)) {
+        let request = self.unanswered.borrow_mut().remove(&id);
+        if request.is_none() && id.as_str().is_some_and(|id| id.starts_with(REPLAYED)) {
             return None;
         }
+        let call = request.flatten().filter(|_| result.is_some());
         let mut notices =
-            if is_call == Some(true) && result.is_some() { self.take_notices(client) } else { Vec::new() };
+            call.map(|call| [self.take_notices(client), call.take_notices()].concat()).unwrap_or_default();
         // Most replies pass byte for byte.
         if notices.is_empty() && !Report::may_be_in(&line) {
             return Some(line);

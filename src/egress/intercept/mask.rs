@@ -38,6 +38,10 @@ impl Masks {
         Arc::new(Self(masks))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn apply(self: &Arc<Self>, whole: &[u8]) -> Vec<u8> {
         Masking::new(self).push(whole, true)
     }

@@ -1,4 +1,4 @@
-//! Stands between a tool and the hosts that its secrets are bound to, so that the tool never holds their values.
+//! Reads a tool's requests to a host, holds them to its rules, and puts bound secrets into those that pass.
 //!
 //! ```text
 //! tool ─TLS, by smith's authority─▶ stand-in → value ─TLS, verified─▶ host
@@ -7,6 +7,7 @@
 
 mod body;
 mod coding;
+mod confirm;
 mod ending;
 mod failure;
 mod mask;
@@ -16,22 +17,23 @@ mod request;
 mod tests;
 mod tls;
 
-use std::{io, sync::Arc};
+use std::{collections::BTreeSet, io, pin::pin, sync::Arc, time::Duration};
 
 pub use coding::decoded;
 use ending::{Ending, EndingSlot, UntilEnding};
 use failure::{Failure, Refusal, broken};
+use http_body_util::BodyExt;
 use hyper::{
     Request, Response, StatusCode, Version,
     body::Incoming,
     client::conn::http1::{Builder, SendRequest},
+    http::{request::Parts, uri::PathAndQuery},
     server::conn::http1,
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
 use mask::Masks;
 use reply::{Body, Recipient};
-use request::Target;
 use tls::Tls;
 use tokio::{
     io::{AsyncBufReadExt, BufReader, DuplexStream},
@@ -39,14 +41,20 @@ use tokio::{
 };
 
 use super::{
+    calls::Calls,
     dial::{Connection, Dialer},
+    gate::{Gate, Scrutiny, Verdict},
+    opening::{Opened, Sealed, may_be_http},
+    target::Target,
     traffic::Traffic,
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     host::Host,
+    restriction::{Action, Confirmations},
     sandbox::{BoundSecret, Destination, Sandbox},
-    stderr::Stderr,
+    spec::RequestLine,
+    text,
 };
 
 /// The first byte that a TLS client sends.
@@ -54,80 +62,130 @@ const TLS_HANDSHAKE: u8 = 0x16;
 /// No common client takes more, and hyper would take only 100.
 const MAX_HEADERS: usize = 5000;
 const MAX_HEAD_BYTES: usize = 1 << 20;
+const MAX_SHOWN_CHARS: usize = 300;
+const SILENCE: Duration = Duration::from_secs(5);
 
 pub struct Interceptor {
     secrets: Vec<BoundSecret>,
     masks: Arc<Masks>,
+    gate: Gate,
+    calls: Arc<Calls>,
+    confirmations: Confirmations,
     tls: Tls,
+    sealed: Sealed,
     dialer: Dialer,
-    stderr: Arc<Stderr>,
     /// Present if the tool is being recorded.
     traffic: Option<Arc<Traffic>>,
 }
 
 /// The connection to the host that one connection of the tool's uses, and the name that it was verified for.
-type Upstream = Option<(String, SendRequest<Incoming>)>;
+type Upstream = Option<(String, SendRequest<Body>)>;
 
 impl Interceptor {
-    /// Takes the sandbox's bound secrets, and has the tool trust smith for their hosts.
-    pub fn install(
+    /// Takes the sandbox's bound secrets, and has the tool trust smith for the hosts whose requests smith reads.
+    /// `None` if there are none.
+    pub(super) fn install(
         sandbox: &mut Sandbox,
+        gate: Gate,
+        calls: &Arc<Calls>,
+        confirmations: Confirmations,
         traffic: Option<Arc<Traffic>>,
         host: &Host,
-        stderr: &Arc<Stderr>,
-    ) -> Result<()> {
+    ) -> Result<Option<Arc<Self>>> {
         let secrets = std::mem::take(&mut sandbox.bound_secrets);
-        if secrets.is_empty() {
+        let forwarded = sandbox.forwards.iter().filter_map(|(_, destination)| Target::of(destination));
+        let read: Vec<_> = forwarded.filter(|target| scrutiny(target, &secrets, &gate) != Scrutiny::None).collect();
+        let wildcards = gate.routes.iter().filter(|route| route.is_wildcard());
+        let wildcards = wildcards.filter(|route| !secrets.is_empty() || gate.may_read_below(route));
+        let named = read.iter().flat_map(|target| target.names_among(&gate.routes));
+        let names: BTreeSet<_> = named.chain(wildcards.map(|route| route.name.as_str())).collect();
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let (tls, authority) = Tls::new(names, host)?;
+        sandbox.ca.get_or_insert_default().push_str(&authority);
+        Ok(Some(Arc::new(Self {
+            masks: Masks::new(&secrets),
+            secrets,
+            gate,
+            calls: Arc::clone(calls),
+            confirmations,
+            tls,
+            sealed: Sealed::default(),
+            dialer: Dialer::new(host),
+            traffic,
+        })))
+    }
+
+    /// Gives what takes the place of `destination`, if smith must read the requests that go there.
+    pub(super) fn divert(self: &Arc<Self>, destination: &Destination) -> Option<Destination> {
+        let target = Target::of(destination)?;
+        let scrutiny = Some(scrutiny(&target, &self.secrets, &self.gate)).filter(|needed| *needed != Scrutiny::None)?;
+        let interceptor = Arc::clone(self);
+        Some(Destination::Local(Arc::new(move |connection| {
+            let interceptor = Arc::clone(&interceptor);
+            let target = target.clone();
+            tokio::spawn(async move {
+                let served = match scrutiny {
+                    Scrutiny::IfHttp => interceptor.serve_if_http(connection, target).await,
+                    _ => interceptor.serve_only_http(connection, target).await,
+                };
+                served.unwrap_or_else(|cause| interceptor.calls.tell_failure(&cause));
+            });
+        })))
+    }
+
+    async fn serve_only_http(&self, connection: DuplexStream, mut target: Target) -> io::Result<()> {
+        let mut connection = BufReader::new(connection);
+        // A client of another protocol may wait for its server to speak first.
+        let mut waiting = pin!(tokio::time::sleep(SILENCE));
+        target.is_tls = loop {
+            tokio::select! {
+                opening = connection.fill_buf() => break opening?.first() == Some(&TLS_HANDSHAKE),
+                () = &mut waiting => {
+                    self.calls.stderr.tell_once(format!("a connection to {target} is silent, and only HTTP/1 is answered there"));
+                    waiting.set(tokio::time::sleep(Duration::MAX));
+                }
+            }
+        };
+        if !target.is_tls {
+            return self.serve(Box::new(connection), &target).await;
+        }
+        let connection = self.tls.accept(connection, &target, &target.names_among(&self.gate.routes)).await?;
+        self.serve(connection, &target).await
+    }
+
+    async fn serve_if_http(&self, connection: DuplexStream, target: Target) -> io::Result<()> {
+        let opened = Opened::new(Box::new(connection), self.dialer.dial(&target.destination()).await?, false);
+        let mut opened = opened
+            .inside_tls(&target, &self.gate.routes, &self.tls.0, &self.sealed, &self.dialer, &self.calls.stderr)
+            .await?;
+        let is_http = may_be_http(opened.opening().await?);
+        let Opened { mut client, mut server, is_tls } = opened;
+        if !is_http {
+            // The tool learns of a broken connection from its end.
+            let _ = tokio::io::copy_bidirectional(&mut client, &mut server).await;
             return Ok(());
         }
-        let routes = secrets.iter().flat_map(|secret| &secret.binding.hosts).map(|host| &host.route);
-        let (tls, authority) = Tls::new(routes.flat_map(request::names).collect(), host)?;
-        sandbox.ca.get_or_insert_default().push_str(&authority);
-        let (masks, dialer, stderr) = (Masks::new(&secrets), Dialer::new(host), Arc::clone(stderr));
-        let interceptor = Arc::new(Self { secrets, masks, tls, dialer, stderr, traffic });
-        for (_, destination) in &mut sandbox.forwards {
-            *destination = interceptor.divert(destination.clone());
-        }
-        Ok(())
+        drop(server);
+        self.serve(Box::new(client), &Target { is_tls, ..target }).await
     }
 
-    /// Takes over a destination that a secret is bound to, under whatever name the tool reaches it. Others stay as they are.
-    fn divert(self: &Arc<Self>, destination: Destination) -> Destination {
-        let Destination::Host(host, port) = &destination else { return destination };
-        let (interceptor, target) = (Arc::clone(self), Target { host: host.clone(), port: *port, is_tls: false });
-        if !self.secrets.iter().any(|secret| target.hosts_of(secret).next().is_some()) {
-            return destination;
-        }
-        Destination::Local(Arc::new(move |connection| {
-            let (interceptor, target) = (Arc::clone(&interceptor), target.clone());
-            tokio::spawn(async move {
-                if let Err(cause) = interceptor.serve(connection, target).await {
-                    interceptor.stderr.tell_once(cause);
-                }
-            });
-        }))
-    }
-
-    async fn serve(&self, connection: DuplexStream, mut target: Target) -> io::Result<()> {
-        let mut connection = BufReader::new(connection);
-        target.is_tls = connection.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
-        let mut connection =
-            if target.is_tls { self.tls.accept(connection, &target).await? } else { Box::new(connection) };
-
+    async fn serve(&self, mut connection: Connection, target: &Target) -> io::Result<()> {
         if let Some(traffic) = &self.traffic {
             connection = Box::new(traffic.tap(connection, target.is_tls));
         }
         let upstream = Mutex::new(None);
         let ending = EndingSlot::default();
         let service = service_fn(|request| async {
-            match self.exchange(request, &target, &mut *upstream.lock().await, &ending).await {
+            match self.exchange(request, target, &mut *upstream.lock().await, &ending).await {
                 Ok(reply) => Ok(reply),
                 Err(Failure::Refused(Refusal(status, reason))) => {
-                    self.stderr.tell_once(&reason);
+                    self.calls.refuse(&reason);
                     Ok(reply::of_smith(status, &reason))
                 }
                 Err(Failure::Broken(cause)) => {
-                    self.stderr.tell_once(&cause);
+                    self.calls.tell_failure(&cause);
                     Err(cause)
                 }
             }
@@ -138,16 +196,17 @@ impl Interceptor {
         let served = server.serve_connection(lent, service).await;
         if let Some(ending) = ending.get() {
             if let Ending::Cut { cause, .. } = ending {
-                self.stderr.tell_once(format!("a reply of {target} broke off: {cause}"));
+                self.calls.stderr.tell_once(format!("a reply of {target} broke off: {cause}"));
             }
             return ending.write_to(&mut connection).await;
         }
-        match served {
-            Err(cause) if cause.is_parse() => Err(io::Error::other(format!(
-                "a secret is bound to {target}, so only HTTP/1 can be spoken there; for another protocol remove its `hosts`"
-            ))),
-            _ => Ok(()),
+        if served.is_err_and(|cause| cause.is_parse()) {
+            self.calls.refuse(&format!(
+                "only HTTP/1 can be spoken to {target}, since it has rules, a restriction or a bound secret; \
+                 for another protocol remove its `allow`, or the secret's `hosts`"
+            ));
         }
+        Ok(())
     }
 
     async fn exchange(
@@ -158,10 +217,17 @@ impl Interceptor {
         ending: &EndingSlot,
     ) -> Result<Response<Body>, Failure> {
         let (mut head, body) = request.into_parts();
-        let name = request::rewrite(&mut head, target, &self.secrets).map_err(Failure::Refused)?;
-        for secret in self.secrets.iter().filter(|secret| head.uri.to_string().contains(&secret.stand_in)) {
+        let name =
+            request::addressee(&head, target, &target.names_among(&self.gate.routes)).map_err(Failure::Refused)?;
+        let body = self.admit(&head, body, target, &name).await.map_err(Failure::Refused)?;
+        let is_bound = self.secrets.iter().any(|secret| target.hosts_of(secret).next().is_some());
+        let secrets = if is_bound { &self.secrets[..] } else { &[] };
+        request::rewrite(&mut head, target, &name, secrets).map_err(Failure::Refused)?;
+        for secret in secrets.iter().filter(|secret| head.uri.to_string().contains(&secret.stand_in)) {
             let name = &secret.name;
-            self.stderr.tell_once(format!("{name} stays a stand-in in a URL, unless its `query` names the parameter"));
+            self.calls
+                .stderr
+                .tell_once(format!("{name} stays a stand-in in a URL, unless its `query` names the parameter"));
         }
 
         let mut reusable = upstream.take().filter(|(verified, _)| *verified == name).map(|(_, sender)| sender);
@@ -175,12 +241,33 @@ impl Interceptor {
         let reply =
             sender.send_request(Request::from_parts(head, body)).await.map_err(|cause| unanswered(target, &cause))?;
         *upstream = Some((name, sender));
-        reply::rewrite(reply, &self.masks, recipient).await.map_err(Failure::Refused)
+        let masks = if is_bound { &self.masks } else { &Masks::new(&[]) };
+        reply::rewrite(reply, masks, recipient).await.map_err(Failure::Refused)
     }
 
-    async fn connect(&self, target: &Target, name: &str) -> Result<SendRequest<Incoming>, Failure> {
-        let mut connection: Connection =
-            self.dialer.dial(&Destination::Host(target.host.clone(), target.port)).await.map_err(Failure::Broken)?;
+    /// Gives the body of a request that may go on, once the user has said yes if it must ask.
+    async fn admit(&self, head: &Parts, body: Incoming, target: &Target, name: &str) -> Result<Body, Refusal> {
+        let request = RequestLine::of(head);
+        let place = format!("{} {}", request.methods.join(" as "), target.origin(name));
+        // The query is left out, since it may hold a key.
+        let shown = text::visible(&text::head(&format!("{place}{}", head.uri.path()), MAX_SHOWN_CHARS));
+        let (confirmed, confirmer) = self.calls.of_only_call();
+        let restriction = match self.gate.judge(target, &request, &shown, confirmed.as_ref()) {
+            Verdict::Pass => return Ok(body.map_err(io::Error::other).boxed_unsync()),
+            Verdict::Refuse(reason) => return Err(Refusal(StatusCode::FORBIDDEN, reason)),
+            Verdict::Ask(restriction) => restriction,
+        };
+        let body = confirm::whole_body(body, &shown).await?;
+        let line = format!("{place}{}", head.uri.path_and_query().map_or("", PathAndQuery::as_str));
+        let deed = confirm::deed(&line, &body, &self.secrets, &self.calls.stderr.redactor);
+        let action = Action { name: self.gate.name.clone(), deed };
+        let confirmed = self.confirmations.require(action, Some(restriction.label()), &confirmer).await;
+        confirmed.map_err(|unconfirmed| Refusal(StatusCode::FORBIDDEN, Error::from(unconfirmed).in_one_line()))?;
+        Ok(reply::whole(body))
+    }
+
+    async fn connect(&self, target: &Target, name: &str) -> Result<SendRequest<Body>, Failure> {
+        let mut connection: Connection = self.dialer.dial(&target.destination()).await.map_err(Failure::Broken)?;
         if target.is_tls {
             connection = self.tls.connect(connection, name).await?;
         }
@@ -196,6 +283,12 @@ impl Interceptor {
         tokio::spawn(driver);
         Ok(sender)
     }
+}
+
+/// A host that a secret is bound to is taken over under whatever name the tool reaches it.
+fn scrutiny(target: &Target, secrets: &[BoundSecret], gate: &Gate) -> Scrutiny {
+    let is_bound = secrets.iter().any(|secret| target.hosts_of(secret).next().is_some());
+    if is_bound { Scrutiny::Always } else { gate.scrutiny(target) }
 }
 
 fn unanswered(target: &Target, cause: &hyper::Error) -> Failure {

@@ -55,12 +55,18 @@ pub(super) async fn rewrite(
         // hyper keeps the `Content-Length` of a 304 only beside a body whose own length it does not know.
         return Ok(Response::from_parts(head, StreamBody::new(stream::empty()).boxed_unsync()));
     }
-    let filter = Filter { masks: Arc::clone(masks), codings: Coding::declared(&head.headers)? };
+    // With no secret to look for, a packed body passes as it is.
+    let codings = if masks.is_empty() { Vec::new() } else { Coding::declared(&head.headers)? };
+    let filter = Filter { masks: Arc::clone(masks), codings };
     let length = body.size_hint().exact();
     let ends_with_connection = length.is_none() && !head.headers.contains_key(TRANSFER_ENCODING);
     let tail = Arc::new(OnceLock::new());
     let chunks = data_of(body, ends_with_connection, Arc::clone(&tail));
 
+    if masks.is_empty() && length.is_some() {
+        let ending_of = |failure: Option<io::Error>| failure.map(|cause| Ending::Cut { cause, is_chunked: false });
+        return Ok(Response::from_parts(head, streamed(chunks, ending_of, Arc::clone(recipient.ending))));
+    }
     let content = match length {
         Some(_) if !recipient.takes_chunks => filter.hold(chunks, Duration::MAX).await,
         Some(length) if length <= MAX_HELD_BYTES as u64 => filter.hold(chunks, PATIENCE).await,
@@ -141,7 +147,7 @@ fn data_of(body: Incoming, ends_with_connection: bool, tail: Arc<OnceLock<Tail>>
     data.boxed()
 }
 
-fn whole(body: Bytes) -> Body {
+pub fn whole(body: Bytes) -> Body {
     Full::new(body).map_err(io::Error::other).boxed_unsync()
 }
 

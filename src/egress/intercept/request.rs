@@ -4,57 +4,35 @@ use base64::prelude::*;
 use bstr::ByteSlice;
 use hyper::{
     HeaderMap, Method, StatusCode, Uri,
-    header::{ACCEPT_ENCODING, AUTHORIZATION, EXPECT, HOST, HeaderValue, TE, UPGRADE},
+    header::{
+        ACCEPT_ENCODING, AUTHORIZATION, CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderValue, TE, TRANSFER_ENCODING,
+        UPGRADE,
+    },
     http::{request::Parts, uri::Authority},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::failure::Refusal;
 use crate::{
+    egress::target::Target,
     sandbox::BoundSecret,
-    spec::{BoundHost, Route, host_name},
+    spec::{host_name, is_reading},
 };
 
 const ESCAPED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const LOOPBACK_NAMES: [&str; 2] = ["localhost", "127.0.0.1"];
 
-/// What smith dials for a connection of the tool's.
-#[derive(Clone, derive_more::Display)]
-#[display("{host}:{port}")]
-pub struct Target {
-    pub host: String,
-    pub port: u16,
-    pub is_tls: bool,
-}
-
-impl Target {
-    /// Those of the secret's hosts that lead here.
-    pub fn hosts_of<'a>(&self, secret: &'a BoundSecret) -> impl Iterator<Item = &'a BoundHost> {
-        secret.binding.hosts.iter().filter(|BoundHost { route, .. }| {
-            same_host(&route.host).contains(&self.host.as_str()) && route.ports().contains(&self.port)
-        })
-    }
-}
-
-/// What a request may call the host of `route`.
-pub fn names(route: &Route) -> Vec<&str> {
-    [same_host(&route.name), same_host(&route.host)].concat()
-}
-
-/// The two names of loopback are one address inside a container.
-fn same_host(name: &str) -> Vec<&str> {
-    if LOOPBACK_NAMES.contains(&name) { LOOPBACK_NAMES.into() } else { vec![name] }
-}
-
-/// Returns the name that the server must prove.
-pub(super) fn rewrite(head: &mut Parts, target: &Target, secrets: &[BoundSecret]) -> Result<String, Refusal> {
+/// Gives the name by which a request calls its host, which the server must prove. It must be one of `names`.
+pub(super) fn addressee(head: &Parts, target: &Target, names: &[&str]) -> Result<String, Refusal> {
     // One address may serve many sites, and picks among them by the request's Host.
-    let name = addressee(head, target).unwrap_or_default();
-    let hosts_of = |secret| target.hosts_of(secret).filter(|host| names(&host.route).contains(&name.as_str()));
-    if !secrets.iter().any(|secret| hosts_of(secret).next().is_some()) {
-        let reason = format!("a secret is bound to {target}, and this request's Host names something else");
-        return Err(Refusal(StatusCode::MISDIRECTED_REQUEST, reason));
-    }
+    named_host(head, target).filter(|name| names.contains(&name.as_str())).ok_or_else(|| {
+        let reason = format!("this connection leads to {target}, and the request's Host names something else");
+        Refusal(StatusCode::MISDIRECTED_REQUEST, reason)
+    })
+}
+
+/// Readies a request that calls its host `name`. `secrets` are those that are bound to `target`.
+pub(super) fn rewrite(head: &mut Parts, target: &Target, name: &str, secrets: &[BoundSecret]) -> Result<(), Refusal> {
+    let hosts_of = |secret| target.hosts_of(secret).filter(|host| host.route.names_at(&target.host).contains(&name));
     for secret in secrets.iter().filter(|secret| hosts_of(secret).next().is_some()) {
         let is_sent = put_in_headers(&mut head.headers, secret) | put_in_query(&mut head.uri, secret);
         if is_sent && !target.is_tls && !hosts_of(secret).any(|host| host.unencrypted || host.route.is_loopback()) {
@@ -64,15 +42,23 @@ pub(super) fn rewrite(head: &mut Parts, target: &Target, secrets: &[BoundSecret]
         }
     }
     // smith must be able to read the reply. The size of a compressed one would also tell how well a guess matches.
-    head.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    if !secrets.is_empty() {
+        head.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    }
+    // A server that ignores the body of a read could take it for a further request, which no rule has seen.
+    let has_body = head.headers.contains_key(TRANSFER_ENCODING)
+        || head.headers.get(CONTENT_LENGTH).is_some_and(|length| length != "0");
+    if has_body && is_reading(head.method.as_str()) {
+        head.headers.insert(CONNECTION, HeaderValue::from_static("close"));
+    }
     for header in [TE, UPGRADE, EXPECT] {
         head.headers.remove(header);
     }
-    Ok(name)
+    Ok(())
 }
 
 /// The host that a request names, if it names one host and no other port than the one that is dialled.
-fn addressee(head: &Parts, target: &Target) -> Option<String> {
+fn named_host(head: &Parts, target: &Target) -> Option<String> {
     let [host] = head.headers.get_all(HOST).iter().collect::<Vec<_>>()[..] else { return None };
     let authority = Authority::try_from(host.as_bytes()).ok()?;
     let is_plain = [authority.host().to_owned(), format!("{}:{}", authority.host(), target.port)]

@@ -10,10 +10,10 @@ use tokio_rustls::TlsConnector;
 
 use super::{
     mask::{Masking, Masks},
-    request::{Target, rewrite},
+    request::{addressee, rewrite},
     tls::Tls,
 };
-use crate::{host::Host, sandbox::BoundSecret, spec::Permissions, web};
+use crate::{egress::target::Target, host::Host, sandbox::BoundSecret, spec::Permissions, web};
 
 const VALUE: &str = "real/value+12";
 
@@ -30,8 +30,10 @@ fn send(secret: &BoundSecret, dialled: &str, target: &str, headers: &[(&str, &st
     let (host, port) = (url.host_str().unwrap().into(), url.port_or_known_default().unwrap());
     let request = headers.iter().fold(Request::get(target), |request, (name, value)| request.header(*name, *value));
     let mut head = request.body(()).unwrap().into_parts().0;
-    let target = Target { host, port, is_tls: url.scheme() == "https" };
-    rewrite(&mut head, &target, std::slice::from_ref(secret)).map(|_| head).map_err(|refusal| refusal.0)
+    let target = Target { host, port, is_public: false, is_tls: url.scheme() == "https" };
+    let names: Vec<_> = target.hosts_of(secret).flat_map(|host| host.route.names_at(&target.host)).collect();
+    let name = addressee(&head, &target, &names).map_err(|refusal| refusal.0)?;
+    rewrite(&mut head, &target, &name, std::slice::from_ref(secret)).map(|_| head).map_err(|refusal| refusal.0)
 }
 
 #[test]
@@ -139,7 +141,7 @@ async fn a_client_that_refuses_the_certificate_is_told_what_to_trust() {
         .with_no_client_auth();
     let (tool, smith) = tokio::io::duplex(1 << 16);
     let connecting = TlsConnector::from(Arc::new(trusting_nobody)).connect("api.test".try_into().unwrap(), tool);
-    let target = Target { host: "api.test".into(), port: 443, is_tls: true };
-    let (_, accepted) = tokio::join!(connecting, tls.accept(smith, &target));
+    let target = Target { host: "api.test".into(), port: 443, is_public: false, is_tls: true };
+    let (_, accepted) = tokio::join!(connecting, tls.accept(smith, &target, &["api.test"]));
     assert!(accepted.err().unwrap().to_string().ends_with("must trust the file in $SSL_CERT_FILE"));
 }

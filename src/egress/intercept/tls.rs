@@ -5,20 +5,18 @@ use std::{collections::BTreeSet, io};
 use hyper::StatusCode;
 use rustls::AlertDescription::{BadCertificate, CertificateUnknown, UnknownCA};
 
-use super::{
-    failure::{Failure, Refusal, broken},
-    request::Target,
-};
+use super::failure::{Failure, Refusal, broken};
 use crate::{
     egress::{
         dial::{Connection, Duplex},
+        target::Target,
         termination::Termination,
     },
     error::Result,
     host::Host,
 };
 
-pub struct Tls(Termination);
+pub struct Tls(pub Termination);
 
 impl Tls {
     /// Also returns the certificate that the tool must trust, as PEM.
@@ -26,8 +24,8 @@ impl Tls {
         Termination::new(&names, "one run of one tool", host).map(|(ends, authority)| (Self(ends), authority))
     }
 
-    pub async fn accept(&self, tool: impl Duplex + 'static, target: &Target) -> io::Result<Connection> {
-        let problem = match self.0.accept(tool).await.map_err(io::Error::downcast) {
+    pub async fn accept(&self, tool: impl Duplex + 'static, target: &Target, names: &[&str]) -> io::Result<Connection> {
+        let problem = match self.0.accept(tool, names).await.map_err(io::Error::downcast) {
             Ok(connection) => return Ok(connection),
             Err(Ok(rustls::Error::AlertReceived(UnknownCA | BadCertificate | CertificateUnknown))) => {
                 "its client must trust the file in $SSL_CERT_FILE".into()

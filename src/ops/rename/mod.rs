@@ -21,6 +21,7 @@ use crate::{
     error::{Error, Kind, Result},
     factory::{self, Attempt, Job, LiveTests, Reason, image},
     files,
+    restriction::Restrictions,
     revision::Submission,
     store::{KeptRevision, Record},
     tool_state::ToolState,
@@ -139,6 +140,9 @@ async fn register(job: &Job<'_>, planned: &Plan<'_>, tested: &[Tested<'_>]) -> R
         let kept = tool.kept.iter().map(|kept| (kept.record.revision_id(), kept_afterwards(kept, tested)));
         project.history().stage_rewritten(&mut batch, tool.in_project.before.name(), kept.collect())?;
     }
+    let mut restrictions = Restrictions::load(project)?;
+    restrictions.rename(plan.names.old, plan.names.new, |operation| plan.names.operation(operation).into());
+    restrictions.stage(project, &mut batch)?;
     grants::stage(&cx.grants(), &mut batch, plan.names, &ids(&plan))?;
     for Tested { record, .. } in tested {
         engine.tag(&record.verified.image_id, &record.own_image(project)).await?;

@@ -39,8 +39,13 @@ impl Names<'_> {
         if tool.name != self.old {
             return tool.clone();
         }
-        let follows = |operation: &String| if self.renames_operation { self.name(operation) } else { operation }.into();
-        ToolName { name: self.new.into(), operation: tool.operation.as_ref().map(follows) }
+        let operation = tool.operation.as_ref().map(|operation| self.operation(operation).into());
+        ToolName { name: self.new.into(), operation }
+    }
+
+    /// For an operation of the tool that is renamed.
+    pub fn operation<'n>(&'n self, operation: &'n str) -> &'n str {
+        if self.renames_operation { self.name(operation) } else { operation }
     }
 
     /// Gives `code` with the new name in each `ctx.call` that spells the old one out.

@@ -6,7 +6,7 @@ import { byId, element, show, showEach } from "./dom.js";
 import { errorView } from "./errors.js";
 import { readArguments, showFields } from "./form.js";
 import { resultView } from "./result.js";
-import { MAX_CARDS, reloadReviews, reviewCard } from "./review.js";
+import { confirmationCard, MAX_CARDS, reloadReviews, reviewCard } from "./review.js";
 import { call, calledOperations, isRunning, noteNewInput, runs } from "./runs.js";
 import { recall, remember } from "./storage.js";
 import { about, notInCatalog, overview, showList } from "./tools.js";
@@ -38,7 +38,7 @@ function chosen() {
 
 function render() {
   if (!state) return;
-  const { project, root, tools, waiting, calls } = state;
+  const { project, root, tools, waiting, unconfirmed, calls } = state;
   const { place, key, tool } = chosen();
   document.title = [place.name, project, "smith"].filter(Boolean).join(" · ");
   byId("project").textContent = project;
@@ -49,6 +49,8 @@ function render() {
   else if (place.name) show(byId("about"), [place.name, reviews], () => notInCatalog(place.name, reviews.length > 0));
   else show(byId("about"), { tools: tools.length, waiting: waiting.length }, overview);
   showEach(byId("waiting"), reviews.slice(0, MAX_CARDS), (/** @type {Json} */ review) => reviewCard(review, root));
+  const actions = unconfirmed.filter((/** @type {Json} */ { name }) => !place.name || name === place.name);
+  showEach(byId("unconfirmed"), actions.slice(0, MAX_CARDS), (/** @type {Json} */ one) => confirmationCard(one, root));
 
   byId("call").hidden = !place.operation;
   if (place.operation) renderForm();

@@ -1,4 +1,4 @@
-// A revision that waits: what it asks for, its code, and the command that approves it. The page cannot approve it.
+// A revision or a call that waits for the user: what it is, and the command that says yes. The page itself cannot.
 import { addressOf } from "./address.js";
 import { request } from "./api.js";
 import { badge, element, show, withCode } from "./dom.js";
@@ -44,12 +44,30 @@ export function reviewCard({ name, revision, reason, description, approve }, roo
     const review = await request(`/api/review/${name}/${revision}`).catch(({ message, hint }) => ({ message, hint }));
     // The command is offered only beside what it would grant.
     show(details, review, (/** @type {Json} */ review) =>
-      review.asks ? element("div", {}, ...reviewParts(review), ...approval(approve, root)) : errorView(review),
+      review.asks
+        ? element("div", {}, ...reviewParts(review), ...commandParts("To approve it", approve, root))
+        : errorView(review),
     );
   };
   loaders.set(card, load);
   void load();
   return card;
+}
+
+/**
+ * @param {Json} action
+ * @param {string} root The project's folder.
+ */
+export function confirmationCard({ title, text, confirm }, root) {
+  const [introduction, ...lines] = text.split("\n");
+  return element(
+    "article",
+    { className: "card" },
+    element("h3", {}, `${title} `, badge("waits for confirmation", "warn")),
+    element("p", { className: "quiet" }, introduction),
+    element("pre", { className: "code", tabIndex: 0 }, lines.join("\n")),
+    ...commandParts("To confirm it", confirm, root),
+  );
 }
 
 /**
@@ -85,10 +103,11 @@ function codeLines(lines) {
 }
 
 /**
+ * @param {string} heading
  * @param {string} command
  * @param {string} root
  */
-function approval(command, root) {
+function commandParts(heading, command, root) {
   const text = element("code", {}, command);
   const copy = element("button", { type: "button" }, "Copy");
   copy.onclick = async () => {
@@ -97,7 +116,7 @@ function approval(command, root) {
     await navigator.clipboard?.writeText(command).then(() => (copy.textContent = "Copied"), Boolean);
   };
   return [
-    element("h4", {}, "To approve it"),
+    element("h4", {}, heading),
     element("p", { className: "quiet" }, "Run this in a terminal, in ", element("code", {}, root), "."),
     element("div", { className: "command" }, text, copy),
   ];

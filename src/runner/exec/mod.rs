@@ -1,6 +1,5 @@
 //! The path of a one-off run. It is decided as a tool is, and has a waiting container to itself while it lasts.
 
-mod slots;
 mod streams;
 
 use std::{
@@ -11,8 +10,6 @@ use std::{
 
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
-pub use slots::Slots;
-use slots::Taken;
 pub use streams::Streams;
 use streams::Transcript;
 
@@ -20,6 +17,7 @@ use super::{
     Runner,
     known::{container_key, taken_from_environment},
     pool::Lease,
+    slots::Taken,
     undoable::Undoable,
 };
 use crate::{
@@ -176,10 +174,10 @@ impl Runner {
             launcher.engine.warning().inspect(|warning| progress.note(warning));
             let launch = Launch::for_runs(launcher, &image_id, profile, authorized, callees).await?;
             // The key is made last, since a folder that was missing has been made by now.
-            let key = container_key(cx, slot, access);
+            let key = container_key(cx, RUN_NAME, slot, access);
             Ok((key, Box::pin(self.connect(RUN_NAME, launch.echoing_to(self.live.echo(slot))))))
         };
-        self.pool.get(slot, Some(&container_key(cx, slot, access)), &control.cancel, prepare).await
+        self.pool.get(slot, Some(&container_key(cx, RUN_NAME, slot, access)), &control.cancel, prepare).await
     }
 }
 
@@ -189,7 +187,8 @@ fn slot_kind(Runner { cx, .. }: &Runner, run: &Run, profile: &Profile, authorize
     // The project's manifests may have been edited since the last run.
     let drafts = run.packages.of_project.as_ref().map(|_| run_drafts(cx, &run.packages)).transpose()?;
     let manifests = Vec::from_iter(drafts.iter().flatten().map(|draft| &draft.revision.id));
-    Ok(text::digest([json!([run.packages, manifests, profile.permissions, authorized.access(), secrets]).to_string()]))
+    let all = json!([run.packages, manifests, profile.permissions, authorized.access(), secrets]);
+    Ok(format!("{RUN_NAME}@{}", text::digest([all.to_string()])))
 }
 
 /// Gives the version of the npm package `name` that Node finds in the mounts, from the run's folder upward.
@@ -238,9 +237,10 @@ async fn attend(
         streams.carry_during(process, transcript, call).await
     };
     let mut calling = std::pin::pin!(calling);
-    let ended = match tokio::time::timeout(limit, &mut calling).await {
-        Ok(ended) => ended.map(Some),
-        Err(_) => {
+    let ended = tokio::select! {
+        biased;
+        ended = &mut calling => ended.map(Some),
+        () = control.confirmer.sleep(limit) => {
             control.cancel.cancel();
             Ok(calling.await.ok())
         }

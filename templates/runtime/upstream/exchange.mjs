@@ -3,6 +3,7 @@
 // If the server asks a question meanwhile, the client's request ends with that question, and the exchange waits.
 // The client's next request brings the answer and takes the exchange over. That is how the stateless protocol
 // works, and a client of the older one is served by a loop around it.
+import { startTimer } from "../clock.mjs";
 import { QUESTION_CODE } from "../protocol.mjs";
 import { Failure } from "./failure.mjs";
 
@@ -47,7 +48,7 @@ export class Exchange {
   #outcome;
   /** @type {{ question: Question, resolve(result: Json): void, reject(error: unknown): void }[]} Oldest first. */
   #questions = [];
-  /** @type {{ timer: NodeJS.Timeout, interrupt(reason: Error): void } | undefined} The request that waits for it. */
+  /** @type {{ timer: { refresh(): void }, interrupt(reason: Error): void } | undefined} The request that waits for it. */
   #waiting;
 
   /**
@@ -76,7 +77,7 @@ export class Exchange {
       this.abandon();
     };
     const cancel = () => giveUp("The call was cancelled");
-    const timer = setTimeout(giveUp, timeoutMs, `The call timed out after ${timeoutMs / 1000}s (limits.timeout)`);
+    const timer = startTimer(timeoutMs, () => giveUp(`The call timed out after ${timeoutMs / 1000}s (limits.timeout)`));
     signal.addEventListener("abort", cancel);
     try {
       return await new Promise((resolve, interrupt) => {
@@ -87,7 +88,7 @@ export class Exchange {
       });
     } finally {
       this.#waiting = undefined;
-      clearTimeout(timer);
+      timer.clear();
       signal.removeEventListener("abort", cancel);
     }
   }

@@ -296,6 +296,21 @@ def print_trace(error: Exception) -> None:
     sys.excepthook(type(error), error.with_traceback(frames), frames)
 
 
+def unreached_address(error: BaseException | None) -> str:
+    """Python's error for a failed connection names no host, but the frame that has dialled it does."""
+    seen = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        frames = error.__traceback__ if isinstance(error, OSError) else None
+        while frames:
+            address = frames.tb_frame.f_locals.get("address")
+            if isinstance(address, tuple) and frames.tb_frame.f_code.co_name == "create_connection":
+                return f" (connecting to {address[0]}:{address[1]})"
+            frames = frames.tb_next
+        error = error.__cause__ or error.__context__
+    return ""
+
+
 def read_jobs(jobs: queue.SimpleQueue[tuple[Json, Context]]) -> None:
     """Runs beside the handler, so that a cancellation reaches it while it works."""
     ctx = Context()
@@ -332,7 +347,7 @@ def main() -> None:
             send({"outcome": to_outcome(value, job["limit"], job.get("overflowField"))})
         except Exception as error:
             print_trace(error)
-            send({"outcome": {"error": f"{type(error).__name__}: {error}"}})
+            send({"outcome": {"error": f"{type(error).__name__}: {error}{unreached_address(error)}"}})
         except SystemExit as stop:
             # A normal exit would wait for the handler's threads, and for ours.
             os._exit(stop.code if isinstance(stop.code, int) else 1)

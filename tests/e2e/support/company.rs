@@ -17,7 +17,7 @@ impl Company {
         project.create(&node_spec("company-warm-up", "1", ""), &[], 0);
 
         let folder = project.outside("corp");
-        issue_certificate(&folder, "DNS:corp.test");
+        issue_certificate(&folder, "DNS:corp.test,DNS:*.corp.test,DNS:*.docs.test");
         let sites = [Local::api(), Local::start("index.cjs", &[folder.to_str().unwrap()])];
         let proxy =
             Local::start("proxy.cjs", &[Self::PASSWORD, &sites[0].port.to_string(), &sites[1].port.to_string()]);

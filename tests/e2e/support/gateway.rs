@@ -117,3 +117,13 @@ pub fn exchange(address: &str, request: &str) -> (u16, String) {
     let _ = stream.read_to_string(&mut reply);
     (reply.get(9..12).and_then(|status| status.parse().ok()).unwrap_or_default(), reply)
 }
+
+/// The official TypeScript client makes `calls`, and gives `answers` in turn to the questions that it gets.
+pub fn converse(project: &Project, target: [&str; 2], era: &str, calls: &Value, answers: &Value) -> Value {
+    let mut client = std::process::Command::new("node");
+    client
+        .args([&super::repo("tests/clients/converse.mjs"), era, &calls.to_string()])
+        .args(target)
+        .arg(answers.to_string());
+    super::run(project.with_own_settings(&mut client), "").expect(0).json()
+}

@@ -11,6 +11,7 @@ mod registry;
 mod runs;
 mod seeded;
 mod servers;
+mod shop;
 mod supervisor;
 mod wrapped;
 
@@ -32,6 +33,7 @@ pub use registry::Registry;
 pub use seeded::Seeded;
 pub use serde_json::{Value, json};
 pub use servers::*;
+pub use shop::*;
 pub use supervisor::Supervisor;
 use tempfile::TempDir;
 
@@ -98,7 +100,7 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(SMITH);
         self.with_own_settings(command.args(args));
-        if args.contains(&"approve") {
+        if args.contains(&"approve") || args.contains(&"confirm") {
             // It would ask on the terminal of whoever runs the tests. Other commands stay within reach of their Ctrl-C.
             // SAFETY: the closure makes one system call, and allocates nothing.
             unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };

@@ -15,7 +15,7 @@ use super::{
     operation::Operation,
     schema::Converter,
 };
-use crate::spec::{Method, placeholder};
+use crate::spec::{Method, is_reading, placeholder};
 
 pub struct Request<'a> {
     operation: &'a Operation<'a>,
@@ -75,11 +75,14 @@ impl<'a> Request<'a> {
         let Operation { method, .. } = self.operation;
         self.handler["url"] =
             (placeholder::of_variable(server) + self.handler["url"].as_str().unwrap_or_default()).into();
-        let is_safe = matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS" | "QUERY");
+        let annotations = match method.as_str() {
+            "DELETE" => Some(json!({ "destructiveHint": true })),
+            method => is_reading(method).then(|| json!({ "readOnlyHint": true })),
+        };
         let tool = json!({
             "name": name,
             "description": self.operation.description(),
-            "annotations": is_safe.then(|| json!({ "readOnlyHint": true })),
+            "annotations": annotations,
             "inputs": self.inputs.fields,
             "handler": { "http": self.handler },
         });

@@ -1,10 +1,8 @@
-//! Gives each run a slot of the pool that no other run is using.
+//! Gives a run, or a call that must be alone, a slot of the pool that no other is using.
 
 use std::{collections::HashSet, sync::Arc};
 
 use parking_lot::Mutex;
-
-use crate::exec::RUN_NAME;
 
 #[derive(Clone, Default)]
 pub struct Slots(Arc<Mutex<HashSet<String>>>);
@@ -14,10 +12,10 @@ pub struct Slots(Arc<Mutex<HashSet<String>>>);
 pub struct Taken(#[deref] String, Slots);
 
 impl Slots {
-    /// Takes the first free one of this `kind`, which is the likeliest to have a container.
+    /// Takes a free one of this `kind`, which begins with its tool and `@`. The first is the likeliest to have a container.
     pub fn take(&self, kind: &str) -> Taken {
         let mut taken = self.0.lock();
-        let name = (0..).map(|number| format!("{RUN_NAME}@{kind}-{number}")).find(|name| taken.insert(name.clone()));
+        let name = (0..).map(|number| format!("{kind}-{number}")).find(|name| taken.insert(name.clone()));
         Taken(name.unwrap_or_default(), self.clone())
     }
 }
