@@ -12,19 +12,14 @@ from functools import partial
 from pathlib import Path
 
 import peers
-from harness import Server, medians, run, timed
+from harness import Server, medians, run, show, timed
 from project import HANDLERS, SMITH, Project, new_spec
+from undo import undo
 
 VERBS = ["list", "get", "create", "update", "delete", "export", "restore", "cancel", "sign", "count"]
 ADJECTIVES = ["open", "overdue", "shared", "private", "pending", "signed", "draft", "failed", "foreign", "archived"]
 NOUNS = ["invoice", "order", "ticket", "message", "contract", "payment", "report", "shipment", "review", "photo"]
 NOUNS += ["device", "domain", "coupon", "booking", "survey", "folder", "licence", "refund", "task", "alert"]
-
-
-def show(measure: str, ours: float, peer: str, theirs: float, unit: str = "ms") -> None:
-    scale = 1000 if unit == "ms" else 1
-    figures = " | ".join(f"{value * scale:,.{2 if value * scale < 10 else 0}f} {unit}" for value in (ours, theirs))
-    print(f"| {measure} | {peer} | {figures} | {ours / theirs:.3g} |", flush=True)
 
 
 def create(work: Path) -> None:
@@ -369,7 +364,7 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = create, start, script, one_off, task, download, flood, gateway, mounts, recipe, search, scale, check
+    every = create, start, script, one_off, task, download, flood, gateway, mounts, undo, recipe, search, scale, check
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")

@@ -81,3 +81,9 @@ class Server:
 
     def resident_mib(self) -> float:
         return int(run("ps", "-o", "rss=", "-p", str(self.process.pid))) / 1024
+
+
+def show(measure: str, ours: float, peer: str, theirs: float, unit: str = "ms") -> None:
+    scale = 1000 if unit == "ms" else 1
+    figures = " | ".join(f"{value * scale:,.{2 if value * scale < 10 else 0}f} {unit}" for value in (ours, theirs))
+    print(f"| {measure} | {peer} | {figures} | {ours / theirs:.3g} |", flush=True)

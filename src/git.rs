@@ -4,9 +4,11 @@ use std::{
     cell::OnceCell,
     collections::BTreeMap,
     ffi::OsStr,
+    io::Read,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, ExitStatus, Stdio},
+    sync::mpsc,
     thread,
     time::{Duration, SystemTime},
 };
@@ -17,6 +19,8 @@ use crate::files::{self, Stamp};
 
 /// A lock on the index that is older than this may have been left by a crash.
 const CHECKOUT_PATIENCE: Duration = Duration::from_secs(10);
+
+const ANSWER_PATIENCE: Duration = Duration::from_secs(20);
 
 /// The checkout that a folder lies in.
 pub struct WorkTree {
@@ -131,7 +135,7 @@ impl WorkTree {
         let mut git = command(top);
         // Inside a git hook these name the hook's repository.
         git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        printed_by(git.arg("--literal-pathspecs").args(words).args(path)).unwrap_or_default()
+        printed_in_time(git.arg("--literal-pathspecs").args(words).args(path)).unwrap_or_default()
     }
 }
 
@@ -145,6 +149,19 @@ pub fn command(folder: &Path) -> Command {
 /// `None` if git says no, if there is no repository, or if there is no git.
 pub fn printed_by(git: &mut Command) -> Option<Vec<u8>> {
     git.output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+}
+
+/// A tool may have left a pipe in place of one of a repository's files, for which git would wait forever.
+fn printed_in_time(git: &mut Command) -> Option<Vec<u8>> {
+    let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let mut stdout = child.stdout.take()?;
+    let (sender, received) = mpsc::channel();
+    let _ = thread::Builder::new().spawn(move || {
+        let mut printed = Vec::new();
+        sender.send(stdout.read_to_end(&mut printed).map(|_| printed))
+    });
+    let printed = received.recv_timeout(ANSWER_PATIENCE).inspect_err(|_| _ = child.kill());
+    child.wait().ok().filter(ExitStatus::success).and(printed.ok()?.ok())
 }
 
 fn top_of(folder: &Path) -> Option<PathBuf> {

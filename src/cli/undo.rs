@@ -48,7 +48,7 @@ fn answer(args: &Args, site: Site) -> Result<Report> {
     }
     let project = &site.project.clone();
     let except: Vec<_> = args.except.iter().map(|path| locate(&site.host.working_dir.join(path))).collect();
-    let history = History::read(site.into(), args.id.is_none())?;
+    let history = History::read(site.into(), args.id.is_none() && !args.list)?;
     if args.list && args.id.is_none() {
         return Ok(list(&history.records, project));
     }
@@ -85,7 +85,11 @@ fn report(record: &Record, undo: &Record, not_kept: &[String], project: &Project
     }];
     lines.extend((count > 0).then(|| indent(&lines_of(undo, project), 2)));
     lines.extend(not_kept.iter().map(|file| format!("not put back: {file}")));
-    lines.extend((count > 0).then(|| format!("`smith undo {}` takes this back", undo.id)));
+    let way_back = format!(
+        "This includes any edit that someone else made while it ran. `smith undo {}` takes this back.",
+        undo.id
+    );
+    lines.extend((count > 0).then_some(way_back));
     let own_id = Some(&undo.id).filter(|_| count > 0);
     let answer = json!({ "undone": id, "id": own_id, "files": files_of(undo, project), "not_kept": not_kept });
     Report::new(answer, lines.join("\n"))

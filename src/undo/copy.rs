@@ -99,8 +99,8 @@ pub fn copy_unread(
     let mut open: Option<(&Path, Folder)> = None;
     for (path, state) in &mut files {
         let reason = match state.stamp.size {
-            size if size > MAX_FILE_BYTES && !is_hidden(path, &hidden, &mut sight) => Some(Reason::TooLarge),
             _ if is_hidden(path, &hidden, &mut sight) => Some(Reason::Hidden),
+            size if size > MAX_FILE_BYTES => Some(Reason::TooLarge),
             size if size > largest => Some(Reason::NoRoom),
             _ => None,
         };

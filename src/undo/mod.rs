@@ -22,6 +22,8 @@ mod rules;
 mod running;
 mod shelf;
 mod state;
+#[cfg(test)]
+mod tests;
 mod tidy;
 mod walk;
 mod watch;
@@ -104,7 +106,7 @@ impl Keeper {
         let finish = move || {
             let Some(mut watch) = self.watch? else { return Ok(Vec::new()) };
             let (report, problems) = watch.finish(None);
-            if report.is_some() && tidy::take_turn(&Shelf::of(&self.site.project)) {
+            if tidy::take_turn(&Shelf::of(&self.site.project)) {
                 start_tidying(&self.site);
             }
             // The caller need not wait while a large listing is freed.

@@ -3,9 +3,9 @@
 //! git gets bytes on stdin and never sees a work tree, so no filter, attribute or hook applies.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     fs,
-    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write},
     path::{Path, PathBuf},
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
@@ -39,6 +39,7 @@ pub struct Reader {
 struct Running {
     child: Child,
     input: Option<BufWriter<ChildStdin>>,
+    complaints: fs::File,
 }
 
 pub fn id_of(content: &[u8]) -> BlobId {
@@ -73,6 +74,13 @@ impl Objects {
         files::children(&self.folder.join("objects/pack")).collect()
     }
 
+    /// Gives those of `blobs` that it has.
+    pub fn present(&self, blobs: &BTreeSet<BlobId>) -> Result<BTreeSet<BlobId>> {
+        let all = self.start(&["cat-file", "--batch-all-objects", "--batch-check=%(objectname)"])?.finish()?;
+        let all: HashSet<_> = all.split_inclusive('\n').collect();
+        Ok(blobs.iter().filter(|id| all.contains(&*line_of(id))).copied().collect())
+    }
+
     /// Copies `blobs` into a new pack, and gives the hash that is in the names of its files.
     pub fn pack(&self, blobs: &BTreeSet<BlobId>) -> Result<Option<String>> {
         if blobs.is_empty() {
@@ -84,16 +92,23 @@ impl Objects {
     }
 
     fn start(&self, words: &[&str]) -> Result<Running> {
+        // A pipe could fill while smith writes to git.
+        let complaints = tempfile::tempfile_in(&self.folder).on("write in", &self.folder)?;
+        let stderr = complaints.try_clone().on("write in", &self.folder)?;
         let mut git = Command::new("git");
         // With no home and none of git's variables, only the store's own config is read.
         git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_DIR", ".").current_dir(&self.folder);
-        let started = git.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started = git.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn();
         let mut child = started.map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => Kind::Usage.error("git is not installed").hint("install it"),
             _ => Error::io("run", Path::new("git"), cause),
         })?;
-        Ok(Running { input: child.stdin.take().map(|input| BufWriter::with_capacity(1 << 16, input)), child })
+        Ok(Running {
+            input: child.stdin.take().map(|input| BufWriter::with_capacity(1 << 16, input)),
+            child,
+            complaints,
+        })
     }
 }
 
@@ -134,14 +149,16 @@ impl Running {
         Err(Error::io("write to", Path::new("git"), cause))
     }
 
-    /// Gives what git has printed, which is too little to fill a pipe.
+    /// Gives what git has printed.
     fn finish(&mut self) -> Result<String> {
         self.input = None;
-        let complaint = self.child.stderr.take().and_then(|stderr| io::read_to_string(stderr).ok()).unwrap_or_default();
+
         let printed = self.child.stdout.take().and_then(|stdout| io::read_to_string(stdout).ok()).unwrap_or_default();
         if self.child.wait().on("wait for", Path::new("git"))?.success() {
             return Ok(printed);
         }
+        let complaint =
+            self.complaints.rewind().and_then(|()| io::read_to_string(&self.complaints)).unwrap_or_default();
         let cause = text::head(complaint.lines().next().unwrap_or("it was stopped"), 200);
         Err(Kind::Unexpected.error(format!("git cannot keep the files: {cause}")).hint("check the free disk space"))
     }

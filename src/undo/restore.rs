@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File},
+    fs::File,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
@@ -23,7 +23,6 @@ use super::{
 };
 use crate::{
     error::{Error, Kind, OnPath, Result},
-    files,
     store::Project,
     text,
 };
@@ -67,11 +66,11 @@ pub fn restore(Request { record, all, id, except, force }: Request, project: &Pr
     if undo.changes.is_empty() {
         return Ok(undo);
     }
-    shelf.put(&undo)?;
+    shelf.put(&undo)?.sync_all().on("write to", &shelf.folder)?;
     let hint = format!("`smith undo {}` goes on, and `smith undo {}` takes back what was done", record.id, undo.id);
     apply(&undo.changes, &mut blobs, &format!(".smith-undo-{}", undo.id)).map_err(|error| error.hint(hint))?;
     undo.ended = now();
-    shelf.put(&undo).map(|()| undo)
+    shelf.put(&undo).map(|_| undo)
 }
 
 /// Gives each path of `record` that also changed during another call at the same time, with the ID of that.
@@ -138,8 +137,7 @@ fn check_copies(changes: &[Change], blobs: &mut Reader, shelf: &Shelf) -> Result
     let is_lost =
         |change: &&Change| change.after.as_ref().and_then(State::blob).is_some_and(|id| blobs.get(&id).is_none());
     let Some(lost) = changes.iter().find(is_lost) else { return Ok(()) };
-    // Without the listings, the next call copies every file again.
-    files::children(&shelf.listings()).for_each(|path| _ = fs::remove_file(path));
+    shelf.forget_listings();
     let error =
         Kind::Unexpected.error(format!("the copy of {} is damaged, so nothing is undone", lost.path().display()));
     Err(error.hint("leave it out with --except"))

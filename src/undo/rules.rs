@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     ops::Range,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
@@ -46,12 +46,16 @@ impl Repository {
         if let Some(known) = known.filter(|known| known.sources.iter().all(is_unchanged)) {
             return Arc::clone(known);
         }
+        let stamped = |path: PathBuf| (as_bytes(&path), files::stamp(path));
         let work_tree = WorkTree::around(top);
-        let [index, config, exclude] = ["index", "config", "info/exclude"].map(|name| work_tree.own_file(name));
+        let Some(index) = work_tree.own_file("index") else {
+            let sources = [".git", ".git/HEAD", ".git/index"].map(|name| top.join(name)).map(stamped).into();
+            return Arc::new(Self { sources, excludes: Vec::new(), tracked: BString::default() });
+        };
+        let [config, exclude] = ["config", "info/exclude"].map(|name| work_tree.own_file(name));
         let of_user = host.xdg("XDG_CONFIG_HOME", ".config").join("git");
-        let index = index.unwrap_or_else(|| top.join(".git"));
         let sources = [index, host.home.join(".gitconfig"), of_user.join("config")].into_iter().chain(config);
-        let sources = sources.map(|path| (as_bytes(&path), files::stamp(path))).collect();
+        let sources = sources.map(stamped).collect();
         let global = work_tree.excludes_file().unwrap_or_else(|| of_user.join("ignore"));
         let excludes = [global].into_iter().chain(exclude).map(as_bytes).collect();
         Arc::new(Self { sources, excludes, tracked: work_tree.tracked_names().into() })

@@ -9,7 +9,7 @@
 
 use std::{
     cmp::Reverse,
-    fs::{self, DirBuilder, File, OpenOptions},
+    fs::{DirBuilder, File, OpenOptions},
     io::Write,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
@@ -58,6 +58,11 @@ impl Shelf {
         self.folder.join("listings")
     }
 
+    /// For a store that has lost a blob. The next call then copies every file again.
+    pub fn forget_listings(&self) {
+        stored_in(&self.listings()).for_each(|path| _ = files::remove(&path));
+    }
+
     pub fn running(&self) -> PathBuf {
         self.folder.join("running")
     }
@@ -74,8 +79,8 @@ impl Shelf {
         Ok(records)
     }
 
-    pub fn put(&self, record: &Record) -> Result<()> {
-        save(&self.records_folder().join(&record.id), record).map(drop)
+    pub fn put(&self, record: &Record) -> Result<File> {
+        save(&self.records_folder().join(&record.id), record)
     }
 
     /// Keeps blobs from being removed until a file on the shelf names them. The lock lasts as long as the file.
@@ -113,7 +118,6 @@ pub fn save(path: &Path, value: &impl Serialize) -> Result<File> {
         content.map_err(|cause| Kind::Unexpected.error(format!("cannot encode {}: {cause}", path.display())))?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).on("write", path)?;
     file.write_all(&content).and_then(|()| file.as_file().lock()).on("write", path)?;
-    // Some file systems write a file out at once if it is renamed over another.
-    let _ = fs::remove_file(path);
+
     file.persist(path).map_err(|failure| failure.error).on("write", path)
 }

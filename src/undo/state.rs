@@ -58,6 +58,9 @@ pub enum Reason {
     Protected,
     #[display("too many files or levels")]
     TooMany,
+    /// smith has not seen where it came from, so to remove it would lose a file that is older than the call.
+    #[display("moved from an ignored place")]
+    MovedIn,
 }
 
 /// Differs once a file has been written. A tool can set the time of modification, but not that of the change.
@@ -83,12 +86,10 @@ impl State {
     }
 }
 
-impl Stamp {
-    /// Whether a write after `time` is sure to give another stamp. File systems round their times.
-    pub fn is_settled_at(&self, time: Time) -> bool {
-        let tick = if self.changed % (SECOND / 100) == 0 { 2 * SECOND } else { SECOND / 50 };
-        self.changed.saturating_add(tick) < time
-    }
+/// Whether a file's `time` is surely before `moment`. File systems round their times.
+pub fn is_before(time: Time, moment: Time) -> bool {
+    let tick = if time % (SECOND / 100) == 0 { 2 * SECOND } else { SECOND / 50 };
+    time.saturating_add(tick) < moment
 }
 
 /// Whether two states are alike to a reader. Without a content to compare, the stamps decide.
@@ -123,10 +124,9 @@ mod tests {
 
     #[test]
     fn a_stamp_is_trusted_only_once_the_file_systems_clock_has_moved_on() {
-        let is_settled = |changed, time| Stamp { changed, ..Stamp::default() }.is_settled_at(time);
-        assert!(!is_settled(SECOND + 1, SECOND + SECOND / 1000));
-        assert!(is_settled(SECOND + 1, SECOND + SECOND / 10));
-        assert!(!is_settled(SECOND, 2 * SECOND));
-        assert!(is_settled(SECOND, 4 * SECOND));
+        assert!(!is_before(SECOND + 1, SECOND + SECOND / 1000));
+        assert!(is_before(SECOND + 1, SECOND + SECOND / 10));
+        assert!(!is_before(SECOND, 2 * SECOND));
+        assert!(is_before(SECOND, 4 * SECOND));
     }
 }

@@ -17,7 +17,7 @@ use super::{
     folder::Folder,
     listing::{Listing, Node},
     rules::{MAX_RULES_BYTES, Matchers, Repository, Rules, Scope},
-    state::{Content, Reason, Stamp, State, as_bytes, as_path, now},
+    state::{Content, Reason, Stamp, State, as_bytes, as_path, is_before, now},
 };
 use crate::{
     error::{Kind, OnPath, Result},
@@ -175,8 +175,10 @@ impl Walk<'_> {
         }
         let is_excluded = |scope: &Scope| place.is_ignored || scope.excludes(path, state.is_folder());
         let is_ignored = place.scope.is_some_and(is_excluded);
+        // Rules that ignore their own file are followed too.
         let is_needed = || (self.is_second && old.is_some()) || (name == ".gitignore" && !place.is_ignored);
-        if is_ignored && !is_needed() && !place.scope.is_some_and(|scope| scope.tracks(path)) {
+        let is_tracked = || place.scope.is_some_and(|scope| scope.tracks(path));
+        if is_ignored && !is_needed() && !is_tracked() {
             return None;
         }
         let mut node = Node { name, state, rules: None, children: Vec::new() };
@@ -186,7 +188,7 @@ impl Walk<'_> {
             if let Err(reason) = self.enter(&mut node, folder, path, old, Place { is_ignored, ..place }) {
                 node.state = unknown(reason);
             }
-        } else if let Some(old) = old.filter(|old| self.still_holds(&old.state, &node.state)) {
+        } else if let Some(old) = old.filter(|old| self.still_holds(&old.state, &node.state, is_tracked)) {
             node.state.content = old.state.content.clone();
         }
         Some(node)
@@ -210,16 +212,17 @@ impl Walk<'_> {
     }
 
     /// Whether the content that was found for `old` is that of the unread `new`.
-    fn still_holds(&self, old: &State, new: &State) -> bool {
-        let is_settled = || self.earlier.is_some_and(|earlier| old.stamp.is_settled_at(earlier.time));
-        let is_reliable = match old.content {
-            Content::File(_) => is_settled(),
-            // There may be room by the next call.
-            Content::NotKept(Reason::NoRoom) => self.is_second,
-            Content::NotKept(_) => true,
+    fn still_holds(&self, old: &State, new: &State, is_tracked: impl Fn() -> bool) -> bool {
+        let is_reliable = || match old.content {
+            // A second write within one tick of the clock would leave the same stamp.
+            Content::File(_) => self.earlier.is_some_and(|earlier| is_before(old.stamp.changed, earlier.time)),
+            Content::NotKept(Reason::TooLarge) => true,
+            // A file no longer counts as a credential once git tracks it.
+            Content::NotKept(Reason::Hidden) => self.is_second || !is_tracked(),
+            Content::NotKept(_) => self.is_second,
             _ => false,
         };
-        new.content == Content::Unread && old.stamp == new.stamp && is_reliable
+        new.content == Content::Unread && old.stamp == new.stamp && is_reliable()
     }
 
     fn is_over_limit(&self) -> bool {

@@ -1,7 +1,10 @@
 //! Lists what a call can write before and after it, and records the difference.
 
 use std::{
-    fs::{self, File},
+    collections::HashSet,
+    fs::{self, File, Metadata},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -12,12 +15,13 @@ use super::{
     rules::Matchers,
     running::{Call, Claim, Running},
     shelf::{self, Shelf},
-    state::{Time, now, time_of},
+    state::{Content, Reason, Stamp, Time, as_path, is_before, now, time_of},
     walk::{Earlier, walk},
 };
 use crate::{
     changed::Changed,
     error::{Error, Result},
+    files,
     host::Host,
     store::Project,
     timer::Timer,
@@ -111,7 +115,7 @@ impl Watch {
         let hint = shelf::load::<Listing>(&path)?;
         let start = self.list(area, Earlier::Hint(hint.as_ref()), hint.as_ref())?;
         if hint.is_none_or(|hint| hint.top != start.top) {
-            shelf::save(&path, &start)?;
+            replace(&path, &start)?;
         }
         let pinned = self.running.start_path(area);
         fs::hard_link(&path, &pinned).or_else(|_| shelf::save(&pinned, &start).map(drop))?;
@@ -122,11 +126,12 @@ impl Watch {
         let now = self.list(area, Earlier::Start(start), Some(start))?;
         let mut changes = start.changes_to(&now, end);
         changes.retain(|change| change.path().starts_with(area.source()));
+        mark_moved_in(&mut changes, start.time);
         // The listing only spares work, so it is not worth a wait.
         if !changes.is_empty()
             && let Ok(_only) = self.shelf.lock(&area.key(), |file| Ok(file.try_lock()?))
         {
-            let _ = shelf::save(&self.shelf.listings().join(area.key()), &now);
+            let _ = replace(&self.shelf.listings().join(area.key()), &now);
         }
         Ok(changes)
     }
@@ -143,7 +148,7 @@ impl Watch {
         let is_beside = |other: &Running| {
             other.call.id != record.id && other.call.areas.iter().any(|one| areas.iter().any(|own| own.overlaps(one)))
         };
-        let is_recent = |path: &std::path::PathBuf| {
+        let is_recent = |path: &PathBuf| {
             path.metadata().and_then(|found| found.modified()).is_ok_and(|time| time_of(time) >= record.started)
         };
         let is_in_areas = |change: &Change| areas.iter().any(|area| change.path().starts_with(area.source()));
@@ -151,6 +156,27 @@ impl Watch {
         let mut recent = recent.filter_map(|path| shelf::load::<Record>(&path).ok()?);
         Running::all(&self.shelf).iter().any(is_beside)
             || recent.any(|other| other.overlaps(record) && other.changes.iter().any(is_in_areas))
+    }
+}
+
+/// Some file systems write a file out at once if it is renamed over another, and the call would wait for that.
+fn replace(path: &Path, listing: &Listing) -> Result<()> {
+    files::remove(path)?;
+    shelf::save(path, listing).map(drop)
+}
+
+/// Marks the files that are older than `start`, and that have come from none of the changed paths.
+fn mark_moved_in(changes: &mut [Change], start: Time) {
+    let known: HashSet<_> = changes.iter().filter_map(|change| Some(change.before.as_ref()?.stamp.inode)).collect();
+    let is_old =
+        |found: Metadata| found.nlink() == 1 && found.created().is_ok_and(|time| is_before(time_of(time), start));
+    for Change { path, after, .. } in changes {
+        let Some(after) = after.as_mut().filter(|after| !after.is_folder() && after.stamp != Stamp::default()) else {
+            continue;
+        };
+        if !known.contains(&after.stamp.inode) && as_path(path).symlink_metadata().is_ok_and(is_old) {
+            after.content = Content::NotKept(Reason::MovedIn);
+        }
     }
 }
 
