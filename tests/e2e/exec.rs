@@ -113,7 +113,7 @@ fn a_codemod_writes_only_where_it_may() {
         "-c",
         "echo '{\"mcpServers\":{\"a\":{\"command\":\"x\"}}}' >.mcp.json",
     ]);
-    assert_eq!(ran.expect(0).stderr.matches("blocked-by-smith").count(), 1);
+    assert_eq!(ran.expect(0).stderr.matches("It can run code outside the sandbox").count(), 1);
     assert!(!project.root.join(".mcp.json").exists());
 }
 
