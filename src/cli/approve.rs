@@ -17,6 +17,7 @@ use crate::{
     ops::approve::{self, Approved},
     revision::Revision,
     sandbox::Access,
+    tool_state::ToolState,
     trust::{Ask, Grant, Halt, Scope, Secrets},
 };
 
@@ -78,11 +79,13 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
         let are_names_known = wishes.check_names(cx)?;
         restrict::store(wishes, cx, terminal, &approver.tty, args.yes).await?;
         let names_no_revision = args.name.as_deref() == name && chosen.is_none();
-        if are_names_known && names_no_revision && !approve::waiting_names(cx)?.iter().any(|one| one == wishes.name) {
-            let (restrictions, lines) = restrict::in_force(cx, name)?;
+        let waits = ToolState::read(cx, wishes.name).waiting(cx, wishes.name)?.is_some();
+        let (restrictions, lines) = restrict::in_force(cx, name)?;
+        if are_names_known && names_no_revision && !waits {
             let text = if lines.is_empty() { format!("{} is not restricted", wishes.name) } else { lines.join("\n") };
             return Ok(Report::new(json!({ "name": name, "restrictions": restrictions }), text));
         }
+        terminal.progress.note("the restrictions are stored, whatever becomes of the approval");
     }
     let mut done = Vec::new();
     let mut lines = Vec::new();

@@ -155,7 +155,7 @@ fn the_question_tells_using_from_seeing_and_a_grant_to_use_allows_no_more() {
     // A smith that knows no bindings reads up to version 2, and would take this for a grant to see the value.
     let stored = walkdir::WalkDir::new(project.outside("state")).into_iter().flatten();
     let grant = stored.map(|entry| entry.into_path()).find(|path| path.ends_with("grants/binder.json")).unwrap();
-    assert_has(project.read(grant), r#""format": 4"#);
+    assert_has(project.read(grant), r#""format": 5"#);
 
     assert_eq!(project.create(&spec("{ name: TOKEN, hosts: api.test }"), &[], 0)["approved"], true);
     let seeing = "TOKEN], network: [api.test";

@@ -38,7 +38,9 @@ fn a_call_with_a_bound_token_is_kept_and_passes_in_a_clone_without_the_api() {
     let spec = project.spec("whoami");
     assert_eq!(spec["handler"]["command"]["argv"], json!(["python3", "-c", FETCH, "{{url}}"]));
     let mounts = json!([{ "source": ".", "target": "/workspace" }]);
-    assert_eq!(spec["permissions"], json!({ "mounts": mounts, "secrets": [{ "name": "TOKEN", "hosts": [host] }] }));
+    let network = json!([{ "host": host, "allow": ["read"] }]);
+    let secrets = json!([{ "name": "TOKEN", "hosts": [host] }]);
+    assert_eq!(spec["permissions"], json!({ "network": network, "mounts": mounts, "secrets": secrets }));
     assert_eq!(spec["tests"][0]["mock"][format!("GET {url}/me")], json!({ "text": "ada" }));
     assert_eq!(spec["tests"][0]["expect"], json!({ "user": "ada", "url": "/echo?page=2" }));
     let stored = all_files(&project);

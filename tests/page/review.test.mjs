@@ -52,6 +52,19 @@ describe("the review", () => {
     assert.doesNotMatch(await page.locator("#result").textContent(), /[{}]|needs_approval/);
   });
 
+  test("lists a call that waits for confirmation, until it has that", async () => {
+    create(toolSpec("purge", "gone"));
+    smith(["approve", "purge", "--ask", "purge"]);
+    await open("#purge");
+    await press("Run");
+    await sees("purge/purge is about to be called", "#unconfirmed");
+    const command = await page.locator("#unconfirmed .command code").textContent();
+    await sees(command, "#result");
+    smith([...command.split(" ").slice(1), "--yes"]);
+    await page.locator("#unconfirmed article").waitFor({ state: "detached" });
+    assert.equal(await support.run(), "gone");
+  });
+
   test("shows what a tool asks for before it is built, and a new tool that cannot be built yet", async () => {
     // As after a clone: the project has the tool, and this machine knows nothing of it.
     const elsewhere = { ...process.env, XDG_STATE_HOME: resolve("../other-machine") };

@@ -22,6 +22,7 @@ const LINE_KINDS = { "+": "added", "-": "removed", "@": "marker", "=": "marker" 
 const MAX_UNBOXED_LINES = 80;
 /** Longer code is shown as plain text, since an element for each line would make the page slow. */
 const MAX_COLOURED_LINES = 5000;
+const RETRY_MS = 2000;
 
 /** @type {WeakMap<Element, () => Promise<void>>} */
 const loaders = new WeakMap();
@@ -41,7 +42,11 @@ export function reviewCard({ name, revision, reason, description, approve }, roo
     details,
   );
   const load = async () => {
-    const review = await request(`/api/review/${name}/${revision}`).catch(({ message, hint }) => ({ message, hint }));
+    const review = await request(`/api/review/${name}/${revision}`).catch(({ message, hint, status }) => {
+      // A request that got no answer, as when the machine's network has changed, is made again.
+      if (!status) setTimeout(() => card.isConnected && load(), RETRY_MS);
+      return { message, hint };
+    });
     // The command is offered only beside what it would grant.
     show(details, review, (/** @type {Json} */ review) =>
       review.asks
