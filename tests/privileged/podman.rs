@@ -76,6 +76,7 @@ fn exercise_with_mounts(project: &Project) {
     );
     let url = format!("http://api:{}/posts/1", api.port);
     assert_has(project.call(&["on-podman", &format!("value={url}")]), "mounted {");
+    assert_has(project.call_error(&["on-podman", "value=http://other.test/"]), "other.test is not an allowed host");
 
     let engine = &project.env.iter().find(|(name, _)| name == "DOCKER_HOST").unwrap().1;
     let states =
