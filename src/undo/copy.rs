@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use bstr::BString;
@@ -13,7 +14,6 @@ use super::{
     listing::{Listing, Node},
     objects::{Objects, id_of},
     state::{Content, MAX_FILE_BYTES, MAX_MOUNT_BYTES, Reason, State, as_bytes, as_path},
-    walk::Walked,
 };
 use crate::{error::Result, host::Host, mounts::Sight, sandbox::Mount, store::Project, text, timer::Timer};
 
@@ -75,16 +75,19 @@ fn overlap(one: &Path, other: &Path) -> bool {
 
 /// Gives the listing with no file unread. The store already has the contents in `earlier`.
 pub fn copy_unread(
-    Walked { mut listing, links }: Walked,
+    mut listing: Listing,
     earlier: Option<&Listing>,
     area: &Area,
     objects: &Objects,
     host: &Host,
     project: &Project,
 ) -> Result<Listing> {
-    let mut unread = Unread::default();
-    unread.collect(&mut listing.top, &mut PathBuf::new());
-    let Unread { mut files, kept_bytes } = unread;
+    let mut kept_bytes = 0;
+    listing.top.each(&mut |node| kept_bytes += node.state.blob().map_or(0, |_| node.state.stamp.size));
+    let mut links = Vec::new();
+    listing.top.add_links(Path::new(""), &mut links);
+    let mut files = Vec::new();
+    add_unread(&mut listing.top, Path::new(""), &mut files);
     if files.is_empty() {
         return Ok(listing);
     }
@@ -143,24 +146,13 @@ fn largest_that_fits(sizes: impl Iterator<Item = u64>, kept_bytes: u64) -> u64 {
     first_left_out.map_or(MAX_FILE_BYTES, |size| size.saturating_sub(1))
 }
 
-#[derive(Default)]
-struct Unread<'a> {
-    files: Vec<(PathBuf, &'a mut State)>,
-    kept_bytes: u64,
-}
-
-impl<'a> Unread<'a> {
-    fn collect(&mut self, node: &'a mut Node, folder: &mut PathBuf) {
-        match node.state.content {
-            Content::File(_) => self.kept_bytes += node.state.stamp.size,
-            Content::Unread => self.files.push((folder.join(as_path(&node.name)), &mut node.state)),
-            Content::Folder => {
-                folder.push(as_path(&node.name));
-                node.children.iter_mut().for_each(|child| self.collect(child, folder));
-                folder.pop();
-            }
-            Content::Link(_) | Content::NotKept(_) => {}
-        }
+/// Adds the unread files at `node`, which lies in `folder`. What it shares with an earlier listing has none.
+fn add_unread<'a>(node: &'a mut Node, folder: &Path, files: &mut Vec<(PathBuf, &'a mut State)>) {
+    if node.state.content == Content::Unread {
+        files.push((folder.join(as_path(&node.name)), &mut node.state));
+    } else if let Some(inside) = node.inside.as_mut().and_then(Arc::get_mut) {
+        let path = folder.join(as_path(&node.name));
+        inside.children.iter_mut().for_each(|child| add_unread(child, &path, files));
     }
 }
 

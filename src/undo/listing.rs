@@ -1,6 +1,9 @@
 //! All that a mount holds at one moment, and the difference between two such moments. Nothing here does I/O.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use bstr::BString;
 use serde::{Deserialize, Serialize};
@@ -18,13 +21,21 @@ pub struct Listing {
     pub top: Node,
 }
 
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     pub name: BString,
     pub state: State,
-    pub rules: Option<Box<Rules>>,
+    /// A folder has it. Two listings share it if nothing in it differs.
+    pub inside: Option<Arc<Inside>>,
+}
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inside {
+    pub rules: Option<Rules>,
     /// Sorted by name.
     pub children: Vec<Node>,
+    /// The names of its links, ignored ones too. One that is named as a credential makes its target one.
+    pub links: Vec<BString>,
 }
 
 /// A path that differs. `None` stands for nothing at that path.
@@ -37,22 +48,38 @@ pub struct Change {
     pub is_late: bool,
 }
 
-impl Node {
-    pub fn child(&self, name: &[u8]) -> Option<&Self> {
+impl Inside {
+    pub fn child(&self, name: &[u8]) -> Option<&Node> {
         self.children.binary_search_by(|child| child.name.as_slice().cmp(name)).ok().map(|at| &self.children[at])
+    }
+}
+
+impl Node {
+    fn children(&self) -> &[Self] {
+        self.inside.as_ref().map_or(&[], |inside| &inside.children)
     }
 
     /// Calls `visit` for this node and all below it.
     pub fn each(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);
-        self.children.iter().for_each(|child| child.each(visit));
+        self.children().iter().for_each(|child| child.each(visit));
+    }
+
+    /// Adds the paths of all links below it. It lies in `folder`.
+    pub fn add_links(&self, folder: &Path, links: &mut Vec<PathBuf>) {
+        let Some(inside) = &self.inside else { return };
+        let path = folder.join(as_path(&self.name));
+        links.extend(inside.links.iter().map(|name| path.join(as_path(name))));
+        inside.children.iter().for_each(|child| child.add_links(&path, links));
     }
 }
 
 impl Listing {
     pub fn state_at(&self, path: &Path) -> Option<&State> {
         let mut steps = path.strip_prefix(as_path(&self.top.name)).ok()?.iter();
-        steps.try_fold(&self.top, |node, step| node.child(step.as_encoded_bytes())).map(|node| &node.state)
+        steps
+            .try_fold(&self.top, |node, step| node.inside.as_ref()?.child(step.as_encoded_bytes()))
+            .map(|node| &node.state)
     }
 
     /// Gives what differs in `later`, each folder before its files. What changed after `end` is marked as late.
@@ -92,7 +119,8 @@ impl Comparison {
         let before = old.map(|node| &node.state);
         let after = new.map(|node| &node.state);
         let is_changed = !is_same(before, after);
-        if !is_changed && !node.state.is_folder() {
+        let [old_inside, new_inside] = [old, new].map(|node| node?.inside.as_ref().map(Arc::as_ptr));
+        if !is_changed && old_inside == new_inside {
             return;
         }
         self.path.push(as_path(&node.name));
@@ -110,8 +138,8 @@ impl Comparison {
         let is_unlisted =
             |state: &State| matches!(state.content, Content::NotKept(Reason::Unreadable | Reason::TooMany));
         if !before.into_iter().chain(after).any(is_unlisted) {
-            let mut olds = old.iter().flat_map(|node| &node.children).peekable();
-            for child in new.iter().flat_map(|node| &node.children) {
+            let mut olds = old.iter().flat_map(|node| node.children()).peekable();
+            for child in new.iter().flat_map(|node| node.children()) {
                 while let Some(gone) = olds.next_if(|old| old.name < child.name) {
                     self.compare(Some(gone), None, time);
                 }

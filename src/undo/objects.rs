@@ -99,6 +99,8 @@ impl Objects {
         // With no home and none of git's variables, only the store's own config is read.
         git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         git.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_DIR", ".").current_dir(&self.folder);
+        // glibc would otherwise give memory back after each blob, and ask for it again.
+        git.env("MALLOC_TOP_PAD_", "1048576");
         let started = git.args(words).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn();
         let mut child = started.map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => Kind::Usage.error("git is not installed").hint("install it"),

@@ -40,6 +40,14 @@ pub struct Repository {
     tracked: BString,
 }
 
+/// Whether both ignore the same files.
+pub fn are_alike(one: Option<&Rules>, other: Option<&Rules>) -> bool {
+    fn effect(rules: &Rules) -> (&BString, Option<&BString>) {
+        (&rules.text, rules.repository.as_ref().map(|repository| &repository.tracked))
+    }
+    one.map(effect) == other.map(effect)
+}
+
 impl Repository {
     pub fn at(top: &Path, known: Option<&Arc<Self>>, host: &Host) -> Arc<Self> {
         let is_unchanged = |(path, stamp): &(BString, Stamp)| files::stamp(as_path(path).into()) == *stamp;

@@ -34,7 +34,7 @@ pub struct State {
 /// The order of the variants is part of the stored format, here and in [`Reason`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Content {
-    File(BlobId),
+    File(#[serde(with = "serde_bytes")] BlobId),
     Link(BString),
     Folder,
     NotKept(Reason),
@@ -68,11 +68,18 @@ pub enum Reason {
 pub struct Stamp {
     pub inode: u64,
     pub size: u64,
+    #[serde(with = "postcard::fixint::le")]
     pub modified: Time,
+    #[serde(with = "postcard::fixint::le")]
     pub changed: Time,
 }
 
 impl State {
+    /// For something that is there, and is not looked into.
+    pub fn unknown(reason: Reason) -> Self {
+        Self { content: Content::NotKept(reason), mode: 0, owner: (0, 0), stamp: Stamp::default() }
+    }
+
     pub fn is_folder(&self) -> bool {
         self.content == Content::Folder
     }
@@ -86,9 +93,13 @@ impl State {
     }
 }
 
+pub fn is_precise(time: Time) -> bool {
+    time % (SECOND / 100) != 0
+}
+
 /// Whether a file's `time` is surely before `moment`. File systems round their times.
 pub fn is_before(time: Time, moment: Time) -> bool {
-    let tick = if time % (SECOND / 100) == 0 { 2 * SECOND } else { SECOND / 50 };
+    let tick = if is_precise(time) { SECOND / 50 } else { 2 * SECOND };
     time.saturating_add(tick) < moment
 }
 

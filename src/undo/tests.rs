@@ -60,6 +60,8 @@ impl Scene {
     }
 
     fn begin(&self) -> Watch {
+        // A fresh stamp is not trusted, and most of a user's files are old.
+        std::thread::sleep(Duration::from_millis(30));
         let areas = Area::all_of(std::slice::from_ref(&self.mount));
         let call =
             Call { id: new_id().unwrap(), tool: "t".into(), title: "t".into(), process: 0, started: now(), areas };
@@ -112,12 +114,13 @@ impl Scene {
     }
 
     /// The mode and the content or target of all that is in the project and beside it.
-    fn files(&self) -> BTreeMap<PathBuf, (u32, Option<PathBuf>, Option<[u8; 20]>)> {
+    fn files(&self) -> BTreeMap<PathBuf, String> {
         let Host { home, state_dir, .. } = &self.site.host;
         let entries = walkdir::WalkDir::new(home).into_iter().filter_entry(|entry| entry.path() != state_dir);
         let describe = |entry: walkdir::DirEntry| {
             let content = entry.file_type().is_file().then(|| id_of(&fs::read(entry.path()).unwrap()));
-            (entry.path().into(), (entry.metadata().unwrap().mode(), fs::read_link(entry.path()).ok(), content))
+            let mode = entry.metadata().unwrap().mode();
+            (entry.path().into(), format!("{mode:o} {:?} {content:?}", fs::read_link(entry.path()).ok()))
         };
         entries.map(|entry| describe(entry.unwrap())).collect()
     }
@@ -184,6 +187,9 @@ fn what_git_ignores_is_left_out_unless_git_tracks_it() {
     scene.sh("git add -f a.log");
     scene.call(edit);
     assert_eq!(scene.changed(), "a.log out/kept sub/b.log");
+    scene.sh("echo '*.log' >.gitignore");
+    scene.call(edit);
+    assert_eq!(scene.changed(), "a.log out/kept out/other sub/b.log");
 }
 
 #[test]
@@ -210,6 +216,7 @@ fn a_mount_may_be_a_file_a_subfolder_or_outside_the_project() {
     let line = "for file in a sub/b sub/b.log ../other/c; do echo 1 >$file; done";
     for (source, file) in [("a", "a"), ("sub", "sub/b"), ("../other", "../other/c"), ("../other/c", "../other/c")] {
         let scene = Scene::new(setup).mounting(source);
+        assert_eq!(scene.call("true").count, 0);
         let report = scene.call(line);
         scene.undo(&report.id);
         assert_eq!((report.count, &*scene.sh("find a sub ../other -type f -size 0")), (1, file));
@@ -246,7 +253,7 @@ fn a_large_file_is_named_if_it_was_there_and_undone_if_it_is_new() {
 
 #[test]
 fn an_ignored_file_that_a_tool_has_moved_is_not_removed() {
-    let scene = Scene::new("echo '*.log' >.gitignore; echo only >a.log; sleep 0.1");
+    let scene = Scene::new("echo '*.log' >.gitignore; echo only >a.log");
     let report = scene.call("mv a.log a.txt; touch b");
     assert_eq!(report.not_kept, ["a.txt (moved from an ignored place)"]);
     scene.undo(&report.id);

@@ -4,20 +4,23 @@
 //! nested repository, and takes longer to bring up to date than the two walks of a call may.
 
 use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicUsize, Ordering},
+    io,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use bstr::BString;
-use parking_lot::Mutex;
+
 use rayon::prelude::*;
 
 use super::{
     folder::Folder,
-    listing::{Listing, Node},
-    rules::{MAX_RULES_BYTES, Matchers, Repository, Rules, Scope},
-    state::{Content, Reason, Stamp, State, as_bytes, as_path, is_before, now},
+    listing::{Inside, Listing, Node},
+    rules::{self, MAX_RULES_BYTES, Matchers, Repository, Rules, Scope},
+    state::{Content, Reason, State, as_bytes, as_path, is_before, is_precise, now},
 };
 use crate::{
     error::{Kind, OnPath, Result},
@@ -32,7 +35,7 @@ pub const MAX_FILES: usize = 300_000;
 const MAX_DEPTH: usize = 100;
 const MAX_THREADS: usize = 8;
 /// Fewer files are not worth handing to another thread.
-const MIN_SHARE: usize = 16;
+const MAX_UNSHARED: usize = 200;
 
 /// What an earlier listing is to a walk.
 #[derive(Clone, Copy)]
@@ -41,12 +44,6 @@ pub enum Earlier<'a> {
     Hint(Option<&'a Listing>),
     /// It is from the start of this call, so its rules hold, and all that it has is looked at again.
     Start(&'a Listing),
-}
-
-pub struct Walked {
-    pub listing: Listing,
-    /// Ignored ones too, since a link that is named as a credential makes its target one.
-    pub links: Vec<PathBuf>,
 }
 
 struct Walk<'a> {
@@ -58,7 +55,6 @@ struct Walk<'a> {
     /// What no tool can write.
     protected: Vec<BString>,
     count: AtomicUsize,
-    links: Mutex<Vec<PathBuf>>,
 }
 
 /// Where a walk stands.
@@ -67,10 +63,12 @@ struct Place<'a> {
     scope: Option<&'a Scope<'a>>,
     /// Whether it is in an ignored folder, in which only what git tracks counts.
     is_ignored: bool,
+    /// Whether the rules up to here are those of the earlier listing.
+    has_old_rules: bool,
     depth: usize,
 }
 
-pub fn walk(source: &Path, earlier: Earlier, matchers: &Matchers, host: &Host, project: &Project) -> Result<Walked> {
+pub fn walk(source: &Path, earlier: Earlier, matchers: &Matchers, host: &Host, project: &Project) -> Result<Listing> {
     let _timer = Timer::start("list the mount");
     let time = now();
     let (earlier, top, is_second) = match earlier {
@@ -80,24 +78,22 @@ pub fn walk(source: &Path, earlier: Earlier, matchers: &Matchers, host: &Host, p
     let earlier = earlier.filter(|earlier| earlier.top.name == top);
     let protected = protected_paths(source, host, &project.root).into_iter().chain(project.private.clone());
     let protected = protected.filter(|path| path.starts_with(source) && path != source).map(as_bytes).collect();
-    let walk = Walk { source, host, matchers, earlier, is_second, protected, count: 0.into(), links: Mutex::default() };
+    let walk = Walk { source, host, matchers, earlier, is_second, protected, count: 0.into() };
 
     let folder = Folder::open(as_path(&top)).on("read", as_path(&top))?;
     let state = folder.state_of(b".").on("read", as_path(&top))?;
-    let mut top = Node { name: top, state, rules: None, children: Vec::new() };
-    let path = top.name.clone();
-    let place = Place { scope: None, is_ignored: false, depth: 0 };
+    let place = Place { scope: None, is_ignored: false, has_old_rules: true, depth: 0 };
     // Each walk has its own threads, so that a slow one holds up no other.
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(std::io::Error::other);
-    let fill = || walk.fill(&mut top, &folder, &path, earlier.map(|earlier| &earlier.top), place);
-    pool.and_then(|pool| pool.install(fill)).on("list", source)?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other);
+    let list = || walk.list(&folder, &top, &state, earlier.map(|earlier| &earlier.top), place);
+    let inside = Some(pool.and_then(|pool| pool.install(list)).on("list", source)?);
     if !is_second && walk.is_over_limit() {
         let error =
             Kind::Usage.error(format!("{} has over {MAX_FILES} files that git does not ignore", source.display()));
         return Err(error.hint("mount a smaller folder"));
     }
-    Ok(Walked { listing: Listing { time, top }, links: walk.links.into_inner() })
+    Ok(Listing { time, top: Node { name: top, state, inside } })
 }
 
 /// Gives the outermost folder whose rules bear on `source`.
@@ -109,44 +105,72 @@ fn top_of<'a>(source: &'a Path, project_root: &'a Path) -> &'a Path {
 }
 
 impl Walk<'_> {
-    /// Gives `node`, which is the open `folder` at `path`, its rules and its children.
-    fn fill(
+    /// Lists the open `folder` at `path`, whose own state is `state`.
+    fn list(
         &self,
-        node: &mut Node,
         folder: &Folder,
         path: &[u8],
+        state: &State,
         old: Option<&Node>,
         place: Place,
-    ) -> std::io::Result<()> {
+    ) -> io::Result<Arc<Inside>> {
         let toward_source = self.source.strip_prefix(as_path(path)).ok().and_then(|rest| rest.iter().next());
-        let names = match toward_source {
-            Some(step) => vec![step.as_encoded_bytes().into()],
-            None => folder.names()?,
+        let known = old.and_then(|old| old.inside.as_ref());
+        let with_same_names =
+            known.filter(|_| toward_source.is_none() && old.is_some_and(|old| self.has_same_names(&old.state, state)));
+        let has = |name: &[u8]| {
+            with_same_names.map_or_else(|| folder.state_of(name).is_ok(), |old| old.child(name).is_some())
         };
-        let has = |name: &[u8]| match toward_source {
-            Some(_) => folder.state_of(name).is_ok(),
-            None => names.binary_search_by(|one| one.as_slice().cmp(name)).is_ok(),
-        };
-        let old_rules = old.and_then(|old| old.rules.as_deref());
+        let old_rules = known.and_then(|known| known.rules.as_ref());
         let rules = if self.is_second { old_rules.cloned() } else { self.read_rules(folder, path, old_rules, has) };
 
         let prefix = [path.strip_suffix(b"/").unwrap_or(path), b"/"].concat();
         let scope = rules.as_ref().map(|rules| Scope::new(place.scope, prefix.len(), rules, self.matchers));
-        let is_ignored = place.is_ignored && rules.as_ref().is_none_or(|rules| rules.repository.is_none());
-        let place = Place { scope: scope.as_ref().or(place.scope), is_ignored, depth: place.depth + 1 };
-        let visit = |path: &mut Vec<u8>, name: BString| {
-            path.truncate(prefix.len());
-            path.extend_from_slice(&name);
-            self.visit(folder, path, old.and_then(|old| old.child(&name)), name, place)
+        let place = Place {
+            scope: scope.as_ref().or(place.scope),
+            is_ignored: place.is_ignored && rules.as_ref().is_none_or(|rules| rules.repository.is_none()),
+            has_old_rules: place.has_old_rules && rules::are_alike(rules.as_ref(), old_rules),
+            depth: place.depth + 1,
         };
-        // A folder with few names most likely holds folders, each of which is worth a thread.
-        let share = if names.len() > 4 * MIN_SHARE { MIN_SHARE } else { 1 };
-        let visited: Vec<_> = names.into_par_iter().with_min_len(share).map_with(prefix.clone(), visit).collect();
-        node.children = visited.into_iter().flatten().collect();
-        self.count.fetch_add(node.children.len(), Ordering::Relaxed);
-        drop(scope);
-        node.rules = rules.map(Box::new);
-        Ok(())
+        let visit = |name: &[u8], found, old: Option<&Node>| {
+            self.visit(folder, &[&prefix, name].concat(), name, found, old, place)
+        };
+
+        // Most folders are as they were. Their files are neither listed nor matched against the rules again.
+        if let Some(known) = with_same_names.filter(|_| place.has_old_rules) {
+            self.count.fetch_add(known.children.len(), Ordering::Relaxed);
+            let update = |old: &Node| {
+                let found = folder.state_of(&old.name);
+                if found.as_ref().is_ok_and(|found| self.still_holds(&old.state, found, || true)) {
+                    return None;
+                }
+                Some(Box::new(visit(&old.name, found, Some(old)))).filter(|new| (**new).as_ref() != Some(old))
+            };
+            let has_folders = known.children.iter().any(|child| child.inside.is_some());
+            let updates = map_shared(&known.children, has_folders, update);
+            if updates.iter().all(Option::is_none) && rules.as_ref() == old_rules {
+                return Ok(Arc::clone(known));
+            }
+            let children = updates.into_iter().zip(&known.children);
+            let children = children.filter_map(|(update, old)| update.map_or_else(|| Some(old.clone()), |new| *new));
+            return Ok(Arc::new(Inside { children: children.collect(), links: known.links.clone(), rules }));
+        }
+
+        // Above the mount, only the way to it is listed.
+        let names = match toward_source {
+            Some(step) => vec![step.as_encoded_bytes().into()],
+            None => folder.names()?,
+        };
+        let look = |name: &BString| {
+            let found = folder.state_of(name);
+            let link =
+                found.as_ref().is_ok_and(|found| matches!(found.content, Content::Link(_))).then(|| name.clone());
+            (visit(name, found, known.and_then(|known| known.child(name))), link)
+        };
+        let (children, links): (Vec<_>, Vec<_>) = map_shared(&names, true, look).into_iter().unzip();
+        let children = Vec::from_iter(children.into_iter().flatten());
+        self.count.fetch_add(children.len(), Ordering::Relaxed);
+        Ok(Arc::new(Inside { children, links: links.into_iter().flatten().collect(), rules }))
     }
 
     fn read_rules(
@@ -163,59 +187,62 @@ impl Walk<'_> {
         (!texts.is_empty()).then(|| Rules { text: texts.concat().into(), repository })
     }
 
-    fn visit(&self, folder: &Folder, path: &[u8], old: Option<&Node>, name: BString, place: Place) -> Option<Node> {
-        let unknown =
-            |reason| State { content: Content::NotKept(reason), mode: 0, owner: (0, 0), stamp: Stamp::default() };
-        let state = match folder.state_of(&name) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return None,
-            found => found.unwrap_or_else(|_| unknown(Reason::Unreadable)),
-        };
-        if matches!(state.content, Content::Link(_)) {
-            self.links.lock().push(as_path(path).into());
-        }
-        let is_excluded = |scope: &Scope| place.is_ignored || scope.excludes(path, state.is_folder());
-        let is_ignored = place.scope.is_some_and(is_excluded);
-        // Rules that ignore their own file are followed too.
-        let is_needed = || (self.is_second && old.is_some()) || (name == ".gitignore" && !place.is_ignored);
-        let is_tracked = || place.scope.is_some_and(|scope| scope.tracks(path));
-        if is_ignored && !is_needed() && !is_tracked() {
-            return None;
-        }
-        let mut node = Node { name, state, rules: None, children: Vec::new() };
-        if node.name == ".git" || self.protected.iter().any(|protected| protected == path) {
-            node.state = unknown(Reason::Protected);
-        } else if node.state.is_folder() {
-            if let Err(reason) = self.enter(&mut node, folder, path, old, Place { is_ignored, ..place }) {
-                node.state = unknown(reason);
-            }
-        } else if let Some(old) = old.filter(|old| self.still_holds(&old.state, &node.state, is_tracked)) {
-            node.state.content = old.state.content.clone();
-        }
-        Some(node)
-    }
-
-    fn enter(
+    /// Gives the node for what was `found` at `path`, unless that is gone or ignored.
+    fn visit(
         &self,
-        node: &mut Node,
-        parent: &Folder,
+        folder: &Folder,
         path: &[u8],
+        name: &[u8],
+        found: io::Result<State>,
         old: Option<&Node>,
         place: Place,
-    ) -> Result<(), Reason> {
+    ) -> Option<Node> {
+        let node = |state, inside| Some(Node { name: name.into(), state, inside });
+        let mut state = match found {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return None,
+            found => found.unwrap_or_else(|_| State::unknown(Reason::Unreadable)),
+        };
+        if name == b".git" || self.protected.iter().any(|protected| protected == path) {
+            return node(State::unknown(Reason::Protected), None);
+        }
+        let is_ignored = place.scope.is_some_and(|scope| place.is_ignored || scope.excludes(path, state.is_folder()));
+        // Rules that ignore their own file are followed too.
+        let is_needed = (self.is_second && old.is_some()) || (name == b".gitignore" && !place.is_ignored);
+        let is_tracked = || place.scope.is_some_and(|scope| scope.tracks(path));
+        if is_ignored && !is_needed && !is_tracked() {
+            return None;
+        }
+        if !state.is_folder() {
+            if let Some(old) = old.filter(|old| self.still_holds(&old.state, &state, is_tracked)) {
+                state.content = old.state.content.clone();
+            }
+            return node(state, None);
+        }
         // A flood of new files must not cost the undo of those that were there.
         let was_listed = self.is_second && old.is_some_and(|old| old.state.is_folder());
         if place.depth > MAX_DEPTH || (self.is_over_limit() && !was_listed) {
-            return Err(Reason::TooMany);
+            return node(State::unknown(Reason::TooMany), None);
         }
-        let filled = parent.enter(&node.name).and_then(|folder| self.fill(node, &folder, path, old, place));
-        filled.map_err(|_| Reason::Unreadable)
+        match folder.enter(name).and_then(|inner| self.list(&inner, path, &state, old, Place { is_ignored, ..place })) {
+            Ok(inside) => node(state, Some(inside)),
+            Err(_) => node(State::unknown(Reason::Unreadable), None),
+        }
+    }
+
+    /// A file system with coarse times, such as FAT or one over a network, may not stamp a folder for a new name.
+    fn has_same_names(&self, old: &State, new: &State) -> bool {
+        old.stamp == new.stamp && is_precise(old.stamp.changed) && self.was_settled(old)
+    }
+
+    /// A second write within one tick of the clock would have left the same stamp.
+    fn was_settled(&self, old: &State) -> bool {
+        self.earlier.is_some_and(|earlier| is_before(old.stamp.changed, earlier.time))
     }
 
     /// Whether the content that was found for `old` is that of the unread `new`.
     fn still_holds(&self, old: &State, new: &State, is_tracked: impl Fn() -> bool) -> bool {
         let is_reliable = || match old.content {
-            // A second write within one tick of the clock would leave the same stamp.
-            Content::File(_) => self.earlier.is_some_and(|earlier| is_before(old.stamp.changed, earlier.time)),
+            Content::File(_) => self.was_settled(old),
             Content::NotKept(Reason::TooLarge) => true,
             // A file no longer counts as a credential once git tracks it.
             Content::NotKept(Reason::Hidden) => self.is_second || !is_tracked(),
@@ -227,5 +254,14 @@ impl Walk<'_> {
 
     fn is_over_limit(&self) -> bool {
         self.count.load(Ordering::Relaxed) > MAX_FILES
+    }
+}
+
+/// Maps on all threads if the work is worth sharing.
+fn map_shared<T: Sync, R: Send>(items: &[T], has_folders: bool, work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+    if has_folders || items.len() > MAX_UNSHARED {
+        items.par_iter().map(work).collect()
+    } else {
+        items.iter().map(work).collect()
     }
 }
