@@ -58,8 +58,8 @@ pub enum Reason {
     Protected,
     #[display("too many files or levels")]
     TooMany,
-    /// smith has not seen where it came from, so to remove it would lose a file that is older than the call.
-    #[display("moved from an ignored place")]
+    /// smith cannot put it back where it came from, so to remove it would lose a file that is older than the call.
+    #[display("moved from a place that is not kept")]
     MovedIn,
 }
 

@@ -247,6 +247,8 @@ fn a_large_file_is_named_if_it_was_there_and_undone_if_it_is_new() {
     let grow = |file: &str| format!("head -c {} /dev/zero >{file}", MAX_FILE_BYTES + 1);
     let scene = Scene::new(&format!("echo 1 >small; {}", grow("large")));
     assert_eq!(scene.round_trip(&grow("small")), "small");
+    assert_eq!(scene.call("mv large moved").not_kept_count, 2);
+    scene.sh("mv moved large");
     let report = scene.call("echo 1 >large; mkfifo pipe");
     assert_eq!(report.not_kept, ["large (over 16 MiB)", "pipe (not a regular file)"]);
 }
@@ -255,7 +257,7 @@ fn a_large_file_is_named_if_it_was_there_and_undone_if_it_is_new() {
 fn an_ignored_file_that_a_tool_has_moved_is_not_removed() {
     let scene = Scene::new("echo '*.log' >.gitignore; echo only >a.log");
     let report = scene.call("mv a.log a.txt; touch b");
-    assert_eq!(report.not_kept, ["a.txt (moved from an ignored place)"]);
+    assert_eq!(report.not_kept, ["a.txt (moved from a place that is not kept)"]);
     scene.undo(&report.id);
     assert_eq!(scene.sh("ls"), "a.txt");
 }

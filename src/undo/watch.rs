@@ -165,9 +165,10 @@ fn replace(path: &Path, listing: &Listing) -> Result<()> {
     shelf::save(path, listing).map(drop)
 }
 
-/// Marks the files that are older than `start`, and that have come from none of the changed paths.
+/// Marks the files that are older than `start`, and that an undo would not put back where they came from.
 fn mark_moved_in(changes: &mut [Change], start: Time) {
-    let known: HashSet<_> = changes.iter().filter_map(|change| Some(change.before.as_ref()?.stamp.inode)).collect();
+    let undoable = changes.iter().filter(|change| change.why_not_kept().is_none());
+    let known: HashSet<_> = undoable.filter_map(|change| Some(change.before.as_ref()?.stamp.inode)).collect();
     let is_old =
         |found: Metadata| found.nlink() == 1 && found.created().is_ok_and(|time| is_before(time_of(time), start));
     for Change { path, after, .. } in changes {
