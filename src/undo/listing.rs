@@ -32,6 +32,8 @@ pub struct Node {
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inside {
     pub rules: Option<Rules>,
+    /// Whether git ignores the folder, and it is listed only for what git tracks in it.
+    pub is_ignored: bool,
     /// Sorted by name.
     pub children: Vec<Node>,
     /// The names of its links, ignored ones too. One that is named as a credential makes its target one.

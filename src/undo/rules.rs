@@ -101,28 +101,32 @@ pub struct Scope<'a> {
     outer: Option<&'a Scope<'a>>,
     /// The length of the folder's path with its last slash.
     prefix: usize,
-    matcher: Arc<Gitignore>,
-    repository: Option<&'a Repository>,
+    rules: &'a Rules,
+    matchers: &'a Matchers,
+    /// Most walks need it for no folder.
+    matcher: OnceLock<Arc<Gitignore>>,
     /// Where each tracked path lies in the repository's list.
     tracked: OnceLock<Vec<Range<usize>>>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(outer: Option<&'a Self>, prefix: usize, rules: &'a Rules, matchers: &Matchers) -> Self {
-        let repository = rules.repository.as_deref();
-        let outer = outer.filter(|_| repository.is_none());
-        Self { outer, prefix, matcher: matchers.of(&rules.text), repository, tracked: OnceLock::new() }
+    pub fn new(outer: Option<&'a Self>, prefix: usize, rules: &'a Rules, matchers: &'a Matchers) -> Self {
+        let outer = outer.filter(|_| rules.repository.is_none());
+        Self { outer, prefix, rules, matchers, matcher: OnceLock::new(), tracked: OnceLock::new() }
     }
 
     /// Whether a rule ignores `path` itself. The innermost that names it decides.
     pub fn excludes(&self, path: &[u8], is_folder: bool) -> bool {
-        let verdict = self.matcher.matched(as_path(&path[self.prefix..]), is_folder);
+        let matcher = self.matcher.get_or_init(|| self.matchers.of(&self.rules.text));
+        let verdict = matcher.matched(as_path(&path[self.prefix..]), is_folder);
         verdict.is_ignore() || (verdict.is_none() && self.outer.is_some_and(|outer| outer.excludes(path, is_folder)))
     }
 
     /// Whether git tracks `path`, or a file below it.
     pub fn tracks(&self, path: &[u8]) -> bool {
-        let Some(repository) = self.repository else { return self.outer.is_some_and(|outer| outer.tracks(path)) };
+        let Some(repository) = &self.rules.repository else {
+            return self.outer.is_some_and(|outer| outer.tracks(path));
+        };
         let names = repository.tracked.as_slice();
         let tracked = self.tracked.get_or_init(|| {
             let mut start = 0;

@@ -184,6 +184,7 @@ fn what_git_ignores_is_left_out_unless_git_tracks_it() {
     let edit = "for file in out/kept out/other a.log sub/b.log local personal; do echo 1 >>$file; done";
     scene.call(edit);
     assert_eq!(scene.changed(), "out/kept sub/b.log");
+    assert_eq!(scene.call("touch out/new").count, 0);
     scene.sh("git add -f a.log");
     scene.call(edit);
     assert_eq!(scene.changed(), "a.log out/kept sub/b.log");

@@ -68,6 +68,12 @@ struct Place<'a> {
     depth: usize,
 }
 
+impl Place<'_> {
+    fn tracks(&self, path: &[u8]) -> bool {
+        self.scope.is_some_and(|scope| scope.tracks(path))
+    }
+}
+
 pub fn walk(source: &Path, earlier: Earlier, matchers: &Matchers, host: &Host, project: &Project) -> Result<Listing> {
     let _timer = Timer::start("list the mount");
     let time = now();
@@ -126,51 +132,77 @@ impl Walk<'_> {
 
         let prefix = [path.strip_suffix(b"/").unwrap_or(path), b"/"].concat();
         let scope = rules.as_ref().map(|rules| Scope::new(place.scope, prefix.len(), rules, self.matchers));
-        let place = Place {
+        let inner = Place {
             scope: scope.as_ref().or(place.scope),
             is_ignored: place.is_ignored && rules.as_ref().is_none_or(|rules| rules.repository.is_none()),
             has_old_rules: place.has_old_rules && rules::are_alike(rules.as_ref(), old_rules),
             depth: place.depth + 1,
         };
-        let visit = |name: &[u8], found, old: Option<&Node>| {
-            self.visit(folder, &[&prefix, name].concat(), name, found, old, place)
-        };
-
-        // Most folders are as they were. Their files are neither listed nor matched against the rules again.
-        if let Some(known) = with_same_names.filter(|_| place.has_old_rules) {
-            self.count.fetch_add(known.children.len(), Ordering::Relaxed);
-            let update = |old: &Node| {
-                let found = folder.state_of(&old.name);
-                if found.as_ref().is_ok_and(|found| self.still_holds(&old.state, found, || true)) {
-                    return None;
-                }
-                Some(Box::new(visit(&old.name, found, Some(old)))).filter(|new| (**new).as_ref() != Some(old))
-            };
-            let has_folders = known.children.iter().any(|child| child.inside.is_some());
-            let updates = map_shared(&known.children, has_folders, update);
-            if updates.iter().all(Option::is_none) && rules.as_ref() == old_rules {
-                return Ok(Arc::clone(known));
+        let (children, links) = match with_same_names.filter(|_| inner.has_old_rules) {
+            Some(known) => match self.update(folder, &prefix, known, inner) {
+                None if rules.as_ref() == old_rules => return Ok(Arc::clone(known)),
+                updated => (updated.unwrap_or_else(|| known.children.clone()), known.links.clone()),
+            },
+            None => {
+                // Above the mount, only the way to it is listed.
+                let names = toward_source.map_or_else(|| folder.names(), |step| Ok(vec![as_bytes(step)]))?;
+                self.read(folder, &prefix, &names, known.map(|known| &**known), inner)
             }
-            let children = updates.into_iter().zip(&known.children);
-            let children = children.filter_map(|(update, old)| update.map_or_else(|| Some(old.clone()), |new| *new));
-            return Ok(Arc::new(Inside { children: children.collect(), links: known.links.clone(), rules }));
-        }
+        };
+        Ok(Arc::new(Inside { rules, is_ignored: place.is_ignored, children, links }))
+    }
 
-        // Above the mount, only the way to it is listed.
-        let names = match toward_source {
-            Some(step) => vec![step.as_encoded_bytes().into()],
-            None => folder.names()?,
+    /// Gives the children of a folder whose names and rules are as `known`, unless they are all the same.
+    /// That is most folders, and takes one system call for each file.
+    fn update(&self, folder: &Folder, prefix: &[u8], known: &Inside, place: Place) -> Option<Vec<Node>> {
+        self.count.fetch_add(known.children.len(), Ordering::Relaxed);
+        let differing = |old: &Node| {
+            let state = state_in(folder, &old.name);
+            if state.as_ref().is_some_and(|state| self.still_holds(&old.state, state, || true)) {
+                return None;
+            }
+            let place = Place { is_ignored: old.inside.as_ref().is_some_and(|inside| inside.is_ignored), ..place };
+            let path = [prefix, &old.name].concat();
+            let new = state.map(|state| self.visit(folder, &path, &old.name, state, Some(old), place));
+            (new.as_ref() != Some(old)).then(|| Box::new(new))
+        };
+        let has_folders = known.children.iter().any(|child| child.inside.is_some());
+        let updates = map_shared(&known.children, has_folders, differing);
+        if updates.iter().all(Option::is_none) {
+            return None;
+        }
+        let pairs = updates.into_iter().zip(&known.children);
+        Some(pairs.filter_map(|(update, old)| update.map_or_else(|| Some(old.clone()), |new| *new)).collect())
+    }
+
+    /// Gives the children among `names` that git does not ignore, and the names of all links.
+    fn read(
+        &self,
+        folder: &Folder,
+        prefix: &[u8],
+        names: &[BString],
+        known: Option<&Inside>,
+        place: Place,
+    ) -> (Vec<Node>, Vec<BString>) {
+        let child = |name: &BString, state: State| {
+            let path = [prefix, name].concat();
+            let old = known.and_then(|known| known.child(name));
+            let is_excluded = |scope: &Scope| place.is_ignored || scope.excludes(&path, state.is_folder());
+            let is_ignored = place.scope.is_some_and(is_excluded);
+            // Rules that ignore their own file are followed too.
+            let is_about_rules = name == ".git" || (name == ".gitignore" && !place.is_ignored);
+            let counts = !is_ignored || is_about_rules || (self.is_second && old.is_some()) || place.tracks(&path);
+            counts.then(|| self.visit(folder, &path, name, state, old, Place { is_ignored, ..place }))
         };
         let look = |name: &BString| {
-            let found = folder.state_of(name);
-            let link =
-                found.as_ref().is_ok_and(|found| matches!(found.content, Content::Link(_))).then(|| name.clone());
-            (visit(name, found, known.and_then(|known| known.child(name))), link)
+            let state = state_in(folder, name);
+            let is_link = state.as_ref().is_some_and(|state| matches!(state.content, Content::Link(_)));
+            (state.and_then(|state| child(name, state)), is_link.then(|| name.clone()))
         };
-        let (children, links): (Vec<_>, Vec<_>) = map_shared(&names, true, look).into_iter().unzip();
+        let (children, links): (Vec<_>, Vec<_>) = map_shared(names, true, look).into_iter().unzip();
         let children = Vec::from_iter(children.into_iter().flatten());
         self.count.fetch_add(children.len(), Ordering::Relaxed);
-        Ok(Arc::new(Inside { children, links: links.into_iter().flatten().collect(), rules }))
+        (children, links.into_iter().flatten().collect())
     }
 
     fn read_rules(
@@ -187,33 +219,22 @@ impl Walk<'_> {
         (!texts.is_empty()).then(|| Rules { text: texts.concat().into(), repository })
     }
 
-    /// Gives the node for what was `found` at `path`, unless that is gone or ignored.
+    /// Gives the node for `name` in `folder`, with all that is below it.
     fn visit(
         &self,
         folder: &Folder,
         path: &[u8],
         name: &[u8],
-        found: io::Result<State>,
+        mut state: State,
         old: Option<&Node>,
         place: Place,
-    ) -> Option<Node> {
-        let node = |state, inside| Some(Node { name: name.into(), state, inside });
-        let mut state = match found {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return None,
-            found => found.unwrap_or_else(|_| State::unknown(Reason::Unreadable)),
-        };
+    ) -> Node {
+        let node = |state, inside| Node { name: name.into(), state, inside };
         if name == b".git" || self.protected.iter().any(|protected| protected == path) {
             return node(State::unknown(Reason::Protected), None);
         }
-        let is_ignored = place.scope.is_some_and(|scope| place.is_ignored || scope.excludes(path, state.is_folder()));
-        // Rules that ignore their own file are followed too.
-        let is_needed = (self.is_second && old.is_some()) || (name == b".gitignore" && !place.is_ignored);
-        let is_tracked = || place.scope.is_some_and(|scope| scope.tracks(path));
-        if is_ignored && !is_needed && !is_tracked() {
-            return None;
-        }
         if !state.is_folder() {
-            if let Some(old) = old.filter(|old| self.still_holds(&old.state, &state, is_tracked)) {
+            if let Some(old) = old.filter(|old| self.still_holds(&old.state, &state, || place.tracks(path))) {
                 state.content = old.state.content.clone();
             }
             return node(state, None);
@@ -223,7 +244,7 @@ impl Walk<'_> {
         if place.depth > MAX_DEPTH || (self.is_over_limit() && !was_listed) {
             return node(State::unknown(Reason::TooMany), None);
         }
-        match folder.enter(name).and_then(|inner| self.list(&inner, path, &state, old, Place { is_ignored, ..place })) {
+        match folder.enter(name).and_then(|inner| self.list(&inner, path, &state, old, place)) {
             Ok(inside) => node(state, Some(inside)),
             Err(_) => node(State::unknown(Reason::Unreadable), None),
         }
@@ -263,5 +284,13 @@ fn map_shared<T: Sync, R: Send>(items: &[T], has_folders: bool, work: impl Fn(&T
         items.par_iter().map(work).collect()
     } else {
         items.iter().map(work).collect()
+    }
+}
+
+/// Gives `None` if it is gone.
+fn state_in(folder: &Folder, name: &[u8]) -> Option<State> {
+    match folder.state_of(name) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+        found => Some(found.unwrap_or_else(|_| State::unknown(Reason::Unreadable))),
     }
 }
