@@ -14,7 +14,7 @@ from pathlib import Path
 import peers
 from harness import Server, medians, run, show, timed
 from project import HANDLERS, SMITH, Project, new_spec
-from undo import undo
+from undoing import undo
 
 VERBS = ["list", "get", "create", "update", "delete", "export", "restore", "cancel", "sign", "count"]
 ADJECTIVES = ["open", "overdue", "shared", "private", "pending", "signed", "draft", "failed", "foreign", "archived"]
