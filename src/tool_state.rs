@@ -9,6 +9,7 @@ use crate::{
     context::Context,
     error::{Error, Kind, Result},
     revision::{Draft, Revision},
+    sandbox::{Profile, unseen_writes},
     spec::Spec,
     store::{Changes, Record},
     trust::Decision,
@@ -147,6 +148,16 @@ impl ToolState {
     /// Gives the registered revision, or else the one that would be built.
     pub fn revision(&self) -> Option<&Revision> {
         self.registered().map(|registered| &registered.revision).or(self.unbuilt().map(|draft| &draft.revision))
+    }
+
+    /// Gives that of the revision which a call would get.
+    pub fn profile(&self) -> Option<&Profile> {
+        self.unbuilt().map(|draft| &draft.profile).or(self.registered().map(|registered| &registered.record.profile))
+    }
+
+    /// Says how it could write without smith seeing that, as the end of a sentence.
+    pub fn unseen_writes(&self) -> Option<String> {
+        unseen_writes(self.profile()?, &self.revision()?.access, self.operations().len())
     }
 
     /// Whether the registered revision has its grant.

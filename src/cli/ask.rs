@@ -41,17 +41,18 @@ pub fn ask_on(
     let mut question = format!("{text}\n\n");
     if text.lines().count() > SCREEN_LINES {
         question += &format!("{}\n\n", review.asks);
+        question.extend(review.questions.iter().map(|questions| format!("{questions}\n\n")));
     }
     for (scope, key) in &choices {
         question += &format!("  {key}  allows it for {}\n", scope.describe(&ask.revision.name));
     }
-    if review.adds_questions {
+    if review.questions.is_some() {
         question += &format!("  {WITHOUT_QUESTIONS}  is the same as y, and its destructive operations do not ask\n");
     }
     question += "Allow it? [y/N] ";
     // A question that could not be shown, or an answer that could not be read, is no yes.
     let answer = terminal.pausing(|| tty.read_line(&question)).unwrap_or_default();
-    let keeps_asking = !(review.adds_questions && answer.trim().eq_ignore_ascii_case(WITHOUT_QUESTIONS));
+    let keeps_asking = !(review.questions.is_some() && answer.trim().eq_ignore_ascii_case(WITHOUT_QUESTIONS));
     let scope = scope_of(if keeps_asking { &answer } else { "y" }, &choices);
     Ok(scope.map(|scope| ask.consent_after_review(scope, keeps_asking)))
 }

@@ -8,11 +8,12 @@ use crate::{
     context::Context,
     error::{Kind, Result},
     ops::restrict::{Wishes, beyond_reach},
-    restriction::{Level, Restriction, Restrictions},
+    restriction::{Level, Restriction, Restrictions, WRITES},
+    tool_state::ToolState,
 };
 
 #[derive(clap::Args)]
-#[group(requires = "name")]
+#[group(conflicts_with_all = ["all", "list"])]
 pub struct Options {
     /// Ask before each call of this operation, or with `writes` of any that does more than read
     #[arg(long, value_name = "OPERATION", value_delimiter = ',')]
@@ -49,8 +50,7 @@ pub async fn store(
             let error = Kind::NeedsApproval.error(format!("no restriction of {} was changed: {reason}", wishes.name));
             error.hint("only the user lifts one, in a terminal of their own")
         };
-        let now: Vec<_> = eased.iter().map(Restriction::describe).collect();
-        let question = format!("{}\n\nLift that? [y/N] ", now.join("\n"));
+        let question = format!("{}\n\nLift that? [y/N] ", eased.join("\n"));
         let tty = tty.as_ref().map_err(|reason| refusal(reason))?;
         let answer = terminal.pausing(|| tty.read_line(&question)).unwrap_or_default();
         if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
@@ -65,12 +65,23 @@ pub async fn store(
     Ok(())
 }
 
-/// Gives the restrictions on the tool `name`, or on all, and the lines that tell of them.
+/// Gives the restrictions on the tool `name`, or on all, and the lines that tell of them and of what has been lifted.
 pub fn in_force(cx: &Context, name: Option<&str>) -> Result<(Vec<Restriction>, Vec<String>)> {
     let restrictions = Restrictions::load(&cx.project)?;
-    let chosen: Vec<_> =
-        restrictions.in_force().filter(|one| name.is_none_or(|name| one.name == name)).cloned().collect();
-    let mut lines: Vec<_> = chosen.iter().map(Restriction::describe).collect();
+    let chosen: Vec<_> = restrictions.all().iter().filter(|one| name.is_none_or(|name| one.name == name)).collect();
+    let mut lines = Vec::new();
+    for restriction in &chosen {
+        // Lifting one operation makes no exception to a restriction on all writes.
+        let Restriction { name, operation, level, .. } = restriction;
+        let on_writes = restrictions.get(name, WRITES).filter(|on_writes| on_writes.level > *level);
+        lines.push(match on_writes {
+            Some(_) => format!("{} counts among the writes of {name}, unless it only reads", restriction.label()),
+            None => restriction.describe(),
+        });
+        let way = (operation == WRITES && *level != Level::Allow).then(|| ToolState::read(cx, name).unseen_writes());
+        lines.extend(way.flatten().map(|way| format!("  - smith has to trust its annotations, since it {way}")));
+    }
+    let chosen: Vec<_> = chosen.into_iter().filter(|one| one.level != Level::Allow).cloned().collect();
     let open = if chosen.iter().any(|one| !one.endpoints.is_empty()) { beyond_reach(cx)? } else { Vec::new() };
     if !open.is_empty() {
         lines.push(format!(

@@ -4,11 +4,11 @@ use super::target::Target;
 use crate::{
     exec::RUN_NAME,
     restriction::{Confirmed, Level, Restriction},
-    spec::{Endpoint, RequestLine, Route, Rule, is_reading},
+    spec::{Endpoint, RequestLine, Route, Rule, WEB_PORTS, is_reading},
     text,
 };
 
-#[derive(Default)]
+#[derive(Clone)]
 pub struct Gate {
     /// The tool's.
     pub name: String,
@@ -44,7 +44,7 @@ impl Gate {
             // It leads to the user's proxy, from an open network.
             _ if target.routes_among(&self.routes).next().is_none() => Scrutiny::None,
             _ if is_bound || self.rules_at(target).is_some() => Scrutiny::Always,
-            true if is_web_port(target.port) => Scrutiny::Always,
+            true if WEB_PORTS.contains(&target.port) => Scrutiny::Always,
             true => Scrutiny::IfHttp,
             false => Scrutiny::None,
         }
@@ -79,7 +79,7 @@ impl Gate {
             return Verdict::Refuse(format!("{shown} is refused: {}", self.missing_rule(target, method, request)));
         }
         if let Some(Confirmed { endpoints }) = confirmed {
-            restrictions.retain(|one| one.name != self.name && !binds(endpoints));
+            restrictions.retain(|one| !one.is_on_writes_of(&self.name) && !binds(endpoints));
         }
         restrictions.first().map_or(Verdict::Pass, |one| Verdict::Ask(one))
     }
@@ -115,11 +115,6 @@ impl Gate {
         endpoint.is_at(&target.host, target.port)
             || target.routes_among(&self.routes).any(|route| endpoint.is_at(&route.name, target.port))
     }
-}
-
-/// On any other port, smith cannot tell beforehand whether a connection will speak HTTP.
-pub fn is_web_port(port: u16) -> bool {
-    matches!(port, 80 | 443)
 }
 
 #[cfg(test)]
@@ -181,7 +176,7 @@ mod tests {
         let restrictions = json!([
             { "name": "own", "operation": "writes", "level": "ask" },
             binding("shop", "ask", "a.test", "DELETE /items/*"),
-            binding("shop", "ask", "a.test", "DELETE /users/*"),
+            binding("own", "ask", "a.test", "DELETE /users/*"),
             binding("own", "deny", "a.test", "DELETE /items/all"),
         ]);
         let gate = gate(json!(["a.test", "a.test:5432"]), restrictions);
@@ -191,7 +186,7 @@ mod tests {
         assert_eq!(verdict(&gate, &at, "PUT /a", None), "ask each write of own");
         assert_eq!(verdict(&gate, &at, "PUT /a", Some(&confirmed)), "pass");
         assert_eq!(verdict(&gate, &at, "DELETE /items/1", Some(&confirmed)), "pass");
-        assert_eq!(verdict(&gate, &at, "DELETE /users/1", Some(&confirmed)), "ask shop/x");
+        assert_eq!(verdict(&gate, &at, "DELETE /users/1", Some(&confirmed)), "ask own/x");
         assert!(verdict(&gate, &at, "DELETE /items/all", Some(&confirmed)).contains("denied"));
         assert_eq!(gate.scrutiny(&target("a.test", 5432)), Scrutiny::IfHttp);
     }

@@ -19,7 +19,7 @@ use tokio::{
     sync::{Semaphore, mpsc},
 };
 
-use super::{calls::Calls, dial::Connection, names::Names, way_out::Egress};
+use super::{calls::Calls, dial::Connection, names::Names, target::Target, way_out::Egress};
 use crate::{
     protocol::{Inward, NewListener, Outward, ToSupervisor},
     sandbox::{Destination, Sandbox},
@@ -95,7 +95,7 @@ impl Relay {
     pub fn carry_inward(self: &Arc<Self>, connection: Connection) {
         let id = self.last_inward.fetch_sub(1, Ordering::Relaxed) - 1;
         self.send(id, Inward::Open);
-        self.carry(id, async { Ok(connection) });
+        self.carry(id, None, async { Ok(connection) });
     }
 
     pub fn close(&self) {
@@ -109,11 +109,18 @@ impl Relay {
             return false;
         };
         let relay = Arc::clone(self);
-        self.carry(id, async move { relay.egress.connect(forward).await });
+        let destination = self.egress.route(forward);
+        self.carry(id, Target::of(&destination), async move { relay.egress.connect(destination).await });
         true
     }
 
-    fn carry(self: &Arc<Self>, id: i64, connecting: impl Future<Output = io::Result<Connection>> + Send + 'static) {
+    /// `unread` is where it leads, if that is a host whose requests smith does not read.
+    fn carry(
+        self: &Arc<Self>,
+        id: i64,
+        unread: Option<Target>,
+        connecting: impl Future<Output = io::Result<Connection>> + Send + 'static,
+    ) {
         // Beyond the window, there is room for the end and for what a paused socket had already read.
         let (inbox, chunks) = mpsc::channel(WINDOW * 2);
         let credit = Arc::new(Semaphore::new(WINDOW));
@@ -123,7 +130,7 @@ impl Relay {
             let last_event = match connecting.await {
                 // A broken connection must not look ended, or a reply that has no length would pass for whole.
                 Ok(connection) => {
-                    relay.pump(id, connection, chunks, &credit).await.map_or(Inward::Reset, |()| Inward::Close)
+                    relay.pump(id, unread, connection, chunks, &credit).await.map_or(Inward::Reset, |()| Inward::Close)
                 }
                 Err(cause) => {
                     relay.egress.calls.tell_failure(&cause);
@@ -139,6 +146,7 @@ impl Relay {
     async fn pump(
         &self,
         id: i64,
+        unread: Option<Target>,
         connection: Connection,
         mut chunks: mpsc::Receiver<Option<Vec<u8>>>,
         credit: &Semaphore,
@@ -149,6 +157,7 @@ impl Relay {
             while let Some(chunk) = chunks.recv().await {
                 match chunk {
                     Some(chunk) => {
+                        unread.iter().try_for_each(|target| self.egress.check_unread(target))?;
                         let _ = writer.write_all(&chunk).await;
                         self.send(id, Inward::Ack);
                     }

@@ -5,23 +5,24 @@ use std::{io, sync::Arc};
 use super::{
     calls::Calls,
     dial::{Connection, Dialer},
-    gate::Gate,
     intercept::Interceptor,
+    live_gate::LiveGate,
     record::Recorder,
+    target::Target,
     traffic::Traffic,
 };
 use crate::{
     error::Result,
     host::Host,
-    restriction::{Confirmations, Restrictions},
-    sandbox::{Destination, Network, Program, Sandbox},
-    spec::Endpoint,
+    restriction::Confirmations,
+    sandbox::{Destination, Sandbox},
     stderr::Stderr,
     store::Project,
 };
 
 pub struct Egress {
     pub(super) calls: Arc<Calls>,
+    gate: Arc<LiveGate>,
     dialer: Dialer,
     interceptor: Option<Arc<Interceptor>>,
     recorder: Option<Arc<Recorder>>,
@@ -38,41 +39,27 @@ impl Egress {
         stderr: &Arc<Stderr>,
     ) -> Result<Self> {
         let calls = Calls::new(stderr);
-        let gate = gate_of(sandbox, project, is_read_only)?;
+        let gate = LiveGate::install(sandbox, project, is_read_only)?;
         let recorder = traffic.as_ref().map(|traffic| Recorder::install(sandbox, traffic, host, stderr));
         let recorder = recorder.transpose()?.flatten();
-        let interceptor = Interceptor::install(sandbox, gate, &calls, Confirmations::of(project), traffic, host)?;
-        Ok(Self { calls, dialer: Dialer::new(host), interceptor, recorder })
+        let interceptor = Interceptor::install(sandbox, &gate, &calls, Confirmations::of(project), traffic, host)?;
+        Ok(Self { calls, gate, dialer: Dialer::new(host), interceptor, recorder })
     }
 
+    /// Gives what a connection to `destination` really leads to, which may be smith's own reader of requests.
+    pub(super) fn route(&self, destination: Destination) -> Destination {
+        self.interceptor.as_ref().and_then(|interceptor| interceptor.divert(&destination)).unwrap_or(destination)
+    }
+
+    /// Call it before anything is sent straight to `target`.
+    pub(super) fn check_unread(&self, target: &Target) -> io::Result<()> {
+        self.gate.check_unread(target).inspect_err(|reason| self.calls.refuse(reason)).map_err(io::Error::other)
+    }
+
+    /// `destination` comes from [`Self::route`].
     pub(super) async fn connect(&self, destination: Destination) -> io::Result<Connection> {
-        let diverted = self.interceptor.as_ref().and_then(|interceptor| interceptor.divert(&destination));
-        let destination = diverted.unwrap_or(destination);
         let connection = self.dialer.dial(&destination).await?;
         let Some(recorder) = &self.recorder else { return Ok(connection) };
         Ok(recorder.stand_before(connection, &destination))
     }
-}
-
-/// In an open network, the name of each restricted host is made to lead through smith.
-fn gate_of(sandbox: &mut Sandbox, project: &Project, is_read_only: bool) -> Result<Gate> {
-    if sandbox.network == Network::None || !sandbox.program.is_supervised() {
-        return Ok(Gate::default());
-    }
-    let restrictions = Restrictions::load(project)?.on_requests(&sandbox.name, &sandbox.network);
-    if sandbox.network == Network::Open {
-        let endpoints = restrictions.iter().flat_map(|restriction| &restriction.endpoints);
-        for route in endpoints.flat_map(Endpoint::in_open_network) {
-            if !sandbox.routes.contains(&route) {
-                sandbox.relay_despite_open_network(&route);
-            }
-        }
-    }
-    Ok(Gate {
-        name: sandbox.name.clone(),
-        routes: sandbox.routes.clone(),
-        restrictions,
-        is_read_only,
-        judges_methods: sandbox.program == Program::Handlers,
-    })
 }

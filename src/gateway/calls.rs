@@ -71,6 +71,9 @@ pub async fn answer(
     let route = route.transpose()?;
 
     let answered = async {
+        if let Some(refusal) = &round.refusal {
+            return Err(refusal.clone().into());
+        }
         if let Some(consent) = &round.consent {
             approve(&gateway.runner, consent, &round.asker.control).await?;
         }

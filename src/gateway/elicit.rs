@@ -82,7 +82,7 @@ pub fn approval_request(cx: &Context, ask: &Ask) -> Option<ElicitRequest> {
         "default": Scope::ThisRevision,
     });
     let mut fields = JsonObject::from_iter([("scope".into(), scope)]);
-    if review.adds_questions {
+    if review.questions.is_some() {
         let title = "Ask before each call of a destructive operation";
         fields.insert("ask".into(), json!({ "type": "boolean", "title": title, "default": true }));
     }

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     context::Context,
+    error::Error,
     protocol::{Answer, Asked, Question},
     restriction::{self, Confirmations, Confirmer, Prompt},
     runner::ANSWER_TIMEOUT,
@@ -37,6 +38,8 @@ pub struct Round {
     pub asker: Asker,
     /// The user's yes, which is to be stored first.
     pub consent: Option<Consent>,
+    /// Present if the user has said no to the call, which then ends with this.
+    pub refusal: Option<Error>,
     /// Whether the user has been asked for an approval in the course of this request.
     pub was_asked: bool,
 }
@@ -68,6 +71,7 @@ where
     let mut may_ask = can_ask(cx, client);
     let mut was_asked = false;
     let mut consent = None;
+    let mut refusal = None;
     match (gateway.questions.close(state), elicit::result_in(responses)) {
         (None, _) => {}
         (Some(Topic::Approval(ask)), result) => {
@@ -77,7 +81,9 @@ where
         }
         (Some(Topic::Confirmation(action)), result) => {
             let is_yes = result.is_some_and(|result| confirm::answer_in(&result) != restriction::Answer::No);
-            may_ask &= is_yes && Confirmations::of(&cx.project).confirm(&action).is_ok();
+            let confirmations = Confirmations::of(&cx.project);
+            let stored = if is_yes { confirmations.confirm(&action) } else { confirmations.dismiss(&action) };
+            refusal = stored.err().or((!is_yes).then(|| action.declined()));
         }
     }
     let (confirmer, questions) = Confirmer::open();
@@ -93,22 +99,22 @@ where
     loop {
         asker.control.caller.get_or_insert_default().answer = answer.take();
         let step = tokio::select! {
-            step = attempt(Round { asker: asker.clone(), consent: consent.take(), was_asked }) => step?,
+            step = attempt(Round { asker: asker.clone(), consent: consent.take(), refusal: refusal.take(), was_asked }) => step?,
             never = &mut answering => match never {},
         };
         match step {
             Step::Done(done) => return Ok(done),
-            Step::NeedsUser(topic, refusal) => {
-                let Some(request) = may_ask.then(|| request_for(cx, &topic)).flatten() else { return Ok(refusal) };
+            Step::NeedsUser(topic, unanswered) => {
+                let Some(request) = may_ask.then(|| request_for(cx, &topic)).flatten() else { return Ok(unanswered) };
                 if repeats_its_call(client) {
-                    return Ok(gateway.questions.open(topic, request).map_or(refusal, Into::into));
+                    return Ok(gateway.questions.open(topic, request).map_or(unanswered, Into::into));
                 }
                 // A call that waits for confirmation has had its chance to ask.
-                let Topic::Approval(ask) = topic else { return Ok(refusal) };
+                let Topic::Approval(ask) = topic else { return Ok(unanswered) };
                 was_asked = true;
                 consent = elicit::put_to(client, &request).await.and_then(|result| elicit::consent_in(&result, *ask));
                 if consent.is_none() {
-                    return Ok(refusal);
+                    return Ok(unanswered);
                 }
             }
             Step::ServerAsks(name, question) => {

@@ -1,5 +1,6 @@
 //! Stores and lifts the restrictions on one tool's operations.
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::service;
@@ -25,7 +26,7 @@ impl Wishes<'_> {
         let Self { name, levels } = self;
         let stored = Restrictions::load(&cx.project)?;
         let revisions = revisions_of(cx, name);
-        let known: Vec<_> =
+        let known: IndexSet<_> =
             revisions.iter().flat_map(|(_, listings)| listings).filter_map(|one| one["name"].as_str()).collect();
         let mut are_known = true;
         for (place, &(operation, level)) in levels.iter().enumerate() {
@@ -40,7 +41,7 @@ impl Wishes<'_> {
             if revisions.is_empty() {
                 return Err(cx.project.unknown(name));
             }
-            if operation == WRITES || known.contains(&operation) {
+            if operation == WRITES || known.contains(operation) {
                 continue;
             }
             are_known = false;
@@ -52,13 +53,16 @@ impl Wishes<'_> {
         Ok(are_known)
     }
 
-    /// Gives the restrictions that it would lift or ease.
-    pub fn eased(&self, cx: &Context) -> Result<Vec<Restriction>> {
+    /// Says what it would lift or ease. To allow an operation in advance counts, since no approval will then make it ask.
+    pub fn eased(&self, cx: &Context) -> Result<Vec<String>> {
         let before = Restrictions::load(&cx.project)?;
         let after = self.applied_to(cx, before.clone());
-        let is_eased =
-            |old: &&Restriction| after.get(&old.name, &old.operation).is_none_or(|new| new.level < old.level);
-        Ok(before.in_force().filter(is_eased).cloned().collect())
+        let eased = after.all().iter().filter_map(|new| match before.get(&new.name, &new.operation) {
+            Some(old) => (new.level < old.level).then(|| old.describe()),
+            None => (new.level == Level::Allow)
+                .then(|| format!("{} asks first once approved, if it is destructive", new.label())),
+        });
+        Ok(eased.collect())
     }
 
     /// Call it only once the user has agreed to what is [`Self::eased`]. Tells whether a service had to be stopped.

@@ -27,9 +27,9 @@ pub struct Review {
     facts: Vec<String>,
     /// A sentence that introduces the code, and then its lines.
     code: String,
-    /// Whether a yes may make some of its operations ask.
+    /// The one of `facts` that says which operations will ask after a yes, if any may.
     #[serde(skip)]
-    pub adds_questions: bool,
+    pub questions: Option<String>,
 }
 
 /// What a revision asks for, as one sentence for each permission.
@@ -85,14 +85,13 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
     facts.extend(hidden(cx, &revision.access.mounts)?);
     facts.extend(unset_secrets(cx, &revision.access)?);
 
-    let questions = new_questions(cx, revision, draft.as_ref())?;
-    let adds_questions = questions.is_some();
-    facts.extend(questions.into_iter().chain(restrictions(cx, revision)?));
+    let questions = new_questions(cx, revision, draft.as_ref())?.as_deref().map(visible);
+    facts.extend(questions.clone().into_iter().chain(restrictions(cx, revision)?));
 
     let asks = asks(revision, &baseline.permissions);
     let Some(draft) = draft else {
         let code = "Its code cannot be shown: it has been replaced, and smith has no copy.".into();
-        return Ok(Review { asks, facts: all_visible(&facts), code, adds_questions });
+        return Ok(Review { asks, facts: all_visible(&facts), code, questions });
     };
     let code = Code::of(&draft);
     if data::may_take_over(cx, &draft) {
@@ -111,12 +110,7 @@ pub fn of(cx: &Context, revision: &Revision) -> Result<Review> {
             format!("Changes since the approved revision {}:\n{changes}", approved.revision.id)
         }
     };
-    Ok(Review {
-        asks,
-        facts: all_visible(&facts),
-        code: code + &drift(cx, revision).unwrap_or_default(),
-        adds_questions,
-    })
+    Ok(Review { asks, facts: all_visible(&facts), code: code + &drift(cx, revision).unwrap_or_default(), questions })
 }
 
 fn of_run(cx: &Context, revision: &Revision) -> Result<Review> {
@@ -135,7 +129,7 @@ fn of_run(cx: &Context, revision: &Revision) -> Result<Review> {
         "smith cannot show what it runs, so a yes allows any code, with these permissions"
     };
     let code = format!("{opening}:\n{}", Code::of_texts(run.listing()).whole());
-    Ok(Review { asks: asks(revision, &Access::default()), facts: all_visible(&facts), code, adds_questions: false })
+    Ok(Review { asks: asks(revision, &Access::default()), facts: all_visible(&facts), code, questions: None })
 }
 
 /// Says which of its operations will ask after a yes, unless none will.

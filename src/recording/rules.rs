@@ -29,11 +29,13 @@ pub fn rules_for(route: &Route, mock: &Map<String, Value>, inputs: &Map<String, 
     Some(rules).filter(|rules| !rules.is_empty())
 }
 
-/// Whether a segment is an ID, or comes from an input. An input that is a whole URL says nothing about its parts.
+/// Whether a segment is an ID, or comes from an input. An input that is a whole URL or path says nothing about its parts.
 fn varies(segment: &str, inputs: &[String]) -> bool {
     let is_version = segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     let is_id = segment.contains(|c: char| c.is_ascii_digit()) && !is_version;
-    let is_in = |input: &String| !input.contains("://") && input.split('/').any(|part| part == segment);
+    let is_in = |input: &String| {
+        !input.contains("://") && !input.starts_with('/') && input.split('/').any(|part| part == segment)
+    };
     !segment.is_empty() && (is_id || segment == "[redacted]" || inputs.iter().any(is_in))
 }
 
@@ -51,7 +53,7 @@ mod tests {
             "HEAD https://api.test/": {},
             "DELETE https://other.test/a": {},
         });
-        let inputs = from_value(json!({ "repository": "ada/shop" })).unwrap();
+        let inputs = from_value(json!({ "repository": "ada/shop", "path": "/v3/repos" })).unwrap();
         let rules =
             |host: &str| json!(rules_for(&from_value(json!(host)).unwrap(), mock.as_object().unwrap(), &inputs));
         assert_eq!(rules("api.test"), json!(["read", "POST /v3/repos/*/*/issues/*/labels"]));

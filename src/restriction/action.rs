@@ -27,7 +27,8 @@ pub struct Action {
 pub enum Deed {
     /// A yes does not pass to other code, so the revision is a part of it.
     Call { revision: String, operation: String, arguments: JsonObject },
-    /// Neither `line` nor `body` holds a secret. `digest` is of the request as it is sent.
+    /// Neither `line` nor `body` holds a secret. `digest` is of both as they are sent.
+    /// Headers are left out, since dates and nonces would make each attempt another request.
     Request { line: String, body: String, digest: String },
 }
 

@@ -49,7 +49,7 @@ impl Restriction {
     /// Gives it in a line, and each request that it binds in another.
     pub fn describe(&self) -> String {
         let verb = match self.level {
-            Level::Allow => "is not restricted",
+            Level::Allow => "goes ahead without asking",
             Level::Ask => "asks first",
             Level::Deny => "is denied",
         };

@@ -37,6 +37,11 @@ impl Restrictions {
         batch.write_private(&path, files::stored(self))
     }
 
+    /// Those that have been lifted are among them.
+    pub fn all(&self) -> &[Restriction] {
+        &self.restrictions
+    }
+
     pub fn in_force(&self) -> impl Iterator<Item = &Restriction> {
         self.restrictions.iter().filter(|restriction| restriction.level != Level::Allow)
     }

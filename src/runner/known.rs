@@ -88,7 +88,7 @@ impl Known {
             Decision::Ask(_) => None,
         });
         let mounts = authorized.iter().flat_map(|(_, access)| &access.mounts);
-        let profile = state.unbuilt().map(|draft| &draft.profile).or(registered.map(|one| &one.record.profile));
+        let profile = state.profile();
         Self {
             cx: Arc::clone(cx),
             slot: slot.into(),

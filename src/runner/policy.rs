@@ -2,7 +2,6 @@
 
 mod known;
 mod pattern;
-mod read_only;
 mod slips;
 
 use std::{num::NonZeroU16, time::Duration};
@@ -14,7 +13,9 @@ use crate::{
     context::Context,
     error::{Error, Kind, Result},
     exec::{RUN_TOOL, Run},
+    json::typed,
     text,
+    tool_state::ToolState,
 };
 
 pub const DEFAULT_MAX_RUNNING: NonZeroU16 = NonZeroU16::new(16).unwrap();
@@ -83,6 +84,17 @@ impl Policy {
             }
         }
         Ok(())
+    }
+
+    /// Gives a sentence for each offered tool that could write unnoticed, though the gateway is read-only.
+    pub fn unenforced(&self, cx: &Context) -> Vec<String> {
+        let entries = if self.read_only { cx.project.index().entries().unwrap_or_default() } else { Vec::new() };
+        let sentence = |name: &str| {
+            let state = ToolState::read_cached(cx, name);
+            let way = state.unseen_writes().filter(|_| self.offers_any(name, &typed(&state.operations())))?;
+            Some(format!("--read-only has to trust the annotations of {name}, which {way}"))
+        };
+        entries.iter().filter_map(|entry| sentence(&entry.name)).collect()
     }
 
     pub fn check(&self, name: &str, tool: &str, only_reads: bool) -> Result<()> {

@@ -76,9 +76,8 @@ impl Runner {
     /// A yes covers a call's requests only while it is alone in its container. So a call that asks gets a slot
     /// that no other is using, unless the tool has state that it needs.
     pub(super) fn slot_apart(&self, known: &Known, control: &CallControl) -> Result<Option<(Taken, Arc<Known>)>> {
-        let profile = known.state.unbuilt().map(|draft| &draft.profile);
-        let profile = profile.or(known.state.registered().map(|registered| &registered.record.profile));
-        let needs_no_state = profile.is_some_and(|profile| profile.program == Program::Handlers && !profile.stateful);
+        let needs_no_state =
+            known.state.profile().is_some_and(|profile| profile.program == Program::Handlers && !profile.stateful);
         let has_network = known.state.revision().is_some_and(|revision| revision.access.network != Default::default());
         let may_have_company = self.policy.is_lasting || control.chain.is_some();
         if !(needs_no_state && has_network && may_have_company) {

@@ -8,6 +8,7 @@ mod passthrough;
 mod profile;
 mod program;
 mod run_line;
+mod unseen_writes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,6 +26,7 @@ pub use program::Program;
 pub use run_line::docker_line;
 use serde::Serialize;
 use tokio::io::DuplexStream;
+pub use unseen_writes::unseen_writes;
 
 use crate::{
     error::Result,

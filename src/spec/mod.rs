@@ -58,7 +58,7 @@ pub use mount::{Mount, hide_rules};
 pub use permissions::Permissions;
 pub use project_files::ProjectFiles;
 pub use repository::Repository;
-pub use route::{NetworkEntry, Route, RuledHost, host_name, host_spellings, is_loopback};
+pub use route::{NetworkEntry, Route, RuledHost, WEB_PORTS, host_name, host_spellings, is_loopback};
 pub use rule::{RequestLine, Rule, UrlPath, is_reading};
 use schemars::JsonSchema;
 use scope::Scope;

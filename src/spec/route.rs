@@ -15,6 +15,8 @@ use crate::{
 
 /// Whoever lists one of these does not mean a host of that name.
 const KEYWORDS: [&str; 8] = ["open", "none", "true", "false", "yes", "no", "all", "any"];
+/// Those of a host that is written with none. On any other, a connection may speak another protocol than HTTP.
+pub const WEB_PORTS: [u16; 2] = [80, 443];
 const LOOPBACK_NAMES: [&str; 2] = ["localhost", "127.0.0.1"];
 
 /// The one spelling by which hosts are compared. DNS ignores case, and the dot that ends a full name.
@@ -85,7 +87,7 @@ impl Route {
     }
 
     pub fn ports(&self) -> Vec<u16> {
-        self.port.map_or_else(|| vec![80, 443], |port| vec![port])
+        self.port.map_or_else(|| WEB_PORTS.into(), |port| vec![port])
     }
 
     pub fn is_wildcard(&self) -> bool {

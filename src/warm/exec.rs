@@ -71,7 +71,7 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
     };
     let (mut ran, ()) = tokio::join!(running, passing_on);
     if let Ok(Ran { outcome: Ok(outcome), .. }) = &mut ran {
-        outcome.notices.retain(|notice| !said.contains(notice.to_string().trim_start_matches("smith: ")));
+        outcome.notices.retain(|notice| !said.contains(&notice.to_string()));
     }
     sending.send(&reply_to(ran)).await
 }

@@ -183,7 +183,7 @@ fn options_narrow_every_way_in() {
         for tool in ["smith_call", "smith_find", "smith_create"] {
             assert_has(&peer.refusal(tool, by_name("narrow-claims"))["message"], "allow and deny lists");
         }
-        assert_eq!(text(&peer.call("smith_call", by_name("narrow-writes"))), "wrote");
+        assert_eq!(peer.call("smith_call", by_name("narrow-writes"))["content"][0]["text"], "wrote");
     }
 }
 

@@ -51,6 +51,7 @@ fn a_denial_holds_on_every_face_and_against_other_names_and_other_code() {
 
     let unknown = project.json(&["approve", "denied", "--deny", "delete-item"], 2)["error"].take();
     assert_has(&unknown["hint"], "delete_item");
+    project.json(&["approve", "--all", "--deny", "writes"], 2);
     let said = project.smith(&["approve", "denied", "--deny", "delete_item"]).expect(0).stdout;
     assert_has(said, &format!("DELETE /items/* at {}", shop.host));
     project.create(&shop.spec("denied").replace("The shop", "Granted anew"), &["--grant"], 0);
@@ -77,6 +78,31 @@ fn a_denial_holds_on_every_face_and_against_other_names_and_other_code() {
     assert_has(project.create(&live, &["--grant"], 2), denial);
     gateway.call("get_item", id);
     assert_eq!(shop.take_requests(), ["GET /items/1"]);
+}
+
+#[test]
+fn a_new_denial_stops_the_requests_of_a_call_that_is_running() {
+    let (project, mut shop) = with_shop("runaway");
+    let networks = [format!("'{}'", shop.host), format!("{{ host: '{}', allow: '* /**' }}", shop.host)];
+    let names = ["runaway-unread", "runaway-ruled"];
+    for (name, network) in names.iter().zip(networks) {
+        project.create(&shop.curious(name, &format!("network: [{network}]")), &["--grant"], 0);
+    }
+    let mut gateway = project.serve(&[]);
+    let pause = "await new Promise((done) => setTimeout(done, 50))";
+    let calls = names.map(|name| {
+        let code =
+            format!("{{ while ((await {}).startsWith('200')) {pause} }}", sending("DELETE", &format!("/items/{name}")));
+        gateway.begin(name, json!({ "code": code }))
+    });
+    let mut arrived = String::new();
+    eventually("both loops run", || {
+        arrived.extend(shop.take_requests());
+        names.iter().all(|name| arrived.contains(name))
+    });
+    project.json(&["approve", "runaway", "--deny", "delete_item"], 0);
+    assert_has(gateway.result(calls[0]), "the user has restricted it during this call");
+    assert_has(gateway.result(calls[1]), "the user has denied runaway/delete_item");
 }
 
 #[test]
@@ -210,6 +236,7 @@ fn an_approval_that_is_asked_for_makes_destructive_operations_ask() {
         project.create(&shop.spec(name).replace("The shop", description), &[], 0);
         project.at_terminal(&format!("approve {name}"), typed).expect(0).stdout
     };
+    project.json(&["approve", "guarded", "--allow", "writes"], 7);
     assert_has(approve_anew("guarded", "Second", "y\n"), "will ask before each call: delete_item.");
     approve_anew("unguarded", "First", "f\n");
     assert!(!approve_anew("unguarded", "Second", "y\n").contains("will ask"));
@@ -239,7 +266,7 @@ fn the_client_asks_in_both_eras() {
 
         assert_has(&report["questions"][0], "will ask before each call: delete_item");
         assert_has(report["questions"][2].as_str().unwrap(), "\"id\": \"2\"");
-        assert_eq!(report["results"][1]["isError"], true);
+        assert_has(&report["results"][1], "the user has said no");
         if era == "legacy" {
             assert_eq!(shop.take_requests(), ["DELETE /items/1", "DELETE /items/3", "DELETE /items/4"]);
         } else {

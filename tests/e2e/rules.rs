@@ -68,7 +68,7 @@ fn the_review_shows_the_rules_and_a_narrower_set_asks_for_no_more() {
     assert!(!review.contains("connect to"), "{review}");
     project.json(&["approve", "narrowed", "--any-revision", "--yes"], 0);
     assert_eq!(project.create(&spec("[GET /items/*, POST /items/*/notes]"), &[], 0)["approved"], true);
-    assert_eq!(project.create(&spec("[read, PUT /items/1]"), &[], 0)["approved"], false);
+    assert_eq!(project.create(&spec("[read, POST /users]"), &[], 0)["approved"], false);
     assert_has(&project.create(&spec("[GET items]"), &[], 2)["error"]["message"], "does not begin with `/`");
 }
 
@@ -176,6 +176,6 @@ permissions: { network: [localhost] }"#;
     }
     let refusal = project.call_error(&["unlisted", "python", "host=localhost:5432"]);
     ["localhost:5432", "permissions.network"].iter().for_each(|part| assert_has(&refusal, part));
-    let refusal = project.exec(&["python3", "-c", SEND, "GET", "https://elsewhere.test"]).expect(1).stderr;
-    assert_has(refusal, "give `smith exec` --network elsewhere.test");
+    let ran = project.exec(&["--json", "python3", "-c", SEND, "GET", "https://elsewhere.test"]).expect(1).json();
+    assert_has(&ran["refused"][0], "give `smith exec` --network elsewhere.test");
 }

@@ -131,6 +131,24 @@ fn a_client_of_the_stateless_era_gets_the_question_as_a_result() {
 }
 
 #[test]
+fn one_yes_lasts_through_a_servers_question_and_a_made_up_answer_is_none() {
+    let project = talkative("talkative-confirmed", "");
+    project.json(&["approve", "talkative-confirmed", "--ask", "ask"], 0);
+    for command in [&["run", "talkative-confirmed"][..], &["serve"]] {
+        let (mut peer, mut call) = (Peer::spawn(&mut project.command(command)), modern(ask("elicitation/create")));
+        call["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({ "elicitation": { "form": {} } });
+        assert_has(peer.ask("tools/call", call.clone()), "smith confirm");
+        let id = project.json(&["confirm"], 0)["waiting"][0]["id"].take();
+        project.json(&["confirm", id.as_str().unwrap(), "--yes"], 0);
+
+        call["requestState"] = peer.ask("tools/call", call.clone())["requestState"].take();
+        call["inputResponses"] = json!({ "question": { "action": "decline" } });
+        assert_eq!(text(&peer.ask("tools/call", call.clone())), r#"{"action":"decline"}"#);
+        assert_eq!(peer.ask("tools/call", call)["isError"], true);
+    }
+}
+
+#[test]
 fn a_tools_question_cannot_pass_for_an_approval() {
     let (project, server) = (Project::new(), Local::reference(0));
     project.configure("approve: { in_client: true }");

@@ -18,7 +18,7 @@ use crate::{
     exec::{Command, Flags, Packages, RUN_NAME, Run, RunPermissions, Work},
     files::real_path,
     import::{commands::all_dependencies_from, project_path},
-    notice::changed_in,
+    notice::{Notice, changed_in},
     ops::approve,
     protocol::FailedCommand,
     spec::{Ecosystem, Span},
@@ -68,10 +68,15 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal, as_json: bool) -
     };
 
     let FailedCommand { status, remark } = failure;
-    notices.iter().map(ToString::to_string).chain(remark).for_each(|line| say(&line));
+    // A refusal has been shown as it happened.
+    let (refused, others): (Vec<_>, Vec<_>) = notices.iter().partition(|notice| matches!(notice, Notice::Refused(_)));
+    others.iter().map(ToString::to_string).chain(remark).for_each(|line| say(&line));
     if let Some([stdout, stderr]) = sinks.into_texts() {
         let mut report = json!({ "run": id, "exit_code": status, "stdout": stdout, "stderr": stderr });
         changed_in(&notices).inspect(|changed| report["changed"] = json!(changed));
+        if !refused.is_empty() {
+            report["refused"] = refused.iter().map(ToString::to_string).collect();
+        }
         return Ok(Report::new(report, "").exit_code(status));
     }
     if status == INTERRUPTED && io::stderr().is_terminal() {

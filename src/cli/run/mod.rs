@@ -1,5 +1,6 @@
 //! `smith run`: passes lines through, so that the client talks to the tool itself.
 
+mod restricted;
 mod server;
 
 use std::{
@@ -9,8 +10,8 @@ use std::{
 };
 
 use futures::{StreamExt, channel::mpsc};
-use rmcp::model::{CallToolRequestParams, JsonObject};
-use serde_json::{Value, json};
+use restricted::unambiguous;
+use serde_json::json;
 use server::{Client, End, Server};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -18,7 +19,6 @@ use super::{Report, Terminal, output::say};
 use crate::{
     error::{Error, Kind, Result},
     protocol::Envelope,
-    restriction::Confirmed,
     runner::Runner,
     session::failure,
     tool_state::ToolState,
@@ -35,7 +35,8 @@ pub struct Args {
 
 pub async fn run(Args { name }: Args, runner: &Runner, terminal: &Terminal) -> Result<Report> {
     let name = &name;
-    let client = &Client { stdout: tokio::io::stdout().into(), state: RefCell::default() };
+    let client =
+        &Client { stdout: tokio::io::stdout().into(), state: RefCell::default(), confirmed: Default::default() };
     let (started, servers) = mpsc::unbounded();
     let start = async move |number| {
         let runnable = runner.ready(name, &terminal.progress).await?;
@@ -124,32 +125,13 @@ async fn pass_requests(runner: &Runner, client: &Client, start: impl AsyncFn(u64
             session.push(line.clone());
         }
         let is_restricted = is_call && runner.is_restricted(server.name());
-        match if is_restricted { confirm(runner, server.name(), &line).await } else { Ok(None) } {
+        match if is_restricted { client.confirmed.admit(runner, server.name(), &line).await } else { Ok(None) } {
             Ok(confirmed) => server.send(line, envelope, confirmed, client),
             Err(error) => refuse(client, envelope, error).await,
         }
     }
     server.end_input();
     Ok(())
-}
-
-/// Writes a message again, so that a restricted tool reads it as smith does. A batch or a repeated key could hide a call.
-fn unambiguous(line: &[u8]) -> serde_json::Result<Vec<u8>> {
-    let message = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    if message.trim_ascii().is_empty() {
-        return Ok(Vec::new());
-    }
-    let message: JsonObject = serde_json::from_slice(message)?;
-    let line = serde_json::to_vec(&message)?;
-    serde_json::from_slice::<Envelope>(&line).map(|_| line)
-}
-
-async fn confirm(runner: &Runner, name: &str, call: &[u8]) -> Result<Option<Confirmed>> {
-    let params = serde_json::from_slice::<Value>(call).map(|mut call| call["params"].take());
-    let params: CallToolRequestParams = params.and_then(serde_json::from_value).map_err(|cause| {
-        Kind::Usage.error(format!("the call cannot be read: {cause}")).hint("send a name, and an object of arguments")
-    })?;
-    runner.confirm_direct_call(name, &params.name, &params.arguments.unwrap_or_default()).await
 }
 
 async fn refuse(client: &Client, call: Option<Envelope>, error: Error) {

@@ -13,6 +13,7 @@ use tokio::{
     sync::{Mutex, mpsc},
 };
 
+use super::restricted::ConfirmedCalls;
 use crate::{
     egress::OpenCall,
     notice::{self, Form, Notice},
@@ -32,6 +33,7 @@ const CLIENT: ClientKey = ClientKey::Session(0);
 pub struct Client {
     pub stdout: Mutex<Stdout>,
     pub state: RefCell<StateUsers>,
+    pub confirmed: ConfirmedCalls,
 }
 
 pub struct Server {
@@ -143,6 +145,7 @@ impl Server {
     /// Gives a line with the notices that wait, or nothing if the line is not for the client.
     fn for_client(&self, line: Vec<u8>, client: &Client) -> Option<Vec<u8>> {
         let Some(Envelope { id: Some(id), method: None, result }) = Envelope::of(&line) else { return Some(line) };
+        client.confirmed.note_reply(&id, &line);
         let request = self.unanswered.borrow_mut().remove(&id);
         if request.is_none() && id.as_str().is_some_and(|id| id.starts_with(REPLAYED)) {
             return None;

@@ -44,6 +44,7 @@ use super::{
     calls::Calls,
     dial::{Connection, Dialer},
     gate::{Gate, Scrutiny, Verdict},
+    live_gate::LiveGate,
     opening::{Opened, Sealed, may_be_http},
     target::Target,
     traffic::Traffic,
@@ -68,7 +69,9 @@ const SILENCE: Duration = Duration::from_secs(5);
 pub struct Interceptor {
     secrets: Vec<BoundSecret>,
     masks: Arc<Masks>,
-    gate: Gate,
+    /// As it was at the start, which is what the tool's trust in smith was made for.
+    gate: Arc<Gate>,
+    live_gate: Arc<LiveGate>,
     calls: Arc<Calls>,
     confirmations: Confirmations,
     tls: Tls,
@@ -86,12 +89,13 @@ impl Interceptor {
     /// `None` if there are none.
     pub(super) fn install(
         sandbox: &mut Sandbox,
-        gate: Gate,
+        live_gate: &Arc<LiveGate>,
         calls: &Arc<Calls>,
         confirmations: Confirmations,
         traffic: Option<Arc<Traffic>>,
         host: &Host,
     ) -> Result<Option<Arc<Self>>> {
+        let gate = Arc::clone(&live_gate.at_start);
         let secrets = std::mem::take(&mut sandbox.bound_secrets);
         let forwarded = sandbox.forwards.iter().filter_map(|(_, destination)| Target::of(destination));
         let read: Vec<_> = forwarded.filter(|target| scrutiny(target, &secrets, &gate) != Scrutiny::None).collect();
@@ -108,6 +112,7 @@ impl Interceptor {
             masks: Masks::new(&secrets),
             secrets,
             gate,
+            live_gate: Arc::clone(live_gate),
             calls: Arc::clone(calls),
             confirmations,
             tls,
@@ -252,7 +257,8 @@ impl Interceptor {
         // The query is left out, since it may hold a key.
         let shown = text::visible(&text::head(&format!("{place}{}", head.uri.path()), MAX_SHOWN_CHARS));
         let (confirmed, confirmer) = self.calls.of_only_call();
-        let restriction = match self.gate.judge(target, &request, &shown, confirmed.as_ref()) {
+        let gate = self.live_gate.current();
+        let restriction = match gate.judge(target, &request, &shown, confirmed.as_ref()) {
             Verdict::Pass => return Ok(body.map_err(io::Error::other).boxed_unsync()),
             Verdict::Refuse(reason) => return Err(Refusal(StatusCode::FORBIDDEN, reason)),
             Verdict::Ask(restriction) => restriction,
