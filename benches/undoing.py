@@ -1,11 +1,13 @@
 """What keeping the undo adds to a call, beside `git status`."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import medians, run, show, timed
+from harness import Server, medians, run, show, timed
 from project import Project
 
 FILES_PER_FOLDER = 20
@@ -47,6 +49,14 @@ def at_rest(action: Callable[[], object]) -> Callable[[], float]:
     return measure
 
 
+def first_copy(server: Server) -> float:
+    """In a container that runs already."""
+    server.text_of("bench-idles")
+    for store in Path(os.environ["XDG_STATE_HOME"]).glob("smith/projects/*/undo"):
+        shutil.rmtree(store)
+    return at_rest(partial(server.text_of, "bench-idles"))()
+
+
 def undo(work: Path) -> None:
     for count in (10_000, 100_000):
         kept = filled(work / f"undo-{count}", count, RULES)
@@ -54,7 +64,8 @@ def undo(work: Path) -> None:
         twin = filled(work / f"undo-{count}-twin", count, RULES + "src/\n")
         run("sync")
         with kept.serve() as ours, twin.serve() as bare:
-            first = timed(partial(ours.text_of, "bench-idles")) - timed(partial(bare.text_of, "bench-idles"))
+            bare_first = first_copy(bare)
+            first = first_copy(ours) - bare_first
             status = at_rest(partial(run, "git", "-C", kept.root, "status"))
             for name, what in (("idles", "changes nothing"), ("edits", "edits 30")):
                 calls = [at_rest(partial(server.text_of, f"bench-{name}")) for server in (ours, bare)]
