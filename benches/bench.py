@@ -14,6 +14,7 @@ from pathlib import Path
 import peers
 from harness import Server, medians, run, show, timed
 from project import HANDLERS, SMITH, Project, new_spec
+from rules import rules
 from undoing import undo
 
 VERBS = ["list", "get", "create", "update", "delete", "export", "restore", "cancel", "sign", "count"]
@@ -364,7 +365,7 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = create, start, script, one_off, task, download, flood, gateway, mounts, undo, recipe, search, scale, check
+    every = create, start, script, one_off, task, download, flood, gateway, mounts, undo, rules, recipe, search, scale, check
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")

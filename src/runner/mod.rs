@@ -42,7 +42,6 @@ use rmcp::model::{ClientRequest, JsonObject, ServerResult};
 use serde_json::{Value, json};
 use slots::{Slots, Taken};
 pub use state_users::{ClientKey, Generation, StateUsers};
-use undoable::Undoable;
 
 use crate::{
     context::Context,
@@ -158,10 +157,10 @@ impl Runner {
         let user = ClientKey::of(client, &control);
         instance.add_user(&user);
         let subject = || Subject::call(name, &operation);
-        let undoable = Undoable::begin(&self.cx, &self.policy, &instance, subject, &control, &progress).await?;
+        let keeper = self.keep_undo(&instance.access.mounts, subject, &control, &progress).await?;
         let called = instance.call(client, &operation, arguments, inline_bytes, &control).await;
         let called = called.map_err(|halt| self.with_real_cause(name, &instance, halt));
-        let (mut outcome, changed) = undoable.finish(called, &control).await?;
+        let (mut outcome, changed) = keeper.report_on(called, &control).await?;
         outcome.notices.extend(changed);
         // Nobody reads the result of a cancelled call, so the news waits for the next one.
         if !control.cancel.is_cancelled() {

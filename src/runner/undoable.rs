@@ -1,55 +1,43 @@
 //! Puts the report of the changed files around a call or a run, however that ends.
 
-use std::time::Duration;
-
-use super::Policy;
+use super::Runner;
 use crate::{
-    context::Context,
     error::Result,
     notice::{Notice, add_to_error},
     progress::Progress,
-    session::{CallControl, Instance},
+    sandbox::Mount,
+    session::CallControl,
     trust::Halt,
-    undo::{Keeper, Site, Subject},
+    undo::{Keeper, Subject},
 };
 
-/// A cancelled call returns at once, and its tool may write for a moment longer.
-const CANCEL_GRACE: Duration = Duration::from_secs(1);
-
-/// It is empty if nothing is writable.
-pub struct Undoable(Option<Keeper>);
-
-impl Undoable {
-    pub async fn begin(
-        Context { host, project, .. }: &Context,
-        policy: &Policy,
-        instance: &Instance,
+impl Runner {
+    pub async fn keep_undo(
+        &self,
+        mounts: &[Mount],
         subject: impl FnOnce() -> Result<Subject>,
         control: &CallControl,
         progress: &Progress,
-    ) -> Result<Self> {
-        let mounts = &instance.access.mounts;
-        if policy.read_only || !mounts.iter().any(|mount| mount.write) {
-            return Ok(Self(None));
-        }
-        let site = Site { host: host.clone(), project: project.clone() };
+    ) -> Result<Keeper> {
+        let mounts = if self.policy.read_only { &[] } else { mounts };
         let chain = control.chain.clone().unwrap_or_default();
         let is_caller = move |name: &str| chain.has_caller(name);
-        Ok(Self(Some(Box::pin(Keeper::begin(site, subject()?, mounts, is_caller, progress)).await)))
+        Keeper::begin(&self.cx.host, &self.cx.project, mounts, subject, is_caller, progress).await
     }
+}
 
+impl Keeper {
     /// Gives the notices beside the result. An error has no notices, so it takes them into its hint.
-    pub async fn finish<T>(self, ended: Result<T, Halt>, control: &CallControl) -> Result<(T, Vec<Notice>), Halt> {
-        let notices = match self.0 {
-            None => Vec::new(),
-            Some(keeper) if control.cancel.is_cancelled() => {
-                tokio::spawn(async {
-                    tokio::time::sleep(CANCEL_GRACE).await;
-                    keeper.finish().await
-                });
-                Vec::new()
-            }
-            Some(keeper) => keeper.finish().await,
+    pub(super) async fn report_on<T>(
+        self,
+        ended: Result<T, Halt>,
+        control: &CallControl,
+    ) -> Result<(T, Vec<Notice>), Halt> {
+        let notices = if control.cancel.is_cancelled() {
+            self.cancel();
+            Vec::new()
+        } else {
+            self.finish().await
         };
         match ended {
             Ok(ended) => Ok((ended, notices)),

@@ -28,7 +28,7 @@ mod tidy;
 mod walk;
 mod watch;
 
-use std::{process::Stdio, sync::Arc};
+use std::{process::Stdio, sync::Arc, time::Duration};
 
 use copy::Area;
 pub use history::History;
@@ -43,14 +43,18 @@ use watch::Watch;
 use crate::{
     error::{Error, Result},
     exec::RUN_NAME,
+    host::Host,
     notice::Notice,
     progress::Progress,
     sandbox::Mount,
+    store::Project,
     task::{off_thread, own_program},
     text,
 };
 
 const MAX_TITLE_CHARS: usize = 40;
+/// A cancelled call returns at once, and its tool may write for a moment longer.
+const CANCEL_GRACE: Duration = Duration::from_secs(1);
 
 /// What is about to run.
 pub struct Subject {
@@ -78,8 +82,10 @@ impl Subject {
     }
 }
 
-/// Follows one call. No failure here fails the call: it becomes a notice.
-pub struct Keeper {
+/// Follows one call, and is empty if that can write nowhere. A failure to follow it becomes a notice.
+pub struct Keeper(Option<Box<Following>>);
+
+struct Following {
     site: Arc<Site>,
     watch: Result<Option<Watch>>,
 }
@@ -87,33 +93,53 @@ pub struct Keeper {
 impl Keeper {
     /// `is_caller` tells the tools whose calls this one is a part of.
     pub async fn begin(
-        site: Site,
-        Subject { id, tool, title }: Subject,
+        host: &Host,
+        project: &Project,
         mounts: &[Mount],
+        subject: impl FnOnce() -> Result<Subject>,
         is_caller: impl Fn(&str) -> bool + Send + 'static,
         progress: &Progress,
-    ) -> Self {
-        let site = Arc::new(site);
+    ) -> Result<Self> {
+        if !mounts.iter().any(|mount| mount.write) {
+            return Ok(Self(None));
+        }
+        let Subject { id, tool, title } = subject()?;
+        let site = Arc::new(Site { host: host.clone(), project: project.clone() });
         let call =
             Call { id, tool, title, process: std::process::id(), started: state::now(), areas: Area::all_of(mounts) };
         let shared = Arc::clone(&site);
-        let beginning = off_thread(move || Watch::begin(shared, call, is_caller));
-        Self { site, watch: progress.waiting_for("a copy of the files, for `smith undo`", beginning).await }
+        let beginning = Box::pin(off_thread(move || Watch::begin(shared, call, is_caller)));
+        let watch = progress.waiting_for("a copy of the files, for `smith undo`", beginning).await;
+        Ok(Self(Some(Following { site, watch }.into())))
     }
 
     /// Call it once the tool has stopped writing.
     pub async fn finish(self) -> Vec<Notice> {
-        let finish = move || {
-            let Some(mut watch) = self.watch? else { return Ok(Vec::new()) };
-            let (report, problems) = watch.finish(None);
-            if tidy::take_turn(&Shelf::of(&self.site.project)) {
-                start_tidying(&self.site);
-            }
-            // The caller need not wait while a large listing is freed.
-            tokio::task::spawn_blocking(move || drop(watch));
-            Ok(report.map(Box::new).map(Notice::Changed).into_iter().chain(problems.iter().map(no_undo)).collect())
-        };
-        off_thread(finish).await.unwrap_or_else(|problem| vec![no_undo(&problem)])
+        let Some(following) = self.0 else { return Vec::new() };
+        off_thread(|| following.finish()).await.unwrap_or_else(|problem| vec![no_undo(&problem)])
+    }
+
+    /// Nobody reads the report of a cancelled call, so this only records its changes.
+    pub fn cancel(self) {
+        if self.0.is_some() {
+            tokio::spawn(async {
+                tokio::time::sleep(CANCEL_GRACE).await;
+                self.finish().await
+            });
+        }
+    }
+}
+
+impl Following {
+    fn finish(self) -> Result<Vec<Notice>> {
+        let Some(mut watch) = self.watch? else { return Ok(Vec::new()) };
+        let (report, problems) = watch.finish(None);
+        if tidy::take_turn(&Shelf::of(&self.site.project)) {
+            start_tidying(&self.site);
+        }
+        // The caller need not wait while a large listing is freed.
+        tokio::task::spawn_blocking(move || drop(watch));
+        Ok(report.map(Box::new).map(Notice::Changed).into_iter().chain(problems.iter().map(no_undo)).collect())
     }
 }
 

@@ -97,12 +97,14 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
         let tool = case.tool.as_deref().or(so_far.tools.first().and_then(|tool| tool["name"].as_str()));
         let input = with_mock_url(&case.input, mock::URL);
         let tool = tool.unwrap_or_default();
-        let mut confirmed = None;
-        if subject.draft.source.spec.is_live(case) {
+        let outcome = if subject.draft.source.spec.is_live(case) {
             let listing = so_far.tools.iter().find(|listing| listing["name"] == tool);
-            confirmed = subject.admit_live(launcher, tool, listing, &input).await?;
-        }
-        let outcome = subject.call(&container.session, tool, input, confirmed).await;
+            let confirmed = subject.admit_live(launcher, tool, listing, &input).await?;
+            let call = subject.call(&container.session, tool, input, confirmed);
+            subject.undoable(launcher, tool, progress, call).await?
+        } else {
+            subject.call(&container.session, tool, input, None).await
+        };
         if let Some(mut mismatch) = container.judge(expect::judge(case, &outcome)) {
             let redacted = container.session.process.redactor().redact(&mismatch.actual.to_string());
             mismatch.actual = serde_json::from_str(&redacted).unwrap_or_default();

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 
 use crate::{
     notice::{self, Form, Notice},
+    progress::Progress,
     protocol::Report,
     restriction::{Confirmed, Confirmer, IntendedCall, Occasion, Restrictions, only_reads},
     revision::Draft,
     session::{CallControl, Dispatch, Launcher, Session},
     spec::Case,
     trust::{Decision, Halt},
+    undo::{self, Keeper},
 };
 
 /// Added to a tool's own timeout, which the supervisor should enforce first.
@@ -57,6 +59,22 @@ impl Subject<'_> {
             occasion: Occasion::Nested,
         };
         Ok(call.admit(&Restrictions::load(project)?, host, project, self.confirmer).await?)
+    }
+
+    /// A live test's `call` writes the user's own files, so it is reported and can be undone.
+    pub(super) async fn undoable<T>(
+        &self,
+        Launcher { host, project, .. }: &Launcher<'_>,
+        operation: &str,
+        progress: &Progress,
+        call: impl Future<Output = T>,
+    ) -> Result<T, Halt> {
+        let Draft { profile, revision, .. } = self.draft;
+        let subject = || undo::Subject::call(&profile.name, operation);
+        let keeper = Keeper::begin(host, project, &revision.access.mounts, subject, |_| false, progress).await?;
+        let outcome = call.await;
+        keeper.finish().await.iter().for_each(|notice| progress.note(&format!("a live test: {notice}")));
+        Ok(outcome)
     }
 
     /// Gives the result as JSON, with its notices as a client would get them.

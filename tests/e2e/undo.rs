@@ -110,6 +110,11 @@ fn every_face_reports_beside_the_result() {
     let code = json!({ "language": "shell", "code": "touch /workspace/f", "permissions": permissions });
     undo_reported(&project, gateway.call("smith_exec", code), "f");
 
+    let mut lone = Peer::spawn(&mut project.command(&["run", "undo-faces"]));
+    let passed = lone.call("undo-faces", json!({ "value": "h" }));
+    assert_eq!(text(&passed), "written");
+    undo_reported(&project, passed, "h");
+
     let http = project.serve_http(&[]);
     let bearer = format!("Bearer {}", http.token);
     let call = json!({ "name": "undo-faces", "arguments": { "value": "g" } }).to_string();
@@ -129,6 +134,14 @@ fn a_callees_files_are_reported_once_and_its_answer_is_untouched() {
         assert_eq!(project.json(&["undo", "--list"], 0)["changes"].as_array().unwrap().len(), 2 * count + 1);
         undo_reported(&project, ran.stderr, "a");
     }
+}
+
+#[test]
+fn what_a_live_test_writes_is_reported() {
+    let project = Project::new().with_runs_approved();
+    let live = "tests: [{ input: { value: tested }, live: true, expect_contains: written }, ";
+    project.write("live.yaml", node_spec("undo-live", SCRIBE, WRITES).replace("tests: [", live));
+    undo_reported(&project, project.smith(&["create", "live.yaml"]).expect(0).stderr, "tested");
 }
 
 #[test]

@@ -46,9 +46,10 @@ pub async fn run(Args { name }: Args, runner: &Runner, terminal: &Terminal) -> R
             .inspect(|notice| terminal.progress.note(notice));
         let restrictions = runner.terms_in_use(name).map(|(_, restrictions)| restrictions).unwrap_or_default();
         let terms = (runnable.record.verified.image_id.clone(), restrictions);
+        let mounts = runnable.authorized.access().mounts.clone();
         let (_, launch) = runner.launch(runnable, Arc::new(say)).await?;
         let (profile, process, replies) = launch.attach().await?;
-        let server = Rc::new(Server::new(profile, process, terms, number));
+        let server = Rc::new(Server::new(profile, process, mounts, terms, number));
         let _ = started.unbounded_send((Rc::clone(&server), replies));
         Ok(server)
     };
@@ -106,7 +107,7 @@ async fn pass_requests(runner: &Runner, client: &Client, start: impl AsyncFn(u64
         let is_call = method == Some("tools/call");
         if envelope.as_ref().is_some_and(|envelope| !envelope.is_request()) {
             // A cancellation or an answer may be for a call that an earlier container is finishing.
-            finishing.iter().filter_map(Weak::upgrade).for_each(|old| old.send(line.clone(), None, None, client));
+            finishing.iter().filter_map(Weak::upgrade).for_each(|old| old.pass(line.clone(), envelope.as_ref()));
         } else if !server.can_take_request().await || (is_call && !server.is_current(runner)) {
             let next = match start(server.number + 1).await {
                 Ok(next) => next,
@@ -124,10 +125,10 @@ async fn pass_requests(runner: &Runner, client: &Client, start: impl AsyncFn(u64
         if method.is_some_and(|method| SESSION_METHODS.contains(&method)) {
             session.push(line.clone());
         }
-        let is_restricted = is_call && runner.is_restricted(server.name());
-        match if is_restricted { client.confirmed.admit(runner, server.name(), &line).await } else { Ok(None) } {
-            Ok(confirmed) => server.send(line, envelope, confirmed, client),
-            Err(error) => refuse(client, envelope, error).await,
+        if !is_call {
+            server.pass(line, envelope.as_ref());
+        } else if let Err(error) = server.call(line, envelope.as_ref(), runner, client).await {
+            refuse(client, envelope, error).await;
         }
     }
     server.end_input();

@@ -16,12 +16,15 @@ use tokio::{
 use super::restricted::ConfirmedCalls;
 use crate::{
     egress::OpenCall,
+    error::Result,
     notice::{self, Form, Notice},
+    progress::Progress,
     protocol::{Envelope, Report},
-    restriction::{Confirmed, Confirmer, Restriction},
+    restriction::{Confirmer, Restriction},
     runner::{ClientKey, Generation, Runner, StateUsers},
-    sandbox::Profile,
-    session::Process,
+    sandbox::{Mount, Profile},
+    session::{CallControl, Process},
+    undo::{Keeper, Subject},
 };
 
 /// Begins the ID of a request that smith repeats, whose reply the client has had already.
@@ -39,14 +42,20 @@ pub struct Client {
 pub struct Server {
     profile: Profile,
     process: Process,
+    mounts: Vec<Mount>,
     /// Its image, and the restrictions on its requests.
     terms: (String, Vec<Restriction>),
     /// Its place among the containers of this command, from 1.
     pub number: u64,
     restarts: Cell<u64>,
     /// By ID, the requests. `None` stands for one that is no call.
-    unanswered: RefCell<HashMap<Value, Option<Arc<OpenCall>>>>,
+    unanswered: RefCell<HashMap<Value, Option<Call>>>,
     has_input_ended: Cell<bool>,
+}
+
+struct Call {
+    open: Arc<OpenCall>,
+    keeper: Keeper,
 }
 
 pub enum End {
@@ -58,10 +67,17 @@ pub enum End {
 }
 
 impl Server {
-    pub fn new(profile: Profile, process: Process, terms: (String, Vec<Restriction>), number: u64) -> Self {
+    pub fn new(
+        profile: Profile,
+        process: Process,
+        mounts: Vec<Mount>,
+        terms: (String, Vec<Restriction>),
+        number: u64,
+    ) -> Self {
         Self {
             profile,
             process,
+            mounts,
             terms,
             number,
             restarts: 0.into(),
@@ -85,22 +101,44 @@ impl Server {
         runner.terms_in_use(self.name()).as_ref() == Some(&self.terms)
     }
 
-    pub fn send(&self, line: Vec<u8>, envelope: Option<Envelope>, confirmed: Option<Confirmed>, client: &Client) {
-        // A cancelled call gets no reply, and its yes must not outlast it.
-        if envelope.as_ref().is_some_and(|envelope| envelope.method.as_deref() == Some("notifications/cancelled"))
-            && let Ok(message) = serde_json::from_slice::<Value>(&line)
-        {
-            self.unanswered.borrow_mut().remove(&message["params"]["requestId"]);
-        }
-        if let Some(Envelope { id: Some(id), method: Some(method), .. }) = envelope {
-            let is_call = method == "tools/call";
-            if is_call && self.remembers() {
-                client.state.borrow_mut().add(&CLIENT, self.generation());
+    /// Sends a line that is not a call.
+    pub fn pass(&self, line: Vec<u8>, envelope: Option<&Envelope>) {
+        match envelope {
+            // A cancelled call gets no reply, and its yes must not outlast it.
+            Some(Envelope { method: Some(method), .. }) if method == "notifications/cancelled" => {
+                let cancelled = self.unanswered.borrow_mut().remove(&param_of(&line, "requestId"));
+                cancelled.flatten().into_iter().for_each(|call| call.keeper.cancel());
             }
-            let call = is_call.then(|| self.process.begin_call(confirmed, Confirmer::default()));
-            self.unanswered.borrow_mut().insert(id, call);
+            Some(Envelope { id: Some(id), method: Some(_), .. }) => {
+                self.unanswered.borrow_mut().insert(id.clone(), None);
+            }
+            _ => {}
         }
         self.process.input().send(line);
+    }
+
+    /// Sends a call, unless a restriction refuses it.
+    pub async fn call(
+        &self,
+        line: Vec<u8>,
+        envelope: Option<&Envelope>,
+        runner: &Runner,
+        client: &Client,
+    ) -> Result<()> {
+        let name = self.name();
+        let confirmed =
+            if runner.is_restricted(name) { client.confirmed.admit(runner, name, &line).await? } else { None };
+        if let Some(id) = envelope.and_then(|envelope| envelope.id.clone()) {
+            let subject = || Subject::call(name, param_of(&line, "name").as_str().unwrap_or(name));
+            let keeper = runner.keep_undo(&self.mounts, subject, &CallControl::default(), &Progress::silent()).await?;
+            if self.remembers() {
+                client.state.borrow_mut().add(&CLIENT, self.generation());
+            }
+            let open = self.process.begin_call(confirmed, Confirmer::default());
+            self.unanswered.borrow_mut().insert(id, Some(Call { open, keeper }));
+        }
+        self.process.input().send(line);
+        Ok(())
     }
 
     /// Sends a line that an earlier container has answered.
@@ -120,7 +158,7 @@ impl Server {
     /// Writes its `replies` to the `client` until it ends.
     pub async fn pass_replies(&self, mut replies: mpsc::Receiver<Vec<u8>>, client: &Client) -> End {
         while let Some(line) = replies.recv().await {
-            if let Some(line) = self.for_client(line, client)
+            if let Some(line) = self.for_client(line, client).await
                 && client.write(line).await.is_err()
             {
                 self.process.kill().await;
@@ -143,16 +181,20 @@ impl Server {
     }
 
     /// Gives a line with the notices that wait, or nothing if the line is not for the client.
-    fn for_client(&self, line: Vec<u8>, client: &Client) -> Option<Vec<u8>> {
+    async fn for_client(&self, line: Vec<u8>, client: &Client) -> Option<Vec<u8>> {
         let Some(Envelope { id: Some(id), method: None, result }) = Envelope::of(&line) else { return Some(line) };
         client.confirmed.note_reply(&id, &line);
         let request = self.unanswered.borrow_mut().remove(&id);
         if request.is_none() && id.as_str().is_some_and(|id| id.starts_with(REPLAYED)) {
             return None;
         }
-        let call = request.flatten().filter(|_| result.is_some());
-        let mut notices =
-            call.map(|call| [self.take_notices(client), call.take_notices()].concat()).unwrap_or_default();
+        let mut notices = Vec::new();
+        if let Some(Call { open, keeper }) = request.flatten() {
+            let changed = keeper.finish().await;
+            if result.is_some() {
+                notices = [self.take_notices(client), open.take_notices(), changed].concat();
+            }
+        }
         // Most replies pass byte for byte.
         if notices.is_empty() && !Report::may_be_in(&line) {
             return Some(line);
@@ -190,4 +232,8 @@ impl Client {
         stdout.write_all(&line).await?;
         stdout.flush().await
     }
+}
+
+fn param_of(line: &[u8], key: &str) -> Value {
+    serde_json::from_slice::<Value>(line).unwrap_or_default()["params"][key].clone()
 }

@@ -18,7 +18,6 @@ use super::{
     known::{container_key, taken_from_environment},
     pool::Lease,
     slots::Taken,
-    undoable::Undoable,
 };
 use crate::{
     error::{Kind, Result},
@@ -95,7 +94,7 @@ impl Runner {
         let control = exec.control.clone();
         let code = || run.listing().into_iter().next().map(|(_, code)| process.redactor().redact(&code));
         let subject = || Ok(Subject::run(&past.id, &code().unwrap_or_default()));
-        let undoable = Undoable::begin(cx, &self.policy, &instance, subject, &control, exec.progress).await?;
+        let keeper = self.keep_undo(mounts, subject, &control, exec.progress).await?;
         let began = Instant::now();
         let mut transcript = Transcript::default();
         let outcome = attend(&instance, exec, request, &mut transcript).await;
@@ -104,7 +103,7 @@ impl Runner {
             log("the code on stdin", &String::from_utf8_lossy(&transcript.stdin));
         }
         let outcome = outcome.map_err(|halt| self.with_real_cause(RUN_NAME, &instance, halt));
-        let (outcome, changed) = undoable.finish(outcome, &control).await?;
+        let (outcome, changed) = keeper.report_on(outcome, &control).await?;
         let Some(mut outcome) = outcome else { return Ok(Err(changed)) };
 
         let tape = process.tape().cloned().unwrap_or_default();
