@@ -123,7 +123,11 @@ impl Writer<'_> {
         import.send(&[format!("blob\ndata {}\n", content.len()).as_bytes(), content])
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        if self.import.is_some() {
+            // A pack is named after its content, and git fails if another is writing one of that name.
+            self.add(text::random_token()?.as_bytes())?;
+        }
         self.import.map_or(Ok(()), |mut import| import.finish().map(drop))
     }
 }
@@ -175,4 +179,25 @@ impl Drop for Running {
 
 fn line_of(id: &BlobId) -> String {
     id.iter().map(|byte| format!("{byte:02x}")).chain(["\n".into()]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_calls_can_add_the_same_content_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let objects = Objects { folder: folder.path().into() };
+        objects.create().unwrap();
+        let add = || {
+            let mut writer = objects.writer();
+            writer.add(b"same").and_then(|()| writer.finish())
+        };
+        add().unwrap();
+        // This is the store while the first git is about to move its pack in.
+        objects.pack_files().iter().for_each(|path| fs::rename(path, path.with_extension("keep")).unwrap());
+        add().unwrap();
+        assert_eq!(objects.reader().unwrap().get(&id_of(b"same")).unwrap(), b"same");
+    }
 }

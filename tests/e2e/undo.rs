@@ -195,7 +195,7 @@ fn without_git_a_call_succeeds_and_says_that_it_cannot_be_undone() {
 }
 
 #[test]
-fn tidying_keeps_what_an_undo_needs_and_a_new_name_loses_nothing() {
+fn prune_keeps_what_an_undo_needs_and_a_new_name_loses_nothing() {
     let project = with_scribe("undo-old", "1m");
     project.write("a", "old");
     project.call(&["undo-old", "value=a"]);
@@ -204,7 +204,7 @@ fn tidying_keeps_what_an_undo_needs_and_a_new_name_loses_nothing() {
         fs::read_dir(project.outside("state/smith/projects")).unwrap().next().unwrap().unwrap().path().join("undo");
     let pack_files = || fs::read_dir(store.join("objects/objects/pack")).unwrap().count();
     assert_eq!((pack_files(), store.metadata().unwrap().permissions().mode() & 0o777), (4, 0o700));
-    project.smith(&["undo", "--tidy"]).expect(0);
+    project.json(&["prune"], 0);
     assert!(pack_files() < 4);
     project.json(&["undo"], 0);
     assert_eq!(project.read("a"), "old");
