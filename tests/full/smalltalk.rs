@@ -4,8 +4,11 @@ use std::{io::Write, net::TcpStream};
 
 use crate::support::*;
 
+/// A saved image is a changed file, whose report is no part of the answer.
 fn call(gateway: &mut Peer, tool: &str, arguments: Value) -> Value {
-    gateway.call("smith_call", json!({ "name": "smalltalk", "tool": tool, "arguments": arguments }))
+    let mut result = gateway.call("smith_call", json!({ "name": "smalltalk", "tool": tool, "arguments": arguments }));
+    result["content"].as_array_mut().unwrap().retain(|block| !block.to_string().contains("changed during this call"));
+    result
 }
 
 #[track_caller]
