@@ -132,7 +132,12 @@ def one_off(work: Path) -> None:
     def print_one(command: list[str]) -> None:
         assert run(*command).strip() == "1"
 
-    took = medians(101, **{name: partial(timed, partial(print_one, command)) for name, command in commands.items()})
+    def alone(command: list[str]) -> float:
+        """Runs that follow each other at once would not pay for the pause."""
+        time.sleep(0.02)
+        return timed(partial(print_one, command))
+
+    took = medians(101, **{name: partial(alone, command) for name, command in commands.items()})
     show("`smith exec`", took["reading"], "The bare command", took["bare"])
     show("`smith exec --write out`", took["writing"], "The bare command", took["bare"])
     project.smith("stop", "--warm")
@@ -365,7 +370,8 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = create, start, script, one_off, task, download, flood, gateway, mounts, undo, rules, recipe, search, scale, check
+    every = [create, start, script, one_off, task, download, flood, gateway]
+    every += [mounts, undo, rules, recipe, search, scale, check]
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")
