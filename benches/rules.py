@@ -11,7 +11,7 @@ from project import Project
 REQUESTS = 200
 SERVER = """
 const [key, cert] = process.argv.slice(1).map((path) => fs.readFileSync(path));
-const server = https.createServer({ key, cert }, (request, reply) => reply.end(request.headers.authorization.slice(-1)));
+const server = https.createServer({ key, cert }, ({ headers }, reply) => reply.end(headers.authorization.slice(-1)));
 server.listen(0, '127.0.0.1', () => console.log(server.address().port));
 process.stdin.on('end', () => process.exit()).resume();
 """
