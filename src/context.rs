@@ -57,14 +57,13 @@ impl Context {
                 && restrictions.on_requests(record.name(), &access.network).is_empty()
         });
         // Only smith checks a grant or a restriction, and makes a call to another tool.
-        plain.filter(|_| is_approved && is_unrestricted && record.profile.permissions.tools.is_empty()).unwrap_or_else(
-            || {
-                let is_found = Project::find(&self.host, None).is_ok_and(|found| found.root == self.project.root);
-                let root = self.project.root.to_string_lossy();
-                let chosen = if is_found { &[][..] } else { &["--project", &root] };
-                text::shell_line([&["smith", "run", record.name()], chosen].concat())
-            },
-        )
+        let needs_no_smith = is_approved && is_unrestricted && record.profile.permissions.tools.is_empty();
+        plain.filter(|_| needs_no_smith).unwrap_or_else(|| {
+            let is_found = Project::find(&self.host, None).is_ok_and(|found| found.root == self.project.root);
+            let root = self.project.root.to_string_lossy();
+            let chosen = if is_found { &[][..] } else { &["--project", &root] };
+            text::shell_line([&["smith", "run", record.name()], chosen].concat())
+        })
     }
 
     pub fn grants(&self) -> Grants<'_> {

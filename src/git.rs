@@ -164,6 +164,7 @@ fn printed_in_time(git: &mut Command) -> Option<Vec<u8>> {
     child.wait().ok().filter(ExitStatus::success).and(printed.ok()?.ok())
 }
 
-fn top_of(folder: &Path) -> Option<PathBuf> {
+/// Gives the top of the checkout that `folder` lies in.
+pub fn top_of(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().find(|folder| folder.join(".git").exists()).map(Into::into)
 }

@@ -4,7 +4,10 @@ use std::convert::Infallible;
 
 use serde_json::json;
 
-use super::{Report, Terminal, terminal::Tty};
+use super::{
+    Report, Terminal,
+    terminal::{Tty, is_yes},
+};
 use crate::{
     context::Context,
     error::{Error, Result},
@@ -79,9 +82,8 @@ pub fn wording(Prompt { text, more }: &Prompt) -> String {
 }
 
 pub fn answer_in(line: &str, prompt: &Prompt) -> Answer {
-    match line.trim().to_lowercase().as_str() {
-        "y" | "yes" => Answer::Once,
-        "a" if prompt.more.is_some() => Answer::RestOfCall,
-        _ => Answer::No,
+    if prompt.more.is_some() && line.trim().eq_ignore_ascii_case("a") {
+        return Answer::RestOfCall;
     }
+    if is_yes(line) { Answer::Once } else { Answer::No }
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Report, Terminal, output::indent};
+use super::{Report, Terminal, output::indent, terminal::is_yes};
 use crate::{
     context::Context,
     error::{Kind, Result},
@@ -56,7 +56,7 @@ async fn ask_about_data(name: &str, cx: &Context, terminal: &Terminal) -> Result
     let loss = format!("{name} has stored data in the volume {}, of which smith keeps no copy", volumes.join(" and "));
     let question = format!("{loss}.\nDelete it? [y/N] ");
     let answer = terminal.interactive().and_then(|tty| tty.read_line(&question).ok()).unwrap_or_default();
-    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+    if is_yes(&answer) {
         return Ok(());
     }
     let error = Kind::NeedsApproval.error(format!("{loss}, so nothing is removed"));

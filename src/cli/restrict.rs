@@ -2,7 +2,7 @@
 
 use super::{
     Terminal,
-    terminal::{Tty, Unreachable},
+    terminal::{Tty, Unreachable, is_yes},
 };
 use crate::{
     context::Context,
@@ -53,7 +53,7 @@ pub async fn store(
         let question = format!("{}\n\nLift that? [y/N] ", eased.join("\n"));
         let tty = tty.as_ref().map_err(|reason| refusal(reason))?;
         let answer = terminal.pausing(|| tty.read_line(&question)).unwrap_or_default();
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        if !is_yes(&answer) {
             return Err(refusal(&"the answer was no"));
         }
     }

@@ -76,3 +76,7 @@ impl Drop for Terminal {
         self.clear();
     }
 }
+
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

@@ -44,6 +44,10 @@ impl Target {
         secret.binding.hosts.iter().filter(|BoundHost { route, .. }| route.leads_to(&self.host, self.port))
     }
 
+    pub fn is_bound_to_any(&self, secrets: &[BoundSecret]) -> bool {
+        secrets.iter().any(|secret| self.hosts_of(secret).next().is_some())
+    }
+
     /// Gives the start of the URL of a request that calls the host `name`.
     pub fn origin(&self, name: &str) -> String {
         match (self.is_tls, self.port) {

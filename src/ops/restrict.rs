@@ -8,7 +8,7 @@ use crate::{
     context::Context,
     error::{Kind, Result},
     restriction::{Level, Operations, Restriction, Restrictions, WRITES},
-    sandbox::{Network, Profile},
+    sandbox::{Access, Profile},
     text,
     tool_state::ToolState,
 };
@@ -114,10 +114,9 @@ impl Wishes<'_> {
 /// Gives those that can reach a host without passing through smith, and so get round a restriction on requests.
 pub fn beyond_reach(cx: &Context) -> Result<Vec<String>> {
     let grants = cx.grants().all()?.into_iter();
-    let open =
-        grants.filter(|grant| grant.permissions.network == Network::Open || grant.permissions.docker_network.is_some());
+    let open = grants.filter(|grant| grant.permissions.bypasses_relay());
     let mut names: Vec<_> = open.map(|grant| grant.name).collect();
-    let is_pre_approved = cx.grants().pre_approvals().iter().any(|access| access.network == Network::Open);
+    let is_pre_approved = cx.grants().pre_approvals().iter().any(Access::bypasses_relay);
     names.extend(is_pre_approved.then(|| "what config.yaml pre-approves".into()));
     names.sort();
     names.dedup();

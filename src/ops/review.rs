@@ -12,7 +12,7 @@ use crate::{
     mounts,
     restriction::{Level, Operations, Restrictions},
     revision::{Code, Draft, Revision},
-    sandbox::{Access, Mount, Network},
+    sandbox::{Access, Mount},
     store::Record,
     text::{self, visible},
     trust::{Grant, Secrets},
@@ -159,8 +159,7 @@ fn restrictions(cx: &Context, Revision { name, access, .. }: &Revision) -> Resul
         let names = text::some_of(own.map(|one| one.operation.as_str()), MAX_NAMES);
         facts.extend((!names.is_empty()).then(|| format!("{opening}: {names}.")));
     }
-    let is_open = access.network == Network::Open || access.docker_network.is_some();
-    if is_open && restrictions.in_force().any(|one| !one.endpoints.is_empty()) {
+    if access.bypasses_relay() && restrictions.in_force().any(|one| !one.endpoints.is_empty()) {
         facts.push(
             "It can reach hosts without passing through smith, and so get round your restrictions on requests.".into(),
         );

@@ -95,6 +95,11 @@ impl Access {
         self.image.is_some() && *self == Self { image: self.image.clone(), ..Self::default() }
     }
 
+    /// Whether it can reach a host without passing through smith.
+    pub fn bypasses_relay(&self) -> bool {
+        self.network == Network::Open || self.docker_network.is_some()
+    }
+
     pub fn covers(&self, asked: &Self) -> bool {
         asked.split(self).1.is_empty()
     }

@@ -5,7 +5,7 @@
 
 use std::{
     io,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -13,7 +13,6 @@ use std::{
 };
 
 use bstr::BString;
-
 use rayon::prelude::*;
 
 use super::{
@@ -24,6 +23,7 @@ use super::{
 };
 use crate::{
     error::{Kind, OnPath, Result},
+    git,
     host::Host,
     sandbox::protected_paths,
     store::Project,
@@ -103,11 +103,10 @@ pub fn walk(source: &Path, earlier: Earlier, matchers: &Matchers, host: &Host, p
 }
 
 /// Gives the outermost folder whose rules bear on `source`.
-fn top_of<'a>(source: &'a Path, project_root: &'a Path) -> &'a Path {
-    let repository = source.ancestors().find(|folder| folder.join(".git").exists());
+fn top_of(source: &Path, project_root: &Path) -> PathBuf {
     let project = Some(project_root).filter(|root| source.starts_with(root));
     let parent = source.parent().filter(|_| !source.is_dir());
-    repository.or(project).or(parent).unwrap_or(source)
+    git::top_of(source).unwrap_or_else(|| project.or(parent).unwrap_or(source).into())
 }
 
 impl Walk<'_> {

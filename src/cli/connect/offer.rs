@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    cli::{Terminal, output::bullets},
+    cli::{Terminal, output::bullets, terminal::is_yes},
     context::Context,
     error::Result,
     exec::{RUN_NAME, RunPermissions},
@@ -35,7 +35,7 @@ pub async fn offer_grant(cx: &Context, terminal: &Terminal) -> Result<Option<Str
     );
     let answer = terminal.pausing(|| tty.read_line(&question)).unwrap_or_default();
     files::write_private(&mark, "")?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+    if !is_yes(&answer) {
         return Ok(None);
     }
     approve::grant(cx, &Ask::about(&revision).consent(Scope::AnyTool)).await?;

@@ -225,7 +225,7 @@ impl Interceptor {
         let name =
             request::addressee(&head, target, &target.names_among(&self.gate.routes)).map_err(Failure::Refused)?;
         let body = self.admit(&head, body, target, &name).await.map_err(Failure::Refused)?;
-        let is_bound = self.secrets.iter().any(|secret| target.hosts_of(secret).next().is_some());
+        let is_bound = target.is_bound_to_any(&self.secrets);
         let secrets = if is_bound { &self.secrets[..] } else { &[] };
         request::rewrite(&mut head, target, &name, secrets).map_err(Failure::Refused)?;
         for secret in secrets.iter().filter(|secret| head.uri.to_string().contains(&secret.stand_in)) {
@@ -293,8 +293,7 @@ impl Interceptor {
 
 /// A host that a secret is bound to is taken over under whatever name the tool reaches it.
 fn scrutiny(target: &Target, secrets: &[BoundSecret], gate: &Gate) -> Scrutiny {
-    let is_bound = secrets.iter().any(|secret| target.hosts_of(secret).next().is_some());
-    if is_bound { Scrutiny::Always } else { gate.scrutiny(target) }
+    if target.is_bound_to_any(secrets) { Scrutiny::Always } else { gate.scrutiny(target) }
 }
 
 fn unanswered(target: &Target, cause: &hyper::Error) -> Failure {
