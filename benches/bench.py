@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import peers
+from agent_loop import agent_loop
 from harness import Server, medians, run, show, timed
 from project import HANDLERS, SMITH, Project, new_spec
 from rules import rules
@@ -371,7 +372,7 @@ def check(work: Path) -> None:
 
 def main() -> None:
     every = [create, start, script, one_off, task, download, flood, gateway]
-    every += [mounts, undo, rules, recipe, search, scale, check]
+    every += [mounts, undo, rules, recipe, search, agent_loop, scale, check]
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):
         raise SystemExit(f"error: no group {unknown.pop()}\nhint: use {', '.join(groups)}")

@@ -53,6 +53,17 @@ impl Progress {
         })
     }
 
+    /// The same listener, and one more that hears each step as a line.
+    pub fn with_steps_to(self, listener: Option<Arc<dyn Fn(&str) + Send + Sync>>) -> Self {
+        let Some(listener) = listener else { return self };
+        Self::new(move |event| {
+            if let Event::Step(step) = event {
+                listener(&format!("smith: {step}"));
+            }
+            self.0(event);
+        })
+    }
+
     /// Awaits `wait`, and says what it is for if that takes a while.
     pub async fn waiting_for<T>(&self, what: &str, wait: impl Future<Output = T>) -> T {
         let mut wait = pin!(wait);

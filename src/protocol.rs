@@ -6,17 +6,18 @@ use std::collections::BTreeMap;
 
 use rmcp::{
     ServiceError,
-    model::{CallToolResult, ClientCapabilities, RequestMetaObject},
+    model::{CallToolResult, ClientCapabilities, ProgressNotificationParam, RequestMetaObject},
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 /// Raise it with every change to this file's messages, here and in `protocol.mjs`.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The request that has a wrapped server report its prompts and resources, now and when they change.
 pub const FOLLOW_LISTS: &str = "smith/follow-lists";
 const REQUEST_KEY: &str = "smith/request";
+const PRINTED_KEY: &str = "smith/printed";
 const REPORT_KEY: &str = "smith/report";
 const FAILURE_KEY: &str = "smith/failure";
 const QUESTION_CODE: i32 = -31001;
@@ -248,12 +249,20 @@ impl ToSupervisor {
 
 /// What smith adds to the `_meta` of a request.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct RequestNote<'a> {
     pub overflow: Option<OverflowWanted>,
     /// Without one, a wrapped server's questions are refused.
     pub caller: Option<&'a Caller>,
     /// The number by which a handler's own calls to other tools are known to come from this one.
     pub parent: Option<u64>,
+    /// Asks for the lines that a command prints while it runs. [`printed_in`] finds them.
+    pub wants_printed: bool,
+}
+
+/// Gives the lines that `update` carries in place of progress, if it is such a one.
+pub fn printed_in(update: &ProgressNotificationParam) -> Option<&str> {
+    update.meta.as_ref()?.get(PRINTED_KEY)?.as_str()
 }
 
 /// Asks for a large result in pieces. Otherwise it is cut or refused.

@@ -3,7 +3,7 @@
 use std::{io, os::fd::BorrowedFd, panic::resume_unwind, path::Path, process::Stdio, thread};
 
 use rustix::io::{FdFlags, fcntl_setfd};
-use tokio::process::Command;
+use tokio::{process::Command, task::JoinHandle};
 
 use crate::error::{Kind, Result};
 
@@ -11,9 +11,18 @@ use crate::error::{Kind, Result};
 pub fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> impl Future<Output = Result<T>> {
-    let interrupted = |cause| Kind::Unexpected.error("the work was interrupted").hint("try again").caused_by(cause);
-    let working = tokio::task::spawn_blocking(work);
-    async move { working.await.map_err(interrupted)? }
+    result_of(tokio::task::spawn_blocking(work))
+}
+
+/// The same for work that mostly waits.
+pub fn in_own_task<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    result_of(tokio::spawn(work))
+}
+
+async fn result_of<T>(task: JoinHandle<Result<T>>) -> Result<T> {
+    task.await.map_err(|cause| Kind::Unexpected.error("the work was interrupted").hint("try again").caused_by(cause))?
 }
 
 /// `work` for each item, on all cores, with the results in the items' order.

@@ -4,6 +4,7 @@ use std::{
     os::fd::AsFd,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use serde_json::json;
@@ -70,6 +71,9 @@ pub struct Args {
     /// Keep a larger result for smith_read, and answer with its head and tail [default: the tool's limits.output]
     #[arg(long, value_name = "BYTES", value_parser = parse_max_result)]
     max_result: Option<usize>,
+    /// Answer a call that is still going after this long with an ID for smith_read, and let it go on
+    #[arg(long, value_name = "TIME", value_parser = parse_answer_within)]
+    answer_within: Option<Duration>,
     /// How `call --warm` starts its gateway, with the listener of this socket as stdin
     #[arg(long, hide = true, value_name = "SOCKET")]
     background: Option<PathBuf>,
@@ -87,6 +91,7 @@ impl Args {
             max_running: self.max_running.get().into(),
             idle: self.idle_timeout.0,
             max_result: self.max_result,
+            answer_within: self.answer_within,
             ..Policy::default()
         };
         policy.check_patterns(cx, &OWN_TOOLS).map(|()| policy)
@@ -99,6 +104,11 @@ fn parse_max_result(text: &str) -> Result<usize, String> {
     fits.then_some(bytes as usize).ok_or(format!("choose from {MIN_ANSWER_BYTES} to {MAX_RESULT_BYTES} bytes"))
 }
 
+fn parse_answer_within(text: &str) -> Result<Duration, String> {
+    let Span(time) = text.to_owned().try_into()?;
+    if time.is_zero() { Err("choose a time above 0, such as 50s".into()) } else { Ok(time) }
+}
+
 pub async fn run(args: Args, runner: &Runner, as_json: bool) -> Result<Report> {
     let stop_signal = stop_signal()?;
     if let Some(socket) = &args.background {
@@ -107,6 +117,7 @@ pub async fn run(args: Args, runner: &Runner, as_json: bool) -> Result<Report> {
     let gateway = Gateway::start(runner.clone())?;
     runner.policy.unenforced(&runner.cx).iter().for_each(|gap| say(&format!("note: {gap}")));
     runner.cx.project.results().expire();
+    runner.cx.project.jobs().expire();
     tokio::spawn(search::download_model(Arc::clone(&runner.cx)));
     if args.http {
         tokio::select! { served = serve_http(&gateway, args, as_json) => served?, () = stop_signal => {} }

@@ -9,6 +9,8 @@ use crate::{
     engine::{PROJECT_LABEL, TOOL_LABEL},
     error::Result,
     gateway::discovery,
+    store::{JobStatus, JobSummary},
+    text,
     tool_state::Registered,
 };
 
@@ -56,10 +58,25 @@ pub async fn run(cx: &Context) -> Result<Report> {
             drifted.push(json!({ "name": name, "drift": changes }));
         }
     }
+    let jobs = project.jobs().list();
+    lines.extend((!jobs.is_empty()).then(|| format!("Jobs\n{}", indent(&describe_jobs(&jobs), 2))));
     let calls = project.journal().last_calls(RECENT_CALLS, |_, _| true);
     lines.extend((!calls.is_empty()).then(|| format!("Recent requests\n{}", indent(&logs::describe(&calls), 2))));
     Ok(Report::new(
-        json!({ "project": project.root.to_string_lossy(), "gateways": gateways, "running": running, "drifted": drifted, "requests": calls }),
+        json!({ "project": project.root.to_string_lossy(), "gateways": gateways, "running": running, "drifted": drifted, "jobs": jobs, "requests": calls }),
         lines.join("\n"),
     ))
+}
+
+fn describe_jobs(jobs: &[JobSummary]) -> String {
+    let describe = |JobSummary { id, client, name, tool, status, ms, progress, .. }: &JobSummary| {
+        let status = match (status, progress) {
+            (JobStatus::Running, Some(progress)) => format!("running, {progress}"),
+            (JobStatus::Lost, _) => "ended with its gateway".into(),
+            _ => plain(&json!(status)),
+        };
+        let tool = if tool.is_empty() { String::new() } else { format!("/{tool}") };
+        text::visible(&format!("{id}  {name}{tool} for {client}, {} s, {status}", ms / 1000))
+    };
+    jobs.iter().map(describe).collect::<Vec<_>>().join("\n")
 }

@@ -84,14 +84,6 @@ impl Engine {
         Ok(self.inspect(name).await?.map(|Inspected { id, tags, .. }| Identity { id, tags }))
     }
 
-    /// The ID of an image, which is pulled if the engine lacks it.
-    pub async fn ensure_image(&self, name: &str, progress: &Progress) -> Result<String> {
-        match self.image_id(name).await? {
-            Some(id) => Ok(id),
-            None => self.pull(name, progress).await,
-        }
-    }
-
     /// A builder would only warn about an image for another platform, and then mislabel what it builds from it.
     pub async fn ensure_image_for(&self, name: &str, platform: &Platform, progress: &Progress) -> Result<()> {
         // An image that is in no registry may have the platform all the same.

@@ -15,7 +15,7 @@ use crate::{
     files::real_path,
     host::Host,
     sandbox::{Profile, Program, is_free_place},
-    spec::{Limits, Mount, NetworkEntry, Permissions, Rule, RuledHost, Size, Span},
+    spec::{Limits, Mount, NetworkEntry, Permissions, Rule, RuledHost, Size, Span, project_is_writable},
     yaml::{List, Or},
 };
 
@@ -45,6 +45,14 @@ pub struct Flags {
 
 impl RunPermissions {
     pub fn parse(mut written: Value) -> Result<Self> {
+        if let Some(access) = written.as_object_mut().and_then(|keys| keys.shift_remove("project")) {
+            let project = json!({ "source": ".", "write": project_is_writable(access.as_str())? });
+            match &mut written["mounts"] {
+                Value::Array(mounts) => mounts.insert(0, project),
+                none @ Value::Null => *none = json!([project]),
+                _ => {}
+            }
+        }
         let mounts = written.get_mut("mounts").and_then(Value::as_array_mut);
         for mount in mounts.into_iter().flatten().filter_map(Value::as_object_mut) {
             mount.entry("target").or_insert("".into());

@@ -12,12 +12,9 @@ use super::{
 use crate::{
     error::Result,
     json,
-    spec::{Folder, Source, Span, placeholder::literal},
+    spec::{Folder, Source, Span, WORKSPACE, placeholder::literal},
     text,
 };
-
-/// Where a tool that was a run has the project.
-const WORKSPACE: &str = "/workspace";
 
 /// What a spec takes from a run's code and arguments.
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use futures::future::try_join_all;
 
-use super::Reason;
+use super::{Reason, deadline};
 use crate::{
     context::Context,
     engine::{BuildSettings, Inspected, Layer},
@@ -52,9 +52,18 @@ pub async fn reusable(cx: &Context, reason: Reason, draft: &Draft) -> Result<Opt
 }
 
 pub(super) async fn pull_bases(cx: &Context, draft: &Draft, progress: &Progress) -> Result<BTreeMap<String, String>> {
-    let engine = cx.engine().await?;
-    let ids = try_join_all(draft.plan.bases.iter().map(|base| engine.ensure_image(base, progress))).await?;
+    let ids = try_join_all(draft.plan.bases.iter().map(|base| ensure(cx, base, progress))).await?;
     Ok(draft.plan.bases.iter().cloned().zip(ids).collect())
+}
+
+/// Gives the ID of the image `name`, which is pulled if the engine lacks it.
+pub(super) async fn ensure(cx: &Context, name: &str, progress: &Progress) -> Result<String> {
+    let engine = cx.engine().await?.clone();
+    if let Some(id) = engine.image_id(name).await? {
+        return Ok(id);
+    }
+    let name = name.to_owned();
+    deadline::outlasting(&cx.host, progress, |progress| async move { engine.pull(&name, &progress).await }).await
 }
 
 pub(super) async fn build(
@@ -65,7 +74,7 @@ pub(super) async fn build(
 ) -> Result<String> {
     let (engine, tag) = (cx.engine().await?, draft_tag(cx, draft));
     if let Some(image) = &draft.profile.pulled {
-        let id = engine.ensure_image(image, progress).await?;
+        let id = ensure(cx, image, progress).await?;
         return check_protocol(cx, draft, image).await.map(|()| id);
     }
     let Some(shared) = draft.plan.shared_part() else {
@@ -124,14 +133,21 @@ pub(super) async fn runtime(
     progress: &Progress,
 ) -> Result<Inspected> {
     let key = &text::digest(files::parts(shared).chain(bases.values().map(String::as_bytes)))[..24];
-    let (engine, tag) = (cx.engine().await?, format!("{RUNTIMES}:{key}"));
+    let engine = cx.engine().await?.clone();
+    let tag = format!("{RUNTIMES}:{key}");
     let lock = cx.host.state_dir.join("locks/runtimes").join(key);
-    let _lock = progress.waiting_for("another build of the same runtime", Lock::exclusive(&lock)).await?;
+    let lock = progress.waiting_for("another build of the same runtime", Lock::exclusive(&lock)).await?;
     if let Some(runtime) = engine.inspect(&tag).await? {
         return Ok(runtime);
     }
     progress.step("Building the runtime, once for this base and these dependencies");
-    engine.require_image(&engine.build(shared, &tag, &build_settings(&cx.host)?, progress).await?).await
+    let context = shared.clone();
+    let settings = build_settings(&cx.host)?;
+    let build = |progress| async move {
+        let _lock = lock;
+        engine.require_image(&engine.build(&context, &tag, &settings, &progress).await?).await
+    };
+    deadline::outlasting(&cx.host, progress, build).await
 }
 
 pub(super) fn build_settings(host: &Host) -> Result<BuildSettings> {

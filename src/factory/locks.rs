@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{deadline, image::build_settings, pins};
+use super::{
+    deadline,
+    image::{self, build_settings},
+    pins,
+};
 use crate::{
     context::Context,
     engine::archive,
@@ -141,7 +145,7 @@ pub async fn resolve(
     let mut limits = Limits { cpus: 2.0, ..Limits::default() };
     limits.memory.0 = RESOLVER_MEMORY;
     let settings = Settings {
-        image: launcher.engine.ensure_image(image, progress).await?,
+        image: image::ensure(cx, image, progress).await?,
         command: Some(vec![
             "sh".into(),
             "-c".into(),

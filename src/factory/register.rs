@@ -197,7 +197,10 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, source: &
     let Job { cx, progress, reason, .. } = **job;
     let project = &cx.project;
     let name = draft.name();
-    let mut batch = project.batch_with_backup(progress)?;
+    // A copy is always made, but to name one of what `rollback` brings back would only be noise.
+    let is_replaced =
+        current.is_some_and(|current| current.revision_id() != draft.revision.id && is_in_history(job, current));
+    let mut batch = project.batch_with_backup(&if is_replaced { Progress::silent() } else { progress.clone() })?;
     if reason != Reason::Rebuild {
         stage_authors_files(attempt, &mut batch)?;
     }
@@ -227,6 +230,16 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, source: &
         project.failed().stage_removal(&mut batch, name);
     }
     batch.commit()
+}
+
+/// Whether the history has all that the project's files say of the tool of `current`, down to the spec's comments.
+fn is_in_history(Job { cx, force, .. }: &Job, current: &Record) -> bool {
+    let (Ok(Some(in_project)), Ok(Some(kept))) =
+        (cx.draft_in_project(current.name()), cx.project.history().get(current.name(), current.revision_id()))
+    else {
+        return false;
+    };
+    !force && in_project.revision.id == current.revision_id() && in_project.written.document.text == kept.source.spec
 }
 
 /// Stages the spec and its implementation.

@@ -2,10 +2,10 @@
 
 use std::{
     fs::{self, File, OpenOptions},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use super::create_parent;
+use super::{create_parent, remove};
 use crate::error::{OnPath, Result};
 
 /// An advisory lock, which the system releases when the process ends, however it ends.
@@ -34,5 +34,28 @@ impl Lock {
     async fn take(file: File, path: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<Self> {
         let waiting = tokio::task::spawn_blocking(move || lock(&file).map(|()| Self(file)));
         waiting.await.map_err(std::io::Error::from).and_then(|locked| locked).on("lock", path)
+    }
+}
+
+/// A locked file, by which other processes can tell that something still goes on here. It is removed with this.
+pub struct Presence(PathBuf, #[expect(dead_code, reason = "closing it unlocks")] File);
+
+impl Presence {
+    /// A file that is there already keeps its content.
+    pub fn at(path: PathBuf) -> Result<Self> {
+        let file = Lock::open(&path)?;
+        file.lock().on("lock", &path)?;
+        Ok(Self(path, file))
+    }
+
+    /// It is false for a file that a killed process has left.
+    pub fn is_at(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        let _ = remove(&self.0);
     }
 }

@@ -19,7 +19,7 @@ pub use backups::Backup;
 pub use batch::{Batch, write, write_private};
 pub use format::{load, load_up_to, stored, stored_as, too_new};
 use include_dir::{Dir, DirEntry};
-pub use lock::Lock;
+pub use lock::{Lock, Presence};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,9 @@
 //! Answers `tools/call`, with one of the gateway's own tools or through the runner.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use rmcp::{
     ErrorData,
@@ -12,28 +15,25 @@ use serde_json::Value;
 use super::{
     Gateway,
     client::Asker,
-    create::create,
+    create::{self, create},
     elicit::Topic,
     exec::exec,
     find::find,
+    jobs::Subject,
     questions::{Round, Step},
     reporting::reporting_to,
     routes::OWN_TOOLS,
 };
 use crate::{
     error::{Kind, Result},
+    exec::RUN_NAME,
     notice::Form,
     ops::approve,
     outcome::Outcome,
     progress::Progress,
     revision::Revision,
-    runner::{
-        Call, Policy, Runner,
-        arguments::CallArguments,
-        kept::{self, ADVISED_RESULT_BYTES},
-    },
+    runner::{Call, Policy, Runner, arguments::CallArguments, kept},
     session::{CallControl, failure},
-    task::off_thread,
     text,
     trust::{Ask, Consent, Halt},
 };
@@ -50,6 +50,33 @@ pub fn own_tools(policy: &Policy) -> impl Iterator<Item = Tool> {
             _ => true,
         })
         .cloned()
+}
+
+/// Gives the time after which `request` is to become a job, if any. `smith_call` loses its `background`.
+pub fn take_patience(request: &mut CallToolRequestParams, policy: &Policy) -> Result<Option<Duration>> {
+    let arguments = request.arguments.as_mut().filter(|_| request.name == "smith_call");
+    match arguments.and_then(|arguments| arguments.shift_remove("background")) {
+        Some(Value::Bool(true)) => Ok(Some(Duration::ZERO)),
+        None | Some(Value::Null | Value::Bool(false)) => {
+            Ok(policy.answer_within.filter(|_| request.name != "smith_find"))
+        }
+        Some(_) => Err(Kind::Usage.error("`background` is neither true nor false").hint("send one of those")),
+    }
+}
+
+/// Names what `request` is for, as the journal does.
+pub fn subject(gateway: &Gateway, request: &CallToolRequestParams, client: String) -> Subject {
+    let given = |key| request.arguments.as_ref()?.get(key);
+    let text = |key| given(key).and_then(Value::as_str).unwrap_or_default();
+    let snapshot = gateway.snapshot();
+    let in_spec = given("spec").and_then(create::name_in);
+    let (name, tool) = match &*request.name {
+        "smith_exec" => (RUN_NAME, "run"),
+        "smith_create" => (in_spec.as_deref().unwrap_or(text("name")), "smith_create"),
+        "smith_call" => snapshot.operation_alone(text("name")).unwrap_or((text("name"), text("tool"))),
+        offered => snapshot.route(offered).unwrap_or((offered, "")),
+    };
+    Subject { client, name: name.into(), tool: tool.into() }
 }
 
 /// Whatever goes wrong with a tool that exists is a result that the model can read.
@@ -94,9 +121,8 @@ pub async fn answer(
     };
     // A program that calls a tool by its own name reads the result's text as that tool's answer.
     let about_revision = if offered == "smith_call" { Form::Text } else { Form::Resource };
-    let max_result = policy.max_result.filter(|_| offered != "smith_read");
     let is_typed = snapshot.has_output_schema(offered);
-    let result = kept::within_limit(cx.project.results(), outcome, about_revision, max_result, is_typed).await;
+    let result = kept::within_limit(cx.project.results(), outcome, about_revision, policy.max_result, is_typed).await;
     let result = result.unwrap_or_else(failure).into();
     Ok(match topic {
         Some(topic) => Step::NeedsUser(topic, result),
@@ -121,19 +147,11 @@ async fn call_own(
         "smith_find" => {
             find(Arc::clone(gateway), read(arguments)?, reporting_to(&asker.control, Progress::silent())).await?.into()
         }
-        "smith_read" => {
-            let arguments = read(arguments)?;
-            let results = gateway.runner.cx.project.results();
-            let max_bytes = gateway.runner.policy.max_result.unwrap_or(ADVISED_RESULT_BYTES);
-            let cancel = asker.control.cancel.clone();
-            off_thread(move || kept::read(&results, arguments, max_bytes, &cancel)).await?.into()
-        }
         _ => {
             let mut named: CallArguments = read(arguments)?;
             let arguments = named.take_arguments()?;
             let snapshot = gateway.snapshot();
-            // A client may also name an operation alone.
-            let route = snapshot.route(&named.name).filter(|_| snapshot.server(&named.name).is_none());
+            let route = snapshot.operation_alone(&named.name);
             let (name, operation) = route.map_or((&*named.name, named.operation()), |(name, own)| (name, Some(own)));
             call(gateway, name, operation, arguments, asker).await?
         }
@@ -165,7 +183,7 @@ async fn approve(runner: &Runner, consent: &Consent, control: &CallControl) -> R
     control.unless_cancelled(candidate.register(&runner.job(&progress), Some(consent.clone()))).await.map(drop)
 }
 
-fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
+pub fn read<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
     T::deserialize(Value::Object(arguments)).map_err(|cause| {
         Kind::Usage.error(format!("invalid arguments: {cause}")).hint("see the tool's input schema").caused_by(cause)
     })

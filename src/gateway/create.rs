@@ -4,14 +4,15 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use rmcp::model::{CallToolResult, JsonObject};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Gateway, client::Asker, exec::owner, reporting::reporting_to, search::search};
 use crate::{
     error::{Kind, Result},
-    factory::Status,
+    exec::RUN_NAME,
+    factory::{Created, Status},
     files::Tree,
-    json::typed,
+    json::{typed, without_nulls},
     notice::Notice,
     ops::{
         built_in::{self, Upgraded},
@@ -24,8 +25,9 @@ use crate::{
     search::{Similar, source_for},
     session::{CallControl, while_in_flight},
     spec::{Fixture, Folder, Source, relative_path},
-    trust::{Ask, Halt},
-    yaml::{self, Or},
+    store::{JobStatus, JobSummary},
+    trust::{Ask, Halt, Secrets},
+    yaml::{self, Document, Or},
 };
 
 #[derive(Deserialize)]
@@ -78,12 +80,47 @@ pub async fn create(
         tokio::join!(Similar::to(spec, &cx.project, search), while_in_flight(&mut call, control, &no_secrets, build));
     call.end(created.as_ref().err().map(|halt| halt.to_error().message), control.cancel.is_cancelled());
 
-    let mut created = created?.noting(similar, &progress);
+    let mut created = Created { similar, ..created? };
     if was_asked {
         created.status = Status::Created;
     }
     let notices = notes.lock().drain(..).map(Notice::Revision).collect();
-    Ok((Outcome { notices, ..CallToolResult::structured(json!(created)).into() }, created.ask))
+    let answer = in_brief(&created, &Secrets::unset(&cx.host, spec.permissions().secrets()));
+    Ok((Outcome { notices, ..CallToolResult::structured(answer).into() }, created.ask))
+}
+
+/// A model has just written the rest, and `smith_find {name}` has it.
+fn in_brief(created: &Created, unset_secrets: &[String]) -> Value {
+    let Created { name, status, revision, tests, approved, approve, pending, warning, similar, .. } = created;
+    let set_secrets = unset_secrets.iter().map(|secret| format!("smith secret set {secret}")).collect::<Vec<_>>();
+    let has_unset = !unset_secrets.is_empty();
+    without_nulls(json!({
+        "name": name,
+        "status": status,
+        "revision": revision,
+        "tests": tests,
+        "approved": approved,
+        "approve": approve,
+        "pending": pending.then_some(true),
+        "warning": warning,
+        "similar": similar,
+        "unset_secrets": has_unset.then_some(unset_secrets),
+        "set_secrets": has_unset.then(|| set_secrets.join("; ")),
+    }))
+}
+
+/// Gives the name in a `spec` that has yet to be checked.
+pub fn name_in(spec: &Value) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+
+    let named = match spec.as_str() {
+        Some(text) => Document::parse("spec", text.as_bytes()).ok()?.decode().ok(),
+        None => Named::deserialize(spec).ok(),
+    };
+    named.map(|Named { name }| name)
 }
 
 /// Writes the spec of one of the client's own runs, unless this request has done so before the user `was_asked`.
@@ -106,9 +143,21 @@ async fn kept(
         return runner.cx.project.specs().require(&name);
     }
     runner.policy.check_any(&name, &[])?;
+    if run == "last" {
+        refuse_while_running(runner, &asker.client)?;
+    }
     let owner = owner(gateway, asker);
     let keep = Keep { run: &run, owner: Some(&owner), name: &name, description: &description, replaces: false };
     write_spec(&runner.job(progress), keep).await
+}
+
+/// A run can be kept only once it has ended, so until then `last` would mean an earlier one.
+fn refuse_while_running(runner: &Runner, client: &str) -> Result<()> {
+    let is_own_run = |job: &JobSummary| job.name == RUN_NAME && job.client == client && job.pid == std::process::id();
+    let mut running = runner.cx.project.jobs().list().into_iter().filter(|job| job.status == JobStatus::Running);
+    let Some(JobSummary { id, .. }) = running.find(is_own_run) else { return Ok(()) };
+    let error = Kind::Usage.error("`last` is not clear while one of your runs is still going");
+    Err(error.hint(format!(r#"wait for it with smith_read {{"id":"{id}"}}, or give the ID of a run that has ended"#)))
 }
 
 /// A spec that arrives as text finds its files only among those that arrive with it.

@@ -1,12 +1,10 @@
 //! How `smith status` finds the gateways that are running.
 
-use std::{fs::File, path::PathBuf};
-
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    error::{OnPath, Result},
-    files,
+    error::Result,
+    files::{self, Presence},
     store::Project,
     text,
 };
@@ -28,9 +26,6 @@ pub struct Endpoint {
     pub origin: String,
     pub token: String,
 }
-
-/// While this lives its file is locked, and the lock ends with the process, however that ends.
-pub struct Announcement(PathBuf, #[expect(dead_code, reason = "closing it unlocks")] File);
 
 impl Endpoint {
     pub fn url(&self) -> String {
@@ -56,21 +51,14 @@ impl GatewayInfo {
     }
 }
 
-pub fn announce(project: &Project, info: GatewayInfo) -> Result<Announcement> {
+/// The gateway is listed for as long as what this gives lives.
+pub fn announce(project: &Project, info: GatewayInfo) -> Result<Presence> {
     let path = project.state.join(format!("gateways/{}.json", info.pid));
     files::write_private(&path, files::stored(&info))?;
-    let file = File::open(&path).and_then(|file| file.lock().map(|()| file)).on("lock", &path)?;
-    Ok(Announcement(path, file))
-}
-
-impl Drop for Announcement {
-    fn drop(&mut self) {
-        let _ = files::remove(&self.0);
-    }
+    Presence::at(path)
 }
 
 pub fn running(project: &Project) -> Vec<GatewayInfo> {
     let paths = files::children(&project.state.join("gateways"));
-    let is_held = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock_shared().is_err());
-    paths.filter(is_held).filter_map(|path| files::load(&path).ok()?).collect()
+    paths.filter(|path| Presence::is_at(path)).filter_map(|path| files::load(&path).ok()?).collect()
 }

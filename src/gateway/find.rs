@@ -1,4 +1,4 @@
-//! `smith_find`: a search, one tool, one operation, or the reference.
+//! `smith_find`: a search, one tool, one operation, or a page of the manual.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use rmcp::model::{CallToolResult, ContentBlock, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Gateway, search::search};
+use super::{Gateway, hits, manual, search::search};
 use crate::{
     error::{Kind, Result},
     json::without_nulls,
@@ -22,8 +22,6 @@ use crate::{
     task::off_thread,
 };
 
-const REFERENCE: &str = include_str!("../../docs/spec.md");
-const MAX_HITS: usize = 8;
 const STDERR_LINES: usize = 30;
 /// A larger file is named and not shown, to spare the model's context.
 const MAX_SHOWN_FILE_BYTES: usize = 64 << 10;
@@ -39,6 +37,7 @@ pub(super) struct FindArguments {
     name: Option<String>,
     tool: Option<String>,
     offset: Option<usize>,
+    topic: Option<String>,
 }
 
 pub(super) async fn find(
@@ -46,17 +45,24 @@ pub(super) async fn find(
     arguments: FindArguments,
     progress: Progress,
 ) -> Result<CallToolResult> {
-    let FindArguments { query, name, tool, offset } = arguments;
+    let FindArguments { query, name, tool, offset, topic } = arguments;
     let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let page = |topic: &str| Ok(CallToolResult::success(vec![ContentBlock::text(manual::read(topic)?)]));
+    if let Some(topic) = given(topic) {
+        return page(&topic);
+    }
     let answer = match (given(name), given(tool), given(query)) {
         (Some(name), Some(tool), _) => off_thread(move || describe_operation(&gateway.runner, &name, &tool)).await?,
         (Some(name), None, _) => off_thread(move || describe(&gateway, &name, offset)).await?,
-        (None, _, Some(query)) => with_advice(search(gateway, query.as_str().into(), progress).await?),
+        (None, _, Some(query)) => {
+            let found = search(Arc::clone(&gateway), query.as_str().into(), progress).await?;
+            off_thread(move || Ok(with_first_inputs(&gateway.runner, found))).await?
+        }
         (None, Some(_), None) => {
             let error = Kind::Usage.error("`tool` is an operation, and `name` must say of which tool");
             return Err(error.hint("give both as a search's hit has them, or search with `query`"));
         }
-        (None, None, None) => return Ok(CallToolResult::success(vec![ContentBlock::text(REFERENCE)])),
+        (None, None, None) => return page(manual::REFERENCE),
     };
     Ok(CallToolResult::structured(answer))
 }
@@ -117,20 +123,10 @@ fn describe(gateway: &Gateway, name: &str, offset: Option<usize>) -> Result<Valu
     kept::outline(&project.results(), shown, offset.unwrap_or(0), max_result.unwrap_or(ADVISED_RESULT_BYTES))
 }
 
-fn with_advice(mut found: Found) -> Value {
-    found.tools.truncate(MAX_HITS);
-    let mut answer = json!(found);
-    answer["next"] = match found.tools.first() {
-        Some(Hit { confident: true, builtin: true, .. }) => {
-            "The first matches. It is built in: smith_create {name} makes it callable."
-        }
-        Some(Hit { confident: true, .. }) => {
-            "The first matches. smith_find {name, tool} shows its inputs, and smith_call calls it."
-        }
-        _ => {
-            "None clearly matches. smith_find {name, tool} shows the inputs of one that may. If none fits, read the reference with smith_find {} and write a spec for smith_create."
-        }
-    }
-    .into();
-    answer
+fn with_first_inputs(runner: &Runner, found: Found) -> Value {
+    let first = found.tools.first().and_then(|Hit { name, tool, .. }| {
+        let (_, tools) = show_offered(runner, name).ok()?;
+        tools.into_iter().find(|listing| Some(&*listing.name) == tool.as_deref())
+    });
+    hits::answer(found, first.map(|listing| json!(listing.input_schema)))
 }

@@ -10,7 +10,10 @@ mod exec;
 mod find;
 mod forward;
 mod guard;
+mod hits;
 pub mod http;
+pub mod jobs;
+mod manual;
 mod outbox;
 mod port;
 mod questions;
@@ -20,6 +23,7 @@ mod routes;
 pub mod search;
 mod server;
 mod snapshot;
+mod so_far;
 pub mod stdio;
 mod uri;
 
@@ -46,6 +50,7 @@ pub struct Gateway {
     /// Random, so that its clients can be told from those of another.
     id: String,
     questions: elicit::OpenQuestions,
+    jobs: Arc<jobs::Jobs>,
     snapshot: Mutex<Arc<Snapshot>>,
     searcher: Arc<tokio::sync::Mutex<Searcher>>,
     lists: watch::Sender<ListVersions>,
@@ -56,6 +61,7 @@ impl Gateway {
         let gateway = Arc::new(Self {
             id: text::random_token()?,
             questions: elicit::OpenQuestions::default(),
+            jobs: jobs::Jobs::new(runner.clone()),
             snapshot: Arc::new(Snapshot::read(&runner)?).into(),
             searcher: Arc::new(Searcher::new(&runner.cx.host, &runner.cx.project).into()),
             lists: watch::Sender::default(),

@@ -11,6 +11,7 @@ use rmcp::{
 };
 use tokio::sync::mpsc;
 
+use super::so_far::{HEARTBEAT_MESSAGE, SoFar};
 use crate::{
     progress::{Event, Progress},
     session::CallControl,
@@ -21,24 +22,26 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// The protocol wants progress to rise with every update. This is too little to show.
 const LEAST_STEP: f64 = 1e-6;
 
-/// Sends each update to the client under its token, and a heartbeat while there is none.
+/// Sends each update to the client under its token, and a heartbeat while there is none. `so_far` gets them too.
 pub async fn pass_on(
     mut updates: mpsc::UnboundedReceiver<ProgressNotificationParam>,
     token: Option<ProgressToken>,
     client: &Peer<RoleServer>,
+    so_far: Option<&SoFar>,
 ) {
-    let Some(token) = token else { return };
     let (mut progress, mut total) = (f64::NEG_INFINITY, None);
     loop {
         let mut update = match tokio::time::timeout(HEARTBEAT, updates.recv()).await {
             Ok(Some(update)) => update,
             Ok(None) => return,
             Err(_) => {
-                let mut heartbeat = ProgressNotificationParam::new(token.clone(), 0.0).with_message("Still working");
+                let mut heartbeat = without_token(0.0, HEARTBEAT_MESSAGE);
                 heartbeat.total = total;
                 heartbeat
             }
         };
+        so_far.inspect(|so_far| so_far.note(&update));
+        let Some(token) = token.as_ref().filter(|_| !so_far.is_some_and(SoFar::is_answered)) else { continue };
         if update.progress <= progress {
             update.progress = progress + LEAST_STEP;
         }
@@ -47,8 +50,7 @@ pub async fn pass_on(
     }
 }
 
-/// Gives the progress of a build or a search. Each step is one more unit, whose token is filled in by whoever sends it.
-/// Notes also go to `noted`.
+/// Gives the progress of a build or a search. Each step is one more unit. Notes also go to `noted`.
 pub fn reporting_to(control: &CallControl, noted: Progress) -> Progress {
     let listener = control.progress.clone();
     let steps = AtomicU32::new(1);
@@ -58,8 +60,12 @@ pub fn reporting_to(control: &CallControl, noted: Progress) -> Progress {
         }
         if let (Some(listener), Event::Step(message) | Event::Note(message)) = (&listener, event) {
             let step = steps.fetch_add(1, Ordering::Relaxed);
-            let update = ProgressNotificationParam::new(ProgressToken(NumberOrString::Number(0)), step.into());
-            let _ = listener.send(update.with_message(message));
+            let _ = listener.send(without_token(step.into(), message));
         }
     })
+}
+
+/// Its token is filled in when it is sent.
+fn without_token(progress: f64, message: &str) -> ProgressNotificationParam {
+    ProgressNotificationParam::new(ProgressToken(NumberOrString::Number(0)), progress).with_message(message)
 }

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use heck::ToKebabCase;
+use rmcp::model::Tool;
+
 use crate::{spec::MAX_NAME_LENGTH, text};
 
 /// The gateway's own tools, which are always there.
@@ -38,5 +41,39 @@ fn offered_name(name: &str, tool: &str, clashes: bool) -> String {
             .take(MAX_NAME_LENGTH - 8)
             .collect();
         format!("{plain}__{}", &text::digest([qualified])[..6])
+    }
+}
+
+/// Among the operations of all tools, one word such as `get` does not say what it gets. Its title then names its `owner`.
+pub fn name_owner_in_title(tool: &mut Tool, owner: &str) {
+    let in_annotations = tool.annotations.as_ref().and_then(|annotations| annotations.title.as_deref());
+    let title = tool.title.as_deref().or(in_annotations).unwrap_or(&tool.name);
+    let is_bare = !tool.name.to_kebab_case().contains('-');
+    let names_owner =
+        |text: &str| format!("-{}-", text.to_kebab_case()).contains(&format!("-{}-", owner.to_kebab_case()));
+    if is_bare && !names_owner(&tool.name) && !names_owner(title) {
+        tool.title = Some(format!("{owner}: {title}"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    #[test]
+    fn only_a_bare_name_gets_its_tools_name_in_its_title() {
+        for (name, title, expected) in [
+            ("get", None, Some("cache: get")),
+            ("get", Some("Read a key"), Some("cache: Read a key")),
+            ("get", Some("Read the Cache"), Some("Read the Cache")),
+            ("cached", None, Some("cache: cached")),
+            ("cache", None, None),
+            ("cache__get", None, None),
+            ("getKey", None, None),
+        ] {
+            let mut tool = from_value(json!({ "name": name, "title": title, "inputSchema": {} })).unwrap();
+            super::name_owner_in_title(&mut tool, "cache");
+            assert_eq!(tool.title.as_deref(), expected, "{name}");
+        }
     }
 }

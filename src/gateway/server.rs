@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::FutureExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{self, ErrorCode, InputRequiredResult, PaginatedRequestParams as Page, ServerNotification},
@@ -9,18 +10,22 @@ use rmcp::{
 };
 use serde_json::json;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Gateway, calls,
     client::{Asker, Client},
+    elicit::repeats_its_call,
     forward,
+    jobs::{self, Work, read::Reader, tasks},
     questions::{Repeated, Round, Step, until_done},
     reporting::pass_on,
+    so_far::SoFar,
 };
 use crate::{
     error::{Error, Kind},
     protocol::Caller,
-    session::{CallControl, refusal_in},
+    session::{CallControl, failure, refusal_in},
     trust::Halt,
 };
 
@@ -42,6 +47,7 @@ type Context = RequestContext<RoleServer>;
 type Result<T> = std::result::Result<T, ErrorData>;
 
 /// There is one for each session, and one for each request that has none.
+#[derive(Clone)]
 pub struct Handler {
     gateway: Arc<Gateway>,
     client: Arc<Client>,
@@ -68,6 +74,7 @@ impl ServerHandler for Handler {
             "resources": { "listChanged": true, "subscribe": true },
             "completions": {},
             "logging": {},
+            "extensions": { model::TASKS_EXTENSION_ID: {} },
         });
         model::InitializeResult::new(serde_json::from_value(capabilities).unwrap_or_default())
             .with_server_info(model::Implementation::new("smith", env!("CARGO_PKG_VERSION")))
@@ -146,11 +153,33 @@ impl ServerHandler for Handler {
 
     async fn call_tool(
         &self,
-        request: model::CallToolRequestParams,
+        mut request: model::CallToolRequestParams,
         context: Context,
     ) -> Result<model::CallToolResponse> {
-        let repeated = (request.request_state.as_deref(), request.input_responses.as_ref());
-        self.attend(&context, repeated, |round| calls::answer(&self.gateway, &request, round)).await
+        if request.name == "smith_read" {
+            return self.read(&request, &context).await;
+        }
+        let patience = match calls::take_patience(&mut request, &self.gateway.runner.policy) {
+            Ok(Some(patience)) => patience,
+            Ok(None) => return self.call(&request, &context, None).await,
+            Err(error) => return Ok(failure(error).into()),
+        };
+        let request = Arc::new(request);
+        let work = self.detachable(Arc::clone(&request), context.clone());
+        let subject = || calls::subject(&self.gateway, &request, self.asker(&context).client);
+        jobs::answer_within(&self.gateway.jobs, patience, work, subject, &context).await
+    }
+
+    async fn get_task(&self, request: model::GetTaskParams, _: Context) -> Result<model::GetTaskResult> {
+        tasks::get(&self.gateway.jobs, &request.task_id).await.map(model::GetTaskResult::new).map_err(task_error)
+    }
+
+    async fn update_task(&self, request: model::UpdateTaskParams, _: Context) -> Result<()> {
+        tasks::update(&self.gateway.jobs, &request.task_id, &request.input_responses).map_err(task_error)
+    }
+
+    async fn cancel_task(&self, request: model::CancelTaskParams, _: Context) -> Result<()> {
+        tasks::cancel(&self.gateway.jobs, &request.task_id).map_err(task_error)
     }
 
     async fn get_prompt(
@@ -162,7 +191,7 @@ impl ServerHandler for Handler {
         let attempt = |round: Round| async {
             step(forward::get_prompt(&self.gateway, &request, round.asker).await, ErrorCode::INVALID_PARAMS)
         };
-        self.attend(&context, repeated, attempt).await
+        self.attend(&context, repeated, None, attempt).await
     }
 
     async fn read_resource(
@@ -174,7 +203,7 @@ impl ServerHandler for Handler {
         let attempt = |round: Round| async {
             step(forward::read_resource(&self.gateway, &request.uri, round.asker).await, ErrorCode::RESOURCE_NOT_FOUND)
         };
-        self.attend(&context, repeated, attempt).await
+        self.attend(&context, repeated, None, attempt).await
     }
 
     async fn complete(&self, request: model::CompleteRequestParams, context: Context) -> Result<model::CompleteResult> {
@@ -219,11 +248,59 @@ impl Handler {
         }
     }
 
-    /// Runs a request with its progress and its questions.
+    async fn call(
+        &self,
+        request: &model::CallToolRequestParams,
+        context: &Context,
+        so_far: Option<&Arc<SoFar>>,
+    ) -> Result<model::CallToolResponse> {
+        let repeated = (request.request_state.as_deref(), request.input_responses.as_ref());
+        self.attend(context, repeated, so_far, |round| calls::answer(&self.gateway, request, round)).await
+    }
+
+    /// Gives the call as work that may go on after its answer, at which rmcp cancels a request's own token.
+    fn detachable(&self, request: Arc<model::CallToolRequestParams>, mut context: Context) -> Work {
+        context.ct = CancellationToken::new();
+        let cancel = context.ct.clone();
+        let so_far = SoFar::new();
+        let shared = Arc::new((self.clone(), context, Arc::clone(&so_far)));
+        let start = move |repetition| {
+            let shared = Arc::clone(&shared);
+            let mut request = Arc::clone(&request);
+            if let Some((state, responses)) = repetition {
+                let repeated = Arc::make_mut(&mut request);
+                repeated.request_state = state;
+                repeated.input_responses = Some(responses);
+            }
+            async move {
+                let (handler, context, so_far) = &*shared;
+                handler.call(&request, context, Some(so_far)).await
+            }
+            .boxed()
+        };
+        Work { start: Box::new(start), cancel, so_far }
+    }
+
+    /// The responses that it brings are for a job's question, and not for one of its own.
+    async fn read(&self, request: &model::CallToolRequestParams, context: &Context) -> Result<model::CallToolResponse> {
+        let attempt = |_| async {
+            let responses = request.input_responses.as_ref();
+            let reader = Reader { cancel: &context.ct, takes_questions: repeats_its_call(context), responses };
+            let read = async {
+                let arguments = calls::read(request.arguments.clone().unwrap_or_default())?;
+                jobs::read::read(&self.gateway.jobs, arguments, reader).await
+            };
+            Ok(Step::Done(read.await.unwrap_or_else(|error| failure(error).into())))
+        };
+        self.attend(context, (None, None), None, attempt).await
+    }
+
+    /// Runs a request with its progress and its questions. It has `so_far` if it may become a job.
     async fn attend<T, Attempt>(
         &self,
         context: &Context,
         repeated: Repeated<'_>,
+        so_far: Option<&Arc<SoFar>>,
         attempt: impl Fn(Round) -> Attempt,
     ) -> Result<T>
     where
@@ -233,7 +310,8 @@ impl Handler {
         let (listener, updates) = mpsc::unbounded_channel();
         let token = context.meta.get_progress_token();
         let mut asker = self.asker(context);
-        asker.control.progress = token.is_some().then_some(listener);
+        asker.control.progress = (token.is_some() || so_far.is_some()).then_some(listener);
+        asker.control.on_printed = so_far.map(SoFar::listener);
         asker.control.caller = Some(Caller {
             id: self.client.id.to_string(),
             capabilities: context.client_capabilities(),
@@ -242,7 +320,7 @@ impl Handler {
         });
         // Passing on ends when the answer has dropped its listener, so every update goes out before the result.
         let answering = until_done(&self.gateway, context, asker, repeated, attempt);
-        tokio::join!(answering, pass_on(updates, token, &context.peer)).0
+        tokio::join!(answering, pass_on(updates, token, &context.peer, so_far.map(Arc::as_ref))).0
     }
 }
 
@@ -252,6 +330,10 @@ fn step<T>(outcome: std::result::Result<impl Into<T>, Halt>, not_found: ErrorCod
         Err(Halt::ServerAsks(name, question)) => Ok(Step::ServerAsks(name, question)),
         Err(halt) => Err(protocol_error(&halt.into(), not_found)),
     }
+}
+
+fn task_error(error: Error) -> ErrorData {
+    protocol_error(&error, ErrorCode::INVALID_PARAMS)
 }
 
 /// A server's own error stays as it is.

@@ -7,7 +7,7 @@ use rmcp::model::{Prompt, Tool};
 
 use super::{
     resources::Resources,
-    routes::{OWN_TOOLS, Routes, routes},
+    routes::{OWN_TOOLS, Routes, name_owner_in_title, routes},
 };
 use crate::{
     error::{Kind, Result},
@@ -113,6 +113,11 @@ impl Snapshot {
         Some((name, &self.servers[name].tools[*place].name))
     }
 
+    /// The same for the `name` of `smith_call`, which may be an operation's unless a catalog tool has it.
+    pub fn operation_alone(&self, name: &str) -> Option<(&str, &str)> {
+        self.route(name).filter(|_| self.server(name).is_none())
+    }
+
     pub fn has_output_schema(&self, offered: &str) -> bool {
         self.routes.get(offered).is_some_and(|(name, place)| self.servers[name].tools[*place].output_schema.is_some())
     }
@@ -134,6 +139,7 @@ impl Snapshot {
         self.routes.iter().filter(|_| self.lists_all).map(|(offered, (name, place))| {
             let mut tool = self.servers[name].tools[*place].clone();
             tool.name = offered.clone().into();
+            name_owner_in_title(&mut tool, name);
             notice::allow_in_output(&mut tool);
             kept::allow_kept(&mut tool);
             tool

@@ -67,11 +67,13 @@ pub fn review(runner: &Runner, name: &str, revision: &str) -> Result<Review> {
 }
 
 pub fn in_flight(Runner { cx, policy, .. }: &Runner) -> Value {
+    let shows =
+        |name: &str, tool: &str| shows_call(policy, name, &typed(&ToolState::read_cached(cx, name).operations()), tool);
     let mut calls = cx.project.journal().calls_in_flight();
-    calls.retain(|call| {
-        shows_call(policy, &call.name, &typed(&ToolState::read_cached(cx, &call.name).operations()), &call.tool)
-    });
-    json!({ "calls": calls })
+    calls.retain(|call| shows(&call.name, &call.tool));
+    let mut jobs = cx.project.jobs().list();
+    jobs.retain(|job| shows(&job.name, &job.tool));
+    json!({ "calls": calls, "jobs": jobs })
 }
 
 /// Whether a call is of something that the policy offers. `tool` is empty if the call was refused before it had one.

@@ -149,7 +149,7 @@ impl Runner {
 
     pub async fn call(&self, call: Call<'_>) -> Result<Outcome, Halt> {
         let notes = Arc::new(Mutex::new(Vec::new()));
-        let progress = Progress::noting_in(&notes);
+        let progress = Progress::noting_in(&notes).with_steps_to(call.control.on_printed.clone());
         let Admitted { instance, known, operation, confirmed, _slot } = self.admit(&call, &progress).await?;
         let Call { client, name, arguments, inline_bytes, control, .. } = call;
         let control = CallControl { confirmed, ..control };
@@ -251,6 +251,10 @@ impl Runner {
         self.pool.drain().await;
     }
 
+    pub fn is_shut_down(&self) -> bool {
+        self.pool.is_drained()
+    }
+
     /// Gives the running tool and the operation that a call is for. A refusal goes into the journal.
     async fn admit(&self, call: &Call<'_>, progress: &Progress) -> Result<Admitted, Halt> {
         let &Call { client, name, operation: asked, ref arguments, ref control, .. } = call;
@@ -302,6 +306,7 @@ impl Runner {
     }
 
     async fn lease(&self, known: &Known, control: &CallControl, progress: &Progress) -> Result<Lease<Instance>, Halt> {
+        control.on_printed.iter().for_each(|listener| self.live.listen(&known.slot, listener));
         // The first tool of a chain does this for the whole chain.
         if control.chain.is_none() {
             control.cancel.run_until_cancelled(self.build_callees(known, progress)).await;
@@ -357,7 +362,7 @@ impl Runner {
         }
         let is_revoked = |state: &ToolState| state.registered().is_some() && !state.is_approved();
         let error = match self.known(name) {
-            _ if self.pool.is_drained() => Kind::Unexpected.error("the gateway was stopped during the call"),
+            _ if self.is_shut_down() => Kind::Unexpected.error("the gateway was stopped during the call"),
             Ok(known) if is_revoked(&known.state) => {
                 Kind::NeedsApproval.error(format!("the approval of {name} was revoked during the call"))
             }

@@ -36,6 +36,8 @@ pub struct Policy {
     pub idle: Duration,
     /// In bytes. Without it, each tool's `limits.output` counts.
     pub max_result: Option<usize>,
+    /// A request that takes longer goes on as a job.
+    pub answer_within: Option<Duration>,
     /// False if smith ends after one call, so that it neither pauses containers nor follows their lists.
     pub is_lasting: bool,
     /// Whether a build moves the tool's public tag even if another image has it, as one from a shell does.
@@ -55,6 +57,7 @@ impl Default for Policy {
             max_running: DEFAULT_MAX_RUNNING.get().into(),
             idle: Duration::MAX,
             max_result: None,
+            answer_within: None,
             is_lasting: true,
             moves_public_tag: false,
         }

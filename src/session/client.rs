@@ -22,6 +22,7 @@ use crate::{
     protocol::{self, Caller, OverflowWanted, RequestNote},
     restriction::{Confirmed, Confirmer},
     sandbox::Sandbox,
+    stderr::OnStderr,
     timer::Timer,
 };
 
@@ -47,6 +48,8 @@ pub struct Session {
 pub struct CallControl {
     pub cancel: CancellationToken,
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
+    /// Hears what the call prints while it runs, and the steps of a build that it needs first.
+    pub on_printed: Option<OnStderr>,
     /// For a server that does not keep its own time, or has hung. For a wrapped one it counts from the last progress.
     pub timeout: Option<Duration>,
     /// Takes a result that is over `limits.output`, which is otherwise cut or refused.
@@ -68,7 +71,7 @@ pub struct CallControl {
 impl CallControl {
     /// Drops `work` if the call is cancelled first.
     pub async fn unless_cancelled<T, E: From<Error>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        self.cancel.run_until_cancelled(work).await.ok_or_else(|| Kind::Unexpected.error("the call was cancelled"))?
+        self.cancel.run_until_cancelled(work).await.ok_or_else(cancelled)?
     }
 }
 
@@ -139,8 +142,12 @@ impl Session {
         let mut holding = std::pin::pin!(self.process.hold_while_asking(&control.confirmer));
         let mut options = PeerRequestOptions::no_options();
         if self.process.is_supervised {
-            let note =
-                RequestNote { overflow: control.overflow, caller: control.caller.as_ref(), parent: control.parent };
+            let note = RequestNote {
+                overflow: control.overflow,
+                caller: control.caller.as_ref(),
+                parent: control.parent,
+                wants_printed: control.on_printed.is_some(),
+            };
             options.meta = note.into_meta();
         }
         let mut sent = self.client.send_cancellable_request(request, options).await?;
@@ -153,9 +160,7 @@ impl Session {
                     if is_wrapped {
                         deadline.set(new_deadline());
                     }
-                    if let Some(listener) = &control.progress {
-                        let _ = listener.send(update);
-                    }
+                    self.pass_on(update, control);
                 }
                 reply = &mut sent.rx => return reply.map_err(|_| ServiceError::TransportClosed)?,
                 never = &mut holding => match never {},
@@ -168,6 +173,15 @@ impl Session {
                     return Err(ServiceError::Cancelled { reason: None });
                 }
             }
+        }
+    }
+
+    fn pass_on(&self, mut update: ProgressNotificationParam, control: &CallControl) {
+        if let Some((lines, listener)) = protocol::printed_in(&update).zip(control.on_printed.as_ref()) {
+            listener(&self.process.redactor().redact(lines));
+        } else if let Some(listener) = &control.progress {
+            update.meta = None;
+            let _ = listener.send(update);
         }
     }
 
@@ -206,6 +220,7 @@ impl Session {
             ServiceError::McpError(error) => {
                 Kind::Unexpected.error(format!("the server refused the request: {}", error.message)).hint(SEE_STDERR)
             }
+            ServiceError::Cancelled { .. } => return cancelled().hint("it may have had its effect").caused_by(cause),
             other => Kind::Unexpected.error(format!("the request failed: {other}")).hint(SEE_STDERR),
         };
         error.with("stderr", self.process.stderr()).caused_by(cause)
@@ -235,6 +250,10 @@ pub fn failure(error: Error) -> CallToolResult {
 /// Gives the server's own error, if that is what `error` came from.
 pub fn refusal_in(error: &Error) -> Option<&ErrorData> {
     if let ServiceError::McpError(refusal) = error.cause_of_type()? { Some(refusal) } else { None }
+}
+
+fn cancelled() -> Error {
+    Kind::Unexpected.error("the call was cancelled")
 }
 
 /// Hand-written servers predate the stateless protocol, and every server takes this handshake.

@@ -41,7 +41,10 @@ impl Transport<RoleClient> for Lines {
                     notification: ServerNotification::ProgressNotification(update),
                     ..
                 })) => {
-                    let _ = self.progress.send(update.params);
+                    // rmcp has moved its `_meta` aside.
+                    let mut params = update.params;
+                    params.meta = update.extensions.get().cloned();
+                    let _ = self.progress.send(params);
                 }
                 Ok(message) => return Some(message),
                 Err(_) => {

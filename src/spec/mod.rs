@@ -27,6 +27,7 @@ mod scope;
 mod secret;
 mod server;
 pub mod server_url;
+mod short_forms;
 mod source;
 mod sql;
 mod starter;
@@ -66,6 +67,7 @@ use secret::Position;
 pub use secret::{Binding, BoundHost, Secret};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use short_forms::{WORKSPACE, project_is_writable};
 pub use source::{Folder, MAX_SPEC_BYTES, MAX_SPEC_VALUES, Source};
 pub use starter::{STARTERS, starter};
 pub use task::{WORKING_COPY, programs_of};
@@ -190,7 +192,7 @@ pub fn default_version() -> String {
 
 impl Spec {
     pub fn json_schema() -> Value {
-        schemars::schema_for!(Self).to_value()
+        short_forms::allowed_in(schemars::schema_for!(Self).to_value())
     }
 
     pub fn permissions(&self) -> Permissions {

@@ -12,6 +12,7 @@ use super::{
     file_ref::{MAX_FILES_BYTES, relative_path, too_large},
     listing,
     named_files::{NamedFile, Role},
+    short_forms,
 };
 use crate::{
     credentials::Credentials,
@@ -66,7 +67,8 @@ impl Source {
         // Each count is more exact than the one before, and takes the memory which that one has allowed.
         let too_many = || oversized(label, &yaml::over_the_limit(MAX_SPEC_VALUES));
         MAX_SPEC_VALUES.checked_sub(yaml::values_in_text(content)).ok_or_else(too_many)?;
-        let document = Document::parse(label, content)?;
+        let mut document = Document::parse(label, content)?;
+        short_forms::expand(&mut document.root).map_err(|fault| document.explain(fault))?;
         let values_left = MAX_SPEC_VALUES.checked_sub(document.root.values()).ok_or_else(too_many)?;
         check_format(&document).map_err(|fault| document.explain(fault))?;
         check_sections(&document).map_err(|fault| document.explain(fault))?;
@@ -145,7 +147,7 @@ fn check_sections(document: &Document) -> Result<(), Fault> {
     let sections = [
         ("handler", "node python command http sql server"),
         ("docker", "dependencies packages base_image"),
-        ("permissions", "network mounts secrets"),
+        ("permissions", "network mounts secrets project"),
         ("limits", "timeout memory"),
     ];
     for (section, keys) in sections {

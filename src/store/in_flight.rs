@@ -1,7 +1,7 @@
 //! The calls that are running now, in any process of the project. Each has a file for as long as it runs.
 
 use std::{
-    fs,
+    fmt, fs,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -29,6 +29,19 @@ pub struct CallProgress {
     pub progress: f64,
     pub total: Option<f64>,
     pub message: Option<String>,
+}
+
+impl fmt::Display for CallProgress {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        // Rounding hides the least steps that keep progress rising.
+        let done = (self.progress * 100.0).round() / 100.0;
+        match (self.total, &self.message) {
+            (Some(total), Some(message)) => write!(f, "{done} of {total}: {message}"),
+            (Some(total), None) => write!(f, "{done} of {total}"),
+            (None, Some(message)) => write!(f, "{message}"),
+            (None, None) => write!(f, "{done} done"),
+        }
+    }
 }
 
 /// The file of one call, which is removed with this.

@@ -8,6 +8,7 @@ mod history;
 mod implementation;
 mod in_flight;
 mod index;
+mod jobs;
 mod journal;
 mod location;
 mod offer;
@@ -30,12 +31,13 @@ pub use history::{History, HistoryEntry, KeptRevision};
 pub use implementation::{DERIVED, Implementation};
 pub use in_flight::CallProgress;
 pub use index::{Entry, Index};
+pub use jobs::{JOB_LIFETIME, JobRecord, JobStatus, JobSummary, Jobs};
 pub use journal::{Event, Journal, Line, OpenCall};
 pub use offer::Offer;
 pub use own_edits::OwnEdits;
 pub use project::Project;
 pub use records::{Record, Records, TestReport};
-pub use results::{KeptResult, Results};
+pub use results::{KeptResult, Results, new_id};
 pub use runs::{Runs, WaitingRun};
 use shelf::Shelf;
 pub use sources::{Sources, Unedited};
@@ -87,6 +89,10 @@ impl Project {
 
     pub fn results(&self) -> Results {
         Results { folder: self.state.join("results") }
+    }
+
+    pub fn jobs(&self) -> Jobs {
+        Jobs { folder: self.state.join("jobs") }
     }
 
     pub fn runs(&self) -> Runs {

@@ -41,9 +41,19 @@ pub struct KeptResult {
     header_bytes: u64,
 }
 
+/// Gives an ID for a result or a job, which `smith_read` takes alike.
+pub fn new_id() -> Result<String> {
+    Ok(text::random_token()?[..ID_LENGTH].into())
+}
+
+/// An ID comes from a client, and becomes part of a path.
+pub(super) fn is_id(id: &str) -> bool {
+    id.len() == ID_LENGTH && id.bytes().all(|c| c.is_ascii_hexdigit())
+}
+
 impl Results {
     pub fn keep(&self, mime: Option<String>, mut content: impl Read) -> Result<KeptResult> {
-        let id = &text::random_token()?[..ID_LENGTH];
+        let id = &new_id()?;
         let path = self.folder.join(id);
         files::create_parent(&path, 0o700)?;
         let write = || {
@@ -59,9 +69,8 @@ impl Results {
 
     pub fn open(&self, id: &str) -> Result<KeptResult> {
         let path = self.folder.join(id);
-        let is_id = id.len() == ID_LENGTH && id.bytes().all(|c| c.is_ascii_hexdigit());
-        if !is_id || files::age(&path).is_none_or(|age| age > LIFETIME) {
-            let error = Kind::NotFound.error(format!("no result `{}` is kept", text::head(id, 80)));
+        if !is_id(id) || files::age(&path).is_none_or(|age| age > LIFETIME) {
+            let error = Kind::NotFound.error(format!("no result or job `{}` is kept", text::head(id, 80)));
             return Err(error.hint("a result is kept for a day, unless newer ones need its room; call the tool again"));
         }
         let mut file = BufReader::new(File::open(&path).on("read", &path)?);

@@ -106,6 +106,13 @@ impl Secrets {
         Ok(found)
     }
 
+    /// Gives the names of those of `wanted` whose absence would fail a call. The keychain is not asked.
+    pub fn unset(host: &Host, wanted: impl Iterator<Item = Secret>) -> Vec<String> {
+        let store = Self::load(host).unwrap_or_default();
+        let is_unset = |secret: &Secret| !secret.optional && store.version(host, &secret.name).is_none();
+        wanted.filter(is_unset).map(|secret| secret.name).collect()
+    }
+
     pub fn path(host: &Host) -> PathBuf {
         host.state_dir.join("secrets.json")
     }

@@ -9,13 +9,6 @@ use serde_json::Number;
 use super::{Fault, Node, Shape, shapes::AS_WRITTEN};
 
 impl Node {
-    fn text(&self) -> Option<&str> {
-        match &self.shape {
-            Shape::Scalar { text, .. } if !self.is_null() => Some(text),
-            _ => None,
-        }
-    }
-
     fn mismatch(&self, expected: &str) -> Fault {
         let found = match &self.shape {
             Shape::List(_) => Unexpected::Seq,

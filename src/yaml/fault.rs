@@ -37,8 +37,13 @@ impl Fault {
         Self { path: path.into(), line: None, message: message.into(), hint: Some(hint.into()) }
     }
 
+    /// For a path that no longer leads to its line.
+    pub fn with_line(self, line: usize) -> Self {
+        Self { line: Some(line), ..self }
+    }
+
     pub(super) fn on_line(line: usize, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { line: Some(line), ..Self::at("", message, hint) }
+        Self::at("", message, hint).with_line(line)
     }
 
     pub(super) fn syntax(line: usize, cause: impl fmt::Display) -> Self {

@@ -34,6 +34,26 @@ impl Node {
         Self { line: 1, shape: Shape::Scalar { text: String::new(), typed: true } }
     }
 
+    pub fn string(line: usize, text: &str) -> Self {
+        Self { line, shape: Shape::Scalar { text: text.into(), typed: false } }
+    }
+
+    pub fn yes(line: usize) -> Self {
+        Self { line, shape: Shape::Scalar { text: "true".into(), typed: true } }
+    }
+
+    pub fn map<const N: usize>(line: usize, entries: [(&str, Self); N]) -> Self {
+        Self { line, shape: Shape::Map(Box::new(entries.map(|(key, value)| (key.into(), (line, value))).into())) }
+    }
+
+    /// Gives that of any scalar but null.
+    pub fn text(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Scalar { text, .. } if !self.is_null() => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(&self.shape, Shape::Scalar { text, typed: true } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
     }
@@ -45,6 +65,23 @@ impl Node {
             Shape::List(items) => items.get(step.parse::<usize>().ok()?).map(|item| (item.line, item)),
             Shape::Map(entries) => entries.get(step).map(|(line, value)| (*line, value)),
         }
+    }
+
+    /// These three do nothing to a node that is no map.
+    pub fn child_mut(&mut self, key: &str) -> Option<&mut Self> {
+        self.entries_mut()?.get_mut(key).map(|(_, value)| value)
+    }
+
+    pub fn insert(&mut self, key: &str, value: Self) {
+        self.entries_mut().map(|entries| entries.insert(key.into(), (value.line, value)));
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.entries_mut().map(|entries| entries.shift_remove(key));
+    }
+
+    fn entries_mut(&mut self) -> Option<&mut Entries> {
+        if let Shape::Map(entries) = &mut self.shape { Some(entries) } else { None }
     }
 }
 

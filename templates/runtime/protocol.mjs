@@ -1,7 +1,7 @@
 // What the supervisor and smith say to each other, beside MCP. src/protocol.rs is the other end, and explains each message.
 
 /** Raise it with every change to a message, here and there. */
-export const VERSION = 3;
+export const VERSION = 4;
 
 export const SETUP = "smith/setup";
 export const RELAY = "smith/relay";
@@ -16,8 +16,9 @@ export const COMMAND = "smith/command";
 export const END = "smith/end";
 export const FOLLOW_LISTS = "smith/follow-lists";
 
-/** These are keys: in the `_meta` of a request, in that of a result, and in the data of an error. */
+/** These are keys: in the `_meta` of a request, of its progress and of its result, and in the data of an error. */
 export const REQUEST = "smith/request";
+export const PRINTED = "smith/printed";
 export const REPORT = "smith/report";
 export const FAILURE = "smith/failure";
 export const QUESTION_CODE = -31001;

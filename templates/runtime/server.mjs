@@ -3,7 +3,7 @@ import { attempt } from "./attempt.mjs";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
 import { MAX_MESSAGE_BYTES as maxRequestBodySize } from "./link.mjs";
-import { OVERFLOW, REQUEST } from "./protocol.mjs";
+import { OVERFLOW, PRINTED, REQUEST } from "./protocol.mjs";
 import { forwardedCapabilities, forwardNotifications, forwardRequests } from "./upstream/forward.mjs";
 import { withQuestions } from "./upstream/questions.mjs";
 
@@ -80,17 +80,18 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
   server.setRequestHandler("tools/list", async () => ({ tools: markNumbers(await toolbox.listings()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-    const { overflow: wanted, parent } = /** @type {Json} */ (params._meta?.[REQUEST] ?? {});
+    const { overflow: wanted, parent, wantsPrinted } = /** @type {Json} */ (params._meta?.[REQUEST] ?? {});
     const overflow = wanted &&
       stdio && {
         inlineBytes: wanted.inlineBytes,
         onPiece: (/** @type {string} */ data) => stdio.link.tell(OVERFLOW, { id: wanted.id, data }),
       };
+    const onPrinted = wantsPrinted ? (/** @type {string} */ lines) => tellPrinted(mcpReq, lines) : undefined;
     // HTTP has no sessions here, so only its name tells one client from another.
     const clientName = /** @type {Json} */ (mcpReq.envelope)?.["io.modelcontextprotocol/clientInfo"]?.name ?? "";
     const client = stdio ? "stdio" : `http ${clientName}`;
     const call = { name: params.name, given: params.arguments ?? {}, parent, client };
-    return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow })));
+    return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow, onPrinted })));
   });
 
   if (upstream && "secretValues" in toolbox) {
@@ -99,4 +100,14 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
     if (stdio) forwardNotifications(server, upstream, { isStateless: stdio.isStateless, secrets });
   }
   return server;
+}
+
+/**
+ * It travels as progress, which belongs to one request on any transport.
+ * @param {Json} request
+ * @param {string} lines
+ */
+function tellPrinted(request, lines) {
+  const params = { progressToken: request._meta.progressToken, progress: 0, _meta: { [PRINTED]: lines } };
+  request.notify({ method: "notifications/progress", params }).catch(() => {});
 }

@@ -88,7 +88,7 @@ export class Toolbox {
     const overflow = caller.onPiece && new Overflow(caller.onPiece);
     const overflowField = overflow && (soleOutputOf(listing.outputSchema) ?? "result");
     const calls = new JobCalls(this.#surroundings.callees, parent);
-    const job = { tool: name, args, limit, overflowField };
+    const job = { tool: name, args, limit, overflowField, wantsPrinted: Boolean(caller.onPrinted) };
     const takeLoss = this.#users.add(client, this.#restarts);
     const outcome = error ? { error } : await runner.run(job, { ...caller, calls, hasLastWords: isCommand });
     const hasOpenCalls = calls.end();

@@ -13,6 +13,7 @@ import { descendantsOf, killWithDescendants, preferAsOomVictim, WORKER_VARIABLE 
  *
  * @typedef {object} Listener Hears what a job sends before its outcome.
  * @property {(update: import("./heartbeat.mjs").Update) => void} onProgress
+ * @property {(lines: string) => void} [onPrinted] Hears what a command prints.
  * @property {(base64: string) => Promise<void>} [onPiece] Takes a result that is over the limit.
  * @property {import("./callees.mjs").JobCalls} [calls] Takes its calls to other tools.
  */
@@ -106,6 +107,7 @@ export class Worker {
       return void this.kill();
     }
     if (message?.progress) this.#job?.onProgress(message.progress);
+    else if (message?.printed) this.#job?.onPrinted?.(String(message.printed));
     else if (message?.piece) void this.#passOn(message.piece);
     else if (message?.call) this.#call(message.call);
     else if (message?.fatal) this.#causeOfDeath = message.fatal;

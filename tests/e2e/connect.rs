@@ -221,7 +221,7 @@ fn claude_code_gets_the_subagent_and_the_command_and_keeps_edits_to_them() {
     project.json(&["connect", "claude-code"], 0);
     assert_eq!(
         serde_json::from_str::<Value>(&project.read(".mcp.json")).unwrap()["mcpServers"]["smith"],
-        json!({ "type": "stdio", "command": "smith", "args": ["serve", "--max-result", "40000"] })
+        json!({ "type": "stdio", "command": "smith", "args": ["serve", "--max-result", "40000", "--answer-within", "50s"] })
     );
     assert_has(project.read(".claude/agents/mcpsmith.md"), "mcp__smith__smith_create");
     assert_has(project.read(".claude/commands/smith-mcpdef.md"), "smith mcpdef $ARGUMENTS");
@@ -376,7 +376,20 @@ fn connecting_again_keeps_the_gateways_options_until_others_are_given() {
     // Those that the user has written into the entry stay too.
     project.write(".mcp.json", project.read(".mcp.json").replace(r#""serve""#, r#""serve", "--max-running", 3"#));
     let args = &project.json(&["connect", "claude-code"], 0)["entry"]["args"];
-    assert_eq!(*args, json!(["serve", "--max-running", "3", "--deny", "billing/*", "--max-result", "40000"]));
+    assert_eq!(
+        *args,
+        json!([
+            "serve",
+            "--max-running",
+            "3",
+            "--deny",
+            "billing/*",
+            "--max-result",
+            "40000",
+            "--answer-within",
+            "50s"
+        ])
+    );
 }
 
 #[test]

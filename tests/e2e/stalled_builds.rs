@@ -1,7 +1,7 @@
 //! A package index that takes connections and never answers.
 
 use std::{
-    io::{BufRead, BufReader, Read},
+    io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     process::Stdio,
 };
@@ -16,6 +16,27 @@ fn with_silent_index() -> (Project, TcpListener) {
 
 fn spec(name: &str) -> String {
     node_spec(name, "1", "docker: { dependencies: [is-number@7] }")
+}
+
+/// Gives the gateway and the ID of the request, which has had the user's yes.
+fn begin_approved_create(project: &Project, spec: &str) -> (Peer, u64) {
+    project.configure("approve: { in_client: true }");
+    let mut gateway = Peer::spawn(&mut project.command(&["serve"]));
+    let mut greeting = hello("2025-11-25");
+    greeting["capabilities"] = json!({ "elicitation": { "form": {} } });
+    gateway.ask("initialize", greeting);
+    gateway.notify("notifications/initialized", json!({}));
+    let params = json!({ "name": "smith_create", "arguments": { "spec": spec }, "_meta": { "progressToken": 1 } });
+    let creating = gateway.send("tools/call", params);
+    let question = gateway.wait_for(|message| message["method"] == "elicitation/create");
+    gateway.write(json!({ "jsonrpc": "2.0", "id": question["id"], "result": { "action": "accept", "content": {} } }));
+    (gateway, creating)
+}
+
+/// The gateway takes messages in order, so it has dropped the request when it has answered two more.
+fn cancel(gateway: &mut Peer, request: u64) {
+    gateway.notify("notifications/cancelled", json!({ "requestId": request }));
+    (0..2).for_each(|_| _ = gateway.ask("ping", json!({})));
 }
 
 #[track_caller]
@@ -67,16 +88,60 @@ fn cancelling_smith_create_stops_a_step_of_the_builder() {
     let spec = node_spec("endless", "1", &format!("docker: {{ setup: ['sleep 600 # {marker}'] }}"));
     let step_runs = || docker(&["ps", "--no-trunc", "--format", "{{.Command}}"]).contains(&marker);
 
-    project.configure("approve: { in_client: true }");
-    let mut gateway = Peer::spawn(&mut project.command(&["serve"]));
-    let mut greeting = hello("2025-11-25");
-    greeting["capabilities"] = json!({ "elicitation": { "form": {} } });
-    gateway.ask("initialize", greeting);
-    gateway.notify("notifications/initialized", json!({}));
-    let creating = gateway.begin("smith_create", json!({ "spec": spec }));
-    let question = gateway.wait_for(|message| message["method"] == "elicitation/create");
-    gateway.write(json!({ "jsonrpc": "2.0", "id": question["id"], "result": { "action": "accept", "content": {} } }));
+    let (mut gateway, creating) = begin_approved_create(&project, &spec);
     eventually("the step runs", step_runs);
     gateway.notify("notifications/cancelled", json!({ "requestId": creating }));
     eventually("the step has ended", || !step_runs());
+}
+
+#[test]
+fn a_pull_outlives_a_cancelled_request() {
+    let registry = TcpListener::bind("127.0.0.1:0").unwrap();
+    let base = format!("docker: {{ base_image: '{}/held:1' }}", registry.local_addr().unwrap());
+    let (sender, requests) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        // The engine tries TLS first.
+        let is_plain = |client: &mut TcpStream| {
+            let mut start = [0; 4096];
+            client.read(&mut start).is_ok_and(|length| length > 0 && start[0] != 0x16)
+        };
+        registry
+            .incoming()
+            .flatten()
+            .filter_map(|mut client| is_plain(&mut client).then_some(client))
+            .try_for_each(|client| sender.send(client))
+    });
+    let project = Project::new();
+    let (mut gateway, creating) = begin_approved_create(&project, &node_spec("pulling", "1", &base));
+    let mut held = requests.recv_timeout(PATIENCE).unwrap();
+    cancel(&mut gateway, creating);
+
+    // Nothing but a pull that goes on would follow these.
+    for _ in 0..3 {
+        held.write_all(b"HTTP/1.1 307 Moved\r\nlocation: /v2/on\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
+            .unwrap();
+        held = requests.recv_timeout(PATIENCE).expect("the engine has stopped pulling");
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+}
+
+#[test]
+fn a_shared_runtime_outlives_a_cancelled_request() {
+    let base = format!("outliving-{}", std::process::id());
+    run(plain_build("docker", &base).arg("-"), format!("FROM node:24-alpine\nLABEL {base}=yes\n")).expect(0);
+    let project = Project::new();
+    let spec = node_spec("outliving", "1", &format!("docker: {{ base_image: {base} }}"));
+    let (mut gateway, creating) = begin_approved_create(&project, &spec);
+    gateway.wait_for(|message| message["params"]["message"].to_string().contains("Building the runtime"));
+    cancel(&mut gateway, creating);
+
+    let label = format!("label={base}");
+    let listing = ["images", "-q", "-f", "reference=smith-cache/runtime", "-f", &label];
+    let mut runtime = String::new();
+    eventually("the runtime is built", || {
+        runtime = run(std::process::Command::new("docker").args(listing), "").stdout;
+        !runtime.is_empty()
+    });
+    assert_eq!(project.json(&["list"], 0)["tools"], json!([]));
+    [runtime.trim(), &base].into_iter().for_each(remove_image);
 }

@@ -115,7 +115,7 @@ describe("the review", () => {
     const running = await (await fetch(new URL("/api/in-flight", gateway.page), { headers })).json();
     writeFileSync("quiet", "");
     await once(shell, "exit");
-    assert.deepEqual(running, { calls: [] });
+    assert.deepEqual(running, { calls: [], jobs: [] });
 
     smith(["call", "parcels", "say", "text=hello"]);
     smith(["call", "unlisted"]);

@@ -1,8 +1,6 @@
 //! Which options of `smith serve` a client's entry gets.
 
-use crate::{runner::kept::ADVISED_RESULT_BYTES, text::shell_line};
-
-const MAX_RESULT: &str = "--max-result";
+use crate::{gateway::jobs::ADVISED_PATIENCE, runner::kept::ADVISED_RESULT_BYTES, spec::Span, text::shell_line};
 
 #[derive(Debug, PartialEq)]
 pub struct Options {
@@ -15,8 +13,12 @@ impl Options {
     /// Those that are `given` replace the `earlier` ones, which stay if none is given.
     pub fn choose(earlier: &[String], given: &[String]) -> Self {
         let mut words = if given.is_empty() { earlier } else { given }.to_vec();
-        if !words.iter().any(|word| word.split('=').next() == Some(MAX_RESULT)) {
-            words.extend([MAX_RESULT.into(), ADVISED_RESULT_BYTES.to_string()]);
+        let advised =
+            [("--max-result", ADVISED_RESULT_BYTES.to_string()), ("--answer-within", Span(ADVISED_PATIENCE).into())];
+        for (option, value) in advised {
+            if !words.iter().any(|word| word.split('=').next() == Some(option)) {
+                words.extend([option.into(), value]);
+            }
         }
         let staying = with_values(&words);
         let dropped = with_values(earlier).into_iter().filter(|option| !staying.contains(option)).collect();
@@ -42,17 +44,17 @@ mod tests {
     #[test]
     fn options_stay_unless_others_are_given() {
         let words = |line: &str| Vec::from_iter(line.split_whitespace().map(String::from));
-        let earlier = "--read-only --deny=a/* --max-result 40000";
+        let earlier = "--read-only --deny=a/* --max-result 40000 --answer-within 50s";
         for (earlier, given, expected, dropped) in [
-            ("", "", "--max-result 40000", &[][..]),
-            ("--all", "", "--all --max-result 40000", &[]),
+            ("", "", "--max-result 40000 --answer-within 50s", &[][..]),
+            ("--all --max-result 9000", "", "--all --max-result 9000 --answer-within 50s", &[]),
             (earlier, "", earlier, &[]),
-            (earlier, "--deny a/*", "--deny a/* --max-result 40000", &["--read-only"]),
+            (earlier, "--deny a/*", "--deny a/* --max-result 40000 --answer-within 50s", &["--read-only"]),
             (
                 earlier,
-                "--read-only --max-result=2000",
-                "--read-only --max-result=2000",
-                &["--deny 'a/*'", "--max-result 40000"],
+                "--read-only --answer-within=5m",
+                "--read-only --answer-within=5m --max-result 40000",
+                &["--deny 'a/*'", "--answer-within 50s"],
             ),
         ] {
             let options = Options::choose(&words(earlier), &words(given));

@@ -16,12 +16,11 @@ use crate::{
         script::{Language, packages},
         spec_name,
     },
-    spec::{Ecosystem, Installer, NODE_SLIM, Source, relative_path},
+    spec::{Ecosystem, Installer, NODE_SLIM, Source, WORKSPACE, relative_path},
     text,
 };
 
 pub const HINT: &str = "correct that file, or write the spec by hand";
-const WORKSPACE: &str = "/workspace";
 const MAX_DESCRIPTION: usize = 120;
 
 pub fn source_of(spec: &Value, cx: &Context) -> Result<Source> {

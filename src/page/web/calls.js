@@ -1,4 +1,4 @@
-// The calls of every client of the project: those in flight, and the recent ones.
+// The calls of every client of the project: those in flight, those that became jobs, and the recent ones.
 import { titleOf } from "./address.js";
 import { badge, byId, element, show, showEach } from "./dom.js";
 import { errorIn } from "./errors.js";
@@ -7,6 +7,14 @@ import { errorIn } from "./errors.js";
 
 /** @type {Record<string, [string, string]>} The words and the tone of each. */
 const OUTCOMES = { ok: ["succeeded", "good"], error: ["failed", "bad"], cancelled: ["cancelled", ""] };
+/** @type {Record<string, [string, string]>} */
+const JOB_STATUSES = {
+  running: ["running", ""],
+  succeeded: OUTCOMES.ok,
+  failed: OUTCOMES.error,
+  cancelled: OUTCOMES.cancelled,
+  lost: ["ended with its gateway", "bad"],
+};
 const MAX_SUMMARY_CHARS = 140;
 
 /** @param {Json[]} calls */
@@ -14,6 +22,12 @@ export function showInFlight(calls) {
   const idle = () => element("li", { className: "quiet" }, "No call is running.");
   if (calls.length === 0) show(byId("in-flight"), "idle", idle);
   else showEach(byId("in-flight"), calls, callInFlight);
+}
+
+/** @param {Json[]} jobs Oldest first. */
+export function showJobs(jobs) {
+  byId("jobs").hidden = jobs.length === 0;
+  showEach(byId("job-list"), jobs.toReversed(), jobItem);
 }
 
 /** @param {Json[]} calls Oldest first. */
@@ -36,6 +50,18 @@ function callInFlight({ client, name, tool, ms, progress: reported }) {
     element("span", { className: "quiet" }, `for ${client}, ${Math.floor(ms / 1000)} s so far`),
     element("progress", { ariaLabel: title, ...(total > 0 && { max: total, value: done }) }),
     element("span", {}, [amount, reported?.message].filter(Boolean).join(" · ")),
+  );
+}
+
+/** @param {Json} job */
+function jobItem({ id, client, name, tool, status, ms }) {
+  return element(
+    "li",
+    {},
+    element("strong", {}, titleOf({ name, operation: tool })),
+    badge(...JOB_STATUSES[status]),
+    element("span", { className: "quiet" }, `for ${client}, ${Math.floor(ms / 1000)} s`),
+    element("code", {}, id),
   );
 }
 

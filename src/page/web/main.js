@@ -1,7 +1,7 @@
 // Keeps the page in step with the gateway and with the address.
 import { addressOf, placeInAddress, titleOf } from "./address.js";
 import { hasToken, request, setToken, takeTokenFromAddress } from "./api.js";
-import { showInFlight, showRecent } from "./calls.js";
+import { showInFlight, showJobs, showRecent } from "./calls.js";
 import { byId, element, show, showEach } from "./dom.js";
 import { errorView } from "./errors.js";
 import { readArguments, showFields } from "./form.js";
@@ -118,7 +118,9 @@ async function refresh() {
 }
 
 async function refreshInFlight() {
-  showInFlight((await request("/api/in-flight").catch(() => ({ calls: [] }))).calls);
+  const { calls, jobs } = await request("/api/in-flight").catch(() => ({ calls: [], jobs: [] }));
+  showInFlight(calls);
+  showJobs(jobs);
 }
 
 /** @param {boolean} isNeeded */

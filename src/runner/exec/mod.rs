@@ -90,7 +90,7 @@ impl Runner {
         let files = named_files(&run.texts(), run.folder(mounts), mounts, &cx.host, &cx.project)?;
 
         let on_stderr = exec.streams.as_ref().map(|streams| streams.on_stderr.clone());
-        on_stderr.iter().for_each(|listener| self.live.listen(&slot, listener));
+        on_stderr.iter().chain(&exec.control.on_printed).for_each(|listener| self.live.listen(&slot, listener));
         let control = exec.control.clone();
         let code = || run.listing().into_iter().next().map(|(_, code)| process.redactor().redact(&code));
         let subject = || Ok(Subject::run(&past.id, &code().unwrap_or_default()));

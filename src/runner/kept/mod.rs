@@ -13,7 +13,7 @@ use std::io::{self, Read};
 pub use excerpt::json_size;
 use excerpt::{FRAME_BYTES, head_within, tail_within};
 pub use outline::outline;
-pub use read::read;
+pub use read::{Excerpt, read};
 use rmcp::model::{CallToolResult, ContentBlock};
 pub use schema::allow_kept;
 use serde_json::{Value, json};
@@ -51,6 +51,16 @@ pub async fn within_limit(
     };
     let is_typed = is_typed && result.is_error != Some(true);
     off_thread(move || shorten(&results, result, overflowed, max_bytes, is_typed)).await
+}
+
+/// Gives the ID under which the whole of `result` is kept, if it is only a shortened answer.
+pub fn id_in(result: &CallToolResult) -> Option<&str> {
+    result.meta.as_ref()?.get("smith/kept")?["id"].as_str()
+}
+
+/// Gives as much of the end of `text` as an answer of `max_bytes` has room for.
+pub fn last_within(text: &str, max_bytes: usize) -> &str {
+    &text[text.len() - tail_within(text.as_bytes(), max_bytes.saturating_sub(FRAME_BYTES)).len()..]
 }
 
 /// Whether a model would be given more than `max_bytes`. A client shows it either the content or the structured content.

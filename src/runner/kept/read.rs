@@ -1,4 +1,4 @@
-//! `smith_read`: a page of a kept result, or the lines of it that match.
+//! A page of a kept result, or the lines of it that match.
 
 use std::{
     io::{self, BufRead},
@@ -7,7 +7,6 @@ use std::{
 
 use base64::prelude::*;
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
-use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -27,12 +26,11 @@ const MAX_MEDIA_BYTES: u64 = 5 << 20;
 const MAX_LINE_BYTES: usize = 320;
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ReadArguments {
-    id: String,
-    offset: Option<u64>,
-    grep: Option<String>,
+/// Which part of a result is wanted.
+#[derive(Default, PartialEq)]
+pub struct Excerpt {
+    pub offset: u64,
+    pub grep: Option<String>,
 }
 
 struct Page {
@@ -43,19 +41,19 @@ struct Page {
 
 pub fn read(
     results: &Results,
-    ReadArguments { id, offset, grep }: ReadArguments,
+    id: &str,
+    Excerpt { offset, grep }: Excerpt,
     max_bytes: usize,
     cancel: &CancellationToken,
 ) -> Result<CallToolResult> {
-    let mut kept = results.open(&id)?;
-    let offset = offset.unwrap_or(0);
+    let mut kept = results.open(id)?;
     let room = max_bytes - FRAME_BYTES;
     let total = kept.bytes;
     if offset > total {
         let error = Kind::Usage.error(format!("the offset {offset} is past the result's end"));
         return Err(error.hint(format!("it has {total} bytes")));
     }
-    let Page { content, end } = match (grep.filter(|pattern| !pattern.is_empty()), kept.mime.clone()) {
+    let Page { content, end } = match (grep, kept.mime.clone()) {
         (Some(pattern), _) => {
             matches(&mut kept, offset, &Search::new(&pattern, Instant::now() + SEARCH_TIME, cancel)?, room)
         }

@@ -8,7 +8,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use super::{is_over, outline, read, shorten};
+use super::{Excerpt, is_over, outline, read, shorten};
 use crate::{error::Kind, store::Results};
 
 fn store() -> (tempfile::TempDir, Results) {
@@ -21,8 +21,10 @@ fn store() -> (tempfile::TempDir, Results) {
 fn pages(results: &Results, mut arguments: Value, max_bytes: usize) -> String {
     let mut all = String::new();
     loop {
-        let asked = serde_json::from_value(arguments.clone()).unwrap();
-        let page = json!(read(results, asked, max_bytes, &Default::default()).unwrap());
+        let offset = arguments["offset"].as_u64().unwrap_or(0);
+        let excerpt = Excerpt { offset, grep: arguments["grep"].as_str().map(Into::into) };
+        let id = arguments["id"].as_str().unwrap();
+        let page = json!(read(results, id, excerpt, max_bytes, &Default::default()).unwrap());
         assert!(page.to_string().len() <= max_bytes);
         all += page["content"][0]["text"].as_str().unwrap();
         arguments["offset"] = page["_meta"]["smith/kept"]["next"].clone();

@@ -10,6 +10,7 @@
  * @typedef {object} Call
  * @property {AbortSignal} signal
  * @property {(done: number, total?: number) => void} progress
+ * @property {(lines: string) => void} [onPrinted] Present if smith wants to know what a command prints meanwhile.
  * @property {(request: string) => Promise<unknown>} callTool Takes the name and the arguments of another tool, as JSON.
  * @property {number} limit The bytes that an outcome may hold.
  * @property {Overflow} [overflow] Takes a result that is over the limit, if smith has asked for it.

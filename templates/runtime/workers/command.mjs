@@ -55,12 +55,13 @@ function withoutColours({ text, error, printed, ...rest }) {
  * @returns {ReturnType<typeof commandHandler>}
  */
 function programHandler({ argv, stdin, ok_exit: okExit }, listing, manifest, taskFolder) {
-  return async (args, { signal, limit, overflow }) => {
+  return async (args, { signal, limit, overflow, onPrinted }) => {
     const refusal = whyNotInPlace(manifest);
     if (refusal) return { error: refusal };
     const words = taskFolder ? expand(argv, args, ["--"]).slice(1) : expand(argv, args);
     const program = programOf(words);
-    const { child, ended, ...streams } = startProgram(words, fillText(stdin ?? "", args) ?? "", signal, taskFolder);
+    const input = fillText(stdin ?? "", args) ?? "";
+    const { child, ended, ...streams } = startProgram(words, input, { signal, taskFolder, onPrinted });
     let stderr = "";
     streams.stderr.setEncoding("utf8").on("data", (chunk) => (stderr = (stderr + chunk).slice(-STDERR_TAIL)));
 

@@ -46,7 +46,7 @@ const awaited = new Map();
 let lastId = 0;
 
 /** @param {Json} job */
-async function perform({ tool, args, limit, overflowField }) {
+async function perform({ tool, args, limit, overflowField, wantsPrinted }) {
   const { signal } = (running = new AbortController());
   signal.addEventListener("abort", () => awaited.forEach(({ reject }) => reject(signal.reason)));
   let done = false;
@@ -54,6 +54,7 @@ async function perform({ tool, args, limit, overflowField }) {
   const call = {
     signal,
     progress: (progress, total) => void (done || send({ progress: { progress, total } })),
+    onPrinted: wantsPrinted ? (printed) => void (done || send({ printed })) : undefined,
     callTool: (request) =>
       new Promise((resolve, reject) => {
         signal.throwIfAborted();

@@ -7,6 +7,7 @@ import { Socket } from "node:net";
 import { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { untilSettled } from "./lingering.mjs";
+import { followPrinted } from "./printed.mjs";
 
 /**
  * @import { ChildProcess } from "node:child_process"
@@ -20,15 +21,19 @@ const LAST_WORDS_MS = 200;
  * Its `stdout` and `stderr` end with the program, even if a process that it has left still has them open.
  * @param {string[]} argv
  * @param {string} input
- * @param {AbortSignal} signal Stops the program.
- * @param {string} [taskFolder] Where it runs if it is a task, whose stderr then goes to its stdout.
+ * @param {object} options
+ * @param {AbortSignal} options.signal Stops the program.
+ * @param {string} [options.taskFolder] Where it runs if it is a task, whose stderr then goes to its stdout.
+ * @param {(lines: string) => void} [options.onPrinted] Hears its output as it comes.
  */
-export function startProgram([program, ...args], input, signal, taskFolder) {
+export function startProgram([program, ...args], input, { signal, taskFolder, onPrinted }) {
   const streams = openStreams(input);
   let child;
   try {
     const stdio = streams && (taskFolder ? streams.theirs.with(2, streams.theirs[1]) : streams.theirs);
-    child = spawn(program, args, { stdio, cwd: taskFolder });
+    // Python would hold back what it prints to a pipe.
+    const env = onPrinted && { PYTHONUNBUFFERED: "1", ...process.env };
+    child = spawn(program, args, { stdio, env, cwd: taskFolder });
   } finally {
     streams?.theirs.forEach((descriptor) => closeSync(descriptor));
   }
@@ -36,6 +41,7 @@ export function startProgram([program, ...args], input, signal, taskFolder) {
   child.stdin?.on("error", () => {}).end(input);
   const pipes = /** @type {Socket[]} */ (streams ? [streams.stdout, streams.stderr] : [child.stdout, child.stderr]);
   const [stdout, stderr] = pipes.map((pipe) => pipe.pipe(new PassThrough()));
+  if (onPrinted) followPrinted(pipes, onPrinted);
   // A reader that has had enough must not leave a writer blocked.
   stdout.on("close", () => stdout.writableEnded || pipes[0].destroy());
 
