@@ -46,9 +46,8 @@ impl Part {
 
     /// Gives the image, audio or file in a block of a result's content.
     pub fn binary_in(block: &Value) -> Option<Self> {
-        let payload = block.get("resource").unwrap_or(block);
-        let bytes = BASE64_STANDARD.decode(payload["data"].as_str().or(payload["blob"].as_str())?).ok()?;
-        let mime = payload["mimeType"].as_str().unwrap_or("application/octet-stream");
+        let bytes = BASE64_STANDARD.decode(base64_in(block)?).ok()?;
+        let mime = mime_in(block).unwrap_or("application/octet-stream");
         Some(Self { mime: Some(mime.into()), content: Box::new(Cursor::new(bytes)) })
     }
 
@@ -69,6 +68,15 @@ pub fn text_in(block: &Value) -> Option<&str> {
     block.get("resource").unwrap_or(block)["text"].as_str()
 }
 
+pub fn base64_in(block: &Value) -> Option<&str> {
+    let payload = block.get("resource").unwrap_or(block);
+    payload["data"].as_str().or(payload["blob"].as_str())
+}
+
+pub fn mime_in(block: &Value) -> Option<&str> {
+    block.get("resource").unwrap_or(block)["mimeType"].as_str()
+}
+
 /// Gives all the text of an MCP result, less an HTTP reply's headers.
 pub fn text_of(result: &Value) -> String {
     items(&result["content"]).filter(|block| !is_headers(block)).filter_map(text_in).collect::<Vec<_>>().join("\n")
@@ -83,6 +91,11 @@ pub fn binary_parts_of(result: &Value) -> Vec<Part> {
     items(&result["content"]).filter_map(Part::binary_in).collect()
 }
 
-fn is_headers(block: &Value) -> bool {
+/// Whether a block of a result's content is an image, audio or a file.
+pub fn is_binary(block: &Value) -> bool {
+    base64_in(block).is_some()
+}
+
+pub fn is_headers(block: &Value) -> bool {
     block["resource"]["uri"] == "smith:headers"
 }

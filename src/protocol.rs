@@ -63,6 +63,8 @@ pub enum ToSupervisor {
         /// The supervisor keeps every digit of the numbers under this key.
         #[serde(rename = "structuredContent")]
         value: Option<Value>,
+        /// The result's blocks, if one of them is an image, audio or a file.
+        parts: Vec<Value>,
         error: Option<String>,
     },
     #[serde(rename = "smith/token")]

@@ -3,7 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::scrub::REDACTED;
-use crate::{json, outcome::text_of};
+use crate::{
+    json,
+    outcome::{mime_in, text_in, text_of},
+};
 
 /// A test that a person reads expects no more than this.
 const MAX_EXPECTED_BYTES: usize = 1000;
@@ -81,8 +84,9 @@ fn common_lines(texts: &[String], is_lasting: impl Fn(&str) -> bool) -> Vec<&str
 
 fn common_kind(results: &[Value]) -> Option<Value> {
     let kind_of = |result: &Value| {
-        let block = json::items(&result["content"]).find(|block| block.get("mimeType").is_some())?;
-        Some(json!({ "type": block["type"], "mime": block["mimeType"] }))
+        let block =
+            json::items(&result["content"]).find(|block| mime_in(block).is_some() && text_in(block).is_none())?;
+        Some(json!({ "type": block["type"], "mime": mime_in(block) }))
     };
     kind_of(results.first()?).filter(|kind| results.iter().all(|result| kind_of(result).as_ref() == Some(kind)))
 }

@@ -1,5 +1,6 @@
 //! What a run or a call has met with, in the form of a test's fixtures. It holds no credential.
 
+mod calls;
 mod expectation;
 mod mock;
 mod named_files;
@@ -22,9 +23,9 @@ use serde_json::{Map, Value, json};
 use crate::{
     egress::{Exchange, MAX_TRAFFIC_BYTES},
     files::{self, Tree},
-    outcome::text_of,
+    outcome::{is_binary, mime_in, text_of},
     sandbox::{Access, Network},
-    session::{AnsweredCall, Tape},
+    session::Tape,
 };
 
 /// A test expects only a little of a result, so no more of its text is kept.
@@ -59,14 +60,11 @@ impl Recording {
         let scrubber = Scrubber::new(tape.redactor.get().cloned().unwrap_or_default()).knowing_headers_of(&exchanges);
         files.retain(|_, content| !scrubber.finds_credential_in(&String::from_utf8_lossy(content)));
         let mock = mock::routes(&exchanges, &scrubber);
-        Self {
-            files,
-            mock,
-            calls: replies(calls, &scrubber),
-            result: summary(result, &scrubber),
-            obstacles,
-            taken_at: SystemTime::now(),
-        }
+        let calls = calls::replies(calls, &scrubber).unwrap_or_else(|obstacle| {
+            obstacles.push(obstacle);
+            Map::new()
+        });
+        Self { files, mock, calls, result: summary(result, &scrubber), obstacles, taken_at: SystemTime::now() }
     }
 
     pub fn age(&self) -> Duration {
@@ -92,33 +90,12 @@ async fn exchanges(tape: &Tape, access: &Access) -> Result<Vec<Exchange>, String
     Ok(all)
 }
 
-/// Gives a test's `calls`. The first reply whose input fits is given, so the more exact ones come first.
-fn replies(mut calls: Vec<AnsweredCall>, scrubber: &Scrubber) -> Map<String, Value> {
-    calls.sort_by_key(|call| std::cmp::Reverse(call.arguments.len()));
-    let mut replies = Map::new();
-    for AnsweredCall { tool, arguments, answer } in calls {
-        // An argument that has been redacted would fit no call.
-        let mut input = arguments.clone();
-        input.retain(|name, value| scrubber.json(json!({ name: value })) == json!({ name: value }));
-        let reply = match answer {
-            Ok(Value::String(text)) => json!({ "input": input, "text": scrubber.text(&text) }),
-            Ok(fields) => json!({ "input": input, "json": scrubber.json(fields) }),
-            Err(error) => json!({ "input": input, "error": scrubber.text(&error) }),
-        };
-        let Value::Array(earlier) = replies.entry(tool.to_string()).or_insert(json!([])) else { continue };
-        if earlier.iter().all(|other| other["input"] != reply["input"]) {
-            earlier.push(reply);
-        }
-    }
-    replies
-}
-
 fn summary(result: &Value, scrubber: &Scrubber) -> Value {
     let text = text_of(result);
     let is_whole = text.len() <= MAX_TEXT_BYTES;
     let text = scrubber.text(&text[..text.floor_char_boundary(MAX_TEXT_BYTES)]);
-    let binary = crate::json::items(&result["content"]).filter(|block| block.get("data").is_some());
-    let kinds = binary.map(|block| json!({ "type": block["type"], "mimeType": block["mimeType"] }));
+    let binary = crate::json::items(&result["content"]).filter(|block| is_binary(block));
+    let kinds = binary.map(|block| json!({ "type": block["type"], "mimeType": mime_in(block) }));
     let content: Value = [json!({ "type": "text", "text": text })].into_iter().chain(kinds).collect();
     let structured = result.get("structuredContent").filter(|_| is_whole).map(|value| scrubber.json(value.clone()));
     crate::json::without_nulls(

@@ -99,3 +99,22 @@ fn a_named_file_is_taken_only_if_it_is_small_and_shown() {
     let files = named_files(&[code.into()], "/w/sub", &[mount], &host, &project).unwrap();
     assert_eq!(Vec::from_iter(files.keys()), ["a b.csv", "src/x.js", "sub/z.txt"]);
 }
+
+#[test]
+fn a_called_tools_file_is_recorded_unless_it_holds_a_credential() {
+    use base64::prelude::*;
+
+    use crate::session::{AnsweredCall, Returned};
+
+    let replies_with = |bytes: &[u8]| {
+        let file = json!({ "type": "resource", "resource": { "uri": "a:b", "blob": BASE64_STANDARD.encode(bytes) } });
+        let answer = Ok(Returned { value: Some(json!({ "token": "LEAK" })), parts: vec![file] });
+        let call = AnsweredCall { tool: "export".to_owned().into(), arguments: Map::new(), answer };
+        calls::replies(vec![call], &Scrubber::default())
+    };
+    let content = json!([{ "type": "resource", "uri": "a:b", "base64": "/wA=" }]);
+    let expected = json!([{ "input": {}, "json": { "token": "[redacted]" }, "content": content }]);
+    assert_eq!(replies_with(b"\xff\0").unwrap()["export"], expected);
+    let refusal = replies_with(b"\xff api_key = x8Kq2LmP0zR7vT4").unwrap_err();
+    assert_eq!(refusal, "the result of export has a file that holds a credential");
+}

@@ -13,16 +13,15 @@ use std::{
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use rmcp::model::{CallToolResult, JsonObject};
+use rmcp::model::JsonObject;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{AnsweredCall, Chain, Tape, input::Input};
+use super::{AnsweredCall, Chain, Returned, Tape, input::Input};
 use crate::{
     error::{Kind, Result},
     notice::Notice,
-    outcome::{Outcome, binary_parts_of, text_of},
+    outcome::Outcome,
     protocol::ToSupervisor,
     restriction::Confirmer,
     sandbox::{Access, Profile},
@@ -151,7 +150,7 @@ impl Callees {
                         notices.insert(notice);
                     }
                 }
-                value_of(outcome.result)
+                Returned::of(outcome.result)
             });
             if let Some((tape, tool, arguments)) = recorded {
                 tape.add_call(AnsweredCall { tool, arguments, answer: value.clone() });
@@ -228,19 +227,8 @@ impl Drop for ParentCall<'_> {
     }
 }
 
-/// What `ctx.call` returns, or else the message that it throws.
-fn value_of(result: CallToolResult) -> Result<Value, String> {
-    let content = json!({ "content": result.content });
-    if result.is_error == Some(true) {
-        return Err(text_of(&content));
-    }
-    if !binary_parts_of(&content).is_empty() {
-        return Err("its result has an image, audio or a file, and ctx.call returns only JSON or text".into());
-    }
-    Ok(result.structured_content.unwrap_or_else(|| text_of(&content).into()))
-}
-
-fn reply(input: &Input, id: u64, outcome: Result<Value, String>) {
+fn reply(input: &Input, id: u64, outcome: Result<Returned, String>) {
     let error = outcome.as_ref().err().cloned();
-    input.tell(&ToSupervisor::Called { id, value: outcome.ok(), error });
+    let Returned { value, parts } = outcome.unwrap_or_default();
+    input.tell(&ToSupervisor::Called { id, value, parts, error });
 }

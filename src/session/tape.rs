@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rmcp::model::JsonObject;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::Returned;
 use crate::{
     egress::{MAX_TRAFFIC_BYTES, Traffic},
     redact::Redactor,
@@ -25,7 +26,7 @@ pub struct AnsweredCall {
     pub tool: ToolName,
     pub arguments: JsonObject,
     /// What `ctx.call` returned, or else the tool's error.
-    pub answer: Result<Value, String>,
+    pub answer: Result<Returned, String>,
 }
 
 impl Tape {

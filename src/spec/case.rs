@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Fixture, MockRoute, Permissions, Tool, ToolName, field::Inputs, variable};
+use super::{CallReply, Fixture, MockRoute, Permissions, Tool, ToolName, field::Inputs, variable};
 use crate::{
     text,
     yaml::{Fault, List, Or, Scalar},
@@ -58,18 +58,6 @@ pub struct Content {
     pub kind: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime: Option<String>,
-}
-
-/// What another tool answers in a test. It has one of `json`, `text` and `error`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct CallReply {
-    /// A subset of the arguments that it answers. The first reply that fits is given.
-    pub input: Map<String, Value>,
-    pub json: Option<Map<String, Value>>,
-    #[schemars(with = "Option<Scalar>")]
-    pub text: Option<String>,
-    pub error: Option<String>,
 }
 
 type ToolsByName<'a> = IndexMap<&'a str, (&'a Tool<'a>, Inputs<'a>)>;
@@ -165,10 +153,7 @@ impl Case {
                 };
                 return Err(Fault::at(at, format!("`{called}` is not in `permissions.tools`"), hint));
             }
-            let kinds = |reply: &CallReply| [reply.json.is_some(), reply.text.is_some(), reply.error.is_some()];
-            if replies.iter().any(|reply| kinds(reply).into_iter().filter(|is_given| *is_given).count() != 1) {
-                return Err(Fault::at(at, "a reply is one thing", "give one of `json:`, `text:` and `error:`"));
-            }
+            replies.iter().try_for_each(|reply| reply.validate(&at))?;
         }
         Ok(())
     }

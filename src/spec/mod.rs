@@ -1,5 +1,6 @@
 //! YAML to a validated [`Spec`]. Nothing here touches the engine.
 
+mod call_reply;
 mod case;
 mod dependencies_from;
 mod ecosystem;
@@ -40,7 +41,8 @@ mod variable;
 
 use std::sync::LazyLock;
 
-pub use case::{CallReply, Case};
+pub use call_reply::CallReply;
+pub use case::Case;
 pub use dependencies_from::DependenciesFrom;
 pub use ecosystem::Ecosystem;
 pub use endpoint::{Endpoint, RequestTemplate};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::CallToolResult;
 use serde_json::json;
 
 use super::expect::Mismatch;
@@ -55,10 +55,6 @@ impl Calls {
             state.unanswered.get_or_insert(mismatch);
             return Err(Kind::Test.error("the test's `calls` have no reply to this call"));
         };
-        Ok(match reply {
-            CallReply { json: Some(fields), .. } => CallToolResult::structured(fields.into()),
-            CallReply { error: Some(error), .. } => CallToolResult::error(vec![ContentBlock::text(error)]),
-            CallReply { text, .. } => CallToolResult::success(vec![ContentBlock::text(text.unwrap_or_default())]),
-        })
+        Ok(reply.result())
     }
 }

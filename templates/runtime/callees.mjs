@@ -3,7 +3,10 @@ import { CALL } from "./protocol.mjs";
 
 /**
  * @import { Link } from "./link.mjs"
- * @typedef {{ value?: unknown, error?: string }} Reply
+ * @typedef {object} Reply
+ * @property {unknown} [value] The structured result. If there is neither that nor any part, it is the text.
+ * @property {import("./json.mjs").Json[]} [parts] The result's blocks, if one of them is an image, audio or a file.
+ * @property {string} [error]
  */
 
 /** How many of one job's calls run at once. The rest wait here, so that a loop over many items cannot flood a tool. */
@@ -58,7 +61,8 @@ export class JobCalls {
     if (!this.#queued.delete(next)) return;
     const cancel = this.#link.ask(CALL, { request: next.request, parent: this.#parent }, (reply) => {
       this.#running.delete(cancel);
-      next.onReply(reply.error === null ? { value: reply.structuredContent } : { error: reply.error });
+      const { structuredContent: value, parts, error } = reply;
+      next.onReply(error === null ? { value, parts } : { error });
       this.#startNext();
     });
     this.#running.add(cancel);

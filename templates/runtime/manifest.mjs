@@ -30,7 +30,7 @@ import { parse } from "./json.mjs";
  * @typedef {object} Outcome What a worker makes of a call. One of the first six is present.
  * @property {string} [text]
  * @property {unknown} [json]
- * @property {Json[]} [content]
+ * @property {Json[]} [content] May come with `json`, which is then the structured result.
  * @property {Json} [result] A whole MCP result.
  * @property {Part[]} [sent] What has gone to smith in pieces.
  * @property {string} [error] May come with `sent`.

@@ -107,7 +107,7 @@ function shape(outcome, outputSchema) {
   let structuredContent;
   const value = outcome.text ?? outcome.json ?? null;
   const soleOutput = soleOutputOf(outputSchema);
-  if (content) structuredContent = outputSchema && {};
+  if (content) structuredContent = outcome.json ?? (outputSchema && {});
   else if (isObject(value)) structuredContent = value;
   else if (soleOutput) structuredContent = { [soleOutput]: value };
   else if (outputSchema) return failure("The tool declares `outputs`, so its handler must return an object");

@@ -11,6 +11,7 @@ mod bound_secrets;
 mod brief_answers;
 mod build_cache;
 mod built_in_upgrade;
+mod called_parts;
 mod cleanup;
 mod commands;
 mod concurrency;

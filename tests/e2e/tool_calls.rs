@@ -133,7 +133,6 @@ fn a_handler_gets_a_whole_result_or_a_clear_error() {
         ("ctx.call('answerer', 'text')", "ctx.call takes a name and an object"),
         (r"ctx.call('answerer', { value: '\ud800' })", "ctx.call takes a name and an object"),
         ("ctx.call('answerer', { value: 'a'.repeat(9e6) })", "over the limit of 8 MiB"),
-        (&through(&["answerer"], "['caption', ctx.image(Buffer.from('a'))]"), "its result has an image"),
         ("{ ctx.call('answerer', { value: 'new Promise(() => {})' }); return 'done' }", "so they were cancelled"),
     ] {
         assert_has(ask(code), expected);

@@ -12,11 +12,17 @@ import { loadModule } from "./load.mjs";
 
 /** Tells the blocks that `ctx` made from objects that merely look like them. */
 const blocks = new WeakSet();
+/** The structured results that have come from `ctx.call` beside such blocks. */
+const structuredResults = new WeakSet();
 
 /** @param {Json} value */
 function block(value) {
   blocks.add(value);
-  return value;
+  const get = () => {
+    const { data, blob, text = "" } = value.resource ?? value;
+    return (data ?? blob) === undefined ? Buffer.from(text) : Buffer.from(data ?? blob, "base64");
+  };
+  return Object.defineProperty(value, "bytes", { get });
 }
 
 /** @param {Bytes} bytes */
@@ -55,10 +61,24 @@ export function moduleHandler({ file, exports = ["default"] }, listing) {
     const run = names.map((name) => module[name]).find((candidate) => typeof candidate === "function");
     if (!run) return { error: `The handler of ${listing.name} must export a function as \`${names[0]}\`` };
     const call = async (/** @type {string} */ name, given = {}) =>
-      mapNumbers(await callTool(`{"name":${toJson(name)},"arguments":${toJson(given)}}`), toNative);
+      returnedBy(await callTool(`{"name":${toJson(name)},"arguments":${toJson(given)}}`));
     const ctx = { ...helpers, signal, progress, call };
     return toOutcome(await run(withNativeNumbers(args, listing.inputSchema), ctx), job);
   };
+}
+
+/**
+ * What `ctx.call` gives. Parts have the form in which a handler returns them: one alone, or several in a list.
+ * @param {import("../callees.mjs").Reply} reply
+ * @returns {unknown}
+ */
+function returnedBy({ value, parts = [] }) {
+  const native = mapNumbers(value, toNative);
+  if (parts.length === 0) return native;
+  const all = parts.map(block);
+  if (!isObject(native)) return all.length === 1 ? all[0] : all;
+  structuredResults.add(native);
+  return [...all, native];
 }
 
 /**
@@ -82,18 +102,37 @@ function withNativeNumbers(value, schema) {
  */
 function toOutcome(value, { limit, overflowField }) {
   if (typeof value === "string") return { text: value };
-  const parts = Array.isArray(value) ? value : [value];
-  if (parts.some((part) => blocks.has(part))) {
-    return {
-      content: parts.map((part) =>
-        blocks.has(part) ? part : helpers.text(typeof part === "string" ? part : toJson(part)),
-      ),
-    };
-  }
+  if (hasBlock(value)) return toContent(partsOf(value));
   const json = toJson(value);
   if (!overflowField || json.length <= limit) return { json: parse(json) };
   // As text it goes to smith in pieces, and the supervisor needs no memory for it.
   return { text: json.startsWith("{") ? json : `{${JSON.stringify(overflowField)}:${json}}` };
+}
+
+/**
+ * @param {any} value
+ * @returns {boolean}
+ */
+const hasBlock = (value) => (Array.isArray(value) ? value.some(hasBlock) : blocks.has(value));
+
+/**
+ * A list of parts may hold another, as when it has the results of several calls.
+ * @param {unknown} value
+ * @returns {any[]}
+ */
+const partsOf = (value) => (Array.isArray(value) && hasBlock(value) ? value.flatMap(partsOf) : [value]);
+
+/**
+ * A result has room for one structured result, so several become text as any other object does.
+ * @param {any[]} parts
+ * @returns {Outcome}
+ */
+function toContent(parts) {
+  const structured = parts.filter((part) => structuredResults.has(part));
+  const toBlock = (/** @type {any} */ part) =>
+    blocks.has(part) ? part : helpers.text(typeof part === "string" ? part : toJson(part));
+  if (structured.length !== 1) return { content: parts.map(toBlock) };
+  return { content: parts.filter((part) => part !== structured[0]).map(toBlock), json: parse(toJson(structured[0])) };
 }
 
 /**

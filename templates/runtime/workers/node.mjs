@@ -7,6 +7,7 @@ import { readManifest } from "../manifest.mjs";
 import { Overflow } from "../overflow.mjs";
 
 /**
+ * @import { Reply } from "../callees.mjs"
  * @import { Json } from "../json.mjs"
  * @import { Adapter, Call, Run } from "./adapter.mjs"
  */
@@ -41,7 +42,7 @@ const handlers = new Map(
 
 /** @type {AbortController | undefined} */
 let running;
-/** @type {Map<number, { resolve(value: unknown): void, reject(error: unknown): void }>} The job's calls to other tools. */
+/** @type {Map<number, { resolve(reply: Reply): void, reject(error: unknown): void }>} The job's calls to other tools. */
 const awaited = new Map();
 let lastId = 0;
 
@@ -85,9 +86,9 @@ async function perform({ tool, args, limit, overflowField, wantsPrinted }) {
   awaited.clear();
 }
 
-/** @param {import("../callees.mjs").Reply & { id: number }} reply */
-function settle({ id, value, error }) {
-  if (error === undefined) awaited.get(id)?.resolve(value);
+/** @param {Reply & { id: number }} reply */
+function settle({ id, error, ...reply }) {
+  if (error === undefined) awaited.get(id)?.resolve(reply);
   else awaited.get(id)?.reject(new Error(error));
   awaited.delete(id);
 }

@@ -103,6 +103,28 @@ def encode(data: bytes | str) -> str:
 class Block(dict):  # type: ignore[type-arg]
     """Content that `ctx` made, as opposed to a dict that merely looks like it."""
 
+    @property
+    def bytes(self) -> bytes:
+        import binascii
+
+        payload = self.get("resource", self)
+        encoded = payload.get("data", payload.get("blob"))
+        return str(payload.get("text", "")).encode() if encoded is None else binascii.a2b_base64(encoded)
+
+
+class StructuredResult(dict):  # type: ignore[type-arg]
+    """What has come from `ctx.call` beside such blocks."""
+
+
+def returned_by(reply: Json) -> Any:
+    """What `ctx.call` gives. Parts have the form in which a handler returns them: one alone, or several in a list."""
+    value, parts = reply["value"], [Block(part) for part in reply["parts"]]
+    if not parts:
+        return value
+    if value is not None:
+        return [*parts, StructuredResult(value)]
+    return parts[0] if len(parts) == 1 else parts
+
 
 class Signal(threading.Event):
     """Set when the call is cancelled or out of time."""
@@ -158,7 +180,7 @@ class Calls:
         if future and "error" in reply:
             future.set_exception(RuntimeError(reply["error"]))
         elif future:
-            future.set_result(reply["value"])
+            future.set_result(returned_by(reply))
 
     def end(self) -> None:
         with self.lock:
@@ -274,18 +296,38 @@ def to_outcome(value: Any, limit: int, overflow_field: str | None) -> Json:
     if isinstance(value, str):
         # One character more than fits, so that the supervisor still sees that it must cut.
         return {"text": value[: limit + 1]}
-    parts = value if isinstance(value, (list, tuple)) else [value]
-    if not any(isinstance(part, Block) for part in parts):
+    if not has_block(value):
         text = to_json(value)
         # `text` has only ASCII, with up to three bytes for each that the result will have.
         if overflow_field and len(text) > 3 * limit:
             return send_in_pieces(text if text.startswith("{") else f"{{{json.dumps(overflow_field)}:{text}}}")
         return {"json": Encoded(text)}
-    return {"content": [part if isinstance(part, Block) else {"type": "text", "text": as_text(part)} for part in parts]}
+    return to_content(parts_of(value))
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value)
+def has_block(value: Any) -> bool:
+    return any(map(has_block, value)) if isinstance(value, (list, tuple)) else isinstance(value, Block)
+
+
+def parts_of(value: Any) -> list[Any]:
+    """A list of parts may hold another, as when it has the results of several calls."""
+    if isinstance(value, (list, tuple)) and has_block(value):
+        return [part for item in value for part in parts_of(item)]
+    return [value]
+
+
+def to_content(parts: list[Any]) -> Json:
+    """A result has room for one structured result, so several become text as any other dict does."""
+    structured = [part for part in parts if isinstance(part, StructuredResult)]
+    if len(structured) != 1:
+        return {"content": [to_block(part) for part in parts]}
+    return {"content": [to_block(part) for part in parts if part is not structured[0]], "json": structured[0]}
+
+
+def to_block(part: Any) -> Block:
+    if isinstance(part, Block):
+        return part
+    return Block(type="text", text=part if isinstance(part, str) else to_json(part))
 
 
 def print_trace(error: Exception) -> None:
