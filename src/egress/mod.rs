@@ -19,6 +19,7 @@ mod way_out;
 
 pub use authority::Authority;
 pub use calls::OpenCall;
+pub use dial::Connection;
 pub use exchange::Exchange;
 pub use relay::Relay;
 pub use traffic::{MAX_TRAFFIC_BYTES, Traffic};

@@ -77,7 +77,9 @@ impl Names {
         match self.asker {
             Asker::Tool => not_allowed,
             Asker::Run => format!("{not_allowed}, or give `smith exec` --network {name}"),
-            Asker::Test => format!("a test reaches {name} only if that is in `permissions.network` and in its `mock`"),
+            Asker::Test => {
+                format!("a test reaches {name} only if that is in `permissions.network` and in its `mock` or `tcp`")
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 
 pub fn adopt(source: &mut Source, is_hand_written: bool) -> Result<()> {
     if is_hand_written { hand_written(source) } else { built_in(source) }?;
-    let has_no_fixtures = |case: &&mut Case| case.files.is_empty() && case.mock.is_empty() && case.sockets.is_empty();
+    let has_no_fixtures = |case: &&mut Case| !case.needs_setup() && case.sockets.is_empty();
     Arc::make_mut(&mut source.spec).tests.iter_mut().filter(has_no_fixtures).for_each(|case| case.live = true);
     Ok(())
 }
@@ -21,7 +21,7 @@ fn hand_written(source: &mut Source) -> Result<()> {
     let spec = Arc::make_mut(&mut source.spec);
     let permissions = spec.permissions.get_or_insert_with(Permissions::open_network);
     let needs_relay = !permissions.sockets.is_empty() || !permissions.routes(&spec.env).unwrap_or_default().is_empty();
-    let has_fixtures = spec.tests.iter().any(|case| !case.files.is_empty() || !case.mock.is_empty());
+    let has_fixtures = spec.tests.iter().any(Case::needs_setup);
     match [("permissions", needs_relay), ("tests", has_fixtures)]
         .into_iter()
         .find(|(_, needs_supervisor)| *needs_supervisor)

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{CallReply, Fixture, MockRoute, Permissions, Tool, ToolName, field::Inputs, variable};
+use super::{CallReply, Fixture, MockRoute, Permissions, TcpEntry, Tool, ToolName, field::Inputs, variable};
 use crate::{
     text,
     yaml::{Fault, List, Or, Scalar},
@@ -35,6 +35,9 @@ pub struct Case {
     pub files: IndexMap<String, Or<String, Fixture>>,
     /// Stands in for the network. Keys are such as `GET https://host/path`, or `GET /path` for one at `{{mock}}`.
     pub mock: IndexMap<String, MockRoute>,
+    /// Stands in for TCP services, such as Redis or SMTP: by `host:port`, the requests and their replies.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub tcp: IndexMap<String, List<TcpEntry>>,
     /// Stands in for the sockets: by target, the reply to any request.
     pub sockets: IndexMap<String, String>,
     /// Stands in for the tools that the handler calls: by name, their replies.
@@ -80,6 +83,11 @@ impl Case {
         self.expected_error().is_none() && self.expect_exit_code.is_none_or(|code| code == 0)
     }
 
+    /// Whether it stands in for files or hosts, which the supervisor sets up.
+    pub fn needs_setup(&self) -> bool {
+        !(self.files.is_empty() && self.mock.is_empty() && self.tcp.is_empty())
+    }
+
     /// `tools` is empty for an existing server, which lists its own.
     pub(super) fn validate(&self, at: &str, asked: &Permissions, tools: &ToolsByName) -> Result<(), Fault> {
         let called = self.tool.as_deref().map_or(tools.values().next(), |name| tools.get(name));
@@ -102,9 +110,7 @@ impl Case {
             let hint = "add expect, expect_contains, expect_content, expect_error or expect_exit_code";
             return Err(Fault::at(at, "the test expects nothing", hint));
         }
-        let has_fixtures =
-            !(self.files.is_empty() && self.mock.is_empty() && self.sockets.is_empty() && self.calls.is_empty());
-        if self.live && has_fixtures {
+        if self.live && (self.needs_setup() || !self.sockets.is_empty() || !self.calls.is_empty()) {
             let hint = "remove `live`, or the fixtures";
             return Err(Fault::at(format!("{at}.live"), "a live test uses the real permissions", hint));
         }

@@ -65,6 +65,11 @@ impl Origin {
         Some(Self { is_tls, name: route.name, port: route.port.unwrap_or(if is_tls { 443 } else { 80 }) })
     }
 
+    /// Whether a connection to it is one to `other`, with or without TLS.
+    pub fn is_at(&self, other: &Self) -> bool {
+        self.port == other.port && (self.name == other.name || (is_loopback(&self.name) && is_loopback(&other.name)))
+    }
+
     pub fn is_reached_by(&self, route: &Route) -> bool {
         let is_same = route.has_name(&self.name) || (is_loopback(&route.name) && is_loopback(&self.name));
         is_same && route.ports().contains(&self.port)

@@ -33,6 +33,7 @@ mod source;
 mod sql;
 mod starter;
 mod task;
+mod tcp;
 mod tool;
 mod tool_name;
 mod toolchain;
@@ -73,6 +74,7 @@ pub use short_forms::{WORKSPACE, project_is_writable};
 pub use source::{Folder, MAX_SPEC_BYTES, MAX_SPEC_VALUES, Source};
 pub use starter::{STARTERS, starter};
 pub use task::{WORKING_COPY, programs_of};
+pub use tcp::{TcpEntry, tcp_address};
 pub use tool::{Annotations, Tool};
 pub use tool_name::ToolName;
 pub use toolchain::{
@@ -297,8 +299,8 @@ impl Spec {
         self.server()?.url.as_deref()
     }
 
-    /// A server at a URL cannot be sealed, so a test of it is live unless it has a mock.
+    /// A server at a URL cannot be sealed, so a test of it is live unless something stands in for the network.
     pub fn is_live(&self, case: &Case) -> bool {
-        case.live || (self.url().is_some() && case.mock.is_empty())
+        case.live || (self.url().is_some() && case.mock.is_empty() && case.tcp.is_empty())
     }
 }

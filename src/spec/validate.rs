@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{
     Annotations, Handler, Mcp, Spec, Tool, ToolName,
     field::{named, validate_named},
-    mock, server_url, variable,
+    mock, server_url, tcp, variable,
 };
 use crate::{text, yaml::Fault};
 
@@ -44,6 +44,7 @@ impl Spec {
         for (index, case) in self.tests.iter().enumerate() {
             case.validate(&format!("tests.{index}"), permissions, &by_name)?;
             mock::validate(&case.mock, &format!("tests.{index}"), routes.as_deref())?;
+            tcp::validate(&case.tcp, &case.mock, &format!("tests.{index}"), routes.as_deref())?;
         }
         let proven: HashSet<_> =
             self.tests.iter().filter(|case| case.expects_success()).map(|case| case.tool.as_deref()).collect();

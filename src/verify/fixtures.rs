@@ -1,7 +1,9 @@
 //! Starts the container that a test runs in: sealed with fixtures, or live with the real permissions.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use rmcp::{ServiceError, model::JsonObject};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{
@@ -9,8 +11,10 @@ use super::{
     calls::Calls,
     expect::Mismatch,
     mock::{self, Mock},
+    tcp::Tcp,
 };
 use crate::{
+    egress::Authority,
     error::{Kind, Result},
     sandbox::{Destination, Sandbox},
     session::{Callees, Hooks, Launcher, Session, Wrapped},
@@ -27,14 +31,18 @@ const STDERR_LAG: Duration = Duration::from_millis(250);
 pub struct TestContainer<'a> {
     pub session: Session,
     mock: Mock,
+    tcp: Tcp,
     calls: Calls,
     case: &'a Case,
+    /// Whether it was killed in the middle of a call, because its test had failed.
+    pub is_stopped: bool,
 }
 
 impl<'a> TestContainer<'a> {
     pub async fn start(launcher: &Launcher<'_>, subject: &Subject<'_>, case: &'a Case) -> Result<Self, Halt> {
         let mock = Mock::default();
         mock.serve(case);
+        let tcp = Tcp::of(case);
         let profile = &subject.draft.profile;
         let is_live = subject.draft.source.spec.is_live(case);
         let mut sandbox = if is_live {
@@ -43,7 +51,7 @@ impl<'a> TestContainer<'a> {
         } else {
             let mut sandbox = launcher.sealed(subject.image_id, profile);
             sandbox.stand_in_for(&subject.draft.revision.access.mounts, &launcher.project.root);
-            mock.stand_in(&mut sandbox, &subject.draft.source.spec.tests)?;
+            stand_in_for_hosts(&mut sandbox, &mock, &tcp, case, &subject.draft.source.spec.tests)?;
             stand_in(&mut sandbox, subject, case);
             sandbox
         };
@@ -65,7 +73,7 @@ impl<'a> TestContainer<'a> {
             ..Hooks::default()
         };
         let session = Session::open(launcher, sandbox, hooks, Kind::Test).await?;
-        Ok(Self { session, mock, calls, case })
+        Ok(Self { session, mock, tcp, calls, case, is_stopped: false })
     }
 
     /// Readies this container for `next`, unless its fixtures need another.
@@ -77,7 +85,10 @@ impl<'a> TestContainer<'a> {
         let spec = &subject.draft.source.spec;
         let same = spec.is_live(last) == spec.is_live(next)
             && (&last.files, &last.env, &last.sockets, &last.sql) == (&next.files, &next.env, &next.sockets, &next.sql);
-        let fits = same && ((&last.mock, &last.calls) == (&next.mock, &next.calls) || !remembers);
+        // A connection that outlived its test would be in the middle of that test's conversation.
+        let shares_no_connection = std::ptr::eq(last, next) || (last.tcp.is_empty() && next.tcp.is_empty());
+        let fits =
+            same && shares_no_connection && ((&last.mock, &last.calls) == (&next.mock, &next.calls) || !remembers);
         if fits {
             self.case = next;
             self.mock.serve(next);
@@ -86,15 +97,38 @@ impl<'a> TestContainer<'a> {
         fits
     }
 
+    /// Makes the call of a sealed test, and ends it if a fixture fails the test first.
+    pub async fn call(&mut self, subject: &Subject<'_>, tool: &str, input: JsonObject) -> Result<Value, ServiceError> {
+        if let Some(outcome) = self.tcp.attend(subject.call(&self.session, tool, input, None)).await {
+            return outcome;
+        }
+        self.session.process.kill().await;
+        self.is_stopped = true;
+        Err(ServiceError::TransportClosed)
+    }
+
     /// What a fixture has found wrong comes before what is wrong in the `result`, since it is the likely cause.
     pub(super) fn judge(&self, result: Option<Mismatch>) -> Option<Mismatch> {
-        self.calls.unanswered().or(self.mock.judge(self.case, result))
+        self.calls.unanswered().or(self.tcp.judge(self.case, self.mock.judge(self.case, result)))
     }
 
     pub async fn stderr(&self) -> String {
         tokio::time::sleep(STDERR_LAG).await;
         self.session.process.stderr()
     }
+}
+
+/// The mock serves all `cases`, so that they can share the container. A sandbox trusts one authority, so both use it.
+fn stand_in_for_hosts(sandbox: &mut Sandbox, mock: &Mock, tcp: &Tcp, case: &Case, cases: &[Case]) -> Result<()> {
+    let names: Vec<_> = Mock::tls_names(cases).chain(Tcp::tls_names(case)).collect();
+    let names: BTreeSet<_> = names.iter().map(String::as_str).collect();
+    let authority = (!names.is_empty()).then(|| Authority::new(&names, "one test")).transpose()?;
+    let acceptor = authority.as_ref().map(|authority| authority.server(&Vec::from_iter(names))).transpose()?;
+    sandbox.ca = authority.as_ref().map(Authority::pem);
+    // The first to take a port keeps it, and another test's mock may name the same one.
+    acceptor.iter().for_each(|acceptor| tcp.stand_in(sandbox, acceptor));
+    mock.stand_in(sandbox, cases, acceptor.as_ref());
+    Ok(())
 }
 
 /// Adds the test's files, and what stands in for secrets and sockets.

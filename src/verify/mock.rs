@@ -1,7 +1,7 @@
 //! The HTTP server that stands in for the network. It lives in smith, and is reached through the relay.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
@@ -26,8 +26,6 @@ use tokio_util::either::Either;
 
 use super::expect::Mismatch;
 use crate::{
-    egress::Authority,
-    error::Result,
     json::is_subset,
     sandbox::{Destination, Sandbox},
     spec::{Case, Fixture, MockKey, MockRoute, Origin, placeholder},
@@ -55,23 +53,20 @@ impl Mock {
         *self.0.lock() = State { routes: case.mock.clone(), ..State::default() };
     }
 
+    /// The names under which one of the `cases` has a route over TLS.
+    pub fn tls_names(cases: &[Case]) -> impl Iterator<Item = String> {
+        keys_of(cases).filter_map(|key| key.origin).filter(|origin| origin.is_tls).map(|origin| origin.name)
+    }
+
     /// Has `sandbox` reach it at `{{mock}}`, and under the name of each host that one of the `cases` has a route for.
-    pub fn stand_in(&self, sandbox: &mut Sandbox, cases: &[Case]) -> Result<()> {
-        let keys: Vec<_> =
-            cases.iter().flat_map(|case| case.mock.keys()).filter_map(|key| MockKey::parse(key)).collect();
-        if !keys.is_empty() {
+    pub fn stand_in(&self, sandbox: &mut Sandbox, cases: &[Case], acceptor: Option<&TlsAcceptor>) {
+        if keys_of(cases).next().is_some() {
             sandbox.add_forward("localhost", PORT, self.destination(None, None));
         }
-        let origins: Vec<_> = keys.iter().filter_map(|key| key.origin.as_ref()).collect();
-        let names: BTreeSet<_> = origins.iter().filter(|origin| origin.is_tls).map(|origin| &*origin.name).collect();
-        let authority = (!names.is_empty()).then(|| Authority::new(&names, "one test")).transpose()?;
-        let acceptor = authority.as_ref().map(|authority| authority.server(&Vec::from_iter(names))).transpose()?;
-        sandbox.ca = authority.as_ref().map(Authority::pem);
-        for Origin { is_tls, name, port } in origins {
-            let scheme = if *is_tls { "https" } else { "http" };
-            sandbox.add_forward(name, *port, self.destination(Some(scheme), acceptor.clone().filter(|_| *is_tls)));
+        for Origin { is_tls, name, port } in keys_of(cases).filter_map(|key| key.origin) {
+            let scheme = if is_tls { "https" } else { "http" };
+            sandbox.add_forward(&name, port, self.destination(Some(scheme), acceptor.filter(|_| is_tls).cloned()));
         }
-        Ok(())
     }
 
     /// `scheme` is `None` at `{{mock}}`.
@@ -149,6 +144,10 @@ impl Mock {
         let text = fill(&route.json.map(|json| json.to_string()).or(route.text).unwrap_or_default());
         reply.body(route.base64.as_deref().and_then(Fixture::decode).unwrap_or(text.into()).into())
     }
+}
+
+fn keys_of(cases: &[Case]) -> impl Iterator<Item = MockKey<'_>> {
+    cases.iter().flat_map(|case| case.mock.keys()).filter_map(|key| MockKey::parse(key))
 }
 
 fn query_of(query: &str) -> BTreeMap<String, Vec<String>> {

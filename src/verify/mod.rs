@@ -8,6 +8,7 @@ mod protocol;
 mod start;
 mod subject;
 mod tasks;
+mod tcp;
 
 use std::collections::BTreeMap;
 
@@ -91,7 +92,9 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
         so_far.tests.push(case.title(index));
         progress.detail(&case.title(index));
         if !container.reuse_for(case, subject) {
-            protocol::check_ending(&container.session).await?;
+            if !container.is_stopped {
+                protocol::check_ending(&container.session).await?;
+            }
             container = TestContainer::start(launcher, subject, case).await?;
         }
         let tool = case.tool.as_deref().or(so_far.tools.first().and_then(|tool| tool["name"].as_str()));
@@ -103,7 +106,7 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
             let call = subject.call(&container.session, tool, input, confirmed);
             subject.undoable(launcher, tool, progress, call).await?
         } else {
-            subject.call(&container.session, tool, input, None).await
+            container.call(subject, tool, input).await
         };
         if let Some(mut mismatch) = container.judge(expect::judge(case, &outcome)) {
             let redacted = container.session.process.redactor().redact(&mismatch.actual.to_string());
@@ -164,8 +167,8 @@ fn report(first: &Failure, failures: &[Failure], tests_run: usize, subject: &Sub
         more => format!(" ({} also failed)", text::count(more, "other test")),
     };
     let is_sealed = !spec.permissions().network.is_empty() && spec.tests.iter().all(|case| !spec.is_live(case));
-    let hint = if is_sealed {
-        "repair the handler or the test. A test has no network: point the handler at `{{mock}}` through `env`, or set `live: true`"
+    let hint = if is_sealed && spec.tests.iter().all(|case| case.tcp.is_empty()) {
+        "repair the handler or the test. A test has no network: point the handler at `{{mock}}` through `env`, give the test `tcp`, or set `live: true`"
     } else {
         "repair the handler or the test, and run the command again"
     };

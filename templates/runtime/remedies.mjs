@@ -24,7 +24,7 @@ export function withRemedy(message) {
   if (message.includes("serialize a BigInt")) return `${message}\n[ctx.json.stringify(value) writes its digits.]`;
   // smith hears of each name that is looked up, and names it in the result itself.
   if ((NO_CONNECTION.test(message) || (!isUnderSmith && NO_ADDRESS.test(message))) && isSealed()) {
-    return `${message}\n[A tool reaches only the hosts and ports of permissions.network, and a test only its mock.]`;
+    return `${message}\n[A tool reaches only the hosts and ports of permissions.network, and a test only its mock and tcp.]`;
   }
   return message;
 }

@@ -16,6 +16,14 @@ fn a_wrong_spec_names_its_line_and_its_fix() {
     let adding = |lines: &str| format!("{GOOD}{lines}\n");
     let handler = |yaml: &str| GOOD.replace("node: export default () => 'hi'", yaml) + "inputs: [{ name: text }]\n";
     let server = |yaml: &str| format!("name: tool\ndescription: Works\nhandler:\n  server: {yaml}\n");
+    let with_fixture =
+        |fixture: String| GOOD.replace("- expect_contains", &format!("- {fixture}\n    expect_contains"));
+    let with_calls =
+        |reply: &str| with_fixture(format!("calls: {{ other: {reply} }}")) + "permissions: { tools: [other] }";
+    let with_tcp = |services: &str| {
+        with_fixture(format!("tcp: {{ {services} }}"))
+            + "permissions: { network: ['db:1', { host: 'ruled:1', allow: read }] }"
+    };
     let twins = "tools:\n  - { name: a-b, description: x }\n  - { name: a_b, description: x }";
     let specs = [
         String::new(),
@@ -62,6 +70,17 @@ fn a_wrong_spec_names_its_line_and_its_fix() {
             + "permissions: { tools: [other] }",
         GOOD.replace("- expect_contains", "- calls: { other: { input: {} } }\n    expect_contains")
             + "permissions: { tools: [other] }",
+        with_calls("{ content: { mime: image/png, base64: '!' } }"),
+        with_calls("{ content: { type: image, base64: AP8K } }"),
+        with_tcp("db: { request: PING }"),
+        with_tcp("'db:2': { request: PING }"),
+        with_tcp("'ruled:1': { request: PING }"),
+        with_tcp("'db:1': []"),
+        with_tcp("'db:1': { request: PING }, 'DB:1': { request: PING }"),
+        with_tcp("'db:1': [{ request: PING }, { reply: PONG }]"),
+        with_tcp("'db:1': { request: { base64: '!' } }"),
+        with_tcp("'db:1': { request: STARTTLS, tls: true }"),
+        with_tcp("'db:1': { expect: PING }"),
         adding("include: [../secret]"),
         adding("include: [link]"),
         adding("dependencies: [yaml]"),

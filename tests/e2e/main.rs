@@ -71,6 +71,7 @@ mod stopped_calls;
 mod surroundings;
 mod sync;
 mod tasks;
+mod tcp;
 mod team;
 mod tool_calls;
 mod toolchains;
