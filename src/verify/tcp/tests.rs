@@ -1,9 +1,15 @@
 use serde_json::{Value, json};
 
 use super::script::{Script, Unanswered};
+use crate::spec::{Folder, Source};
 
 fn script(entries: &str) -> Script {
-    Script::new("db:1", &serde_yaml::from_str(entries).unwrap())
+    let spec = format!(
+        "name: a\ndescription: a\nhandler: {{ node: a }}\npermissions: {{ network: 'db:1' }}
+tests: [{{ expect: 1, tcp: {{ 'db:1': {entries} }} }}]"
+    );
+    let source = Source::parse("spec", spec.as_bytes(), &Folder::Memory(Default::default())).unwrap();
+    Script::new("db:1", &source.spec.tests[0].tcp["db:1"])
 }
 
 /// Gives the replies of one connection that sends `bytes` in pieces of `size`, or else the failure.
