@@ -20,7 +20,7 @@ mod run_image;
 pub use attempt::Attempt;
 use attempt::Built;
 pub use job::{Job, Reason};
-pub use live_tests::LiveTests;
+pub use live_tests::{Earlier, LiveTests};
 use register::Source;
 pub use register::{Created, Status, catalog_entry, succeeding};
 pub use run_image::{run_drafts, run_image};
@@ -52,15 +52,19 @@ pub async fn create_observed(
     let creating = async {
         let attempt = Attempt::begin(job, submission, consent).await?;
         attempt.check_unedited()?;
-        if let Some((record, tags)) = image::reusable(job.cx, job.reason, &attempt.draft).await? {
+        if let Some((mut record, tags)) = image::reusable(job.cx, job.reason, &attempt.draft).await? {
+            if !record.verified.skipped.is_empty() {
+                attempt.live_tests().await?.credit(&attempt.draft, &mut record.verified);
+            }
             return register::register(&attempt, record, Source::Reused { tags }).await;
         }
         let attempt = attempt.locked().await?;
         // The lock of a failed update or rollback must not take the place of the tool's own.
         lock = attempt.draft.build.lock.clone().filter(|_| submission.build.is_none());
-        let registered = job.cx.project.records().get_unless_damaged(attempt.draft.name())?;
-        let live_tests = LiveTests::decide(job.reason, &attempt.draft.revision.id, registered.as_ref());
-        let record = make(&attempt, None, live_tests, on_built).await?;
+        let record = make(&attempt, None, &attempt.live_tests().await?, on_built).await?;
+        if matches!(job.reason, Reason::Submitted | Reason::Rollback) {
+            note_passed_earlier(job, &record);
+        }
         register::register(&attempt, record, Source::Built).await
     };
     // It is boxed, since every caller's future would otherwise hold this large one, some of them several times.
@@ -81,7 +85,7 @@ pub async fn test<T>(
 ) -> Result<T, Halt> {
     let attempt = Attempt::begin(job, submission, None).await?;
     let attempt = unless_engine_stopped(job, attempt.locked().await).await?;
-    let record = unless_engine_stopped(job, make(&attempt, platform, LiveTests::Run, |_, _| ()).await).await?;
+    let record = unless_engine_stopped(job, make(&attempt, platform, &LiveTests::default(), |_, _| ()).await).await?;
     let used = then(record).await;
     image::drop_draft_tag(job.cx, &attempt.draft).await;
     Ok(used?)
@@ -93,7 +97,7 @@ pub async fn try_last_test<const N: usize>(job: &Job<'_>, submission: &Submissio
     let job = &job.because(Reason::Trial);
     let attempt = Attempt::begin(job, submission, None).await?.locked().await?;
     let built = attempt.build(None, false).await?;
-    let results = verify::try_last(&job.cx.launcher().await?, &attempt.subject(&built, false)).await;
+    let results = verify::try_last(&job.cx.launcher().await?, &attempt.subject(&built, &[])).await;
     image::drop_draft_tag(job.cx, &attempt.draft).await;
     Ok(results?)
 }
@@ -109,7 +113,7 @@ pub async fn try_tasks(
     // With this lock, `create` finds the runtime built.
     attempt.draft.build.lock.iter().try_for_each(|lock| job.cx.project.runs().put_lock(lock))?;
     let built = attempt.build(None, false).await?;
-    let (launcher, subject) = (job.cx.launcher().await?, attempt.subject(&built, false));
+    let (launcher, subject) = (job.cx.launcher().await?, attempt.subject(&built, &[]));
     let found = tokio::try_join!(
         verify::unresolved_tasks(&launcher, &subject),
         verify::missing_programs(&launcher, &subject, programs)
@@ -121,15 +125,16 @@ pub async fn try_tasks(
 pub async fn make(
     attempt: &Attempt<'_>,
     platform: Option<&Platform>,
-    live_tests: LiveTests<'_>,
+    live_tests: &LiveTests,
     on_built: impl FnOnce(&Draft, &str),
 ) -> Result<Record, Halt> {
     let Job { cx, progress, .. } = *attempt.job;
     let draft = &attempt.draft;
-    let built = attempt.build(platform, live_tests.are_run()).await?;
+    let runs_live_tests = draft.live_tests() != live_tests.left_out();
+    let built = attempt.build(platform, runs_live_tests).await?;
     on_built(draft, &built.image_id);
     let launcher = cx.launcher().await?;
-    let subject = attempt.subject(&built, live_tests.are_run());
+    let subject = attempt.subject(&built, live_tests.left_out());
     let (verified, _) = tokio::join!(verify(&launcher, &subject, progress), launcher.engine.sweep());
     let Built { image_id, bases, .. } = built;
     let architecture = match draft.profile.pulled {
@@ -137,7 +142,11 @@ pub async fn make(
         None => None,
     };
     let halt = match verified {
-        Ok(verified) => return Ok(live_tests.credit(Record { architecture, ..verified.into_record(draft, bases) })),
+        Ok(verified) => {
+            let mut record = Record { architecture, ..verified.into_record(draft, bases) };
+            live_tests.credit(draft, &mut record.verified);
+            return Ok(record);
+        }
         Err(halt) => halt,
     };
     image::drop_draft_tag(cx, draft).await;
@@ -150,6 +159,15 @@ pub async fn make(
             Err(Halt::NeedsApproval(ask))
         }
         (halt, _) => Err(halt),
+    }
+}
+
+fn note_passed_earlier(job: &Job<'_>, record: &Record) {
+    for test in &record.verified.passed_earlier {
+        let name = record.name();
+        job.progress.note(&format!(
+            "the live test `{test}` passed earlier, and was not run again; `smith test {name}` runs it"
+        ));
     }
 }
 

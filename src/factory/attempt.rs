@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{Job, Reason, deadline, image, locks, platform};
+use super::{Earlier, Job, LiveTests, Reason, deadline, image, locks, platform};
 use crate::{
     engine::Platform,
     error::Result,
@@ -89,6 +89,36 @@ impl<'a> Attempt<'a> {
         Implementation::open(&self.job.cx.project, self.draft.name())?.check_unedited(&self.draft.plan)
     }
 
+    /// Compares it with the registered revision.
+    pub async fn live_tests(&self) -> Result<LiveTests> {
+        let Job { cx, reason, .. } = *self.job;
+        if self.draft.live_tests().is_empty() {
+            return Ok(LiveTests::default());
+        }
+        let record = cx.project.records().get_unless_damaged(self.draft.name())?;
+        let Some((draft, record)) = record.and_then(|record| Some((self.draft_of(&record)?, record))) else {
+            return Ok(LiveTests::decide(reason, &self.draft, None));
+        };
+        let mut has_new_base = false;
+        for (base, then) in &record.bases {
+            has_new_base |= cx.engine().await?.image_id(base).await?.is_some_and(|now| now != *then);
+        }
+        let is_of_other_smith = !record.speaks_protocol();
+        let earlier = Earlier { draft: &draft, report: &record.verified, is_of_other_smith, has_new_base };
+        Ok(LiveTests::decide(reason, &self.draft, Some(&earlier)))
+    }
+
+    /// `None` if the history has no copy that can be read. Nothing is then known to have passed.
+    fn draft_of(&self, record: &Record) -> Option<Cow<'_, Draft>> {
+        if record.revision_id() == self.draft.revision.id {
+            return Some(Cow::Borrowed(&self.draft));
+        }
+        let cx = self.job.cx;
+        let kept = cx.project.history().get(record.name(), record.revision_id()).ok()??;
+        let draft = cx.draft(&kept.submission().ok()?).ok()?;
+        (draft.revision.id == record.revision_id()).then_some(Cow::Owned(draft))
+    }
+
     /// `platform` is set if it builds for another kind of machine.
     pub async fn build(&self, platform: Option<&Platform>, runs_live_tests: bool) -> Result<Built, Halt> {
         let Job { cx, progress, .. } = *self.job;
@@ -104,10 +134,10 @@ impl<'a> Attempt<'a> {
         Ok(deadline::within(&cx.host, Box::pin(building)).await?)
     }
 
-    pub fn subject<'s>(&'s self, built: &'s Built, runs_live_tests: bool) -> Subject<'s> {
+    pub fn subject<'s>(&'s self, built: &'s Built, left_out: &'s [usize]) -> Subject<'s> {
         let Built { image_id, decision, .. } = built;
         let Job { dispatch, confirmer, .. } = self.job;
-        Subject { image_id, draft: &self.draft, decision, dispatch, confirmer, runs_live_tests }
+        Subject { image_id, draft: &self.draft, decision, dispatch, confirmer, left_out }
     }
 
     /// A revision that is not approved may still be built and tested, as long as all of that stays sealed.
@@ -121,7 +151,7 @@ impl<'a> Attempt<'a> {
             self.require(Purpose::TestPulledImage)?;
         }
         let is_at_a_url = self.draft.source.spec.url().is_some();
-        if is_at_a_url || (runs_live_tests && self.draft.has_live_tests()) {
+        if is_at_a_url || runs_live_tests {
             self.require(if is_at_a_url { Purpose::LiveStart } else { Purpose::LiveTests })?;
             // A live test would miss a secret only after the build.
             Secrets::resolve(&self.job.cx.host, self.draft.profile.secrets()).await?;

@@ -71,6 +71,9 @@ pub struct Created {
 pub struct Tally {
     pub passed: usize,
     pub failed: usize,
+    /// The live tests among those that passed, which were not run again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_earlier: Vec<String>,
 }
 
 impl Created {
@@ -156,7 +159,7 @@ pub async fn register(attempt: &Attempt<'_>, verified: Record, source: Source) -
         warning: engine.warning(),
         image,
         example: record.example_request(),
-        tests: Tally { passed: record.verified.tests.len(), failed: 0 },
+        tests: Tally { passed: record.verified.tests.len(), failed: 0, passed_earlier: record.verified.passed_earlier },
         tools: record.verified.tools,
         version: record.version,
         instructions: record.instructions,

@@ -80,6 +80,9 @@ pub struct Tests {
     pub passed: usize,
     pub failed: usize,
     pub names: Vec<String>,
+    /// The live tests among those, which were not run again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_earlier: Vec<String>,
     /// The live tests that a call's build has left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
@@ -178,6 +181,7 @@ fn built(cx: &Context, record: Record, access: &Access, is_approved: bool, stale
             passed: record.verified.tests.len(),
             failed: 0,
             names: record.verified.tests,
+            passed_earlier: record.verified.passed_earlier,
             skipped: record.verified.skipped,
         },
     })

@@ -84,8 +84,10 @@ impl Draft {
         hash_of(&self.source.format_1_fingerprint(), files)
     }
 
-    pub fn has_live_tests(&self) -> bool {
-        self.source.spec.tests.iter().any(|case| case.live)
+    /// Gives their indexes among its tests.
+    pub fn live_tests(&self) -> Vec<usize> {
+        let spec = &self.source.spec;
+        (0..spec.tests.len()).filter(|&index| spec.is_live(&spec.tests[index])).collect()
     }
 
     /// What a reader of its spec alone would not expect.

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod before_installers;
+mod behaviour;
 mod diff;
 mod draft;
 mod lock;
@@ -10,6 +11,7 @@ mod tests;
 
 use std::path::Path;
 
+pub use behaviour::is_same_test;
 pub use diff::Code;
 pub use draft::Draft;
 pub use lock::LockFile;

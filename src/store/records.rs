@@ -64,7 +64,10 @@ pub struct TestReport {
     pub checks: Vec<String>,
     /// The names of the spec's tests that passed.
     pub tests: Vec<String>,
-    /// The names of its live tests, if they were not run.
+    /// The live ones among those that passed for an earlier image, and were not run again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_earlier: Vec<String>,
+    /// The names of its live tests that were not run, and have yet to pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
     /// What a wrapped server offered beside its tools. Read it through [`Record::offer`].

@@ -85,7 +85,7 @@ pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &P
 
     let mut failures = Vec::new();
     for (index, case) in cases.iter().enumerate() {
-        if !subject.runs(case) {
+        if !subject.runs(index) {
             so_far.skipped.push(case.title(index));
             continue;
         }

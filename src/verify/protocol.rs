@@ -66,7 +66,15 @@ pub async fn check(session: &Session, subject: &Subject<'_>) -> Result<TestRepor
         passed.extend(["HTTP health", "HTTP guards"]);
     }
     let checks = passed.into_iter().map(Into::into).collect();
-    Ok(TestReport { image_id: subject.image_id.into(), tools: listed, checks, tests: vec![], skipped: vec![], offer })
+    Ok(TestReport {
+        image_id: subject.image_id.into(),
+        tools: listed,
+        checks,
+        tests: vec![],
+        passed_earlier: vec![],
+        skipped: vec![],
+        offer,
+    })
 }
 
 async fn offer(session: &Session) -> Option<Offer> {

@@ -20,7 +20,7 @@ type Checked<'a> = (TestContainer<'a>, TestReport);
 
 pub async fn checked<'a>(launcher: &Launcher<'_>, subject: &Subject<'a>) -> Result<Checked<'a>, Halt> {
     let spec = &subject.draft.source.spec;
-    let first = spec.tests.iter().find(|case| subject.runs(case));
+    let first = spec.tests.iter().enumerate().find(|(index, _)| subject.runs(*index)).map(|(_, case)| case);
     if spec.url().is_some() {
         return check(launcher, subject, first.filter(|case| spec.is_live(case)).unwrap_or(&LIVE)).await;
     }

@@ -12,7 +12,6 @@ use crate::{
     restriction::{Confirmed, Confirmer, IntendedCall, Occasion, Restrictions, only_reads},
     revision::Draft,
     session::{CallControl, Dispatch, Launcher, Session},
-    spec::Case,
     trust::{Decision, Halt},
     undo::{self, Keeper},
 };
@@ -28,12 +27,13 @@ pub struct Subject<'a> {
     /// Makes a live test's calls to other tools.
     pub dispatch: &'a Dispatch,
     pub confirmer: &'a Confirmer,
-    pub runs_live_tests: bool,
+    /// The indexes of the tests that are not run.
+    pub left_out: &'a [usize],
 }
 
 impl Subject<'_> {
-    pub(super) fn runs(&self, case: &Case) -> bool {
-        self.runs_live_tests || !self.draft.source.spec.is_live(case)
+    pub(super) fn runs(&self, index: usize) -> bool {
+        !self.left_out.contains(&index)
     }
 
     pub(super) fn timeout(&self) -> Duration {

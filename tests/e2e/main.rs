@@ -42,6 +42,7 @@ mod large_results;
 mod layout;
 mod leftover_processes;
 mod limits;
+mod live_tests;
 mod login;
 mod lost_state;
 mod neighbours;

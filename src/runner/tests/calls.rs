@@ -9,7 +9,6 @@ use super::policy;
 use crate::{
     context::Context,
     error::{Error, Kind},
-    factory::{self, Reason},
     host::Host,
     ops::approve,
     protocol,
@@ -215,27 +214,6 @@ fn only_the_tools_of_a_server_that_are_as_approved_are_listed() {
     let current = vec![tool("same", ""), tool("changed", "Deletes"), tool("delete_all", "")];
     fixture.cx().project.drifts().put(&Drift::between(&record, current)).unwrap();
     assert_eq!(Value::from(fixture.state().listed()), json!([tool("same", "")]));
-}
-
-#[test]
-fn live_tests_run_only_when_somebody_asks_for_a_revision_that_has_not_passed_them() {
-    let fixture = Fixture::with(SPEC, Policy::default());
-    let current = fixture.register(|_| ());
-    let older = fixture.register(|record| record.protocol = 0);
-    let untested = fixture.register(|record| record.verified.skipped.push("live".into()));
-    let same = current.revision_id();
-    let table = [
-        (Reason::Submitted, "another", &current, true),
-        (Reason::Edit, "another", &current, false),
-        (Reason::Rebuild, same, &current, false),
-        (Reason::Rebuild, same, &untested, false),
-        (Reason::Submitted, same, &older, false),
-        (Reason::Submitted, "another", &older, true),
-        (Reason::Submitted, same, &untested, true),
-    ];
-    for (row, (reason, revision, registered, expected)) in table.into_iter().enumerate() {
-        assert_eq!(factory::LiveTests::decide(reason, revision, Some(registered)).are_run(), expected, "row {row}");
-    }
 }
 
 #[test]
