@@ -45,12 +45,12 @@ pub fn serve(state: &Arc<Mutex<State>>, script: usize, stream: Connection, accep
         let ending = hang_up.run_until_cancelled(conversation.hold(stream)).await;
         let mut state = conversation.state.lock();
         state.open.remove(&number);
-        state.failure = state.failure.take().or(ending.and_then(Result::err));
+        state.failure = state.failure.take().or(ending.and_then(Result::err).map(|failure| *failure));
     });
 }
 
 impl Conversation {
-    async fn hold(&mut self, mut stream: Connection) -> Result<(), Mismatch> {
+    async fn hold(&mut self, mut stream: Connection) -> Result<(), Box<Mismatch>> {
         if self.state.lock().scripts[self.script].greets_in_tls() {
             stream = self.inside_tls(stream).await?;
         }
@@ -85,7 +85,7 @@ impl Conversation {
         self.has_client_ended = stream.read_buf(&mut self.unanswered).await.unwrap_or(0) == 0;
     }
 
-    fn next_answer(&self) -> Result<Option<Answer>, Mismatch> {
+    fn next_answer(&self) -> Result<Option<Answer>, Box<Mismatch>> {
         let State { scripts, open, last_heard, .. } = &mut *self.state.lock();
         *last_heard = Instant::now();
         let script = &mut scripts[self.script];
@@ -98,7 +98,7 @@ impl Conversation {
     }
 
     /// What has been read already is the beginning of the handshake.
-    async fn inside_tls(&mut self, stream: Connection) -> Result<Connection, Mismatch> {
+    async fn inside_tls(&mut self, stream: Connection) -> Result<Connection, Box<Mismatch>> {
         let (reader, writer) = tokio::io::split(stream);
         let reader = AsyncReadExt::chain(Cursor::new(self.unanswered.split()), reader);
         match self.acceptor.accept(tokio::io::join(reader, writer)).await {
@@ -107,7 +107,7 @@ impl Conversation {
                 let problem = format!("TLS with {} broke off", self.state.lock().scripts[self.script].address);
                 let expected =
                     "a client that trusts $SSL_CERT_FILE, and `tls: true` on a greeting only if TLS comes first";
-                Err(Mismatch::new(problem, expected, cause.to_string()))
+                Err(Mismatch::new(problem, expected, cause.to_string()).into())
             }
         }
     }

@@ -61,17 +61,17 @@ impl Script {
         self.entries.first().is_some_and(|first| first.written.tls)
     }
 
-    pub fn greet(&mut self) -> Result<Option<Answer>, Mismatch> {
+    pub fn greet(&mut self) -> Result<Option<Answer>, Box<Mismatch>> {
         let Some(greeting) = self.entries.first().filter(|first| first.written.is_greeting()) else { return Ok(None) };
         if greeting.is_spent() {
             let problem = format!("{} got more connections than the `times` of its greeting", self.address);
-            return Err(Mismatch::new(problem, greeting.uses, greeting.uses + 1));
+            return Err(Mismatch::new(problem, greeting.uses, greeting.uses + 1).into());
         }
         Ok(Some(self.answer_with(0, 0)))
     }
 
     /// Answers the first request in `sent`. `None` if more of it must come.
-    pub fn answer(&mut self, sent: Unanswered) -> Result<Option<Answer>, Mismatch> {
+    pub fn answer(&mut self, sent: Unanswered) -> Result<Option<Answer>, Box<Mismatch>> {
         let until = self.until(sent.after);
         let Some(request) = self.first_request(sent, until) else {
             if sent.bytes.len() <= MAX_REQUEST_BYTES {
@@ -98,7 +98,7 @@ impl Script {
         let until = self.until(sent.after);
         let ending = until
             .map_or("which needs a line break or an entry's `until`".into(), |until| format!("which needs {until:?}"));
-        self.refusal(&format!("a request with no end, {ending}"), sent.bytes, until)
+        *self.refusal(&format!("a request with no end, {ending}"), sent.bytes, until)
     }
 
     /// The first entry that has not been used as often as it must be.
@@ -148,9 +148,9 @@ impl Script {
         Answer { entry: index, taken, reply: written.reply(), closes: written.close }
     }
 
-    fn refusal(&self, what: &str, sent: &[u8], until: Option<&str>) -> Mismatch {
+    fn refusal(&self, what: &str, sent: &[u8], until: Option<&str>) -> Box<Mismatch> {
         let expected: Vec<_> = self.asked(until).map(|(_, entry)| entry.described()).collect();
-        Mismatch::new(format!("{} got {what}", self.address), expected, evidence(sent))
+        Mismatch::new(format!("{} got {what}", self.address), expected, evidence(sent)).into()
     }
 }
 
