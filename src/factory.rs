@@ -62,9 +62,6 @@ pub async fn create_observed(
         // The lock of a failed update or rollback must not take the place of the tool's own.
         lock = attempt.draft.build.lock.clone().filter(|_| submission.build.is_none());
         let record = make(&attempt, None, &attempt.live_tests().await?, on_built).await?;
-        if matches!(job.reason, Reason::Submitted | Reason::Rollback) {
-            note_passed_earlier(job, &record);
-        }
         register::register(&attempt, record, Source::Built).await
     };
     // It is boxed, since every caller's future would otherwise hold this large one, some of them several times.
@@ -159,15 +156,6 @@ pub async fn make(
             Err(Halt::NeedsApproval(ask))
         }
         (halt, _) => Err(halt),
-    }
-}
-
-fn note_passed_earlier(job: &Job<'_>, record: &Record) {
-    for test in &record.verified.passed_earlier {
-        let name = record.name();
-        job.progress.note(&format!(
-            "the live test `{test}` passed earlier, and was not run again; `smith test {name}` runs it"
-        ));
     }
 }
 

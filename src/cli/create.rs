@@ -101,6 +101,9 @@ pub fn describe_as(opening: &str, created: &Created) -> String {
         list_tools(tools.iter().map(String::as_str))
     );
     let _ = writeln!(text, "  example  echo {} | {run}", text::shell_word(&example.to_string()));
+    for test in &created.tests.passed_earlier {
+        let _ = writeln!(text, "  live     `{}` passed earlier, and was not run again", text::visible(test));
+    }
     created.digest.iter().for_each(|digest| text += &format!("  pulled   {digest}\n"));
     let asks = bullets(created.permissions.describe(), 2);
     let _ = match &created.approve {

@@ -56,7 +56,11 @@ fn new_descriptions_send_nothing_through_approval_sync_rename_and_rollback() {
     mailer.assert_passed_earlier();
 
     mailer.edit("Third", "one");
-    assert_has(mailer.project.smith(&["sync"]).expect(0).stderr, "the live test `sends` passed earlier");
+    mailer.project.smith(&["sync"]).expect(0);
+    assert_has(
+        mailer.project.smith(&["create", "mailer"]).expect(0).stdout,
+        "`sends` passed earlier, and was not run again",
+    );
     mailer.assert_passed_earlier();
 
     mailer.project.json(&["rename", "described", "redescribed"], 0);

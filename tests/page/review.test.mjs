@@ -103,6 +103,21 @@ describe("the review", () => {
     assert.match(succeeded, /parcels \/ wait\s+[\d.]+ m?s\s+succeeded/);
   });
 
+  test("lists a job while it runs, and then how it ended", async () => {
+    const params = {
+      name: "smith_call",
+      arguments: { name: "parcels", tool: "wait", arguments: { file: "late" }, background: true },
+    };
+    const headers = { authorization: `Bearer ${gateway.token}`, "content-type": "application/json" };
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+    const { result } = await (await fetch(gateway.url, { method: "POST", headers, body })).json();
+    await open();
+    await sees(result._meta["smith/job"].id, "#jobs");
+    assert.match(await page.locator("#job-list").innerText(), /^parcels \/ wait\s+running/);
+    writeFileSync("late", "");
+    await sees("succeeded", "#jobs");
+  });
+
   test("lists no call, ended or running, of what the gateway's options deny", async () => {
     create(toolSpec("unlisted", "x"));
     await support.stopGateway();
