@@ -18,8 +18,8 @@ const MAX_DETAILED_BYTES: usize = 400;
 pub fn answer(mut found: Found, first_inputs: Option<Value>) -> Value {
     let first = found.tools.first();
     let next = match first {
-        Some(Hit { confident: true, builtin: true, .. }) => "smith_create {name}, then smith_call",
-        Some(Hit { confident: true, .. }) => "smith_call",
+        Some(Hit { confident: true, builtin: true, .. }) => "The first matches. smith_create {name} readies it",
+        Some(Hit { confident: true, .. }) => "The first matches. Use smith_call",
         _ => "None clearly matches. Use smith_exec, or write a spec with smith_find {}",
     };
     let is_sure = first.is_some_and(|hit| hit.confident);

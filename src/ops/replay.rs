@@ -105,7 +105,7 @@ fn why_nothing(results: &[Value; 3]) -> String {
     let [run, replay, _] = results.each_ref().map(excerpt);
     match results.iter().find(|result| result["isError"] == true) {
         Some(failed) => format!(
-            "its replay failed, as it does if a file that it needs is large, hidden or not named: {}",
+            "its replay failed, as it does if a file that it needs is large, hidden or not named, or holds a credential: {}",
             excerpt(failed)
         ),
         None if run.is_empty() => "it gave no result, which leaves nothing to assert".into(),

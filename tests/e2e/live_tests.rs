@@ -58,7 +58,7 @@ fn new_descriptions_send_nothing_through_approval_sync_rename_and_rollback() {
     mailer.edit("Third", "one");
     mailer.project.smith(&["sync"]).expect(0);
     assert_has(
-        mailer.project.smith(&["create", "mailer"]).expect(0).stdout,
+        mailer.project.smith(&["create", mailer.name]).expect(0).stdout,
         "`sends` passed earlier, and was not run again",
     );
     mailer.assert_passed_earlier();
