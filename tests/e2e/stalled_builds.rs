@@ -1,9 +1,11 @@
-//! A package index that takes connections and never answers.
+//! Builds that wait for an index or a registry, and what a cancellation or a deadline makes of them.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
-    process::Stdio,
+    process::{Command, Stdio},
+    sync::mpsc::{Receiver, channel},
+    time::Duration,
 };
 
 use crate::support::*;
@@ -94,34 +96,42 @@ fn cancelling_smith_create_stops_a_step_of_the_builder() {
     eventually("the step has ended", || !step_runs());
 }
 
+/// Gives each connection that asks a registry for a manifest, unanswered.
+fn manifest_requests(registry: TcpListener) -> Receiver<TcpStream> {
+    let (sender, requests) = channel();
+    std::thread::spawn(move || {
+        for mut client in registry.incoming().flatten() {
+            let mut head = [0; 4096];
+            let length = client.read(&mut head).unwrap_or(0);
+            if String::from_utf8_lossy(&head[..length]).contains("/manifests/") {
+                let Ok(()) = sender.send(client) else { return };
+            } else {
+                reply(client, "200 OK");
+            }
+        }
+    });
+    requests
+}
+
+fn reply(mut client: TcpStream, status: &str) {
+    let _ = write!(client, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+}
+
 #[test]
 fn a_pull_outlives_a_cancelled_request() {
     let registry = TcpListener::bind("127.0.0.1:0").unwrap();
     let base = format!("docker: {{ base_image: '{}/held:1' }}", registry.local_addr().unwrap());
-    let (sender, requests) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        // The engine tries TLS first.
-        let is_plain = |client: &mut TcpStream| {
-            let mut start = [0; 4096];
-            client.read(&mut start).is_ok_and(|length| length > 0 && start[0] != 0x16)
-        };
-        registry
-            .incoming()
-            .flatten()
-            .filter_map(|mut client| is_plain(&mut client).then_some(client))
-            .try_for_each(|client| sender.send(client))
-    });
+    let requests = manifest_requests(registry);
     let project = Project::new();
     let (mut gateway, creating) = begin_approved_create(&project, &node_spec("pulling", "1", &base));
     let mut held = requests.recv_timeout(PATIENCE).unwrap();
     cancel(&mut gateway, creating);
 
-    // Nothing but a pull that goes on would follow these.
+    // Only a pull that goes on follows these. The pauses let the engine notice if smith has hung up.
     for _ in 0..3 {
-        held.write_all(b"HTTP/1.1 307 Moved\r\nlocation: /v2/on\r\nconnection: close\r\ncontent-length: 0\r\n\r\n")
-            .unwrap();
+        std::thread::sleep(Duration::from_millis(100));
+        reply(held, "307 Moved\r\nlocation: /v2/held/manifests/2");
         held = requests.recv_timeout(PATIENCE).expect("the engine has stopped pulling");
-        std::thread::sleep(std::time::Duration::from_millis(100));
     }
 }
 
@@ -139,7 +149,7 @@ fn a_shared_runtime_outlives_a_cancelled_request() {
     let listing = ["images", "-q", "-f", "reference=smith-cache/runtime", "-f", &label];
     let mut runtime = String::new();
     eventually("the runtime is built", || {
-        runtime = run(std::process::Command::new("docker").args(listing), "").stdout;
+        runtime = run(Command::new("docker").args(listing), "").stdout;
         !runtime.is_empty()
     });
     assert_eq!(project.json(&["list"], 0)["tools"], json!([]));
