@@ -53,12 +53,11 @@ impl Progress {
         })
     }
 
-    /// The same listener, and one more that hears each step as a line.
-    pub fn with_steps_to(self, listener: Option<Arc<dyn Fn(&str) + Send + Sync>>) -> Self {
-        let Some(listener) = listener else { return self };
+    /// The same listener, and one more that hears each step.
+    pub fn with_steps_to(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self::new(move |event| {
             if let Event::Step(step) = event {
-                listener(&format!("smith: {step}"));
+                listener(step);
             }
             self.0(event);
         })

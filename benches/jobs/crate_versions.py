@@ -1,5 +1,6 @@
-import tomllib
 from collections import defaultdict
+
+import tomllib
 
 with open("Cargo.lock", "rb") as lock:
     packages = tomllib.load(lock)["package"]

@@ -149,7 +149,10 @@ impl Runner {
 
     pub async fn call(&self, call: Call<'_>) -> Result<Outcome, Halt> {
         let notes = Arc::new(Mutex::new(Vec::new()));
-        let progress = Progress::noting_in(&notes).with_steps_to(call.control.on_printed.clone());
+        let mut progress = Progress::noting_in(&notes);
+        if let Some(on_printed) = call.control.on_printed.clone() {
+            progress = progress.with_steps_to(move |step| on_printed(&format!("smith: {step}")));
+        }
         let Admitted { instance, known, operation, confirmed, _slot } = self.admit(&call, &progress).await?;
         let Call { client, name, arguments, inline_bytes, control, .. } = call;
         let control = CallControl { confirmed, ..control };

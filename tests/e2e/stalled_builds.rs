@@ -117,6 +117,7 @@ fn reply(mut client: TcpStream, status: &str) {
     let _ = write!(client, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
 }
 
+/// Only the containerd store ends a pull this early when its client hangs up.
 #[test]
 fn a_pull_outlives_a_cancelled_request() {
     let registry = TcpListener::bind("127.0.0.1:0").unwrap();
