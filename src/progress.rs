@@ -12,6 +12,8 @@ pub enum Event<'a> {
     Step(&'a str),
     /// A passing line from within a stage, such as build output.
     Detail(&'a str),
+    /// All stages are over, and the code that they were for begins.
+    Ready,
     /// Something that the user should still see afterwards.
     Note(&'a str),
 }
@@ -79,6 +81,10 @@ impl Progress {
 
     pub fn detail(&self, text: &str) {
         self.0(Event::Detail(text));
+    }
+
+    pub fn ready(&self) {
+        self.0(Event::Ready);
     }
 
     pub fn note(&self, text: &str) {

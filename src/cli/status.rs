@@ -75,7 +75,7 @@ fn describe_jobs(jobs: &[JobSummary]) -> String {
             (JobStatus::Lost, _) => "ended with its gateway".into(),
             _ => plain(&json!(status)),
         };
-        let tool = if tool.is_empty() { String::new() } else { format!("/{tool}") };
+        let tool = if tool.is_empty() || tool == name { String::new() } else { format!("/{tool}") };
         text::visible(&format!("{id}  {name}{tool} for {client}, {} s, {status}", ms / 1000))
     };
     jobs.iter().map(describe).collect::<Vec<_>>().join("\n")

@@ -37,6 +37,7 @@ impl Terminal {
                 shown.enable_steady_tick(Duration::from_millis(100));
             }
             Event::Detail(detail) => shown.set_message(escape_controls(detail).replace('\n', " ")),
+            Event::Ready => {}
             Event::Note(note) => shown.suspend(|| say(&format!("note: {note}"))),
         });
         Self { spinner, progress, is_interactive: !as_json && tty::has_the_streams() }

@@ -200,10 +200,11 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, source: &
     let Job { cx, progress, reason, .. } = **job;
     let project = &cx.project;
     let name = draft.name();
-    // A copy is always made, but to name one of what `rollback` brings back would only be noise.
-    let is_replaced =
-        current.is_some_and(|current| current.revision_id() != draft.revision.id && is_in_history(job, current));
-    let mut batch = project.batch_with_backup(&if is_replaced { Progress::silent() } else { progress.clone() })?;
+    // What `rollback` brings back is copied like the rest, but to say so would only be noise.
+    let replaced = current.map(Record::revision_id).filter(|id| *id != draft.revision.id);
+    let in_history = replaced.and_then(|id| project.history().get(name, id).ok()??.submission().ok());
+    let unremarkable = in_history.map(|kept| project.specs().files_as_in(&kept.source)).unwrap_or_default();
+    let mut batch = project.batch().backed_up_in(project.backup(progress)?.silent_about(unremarkable));
     if reason != Reason::Rebuild {
         stage_authors_files(attempt, &mut batch)?;
     }
@@ -233,16 +234,6 @@ fn store(attempt: &Attempt, record: &Record, current: Option<&Record>, source: &
         project.failed().stage_removal(&mut batch, name);
     }
     batch.commit()
-}
-
-/// Whether the history has all that the project's files say of the tool of `current`, down to the spec's comments.
-fn is_in_history(Job { cx, force, .. }: &Job, current: &Record) -> bool {
-    let (Ok(Some(in_project)), Ok(Some(kept))) =
-        (cx.draft_in_project(current.name()), cx.project.history().get(current.name(), current.revision_id()))
-    else {
-        return false;
-    };
-    !force && in_project.revision.id == current.revision_id() && in_project.written.document.text == kept.source.spec
 }
 
 /// Stages the spec and its implementation.

@@ -23,7 +23,9 @@ const MAX_NAMED_FILES: usize = 2;
 pub struct Backup {
     folder: PathBuf,
     project_root: PathBuf,
+    /// Those that are worth a word.
     kept: Vec<PathBuf>,
+    unremarkable: Vec<PathBuf>,
     progress: Progress,
 }
 
@@ -31,7 +33,12 @@ impl Backup {
     /// `all` is the folder of every backup.
     pub fn new(all: &Path, project_root: &Path, progress: &Progress) -> Result<Self> {
         let folder = all.join(format!("{}_{:.6}", Timestamp::now().strftime(DATE), text::random_token()?));
-        Ok(Self { folder, project_root: project_root.into(), kept: Vec::new(), progress: progress.clone() })
+        let project_root = project_root.into();
+        Ok(Self { folder, project_root, kept: Vec::new(), unremarkable: Vec::new(), progress: progress.clone() })
+    }
+
+    pub fn silent_about(self, unremarkable: Vec<PathBuf>) -> Self {
+        Self { unremarkable, ..self }
     }
 
     /// Copies the file at `path`, if there is one. The copy lies as it does in the project, or else under its whole path.
@@ -44,19 +51,19 @@ impl Backup {
         let copy = self.folder.join(inside);
         create_parent(&copy, 0o700)?;
         fs::copy(path, &copy).and_then(|_| File::open(&copy)?.sync_data()).on("keep a copy of", path)?;
-        self.kept.push(inside.into());
+        self.kept.extend(self.unremarkable.iter().all(|other| other != path).then(|| inside.into()));
         Ok(())
     }
 
     /// Says where the copies are, and deletes those that have had their time.
     pub fn finish(&self) {
+        self.folder.parent().filter(|_| self.folder.exists()).into_iter().for_each(Self::expire);
         if self.kept.is_empty() {
             return;
         }
         let names = self.kept.iter().map(|path| path.file_name().and_then(|name| name.to_str()).unwrap_or("a file"));
         let names = text::some_of(names, MAX_NAMED_FILES);
         self.progress.note(&format!("for {KEPT_DAYS} days, a copy of {names} is kept in {}", self.folder.display()));
-        self.folder.parent().into_iter().for_each(Self::expire);
     }
 
     pub fn expire(all: &Path) {

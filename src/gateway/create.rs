@@ -98,7 +98,7 @@ fn in_brief(created: &Created, unset_secrets: &[String]) -> Value {
         "name": name,
         "status": status,
         "revision": revision,
-        "tests": { "passed": tests.passed, "failed": tests.failed },
+        "tests": tests,
         "approved": approved,
         "approve": approve,
         "pending": pending.then_some(true),

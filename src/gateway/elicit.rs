@@ -8,19 +8,19 @@ use parking_lot::Mutex;
 use rmcp::{
     RoleServer,
     model::{
-        ClientResult, ElicitRequest, ElicitResult, ElicitationAction, InputRequest, InputRequiredResult,
-        InputResponses, JsonObject, ProtocolVersion, ServerRequest,
+        ElicitRequest, ElicitResult, ElicitationAction, InputRequest, InputRequiredResult, InputResponses, JsonObject,
+        ProtocolVersion,
     },
     service::RequestContext,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::asking;
 use crate::{
     context::Context,
     ops::review,
     restriction::Action,
-    runner::ANSWER_TIMEOUT,
     text,
     trust::{Ask, Consent, Scope},
 };
@@ -59,11 +59,7 @@ pub fn form(message: &str, fields: JsonObject) -> Option<ElicitRequest> {
 
 /// Sends `request`, and waits for the answer.
 pub async fn put_to(client: &RequestContext<RoleServer>, request: &ElicitRequest) -> Option<ElicitResult> {
-    let asking = client.peer.send_request(ServerRequest::ElicitRequest(request.clone()));
-    match client.ct.run_until_cancelled(tokio::time::timeout(ANSWER_TIMEOUT, asking)).await? {
-        Ok(Ok(ClientResult::ElicitResult(answer))) => Some(answer),
-        _ => None,
-    }
+    serde_json::from_value(asking::put_to(client, json!(request)).await?.ok()?).ok()
 }
 
 /// Gives the answer that a repeated call brings.

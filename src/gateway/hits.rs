@@ -25,7 +25,7 @@ pub fn answer(mut found: Found, first_inputs: Option<Value>) -> Value {
     let is_sure = first.is_some_and(|hit| hit.confident);
     found.tools.truncate(MAX_HITS);
     for hit in found.tools.iter_mut().filter(|hit| !hit.confident) {
-        hit.description = summary(&hit.description);
+        hit.description = text::head(&hit.description, MAX_SUMMARY_CHARS).into();
     }
     let mut answer = json!(found);
     if let Some(schema) = first_inputs {
@@ -51,7 +51,11 @@ fn inputs(schema: &Value, wants_details: impl Fn(&str) -> bool) -> Value {
         let mut line = text::head(&kind, MAX_TYPE_CHARS).into_owned();
         if wants_details(&kind) {
             line.extend(field.get("default").map(|default| format!(" = {default}")));
-            line.extend(field["description"].as_str().map(|description| format!(": {}", summary(description))));
+            line.extend(
+                field["description"]
+                    .as_str()
+                    .map(|description| format!(": {}", text::head(description, MAX_SUMMARY_CHARS))),
+            );
         }
         (name, line)
     });
@@ -78,16 +82,10 @@ fn type_of(field: &Value) -> String {
             )
         }
         Value::String(kind) if kind == "array" => format!("[{}]", type_of(&field["items"])),
-        Value::String(kind) => kind.clone(),
+        Value::String(kind) => field["format"].as_str().map_or(kind.clone(), |format| format!("{kind} as {format}")),
         Value::Array(_) => either(&field["type"]),
         _ => "json".into(),
     }
-}
-
-/// Gives its first sentence.
-fn summary(description: &str) -> String {
-    let sentence = description.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
-    text::head(sentence, MAX_SUMMARY_CHARS).into()
 }
 
 #[cfg(test)]
@@ -99,18 +97,18 @@ mod tests {
         let mut schema = json!({
             "required": ["path", "rows"],
             "properties": {
-                "path": { "type": "string", "description": "The file. It may be large" },
+                "path": { "type": "string", "format": "uri", "description": "E.g. a" },
                 "mode": { "type": "string", "enum": ["a", "b"], "default": "a" },
                 "rows": { "type": "array", "items": { "properties": { "id": { "type": ["integer", "null"] } } } },
                 "other": { "anyOf": [] },
             },
         });
-        let expected = json!({ "path": "string: The file", "mode": r#"(a|b)? = "a""#, "rows": "[{id: integer|null?}]", "other": "json?" });
+        let expected = json!({ "path": "string as uri: E.g. a", "mode": r#"(a|b)? = "a""#, "rows": "[{id: integer|null?}]", "other": "json?" });
         assert_eq!(super::brief_inputs(&schema, true), expected);
-        assert_eq!(super::brief_inputs(&schema, false)["path"], "string");
+        assert_eq!(super::brief_inputs(&schema, false)["path"], "string as uri");
 
         (0..30).for_each(|number| schema["properties"][format!("option{number}")] = json!({ "type": "string" }));
         let many = super::brief_inputs(&schema, true);
-        assert_eq!([&many["path"], &many["mode"]], ["string: The file", "(a|b)?"]);
+        assert_eq!([&many["path"], &many["mode"]], ["string as uri: E.g. a", "(a|b)?"]);
     }
 }

@@ -1,5 +1,6 @@
 //! `smith serve`: the whole catalog as one MCP server. It speaks the protocol, and the runner makes the calls.
 
+mod asking;
 mod calls;
 mod client;
 mod confirm;

@@ -5,15 +5,16 @@
 use std::pin::pin;
 
 use rmcp::{
-    ErrorData, RoleServer, ServiceError,
-    model::{CustomRequest, ElicitRequest, InputRequiredResult, InputResponses, ServerRequest},
-    service::{PeerRequestOptions, RequestContext},
+    ErrorData, RoleServer,
+    model::{ElicitRequest, InputRequiredResult, InputResponses},
+    service::RequestContext,
 };
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Gateway,
+    asking::put_to,
     client::Asker,
     confirm,
     elicit::{self, Topic, can_ask, repeats_its_call},
@@ -23,7 +24,6 @@ use crate::{
     error::Error,
     protocol::{Answer, Asked, Question},
     restriction::{self, Confirmations, Confirmer, Prompt},
-    runner::ANSWER_TIMEOUT,
     text,
     trust::Consent,
 };
@@ -146,20 +146,6 @@ fn request_for(cx: &Context, topic: &Topic) -> Option<ElicitRequest> {
     match topic {
         Topic::Approval(ask) => elicit::approval_request(cx, ask),
         Topic::Confirmation(action) => confirm::request_for(&Prompt { text: action.to_string(), more: None }),
-    }
-}
-
-/// `None` if the client cancels its own request, or does not answer in time.
-async fn put_to(client: &RequestContext<RoleServer>, mut request: Value) -> Option<Result<Value, ErrorData>> {
-    // As JSON, since the SDK's types would drop what they do not know.
-    let request = CustomRequest::new(request["method"].as_str()?.to_owned(), Some(request["params"].take()));
-    let sending =
-        client.peer.send_cancellable_request(ServerRequest::CustomRequest(request), PeerRequestOptions::no_options());
-    let mut sent = sending.await.ok()?;
-    match client.ct.run_until_cancelled(tokio::time::timeout(ANSWER_TIMEOUT, &mut sent.rx)).await {
-        Some(Ok(Ok(Ok(result)))) => Some(Ok(json!(result))),
-        Some(Ok(Ok(Err(ServiceError::McpError(error))))) => Some(Err(error)),
-        _ => sent.cancel(None).await.ok().and(None),
     }
 }
 

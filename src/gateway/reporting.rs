@@ -58,10 +58,14 @@ pub fn reporting_to(control: &CallControl, noted: Progress) -> Progress {
         if let Event::Note(note) = event {
             noted.note(note);
         }
-        if let (Some(listener), Event::Step(message) | Event::Note(message)) = (&listener, event) {
-            let step = steps.fetch_add(1, Ordering::Relaxed);
-            let _ = listener.send(without_token(step.into(), message));
-        }
+        let message = match event {
+            Event::Step(message) | Event::Note(message) => message,
+            // Otherwise the last step would seem to go on.
+            Event::Ready if steps.load(Ordering::Relaxed) > 1 => "Running",
+            Event::Ready | Event::Detail(_) => return,
+        };
+        let step = steps.fetch_add(1, Ordering::Relaxed);
+        listener.iter().for_each(|listener| _ = listener.send(without_token(step.into(), message)));
     })
 }
 

@@ -15,9 +15,8 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Gateway, calls,
     client::{Asker, Client},
-    elicit::repeats_its_call,
     forward,
-    jobs::{self, Work, read::Reader, tasks},
+    jobs::{self, Work, read::Reading, tasks},
     questions::{Repeated, Round, Step, until_done},
     reporting::pass_on,
     so_far::SoFar,
@@ -161,7 +160,7 @@ impl ServerHandler for Handler {
         }
         let patience = match calls::take_patience(&mut request, &self.gateway.runner.policy) {
             Ok(Some(patience)) => patience,
-            Ok(None) => return self.call(&request, &context, None).await,
+            Ok(None) => return self.call(&request, &context).await,
             Err(error) => return Ok(failure(error).into()),
         };
         let request = Arc::new(request);
@@ -191,7 +190,7 @@ impl ServerHandler for Handler {
         let attempt = |round: Round| async {
             step(forward::get_prompt(&self.gateway, &request, round.asker).await, ErrorCode::INVALID_PARAMS)
         };
-        self.attend(&context, repeated, None, attempt).await
+        self.attend(&context, repeated, attempt).await
     }
 
     async fn read_resource(
@@ -203,7 +202,7 @@ impl ServerHandler for Handler {
         let attempt = |round: Round| async {
             step(forward::read_resource(&self.gateway, &request.uri, round.asker).await, ErrorCode::RESOURCE_NOT_FOUND)
         };
-        self.attend(&context, repeated, None, attempt).await
+        self.attend(&context, repeated, attempt).await
     }
 
     async fn complete(&self, request: model::CompleteRequestParams, context: Context) -> Result<model::CompleteResult> {
@@ -248,14 +247,9 @@ impl Handler {
         }
     }
 
-    async fn call(
-        &self,
-        request: &model::CallToolRequestParams,
-        context: &Context,
-        so_far: Option<&Arc<SoFar>>,
-    ) -> Result<model::CallToolResponse> {
+    async fn call(&self, request: &model::CallToolRequestParams, context: &Context) -> Result<model::CallToolResponse> {
         let repeated = (request.request_state.as_deref(), request.input_responses.as_ref());
-        self.attend(context, repeated, so_far, |round| calls::answer(&self.gateway, request, round)).await
+        self.attend(context, repeated, |round| calls::answer(&self.gateway, request, round)).await
     }
 
     /// Gives the call as work that may go on after its answer, at which rmcp cancels a request's own token.
@@ -263,7 +257,8 @@ impl Handler {
         context.ct = CancellationToken::new();
         let cancel = context.ct.clone();
         let so_far = SoFar::new();
-        let shared = Arc::new((self.clone(), context, Arc::clone(&so_far)));
+        context.extensions.insert(Arc::clone(&so_far));
+        let shared = Arc::new((self.clone(), context));
         let start = move |repetition| {
             let shared = Arc::clone(&shared);
             let mut request = Arc::clone(&request);
@@ -273,8 +268,8 @@ impl Handler {
                 repeated.input_responses = Some(responses);
             }
             async move {
-                let (handler, context, so_far) = &*shared;
-                handler.call(&request, context, Some(so_far)).await
+                let (handler, context) = &*shared;
+                handler.call(&request, context).await
             }
             .boxed()
         };
@@ -283,24 +278,18 @@ impl Handler {
 
     /// The responses that it brings are for a job's question, and not for one of its own.
     async fn read(&self, request: &model::CallToolRequestParams, context: &Context) -> Result<model::CallToolResponse> {
-        let attempt = |_| async {
-            let responses = request.input_responses.as_ref();
-            let reader = Reader { cancel: &context.ct, takes_questions: repeats_its_call(context), responses };
-            let read = async {
-                let arguments = calls::read(request.arguments.clone().unwrap_or_default())?;
-                jobs::read::read(&self.gateway.jobs, arguments, reader).await
-            };
-            Ok(Step::Done(read.await.unwrap_or_else(|error| failure(error).into())))
-        };
-        self.attend(context, (None, None), None, attempt).await
+        let reading =
+            Reading { jobs: &self.gateway.jobs, client: context, responses: request.input_responses.as_ref() };
+        let read = async || reading.answer(calls::read(request.arguments.clone().unwrap_or_default())?).await;
+        let attempt = |_| async { Ok(Step::Done(read().await.unwrap_or_else(|error| failure(error).into()))) };
+        self.attend(context, (None, None), attempt).await
     }
 
-    /// Runs a request with its progress and its questions. It has `so_far` if it may become a job.
+    /// Runs a request with its progress and its questions.
     async fn attend<T, Attempt>(
         &self,
         context: &Context,
         repeated: Repeated<'_>,
-        so_far: Option<&Arc<SoFar>>,
         attempt: impl Fn(Round) -> Attempt,
     ) -> Result<T>
     where
@@ -309,6 +298,7 @@ impl Handler {
     {
         let (listener, updates) = mpsc::unbounded_channel();
         let token = context.meta.get_progress_token();
+        let so_far = SoFar::of(context);
         let mut asker = self.asker(context);
         asker.control.progress = (token.is_some() || so_far.is_some()).then_some(listener);
         asker.control.on_printed = so_far.map(SoFar::listener);

@@ -1,4 +1,4 @@
-//! What a request has reported and printed until now, which is all there is to say of it before it ends.
+//! How far a request that may become a job has come, and who follows it.
 
 use std::{
     sync::{
@@ -10,7 +10,12 @@ use std::{
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use rmcp::model::ProgressNotificationParam;
+use rmcp::{
+    RoleServer,
+    model::{ProgressNotificationParam, RequestId},
+    service::RequestContext,
+};
+use tokio::sync::watch;
 
 use crate::{stderr::OnStderr, store::CallProgress, text};
 
@@ -26,12 +31,30 @@ pub struct SoFar {
     progress: Mutex<Option<CallProgress>>,
     printed: Mutex<String>,
     is_answered: AtomicBool,
+    /// It has a receiver for each question that is open.
+    questions: watch::Sender<()>,
+    /// The request of `smith_read` that waits for it.
+    reader: watch::Sender<Option<RequestId>>,
 }
+
+/// The request counts as waiting for as long as this lives.
+pub struct Reader<'a>(&'a SoFar, &'a RequestId);
 
 impl SoFar {
     pub fn new() -> Arc<Self> {
-        let started = (Timestamp::now(), Instant::now());
-        Arc::new(Self { started, progress: Mutex::default(), printed: Mutex::default(), is_answered: false.into() })
+        Arc::new(Self {
+            started: (Timestamp::now(), Instant::now()),
+            progress: Mutex::default(),
+            printed: Mutex::default(),
+            is_answered: false.into(),
+            questions: watch::Sender::default(),
+            reader: watch::Sender::default(),
+        })
+    }
+
+    /// Gives that of `request`, if that may become a job.
+    pub fn of(request: &RequestContext<RoleServer>) -> Option<&Arc<Self>> {
+        request.extensions.get()
     }
 
     pub fn note(&self, update: &ProgressNotificationParam) {
@@ -55,7 +78,23 @@ impl SoFar {
     }
 
     pub fn progress(&self) -> Option<CallProgress> {
-        self.progress.lock().clone()
+        let asking = || CallProgress { progress: 0.0, total: None, message: Some("Waiting for the user".into()) };
+        if self.questions.receiver_count() > 0 { Some(asking()) } else { self.progress.lock().clone() }
+    }
+
+    /// It counts as waiting for the user for as long as what this gives lives.
+    pub fn asking(&self) -> impl Sized + use<> {
+        self.questions.subscribe()
+    }
+
+    pub fn read_by<'a>(&'a self, request: &'a RequestId) -> Reader<'a> {
+        self.reader.send_replace(Some(request.clone()));
+        Reader(self, request)
+    }
+
+    /// Gives the ID of a `smith_read` as soon as one waits for it.
+    pub async fn until_read(&self) -> Option<RequestId> {
+        self.reader.subscribe().wait_for(Option::is_some).await.ok()?.clone()
     }
 
     pub fn printed(&self) -> String {
@@ -77,6 +116,13 @@ impl SoFar {
             printed.extend([&*text::head(line, MAX_LINE_CHARS), "\n"]);
         }
         *printed = last_lines(&printed, MAX_PRINTED_BYTES).into();
+    }
+}
+
+impl Drop for Reader<'_> {
+    fn drop(&mut self) {
+        let Self(so_far, request) = self;
+        so_far.reader.send_modify(|reader| _ = reader.take_if(|reader| reader == *request));
     }
 }
 

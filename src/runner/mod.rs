@@ -319,9 +319,17 @@ impl Runner {
             let current = self.known(known.name())?;
             let runnable = self.build(&current, progress).await?;
             let (key, launch) = self.launch(runnable, self.live.echo(&current.slot)).await?;
+            self.tell_if_crowded(control);
             Ok((key, Box::pin(self.connect(known.name(), launch))))
         };
         self.pool.get(&known.slot, known.usable_key(), &control.cancel, prepare).await
+    }
+
+    fn tell_if_crowded(&self, control: &CallControl) {
+        if let Some(on_printed) = control.on_printed.as_ref().filter(|_| !self.pool.has_room()) {
+            let count = self.policy.max_running;
+            on_printed(&format!("smith: Waiting until one of the {count} containers that may run is free"));
+        }
     }
 
     async fn connect(&self, name: &str, launch: Launch<'_>) -> Result<Instance> {

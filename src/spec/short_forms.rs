@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::yaml::{Fault, Node, Shape};
+use crate::{
+    text,
+    yaml::{Fault, Node, Shape},
+};
 
 /// Where `permissions.project` mounts the project, as do the specs that smith writes.
 pub const WORKSPACE: &str = "/workspace";
@@ -57,7 +60,7 @@ fn expand_fields(tool: &mut Node, at: &str) -> Result<(), Fault> {
         let Shape::Map(entries) = &mut fields.shape else { continue };
         let named = entries.drain(..).map(|(name, (line, field))| {
             let fault = |problem: &str| {
-                let hint = r#"write such as `string`, `"integer?"` or `{ type: string, description: … }`"#;
+                let hint = r#"write such as `string`, `"integer?"` or `{ type: array, items: string, default: [] }`"#;
                 Fault::at(format!("{at}{key}.{name}"), problem, hint).with_line(line)
             };
             named_field(&name, line, field).map_err(fault)
@@ -80,14 +83,22 @@ fn named_field(name: &str, line: usize, field: Node) -> Result<Node, &'static st
     if field.child("name").is_some() {
         return Err("its key is its name, so it takes no `name`");
     }
-    let plain_type = field.child("type").and_then(|(_, kind)| kind.text()?.strip_suffix('?')).map(String::from);
-    let required = field.child("required").map(|(_, required)| required);
-    let lists_properties = required.is_some_and(|required| matches!(required.shape, Shape::List(_)));
-    match plain_type {
-        Some(_) if required.is_some() && !lists_properties => return Err("it has both `?` and `required`"),
-        Some(kind) => field.insert("type", Node::string(line, &kind)),
-        None if required.is_none() && field.child("default").is_none() => field.insert("required", Node::yes(line)),
-        None => {}
+    let kind = field.child("type").and_then(|(_, kind)| kind.text()).unwrap_or_default().to_owned();
+    let plain_kind = kind.trim_end_matches('?');
+    if !plain_kind.chars().all(char::is_alphabetic) {
+        return Err("a type is one word, and `items` or a `default` need a whole field");
+    }
+    let may_be_absent = plain_kind != kind || field.child("default").is_some();
+    match field.child("required").map(|(_, required)| matches!(required.shape, Shape::List(_))) {
+        Some(true) if !may_be_absent => {
+            return Err("it cannot be required beside a list in `required`, so give each of those `required: true`");
+        }
+        Some(false) if plain_kind != kind => return Err("it has both `?` and `required`"),
+        None if !may_be_absent => field.insert("required", Node::yes(line)),
+        _ => {}
+    }
+    if plain_kind != kind {
+        field.insert("type", Node::string(line, plain_kind));
     }
     field.insert("name", Node::string(line, name));
     Ok(field)
@@ -95,7 +106,7 @@ fn named_field(name: &str, line: usize, field: Node) -> Result<Node, &'static st
 
 /// The project becomes the first mount, which is where a handler runs.
 fn expand_project(permissions: &mut Node) -> Result<(), Fault> {
-    let Some((line, access)) = permissions.child("project") else { return Ok(()) };
+    let Some((line, access)) = permissions.child("project") else { return refuse_near_project(permissions) };
     let is_writable = project_is_writable(access.text())?;
     let mut mount = Node::map(line, [("source", Node::string(line, ".")), ("target", Node::string(line, WORKSPACE))]);
     if is_writable {
@@ -109,6 +120,13 @@ fn expand_project(permissions: &mut Node) -> Result<(), Fault> {
         None => permissions.insert("mounts", Node { line, shape: Shape::List(vec![mount]) }),
     }
     Ok(())
+}
+
+/// Decoding would choose only among the keys of the long form.
+fn refuse_near_project(permissions: &Node) -> Result<(), Fault> {
+    let Shape::Map(entries) = &permissions.shape else { return Ok(()) };
+    let Some(key) = entries.keys().find(|key| text::nearest(key, ["project"]).is_some()) else { return Ok(()) };
+    Err(Fault::at(format!("permissions.{key}"), format!("unknown key `{key}`"), "did you mean `project`?"))
 }
 
 #[cfg(test)]
@@ -163,10 +181,17 @@ mod tests {
             ("inputs: { a: { name: b } }", "spec:3: inputs.a: its key is its name, so it takes no `name`"),
             ("inputs: { a: { type: text?, required: true } }", "spec:3: inputs.a: it has both `?` and `required`"),
             ("inputs: { type: object, properties: { a: text } }", "spec:3: inputs: this is a whole JSON Schema"),
+            ("inputs: { a: 'string[]' }", "spec:3: inputs.a: a type is one word"),
+            ("inputs: { a: { properties: { b: text }, required: [b] } }", "spec:3: inputs.a: it cannot be required"),
+            (
+                "permissions: { projet: read }",
+                "spec:3: permissions.projet: unknown key `projet`; did you mean `project`?",
+            ),
             ("permissions:\n  project: true", "spec:4: permissions.project: expected `read` or `write`"),
         ];
         for (keys, message) in table {
-            assert_eq!(parse(keys).unwrap_err().message, message);
+            let error = parse(keys).unwrap_err().in_one_line();
+            assert!(error.starts_with(message), "{error}");
         }
     }
 }

@@ -6,7 +6,7 @@ use std::{
     io::Write,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -37,12 +37,13 @@ pub struct WaitingRun {
 }
 
 impl Runs {
-    /// Every run waits for this, so it does not wait for the disk.
-    pub fn put_past(&self, id: &str, run: &impl Serialize) -> Result<()> {
+    /// Every run waits for this, so it does not wait for the disk. A slow run must not pass for newer than one that `began` later.
+    pub fn put_past(&self, id: &str, run: &impl Serialize, began: SystemTime) -> Result<()> {
         let path = self.path(PAST, id);
         files::create_parent(&path, 0o700)?;
         let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path);
-        file.and_then(|mut file| file.write_all(files::stored(run).as_bytes())).on("write", &path)
+        let mut file = file.on("write", &path)?;
+        file.write_all(files::stored(run).as_bytes()).and_then(|()| file.set_modified(began)).on("write", &path)
     }
 
     pub fn past<T: DeserializeOwned>(&self, id: &str) -> Result<Option<T>> {

@@ -197,6 +197,12 @@ impl Specs<'_> {
         all.try_for_each(|path| batch.replace(&path, None))
     }
 
+    /// Gives those of the project's files that hold just what `source` has for them.
+    pub fn files_as_in(&self, source: &Source) -> Vec<PathBuf> {
+        let is_same = |(path, content): &(PathBuf, &[u8])| std::fs::read(path).is_ok_and(|found| found == *content);
+        self.places(source).into_iter().filter(is_same).map(|(path, _)| path).collect()
+    }
+
     /// Where a spec and its files go, with their contents. The spec itself comes last.
     fn places<'s>(&self, source: &'s Source) -> IndexMap<PathBuf, &'s [u8]> {
         let name = &source.spec.name;

@@ -28,7 +28,7 @@ pub async fn attend(runner: &Runner, run: &Run, outputs: Outputs, wire: Wire) ->
     let progress = Progress::new(move |event| match event {
         Event::Step(step) => _ = progress_teller.send(Reply::Step(step.into())),
         Event::Note(note) => _ = progress_teller.send(Reply::Stderr(note.into())),
-        Event::Detail(_) => {}
+        Event::Detail(_) | Event::Ready => {}
     });
     let on_stderr =
         Arc::new(move |lines: &str| _ = teller.send(Reply::Stderr(lines.trim_start_matches("smith: ").into())));

@@ -19,8 +19,10 @@ type Change<'a> = &'a dyn Fn(&[&str], &str) -> String;
 /// Gives the document's text with `change` applied. `None` if its layout defeats that, as an alias can.
 /// `change` also gets a text as it is written, with its indentation and doubled quotes.
 pub fn with_texts(document: &Document, change: Change) -> Option<String> {
-    let wanted = texts(&document.root, &[], change);
-    if wanted == texts(&document.root, &[], &unchanged) {
+    // The document's own tree may have been expanded since it was read.
+    let as_written = Document::parse("", document.text.as_bytes()).ok()?.root;
+    let wanted = texts(&as_written, &[], change);
+    if wanted == texts(&as_written, &[], &unchanged) {
         return Some(document.text.clone());
     }
     let mut text = document.text.clone();

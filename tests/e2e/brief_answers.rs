@@ -55,6 +55,9 @@ fn a_short_spec_is_answered_briefly_and_found_with_its_inputs() {
 
     let listed = peer.ask("tools/list", json!({}))["tools"].as_array().unwrap().last().cloned().unwrap();
     assert_eq!([&listed["name"], &listed["title"]], ["count", &format!("{NAME}: count")]);
+
+    project.json(&["rename", NAME, "renamed-short"], 0);
+    assert_has(project.read(format!("{MCPSMITH}/tools/renamed-short.yaml")), "permissions: { project: read }");
 }
 
 #[test]

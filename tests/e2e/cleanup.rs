@@ -136,9 +136,9 @@ fn remove_takes_drafts_and_a_public_tag_that_was_left_behind() {
     project.create(&node_spec(name, "1", ""), &[], 0);
     let own = tags_of(name).into_iter().find(|tag| !tag.ends_with(":1.0.0")).unwrap();
     docker(&["rmi", &own]);
-    let created = project.serve(&[]).call("smith_create", json!({ "spec": node_spec(name, "2", "") }));
+    project.serve(&[]).call("smith_create", json!({ "spec": node_spec(name, "2", "") }));
     // As a `create` leaves it that is killed during its tests.
-    let image = created["structuredContent"]["image"].as_str().unwrap();
+    let image = &tags_of(name).into_iter().find(|tag| !tag.ends_with(":1.0.0")).unwrap();
     docker(&["tag", image, &image.replace("aiwg-mcp/", "smith-cache/draft/")]);
     assert_eq!(tags_of(name).len(), 3);
     eventually("the gateway's container has ended", || containers_of(name).is_empty());

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::*;
 
 /// Every call that has to wait for anything becomes a job.
-const HASTY: [&str; 2] = ["--answer-within", "200ms"];
+const HASTY: [&str; 2] = ["--answer-within", "50ms"];
 
 /// It reports and prints, and then waits until the project has the file that it is given.
 fn with_gated_tool(name: &str, extra: &str) -> Project {
@@ -109,7 +109,7 @@ fn a_job_tells_how_far_it_is_and_its_result_outlasts_the_gateway() {
 
     let listed = project.json(&["status"], 0)["jobs"][0].take();
     assert_eq!([&listed["id"], &listed["name"], &listed["status"]], [&job["id"], &json!("gated"), &json!("running")]);
-    assert_has(project.smith(&["status"]).stdout, "gated/gated for e2e");
+    assert_has(project.smith(&["status"]).stdout, " gated for e2e");
     assert_eq!(project.serve_http(&[]).get("/api/in-flight")["jobs"][0]["id"], job["id"]);
     assert_eq!(project.serve_http(&["--deny", "gated"]).get("/api/in-flight")["jobs"], json!([]));
     let mut other = project.serve(&HASTY);
@@ -199,10 +199,69 @@ fn a_task_can_be_cancelled_and_an_unknown_one_is_refused() {
     let created = peer.ask("tools/call", offering(json!({ "name": "smith_call", "arguments": arguments })));
     assert_eq!([&created["resultType"], &created["status"]], ["task", "working"]);
     let task = offering(json!({ "taskId": created["taskId"] }));
-    eventually("it has its progress", || peer.ask("tasks/get", task.clone())["statusMessage"] == "3 of 10");
+    eventually("it has its progress", || peer.ask("tasks/get", task.clone())["statusMessage"] == "3 of 10; a third");
     peer.ask("tasks/cancel", task.clone());
     eventually("it is cancelled", || peer.ask("tasks/get", task.clone())["status"] == "cancelled");
 
     let id = peer.send("tasks/get", offering(json!({ "taskId": "../../secrets" })));
     assert_eq!(peer.wait_for(|message| message["id"] == id)["error"]["code"], -32602);
+}
+
+#[test]
+fn the_last_run_is_the_one_that_began_last_and_a_third_says_that_it_waits() {
+    let project = Project::new();
+    project.configure("approve: { mounts: [{ source: . }] }");
+    let mut peer = project.serve(&[&HASTY[..], &["--max-running", "2"]].concat());
+    // Each waits for as long as the project has a file of its name. A test's own mount has none.
+    let runs = [("slow", "slow"), ("other", "other"), ("newest", "Waiting until one of the 2 containers")];
+    let [slow, other, newest] = runs.map(|(name, sign)| {
+        project.write(format!("{name}.held"), "");
+        let code = format!("a={name}; echo $a; while [ -e $a.held ]; do sleep 0.02; done");
+        let exec = json!({ "language": "shell", "code": code, "permissions": { "project": "read" } });
+        let job = job_in(&peer.call("smith_exec", exec));
+        until_printed(&mut peer, &job, sign);
+        job
+    });
+    for (name, job) in [("other", other), ("newest", newest), ("slow", slow)] {
+        std::fs::remove_file(project.root.join(format!("{name}.held"))).unwrap();
+        assert_eq!(result_of(&mut peer, &job)["content"][0]["text"], format!("{name}\n"));
+    }
+    let keep = json!({ "run": "last", "name": "latest", "description": "The last run" });
+    let keeping = job_in(&peer.call("smith_create", keep));
+    assert_eq!(result_of(&mut peer, &keeping)["structuredContent"]["status"], "created");
+    assert_has(project.read(format!("{MCPSMITH}/tools/latest.yaml")), "a=newest");
+}
+
+#[test]
+fn on_http_a_jobs_question_comes_with_smith_read() {
+    let project = Project::new();
+    project.configure("approve: { in_client: true }");
+    let http = project.serve_http(&["--answer-within", "50ms"]);
+    let mut greeting = hello("2025-11-25");
+    greeting["capabilities"] = json!({ "elicitation": {} });
+    let (_, reply) = http.post(&[], &request(0, "initialize", greeting).to_string());
+    let session = reply.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap();
+    let post = |message: Value| http.post(&[("mcp-session-id", session)], &message.to_string()).1;
+    post(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+    let mut ids = 1..;
+    let mut call = |name: &str, arguments: Value| {
+        let reply = post(request(ids.next().unwrap(), "tools/call", json!({ "name": name, "arguments": arguments })));
+        let events = reply.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok());
+        events.collect::<Vec<Value>>()
+    };
+    let spec = node_spec("asks-on-http", "1", "permissions: { project: read }");
+    let job = job_in(&call("smith_create", json!({ "spec": spec })).pop().unwrap()["result"]);
+
+    let mut question = None;
+    eventually("the question comes", || {
+        question = call("smith_read", job.clone()).into_iter().find(|event| event["method"] == "elicitation/create");
+        question.is_some()
+    });
+    eventually("the job says what it waits for", || {
+        json!(call("smith_read", job.clone())).to_string().contains("(Waiting for the user)")
+    });
+    post(json!({ "jsonrpc": "2.0", "id": question.unwrap()["id"], "result": { "action": "accept" } }));
+    eventually("it is approved", || {
+        call("smith_read", job.clone())[0]["result"]["structuredContent"]["approved"] == true
+    });
 }

@@ -49,6 +49,12 @@ impl LiveTests {
         Self { left_out: passed_earlier.clone(), passed_earlier }
     }
 
+    /// None is run, and each counts as it does in the `report` of the same tool under another name.
+    pub fn as_in(report: &TestReport, draft: &Draft) -> Self {
+        let earlier = Earlier { draft, report, is_of_other_smith: false, has_new_base: false };
+        Self { left_out: draft.live_tests(), passed_earlier: earlier.passed_among(draft) }
+    }
+
     pub fn left_out(&self) -> &[usize] {
         &self.left_out
     }

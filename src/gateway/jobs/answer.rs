@@ -6,7 +6,6 @@ use serde_json::json;
 use crate::{
     error::{Error, Kind, OnPath, Result},
     runner::kept::{ADVISED_RESULT_BYTES, MIN_ANSWER_BYTES, last_within},
-    session::failure,
     store::{JobRecord, JobStatus, JobSummary, Results},
     text,
 };
@@ -36,8 +35,10 @@ pub fn unfinished(JobRecord { summary, printed, .. }: &JobRecord, max_result: Op
 /// Gives what the call of a job that has ended would have been answered with.
 pub fn finished(results: &Results, record: &JobRecord) -> Result<CallToolResult> {
     let JobSummary { id, status, .. } = &record.summary;
-    if *status == JobStatus::Lost {
-        return Ok(failure(lost(record)));
+    match status {
+        JobStatus::Lost => return Err(lost(record)),
+        JobStatus::Cancelled => return Err(cancelled(id)),
+        _ => {}
     }
     let gone = || {
         let error =
@@ -47,6 +48,16 @@ pub fn finished(results: &Results, record: &JobRecord) -> Result<CallToolResult>
     let mut kept = record.result.as_ref().and_then(|id| results.open(id).ok()).ok_or_else(gone)?;
     let path = kept.path.clone();
     kept.reader_at(0).and_then(|reader| Ok(serde_json::from_reader(reader)?)).on("read", &path)
+}
+
+/// For whoever has asked for that, it is a success.
+pub fn has_cancelled(record: &JobRecord) -> CallToolResult {
+    CallToolResult::success(vec![ContentBlock::text(cancelled(&record.summary.id).in_one_line())])
+}
+
+fn cancelled(id: &str) -> Error {
+    let error = Kind::Unexpected.error(format!("the job {id} was cancelled"));
+    error.hint("it may have had its effect, and `smith undo` takes back any files that it has changed")
 }
 
 pub fn lost(JobRecord { summary, printed, .. }: &JobRecord) -> Error {

@@ -19,6 +19,7 @@ use crate::{
     runner::{ANSWER_TIMEOUT, Runner},
     session::failure,
     store::{JobRecord, JobStatus, JobSummary, new_id},
+    task::off_thread,
     text,
 };
 
@@ -52,6 +53,7 @@ pub struct Jobs {
 
 struct Controls {
     cancel: CancellationToken,
+    so_far: Arc<SoFar>,
     /// Present while the job waits for its client's answer.
     question: Option<(InputRequests, oneshot::Sender<InputResponses>)>,
 }
@@ -92,7 +94,8 @@ impl Jobs {
         };
         let record = JobRecord { summary, printed: so_far.printed(), result: None };
         let presence = self.runner.cx.project.jobs().begin(&record)?;
-        self.running.lock().insert(record.summary.id.clone(), Controls { cancel: cancel.clone(), question: None });
+        let controls = Controls { cancel: cancel.clone(), so_far: Arc::clone(so_far), question: None };
+        self.running.lock().insert(record.summary.id.clone(), controls);
         so_far.mark_answered();
         Ok(Job { record, jobs: Arc::clone(self), _presence: presence })
     }
@@ -108,6 +111,10 @@ impl Jobs {
             None => {}
         }
         Ok(())
+    }
+
+    pub fn so_far(&self, id: &str) -> Option<Arc<SoFar>> {
+        self.running.lock().get(id).map(|controls| Arc::clone(&controls.so_far))
     }
 
     /// Gives what the job waits to be told, if anything.
@@ -141,7 +148,8 @@ impl Job {
             _ if work.cancel.is_cancelled() => JobStatus::Cancelled,
             _ => JobStatus::Failed,
         };
-        let kept = jobs.runner.cx.project.results().keep(None, Cursor::new(json!(result).to_string()));
+        let results = jobs.runner.cx.project.results();
+        let kept = off_thread(move || results.keep(None, Cursor::new(json!(result).to_string()))).await;
         self.record.result = kept.inspect_err(|error| log::debug!("{error}")).ok().map(|kept| kept.id);
         self.write(&work.so_far);
         jobs.running.lock().remove(&id);
@@ -176,10 +184,12 @@ async fn result_of(jobs: &Jobs, id: &str, work: &Work, mut call: Call) -> CallTo
         let prefix = format!("{round}-");
         let requests = input_requests.into_iter().flatten().map(|(key, request)| (format!("{prefix}{key}"), request));
         let (sender, responses) = oneshot::channel();
+        let asking = work.so_far.asking();
         jobs.running.lock().entry(id.into()).and_modify(|job| job.question = Some((requests.collect(), sender)));
         let Some(Ok(Ok(responses))) = work.cancel.run_until_cancelled(timeout(ANSWER_TIMEOUT, responses)).await else {
             break;
         };
+        drop(asking);
         let responses = responses.into_iter().filter_map(|(key, one)| Some((key.strip_prefix(&prefix)?.into(), one)));
         call = (work.start)(Some((request_state, responses.collect())));
     }

@@ -55,11 +55,13 @@ fn require(jobs: &Jobs, id: &str) -> Result<JobRecord> {
 }
 
 fn task_of(JobRecord { summary, printed, .. }: &JobRecord) -> Task {
-    let JobSummary { id, started, ms, progress, .. } = summary;
+    let JobSummary { id, status, started, ms, progress, .. } = summary;
     let updated = started.parse::<Timestamp>().and_then(|at| at.checked_add(SignedDuration::from_millis(*ms as i64)));
     let updated = updated.map_or_else(|_| started.clone(), |updated| format!("{updated:.3}"));
     let mut task = Task::new(id, TaskStatus::Working, started, updated);
-    task.status_message = progress.as_ref().map(ToString::to_string).or(printed.lines().last().map(Into::into));
+    let news = [progress.as_ref().map(ToString::to_string), printed.lines().last().map(Into::into)];
+    let news = news.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    task.status_message = (*status == JobStatus::Running && !news.is_empty()).then_some(news);
     task.with_ttl_ms(ms + JOB_LIFETIME.as_millis() as u64).with_poll_interval_ms(POLL_INTERVAL_MS)
 }
 

@@ -19,7 +19,7 @@ use super::{cleanup, service};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
-    factory::{self, Attempt, Earlier, Job, LiveTests, Reason, image},
+    factory::{self, Attempt, Job, LiveTests, Reason, image},
     files,
     restriction::Restrictions,
     revision::Submission,
@@ -108,9 +108,7 @@ async fn test<'a>(job: &'a Job<'a>, Kept { change, record }: &Kept, submission: 
     let consent = grants.iter().find_map(|grant| grant.carried_over(&change.before.revision, &change.after.revision));
     let testing = async {
         let attempt = Attempt::begin(job, submission, consent).await?;
-        let earlier =
-            Earlier { draft: &attempt.draft, report: &record.verified, is_of_other_smith: false, has_new_base: false };
-        let live_tests = LiveTests::decide(Reason::Rebuild, &attempt.draft, Some(&earlier));
+        let live_tests = LiveTests::as_in(&record.verified, &attempt.draft);
         let verified = factory::make(&attempt, None, &live_tests, |_, _| ()).await?;
         // A server's changed tools must not pass for approved, and a rollback must hold.
         let record = factory::succeeding(Some(&record.clone().for_draft(&attempt.draft)), verified, Reason::Rebuild);

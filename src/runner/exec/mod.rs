@@ -5,7 +5,7 @@ mod streams;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use rmcp::model::JsonObject;
@@ -67,10 +67,11 @@ impl Runner {
     pub async fn exec(&self, exec: Exec<'_>) -> Result<Ran, Halt> {
         // Even a run that is refused leaves this, so that `last` never means an earlier one.
         let mut past = PastRun::new(text::random_token()?[..ID_LENGTH].into(), exec.owner.clone());
+        let began = SystemTime::now();
         let outcome = self.exec_into(exec, &mut past).await;
         let runs = self.cx.project.runs();
         // The run has had its effect, so its result matters more than whether it can be kept.
-        let _ = runs.put_past(&past.id, &past);
+        let _ = runs.put_past(&past.id, &past, began);
         tokio::task::spawn_blocking(move || runs.expire());
         Ok(Ran { id: past.id, outcome: outcome? })
     }
@@ -95,6 +96,7 @@ impl Runner {
         let code = || run.listing().into_iter().next().map(|(_, code)| process.redactor().redact(&code));
         let subject = || Ok(Subject::run(&past.id, &code().unwrap_or_default()));
         let keeper = self.keep_undo(mounts, subject, &control, exec.progress).await?;
+        exec.progress.ready();
         let began = Instant::now();
         let mut transcript = Transcript::default();
         let outcome = attend(&instance, exec, request, &mut transcript).await;
@@ -174,6 +176,7 @@ impl Runner {
             let launch = Launch::for_runs(launcher, &image_id, profile, authorized, callees).await?;
             // The key is made last, since a folder that was missing has been made by now.
             let key = container_key(cx, RUN_NAME, slot, access);
+            self.tell_if_crowded(control);
             Ok((key, Box::pin(self.connect(RUN_NAME, launch.echoing_to(self.live.echo(slot))))))
         };
         self.pool.get(slot, Some(&container_key(cx, RUN_NAME, slot, access)), &control.cancel, prepare).await

@@ -2,6 +2,10 @@
 
 use bstr::ByteSlice;
 
+/// The Redis commands whose second word is no key.
+const WITH_SUBCOMMANDS: &str =
+    "ACL CLIENT CLUSTER COMMAND CONFIG FUNCTION INFO MEMORY OBJECT PUBSUB SCRIPT XGROUP XINFO";
+
 pub struct Request<'a> {
     pub bytes: &'a [u8],
     /// A Redis command as a person types it, on one line.
@@ -37,7 +41,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn begins_with(&self, words: &str) -> bool {
-        [self.shown(), self.bytes].iter().any(|form| begins_with(form, words))
+        self.words.as_ref().is_some_and(|command| is_command(command, words)) || begins_with(self.bytes, words)
     }
 
     pub fn contains(&self, text: &str) -> bool {
@@ -45,14 +49,30 @@ impl<'a> Request<'a> {
     }
 }
 
-/// Clients differ in the case of a protocol's keywords, so a word in capitals matches in any case. Data must match exactly.
+/// Tells whether a Redis `command` begins with these whole `words`. Its key must match exactly, even if that is in capitals.
+fn is_command(command: &[u8], words: &str) -> bool {
+    let wanted: Vec<_> = words.split(' ').collect();
+    let sent: Vec<_> = command.trim_end_with(|c| c == '\r' || c == '\n').split_str(" ").collect();
+    let has_key = !WITH_SUBCOMMANDS.split(' ').any(|name| name.eq_ignore_ascii_case(wanted[0]));
+    let fits = |(place, (wanted, sent)): (usize, (&&str, &&[u8]))| match place {
+        0 => wanted.as_bytes().eq_ignore_ascii_case(sent),
+        1 if has_key => wanted.as_bytes() == *sent,
+        _ => is_same_word(wanted.as_bytes(), sent),
+    };
+    wanted.len() <= sent.len() && wanted.iter().zip(&sent).enumerate().all(fits)
+}
+
+/// Clients differ in the case of a protocol's keywords, so a word in capitals matches in any case.
+fn is_same_word(wanted: &[u8], sent: &[u8]) -> bool {
+    wanted == sent || (wanted.iter().all(u8::is_ascii_uppercase) && wanted.eq_ignore_ascii_case(sent))
+}
+
 fn begins_with(sent: &[u8], words: &str) -> bool {
-    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
     let mut rest = sent;
     for word in words.as_bytes().chunk_by(|one, next| is_in_word(one) && is_in_word(next)) {
         let Some((found, after)) = rest.split_at_checked(word.len()) else { return false };
-        let is_keyword = word.iter().all(u8::is_ascii_uppercase);
-        if !(found == word || (is_keyword && found.eq_ignore_ascii_case(word))) {
+        if !is_same_word(word, found) {
             return false;
         }
         rest = after;

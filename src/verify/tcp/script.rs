@@ -130,10 +130,14 @@ impl Script {
     /// What ends the request that follows the entry `after`. The first entry follows the last.
     /// Neighbours with the same `until` are choices for one request, as are the bodies of two mails.
     fn until(&self, after: Option<usize>) -> Option<&str> {
-        let later = self.entries.iter().skip(after.map_or(0, |index| index + 1));
-        let own = after.and_then(|index| self.entries[index].written.until.as_deref());
-        let asked = later.chain(&self.entries).filter(|entry| !entry.written.is_greeting());
-        asked.map(|entry| entry.written.until.as_deref()).find(|until| own.is_none() || *until != own).unwrap_or(own)
+        let later = &self.entries[after.map_or(0, |index| index + 1)..];
+        let in_turn = later.iter().chain(&self.entries).filter(|entry| !entry.written.is_greeting());
+        let mut endings = in_turn.map(|entry| entry.written.until.as_deref());
+        match after.and_then(|index| self.entries[index].written.until.as_deref()) {
+            None => endings.next().flatten(),
+            // The other choices for the request that has just been answered are passed over.
+            used => endings.find(|ending| *ending != used).unwrap_or(used),
+        }
     }
 
     /// The entries for a request that ends with `until`, with their indexes.

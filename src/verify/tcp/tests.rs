@@ -69,6 +69,8 @@ fn a_failure_has_what_was_sent_and_what_was_expected() {
     let expected =
         json!({ "problem": "db:1 got a request that no entry fits", "expected": ["GET a"], "actual": "DEL a" });
     assert_eq!(failure("{ request: GET a }", b"*2\r\n$3\r\nDEL\r\n$1\r\na\r\n"), expected);
+    assert_eq!(failure("{ request: 'GET a:1' }", b"*2\r\n$3\r\nget\r\n$5\r\na:1:b\r\n")["actual"], "get a:1:b");
+    assert_eq!(failure("{ request: GET KEY }", b"*2\r\n$3\r\nGET\r\n$3\r\nkey\r\n")["actual"], "GET key");
     assert_eq!(failure("{ request: { base64: AAE= } }", b"\0\x02")["actual"], json!({ "base64": "AAI=" }));
     assert_eq!(
         failure("{ request: A, times: 2 }", b"A\nA\nA\n")["problem"],
