@@ -19,6 +19,8 @@ pub struct Group {
     pub is_registered: bool,
     /// Whether it has the name of a built-in tool. Creating one leaves this true, and so changes no score.
     pub is_shipped: bool,
+    /// Whether it also says the same of itself, so that what was learned about the built-in tool holds for it.
+    pub is_original: bool,
     pub tool: Candidate,
     pub operations: Vec<Candidate>,
 }
@@ -36,12 +38,15 @@ pub struct Candidate {
     pub parts: Vec<Passage>,
     /// Sorted, and with repeats.
     pub terms: Vec<Term>,
-    /// The formats that it converts from and never to.
-    pub only_sources: Vec<Term>,
+    pub title: Sentence,
+    /// The description.
+    pub purpose: Sentence,
+    /// The tags and each capability.
+    others: Vec<Sentence>,
 }
 
 impl Group {
-    pub fn new(Tool { entry, mut operations, is_registered }: Tool, vocabulary: &mut Vocabulary) -> Self {
+    pub fn new(Tool { entry, mut operations, is_registered, is_original }: Tool, vocabulary: &mut Vocabulary) -> Self {
         let (name, mut capabilities) = (as_words(&entry.name), entry.capabilities);
         let (mut title, only) = (name.clone(), if operations.len() == 1 { operations.pop() } else { None });
         if let Some(only) = &only {
@@ -60,6 +65,7 @@ impl Group {
             is_shipped: builtin::names().any(|name| name == entry.name),
             name: entry.name,
             is_registered,
+            is_original,
             tool: Candidate { operation: only.map(|only| only.name), ..tool },
             operations: operations.collect(),
         }
@@ -77,18 +83,20 @@ impl Candidate {
         let prose = [&*purpose, &capabilities.join(". "), &tags].join(" ").trim().to_owned();
         let lead = format!("{title}: {}", first_sentence(&purpose));
 
-        let texts = [title, &purpose, &tags].into_iter().chain(capabilities.iter().map(String::as_str));
-        let sentences: Vec<_> = texts.map(|text| Sentence::read(text, words)).collect();
-        let mut terms: Vec<_> = sentences.iter().flat_map(|sentence| &sentence.terms).copied().collect();
+        let whole = Passage::new(format!("{title}: {prose}"));
+        let (title, purpose) = (Sentence::read(title, words), Sentence::read(&purpose, words));
+        let others: Vec<_> = [&tags].into_iter().chain(capabilities).map(|text| Sentence::read(text, words)).collect();
+        let sentences = [&title, &purpose].into_iter().chain(&others);
+        let mut terms: Vec<_> = sentences.flat_map(|sentence| &sentence.terms).copied().collect();
         terms.sort();
-        let is_target = |term: &&Term| sentences.iter().any(|sentence| sentence.targets.contains(term));
-        let sources = sentences.iter().flat_map(|sentence| &sentence.sources);
         Self {
             operation: None,
             name_terms: Vec::new(),
-            whole: Passage::new(format!("{title}: {prose}")),
+            whole,
             parts: [lead].into_iter().chain(capabilities.iter().cloned()).map(Passage::new).collect(),
-            only_sources: sources.filter(|term| !is_target(term)).copied().collect(),
+            title,
+            purpose,
+            others,
             description,
             prose,
             terms,
@@ -97,6 +105,10 @@ impl Candidate {
 
     pub fn passages(&self) -> impl Iterator<Item = &Passage> {
         [&self.whole].into_iter().chain(&self.parts)
+    }
+
+    pub fn sentences(&self) -> impl Iterator<Item = &Sentence> {
+        [&self.title, &self.purpose].into_iter().chain(&self.others)
     }
 
     pub fn count(&self, term: &Term) -> usize {

@@ -19,6 +19,9 @@ pub struct Tool {
     /// False for a built-in tool that the project has not created.
     #[serde(skip)]
     pub is_registered: bool,
+    /// Whether it has the name of a built-in tool and says the same of itself.
+    #[serde(skip)]
+    pub is_original: bool,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -34,15 +37,19 @@ pub fn read(project: &Project) -> Result<Vec<Tool>> {
         operations: operations(project, &entry.name).unwrap_or_default(),
         entry,
         is_registered: true,
+        is_original: false,
     });
     with_built_in(own.collect())
 }
 
 pub fn with_built_in(mut tools: Vec<Tool>) -> Result<Vec<Tool>> {
     for entry in Entry::built_in() {
-        if tools.iter().all(|tool| tool.entry.name != entry.name) {
+        if let Some(own) = tools.iter_mut().find(|tool| tool.entry.name == entry.name) {
+            own.is_original =
+                own.entry.description == entry.description && own.entry.capabilities == entry.capabilities;
+        } else {
             let operations = builtin::source(&entry.name)?.map(|source| declared(&source.spec)).unwrap_or_default();
-            tools.push(Tool { entry, operations, is_registered: false });
+            tools.push(Tool { entry, operations, is_registered: false, is_original: true });
         }
     }
     Ok(tools)

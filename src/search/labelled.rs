@@ -1,7 +1,7 @@
 //! The labelled requests of `requests/`, for fitting and for tests. All are model-written and model-labelled.
 //!
 //! A line of `NAME.tsv` is the right answer, a tab and a request. The answer is a tool, `tool/operation`, or `-` for
-//! none. `NAME.yaml` has the project's tools, if it has any.
+//! none. `NAME.yaml` has the project's tools, if it has any. Weights are fitted only to the `tuning` sets.
 
 use std::{fs, path::PathBuf};
 

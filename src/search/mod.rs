@@ -3,12 +3,16 @@
 mod candidate;
 mod catalog;
 mod evidence;
+mod experience;
 #[cfg(test)]
 mod fit;
+mod fitness;
 #[cfg(test)]
 mod labelled;
 mod query;
 mod rank;
+#[cfg(test)]
+mod regression;
 mod request;
 mod sentence;
 mod similar;

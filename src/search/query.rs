@@ -63,6 +63,15 @@ impl<'a> Query<'a> {
         })
     }
 
+    /// The word that the sections of its weights begin with.
+    pub fn method(&self) -> &'static str {
+        if self.meaning.is_some() { "hybrid" } else { "words" }
+    }
+
+    pub fn closeness_section(&self) -> String {
+        format!("{} closeness", self.method())
+    }
+
     pub fn bm25(&self, candidate: &Candidate) -> f64 {
         let length = 1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * candidate.terms.len() as f64 / self.mean_length;
         let score = |(term, rarity): &(Term, f64)| {

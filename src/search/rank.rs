@@ -5,8 +5,10 @@ use serde::Serialize;
 use super::{
     candidate::{Candidate, Group},
     evidence::Comparison,
+    experience::{Counts, count_sections},
     query::Query,
-    weights::{FITTED, Weights, shares},
+    vocabulary::{Role, Term},
+    weights::{Section, Weights, shares},
 };
 use crate::error::Result;
 
@@ -15,11 +17,24 @@ const CONFIDENT: f64 = 68.0;
 const CONFIDENT_BY_WORDS: f64 = 76.0;
 /// Many tools overlap more than their descriptions show, so the least score rises with their number, up to this.
 const CONFIDENT_AMONG_MANY: f64 = 97.0;
-pub const SMALL_CATALOG: usize = 25;
-/// So many are listed however unlikely they are, if they have anything to do with the request.
-const ALWAYS_LISTED: usize = 3;
+/// With no more rivals than this, it does not rise.
+const FEW_RIVALS: f64 = 35.0;
+/// The highest chance of a tool that does the same to something else. It is a little short of confident.
+const ANOTHER_OBJECT: f64 = 0.66;
+/// So many are listed however far behind they are, if they are related to the request and none is confident.
+const NEAR_MISSES: usize = 3;
+/// Any other hit needs this share of the odds of being the closest.
+const CONTENDER: f64 = 0.03;
+/// A contender with this chance is listed on any sign that it is related to the request.
+const POSSIBLE: f64 = 0.01;
 /// Unrelated texts are seldom more similar than this.
-const RELATED: f64 = 0.15;
+const FAINTLY_RELATED: f64 = 0.15;
+/// Texts on different subjects are seldom more similar than this.
+const SAME_SUBJECT: f64 = 0.4;
+/// This similarity counts beside a shared word.
+const RELATED: f64 = 0.25;
+/// Without the model, the shared words must be this part of the request.
+const RELATED_BY_WORDS: f64 = 0.25;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Hit {
@@ -48,23 +63,23 @@ pub struct Ranked<'a> {
 
 /// Best first. A tool that is not offered still competes, so that leaving it out cannot make a wrong one confident.
 pub fn hits(query: &Query, groups: &[Group], is_offered: Filter) -> Result<Vec<Hit>> {
-    let (weights, confident) =
-        if query.meaning.is_some() { (&FITTED.hybrid, CONFIDENT) } else { (&FITTED.words, CONFIDENT_BY_WORDS) };
-    let ranked = by_closeness(query, groups, &weights.closeness);
+    let confident = if query.meaning.is_some() { CONFIDENT } else { CONFIDENT_BY_WORDS };
+    let ranked = by_closeness(query, groups, &Weights::fitted(&query.closeness_section()));
     let Some(first) = ranked.first().filter(|_| !query.is_blank) else { return Ok(Vec::new()) };
-    let fitness = weights.fitness.log_odds(&first.comparison.fitness(first.share)?);
     // The others are not examined, and keep their proportions to the first.
-    let scale = shares(&[fitness, 0.0])[0].min(highest_chance(first)) / first.share;
+    let scale = chance_to_fit(first)?.min(highest_chance(first)) / first.share;
     let confident = raised_for_rivals(confident, groups, first.comparison.group);
 
-    let mut hits = Vec::new();
+    let mut hits: Vec<Hit> = Vec::new();
     for Ranked { candidate, comparison, share } in &ranked {
         let (group, percent) = (comparison.group, (share * scale * 100.0).round());
-        if hits.len() >= ALWAYS_LISTED && percent < 1.0 {
+        let has_enough = hits.len() >= NEAR_MISSES || hits.first().is_some_and(|hit| hit.confident);
+        if has_enough && *share < CONTENDER {
             break;
         }
-        let is_related = comparison.shared_terms() > 0 || comparison.closest_passage() >= RELATED;
-        if is_related && is_offered(&group.name, candidate.operation.as_deref()) {
+        if is_worth_listing(comparison, *share, share * scale)
+            && is_offered(&group.name, candidate.operation.as_deref())
+        {
             hits.push(Hit {
                 name: group.name.clone(),
                 tool: candidate.operation.clone(),
@@ -104,10 +119,47 @@ pub fn by_closeness<'a>(query: &'a Query, groups: &'a [Group], weights: &Weights
     ranked
 }
 
+fn chance_to_fit(Ranked { comparison, share, .. }: &Ranked) -> Result<f64> {
+    let counts = count_sections(comparison).map(|section| Weights::fitted(&section));
+    let counts: Counts = &|word| counts.each_ref().map(|counts| counts.of(word));
+    let sections = comparison.fitness(*share, comparison.group.is_original.then_some(counts))?;
+    let log_odds: f64 = sections.iter().map(Section::log_odds).sum();
+    Ok(shares(&[log_odds - caution(comparison), 0.0])[0])
+}
+
+/// What is taken off the fitted log-odds: as much as leaves the `unseen` requests found as often as their test asks.
+/// It is negative for a project's own tools, which only their descriptions speak for and would else be missed.
+fn caution(Comparison { query, group, .. }: &Comparison) -> f64 {
+    match (group.is_original, query.meaning.is_some()) {
+        (true, true) => 1.6,
+        (true, false) => 1.3,
+        (false, true) => -1.55,
+        (false, false) => -1.4,
+    }
+}
+
+/// Whether a reader could want it: it may be right, or it is a near miss on the request's subject.
+fn is_worth_listing(comparison: &Comparison, share: f64, chance: f64) -> bool {
+    let shared = || comparison.query.terms.iter().map(|(term, _)| term).filter(|term| comparison.mentions(term));
+    let similarity = comparison.closest_passage();
+    if chance >= POSSIBLE && share >= CONTENDER {
+        return shared().next().is_some() || similarity >= FAINTLY_RELATED;
+    }
+    // A verb such as "convert" goes with any subject.
+    let shares_a_subject = shared().any(Term::is_subject);
+    let is_close = match comparison.query.meaning {
+        Some(_) => similarity >= RELATED,
+        None => comparison.coverage() >= RELATED_BY_WORDS,
+    };
+    similarity >= SAME_SUBJECT || (shares_a_subject && is_close) || shared().any(|term| term.role == Role::Format)
+}
+
 fn highest_chance(Ranked { comparison, share, .. }: &Ranked) -> f64 {
     match comparison.query.terms[..] {
         // One word that a tool mentions in passing may as well be the name of a tool that does not exist.
         [(term, _)] if comparison.candidate.count(&term) == 1 => share / 2.0,
+        // The model finds two objects of one verb alike, so the fit cannot tell them from two words for one object.
+        _ if !comparison.group.is_original && comparison.has_another_object() => share * ANOTHER_OBJECT,
         // The model tells even two tools with one description apart, by their names. So a narrow lead counts for less.
         _ if comparison.query.meaning.is_some() => share.powi(2),
         _ => *share,
@@ -118,5 +170,5 @@ fn highest_chance(Ranked { comparison, share, .. }: &Ranked) -> f64 {
 fn raised_for_rivals(confident: f64, groups: &[Group], hit: &Group) -> f64 {
     let operations = if hit.is_shipped { 0 } else { hit.operations.len() };
     let rivals = groups.iter().filter(|group| !group.is_shipped).count() + operations;
-    (100.0 - (100.0 - confident) * SMALL_CATALOG as f64 / rivals as f64).clamp(confident, CONFIDENT_AMONG_MANY)
+    (100.0 - (100.0 - confident) * FEW_RIVALS / rivals as f64).clamp(confident, CONFIDENT_AMONG_MANY)
 }

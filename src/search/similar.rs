@@ -6,7 +6,7 @@ use super::{Found, Hit, Request};
 use crate::{builtin, error::Result, progress::Progress, spec::Spec, store::Project};
 
 /// A note costs less than a wrong tool does, so its least score does not rise with the size of the catalog.
-const LIKELY: f64 = 0.65;
+const LIKELY: f64 = 0.8;
 /// About as many as are indexed while an image is built.
 const MAX_NEW_TEXTS: usize = 400;
 

@@ -7,8 +7,9 @@ use crate::{store::Entry, task::in_parallel};
 
 const METHODS: [SearchMethod; 2] = [SearchMethod::Hybrid, SearchMethod::Words];
 
-/// In percent: of the requests with an answer, those that found it confidently; of all, those that got a wrong one.
-fn found_and_wrong(set: &str, method: SearchMethod) -> (f64, f64) {
+/// In percent: of the requests with an answer, those that have it first and those that found it confidently; of all,
+/// those that got a wrong one.
+fn first_found_and_wrong(set: &str, method: SearchMethod) -> [f64; 3] {
     let (catalog, requests) = (Catalog::new(tools(set), method), requests(set));
     let outcomes = in_parallel(&requests, |request| {
         let hits = catalog.search(&request.text);
@@ -24,7 +25,7 @@ fn found_and_wrong(set: &str, method: SearchMethod) -> (f64, f64) {
     let found = percent(answerable, |&&(place, is_confident)| is_confident && place == Some(0));
     let wrong = percent(requests.len(), |&&(place, is_confident)| is_confident && place != Some(0));
     println!("{set}, {method:?}: first {first:.0}, among three {among_three:.0}, found {found:.0}, wrong {wrong:.1}");
-    (found, wrong)
+    [first, found, wrong]
 }
 
 fn choice(catalog: &Catalog, request: &str) -> String {
@@ -39,20 +40,64 @@ fn tool(name: &str, description: &str) -> Tool {
 #[test]
 fn unseen_requests_do_no_worse_than_the_manual_says() {
     let table = [
-        ("unseen", SearchMethod::Hybrid, 80.0),
-        ("unseen-project", SearchMethod::Hybrid, 80.0),
-        ("unseen-clinic", SearchMethod::Hybrid, 50.0),
-        ("unseen", SearchMethod::Words, 70.0),
-        ("unseen-project", SearchMethod::Words, 47.0),
-        ("unseen-clinic", SearchMethod::Words, 25.0),
+        ("unseen", SearchMethod::Hybrid, 94.7, 77.0),
+        ("unseen-project", SearchMethod::Hybrid, 96.2, 77.0),
+        ("unseen-clinic", SearchMethod::Hybrid, 84.0, 50.0),
+        ("unseen", SearchMethod::Words, 92.0, 67.5),
+        ("unseen-project", SearchMethod::Words, 87.5, 47.0),
+        ("unseen-clinic", SearchMethod::Words, 64.0, 21.0),
     ];
-    let rates = table.map(|(set, method, least)| (found_and_wrong(set, method), least));
-    assert!(rates.iter().all(|&((found, wrong), least)| found >= least && wrong <= 3.0), "{rates:?}");
+    let rates = table.map(|(set, method, first, found)| (first_found_and_wrong(set, method), [first, found]));
+    let holds =
+        |&([first, found, wrong], least): &([f64; 3], [f64; 2])| first >= least[0] && found >= least[1] && wrong <= 2.0;
+    assert!(rates.iter().all(holds), "{rates:?}");
+}
+
+/// In percent, how many of a set of requests without an answer get a confident hit. No weight is fitted to these sets.
+fn sure_of_near_misses(set: &str, project: &str, method: SearchMethod) -> f64 {
+    let (catalog, requests) = (Catalog::new(tools(project), method), requests(set));
+    let choices = in_parallel(&requests, |request| choice(&catalog, &request.text));
+    let percent = 100.0 * choices.iter().filter(|choice| *choice != "-").count() as f64 / choices.len() as f64;
+    println!("{set}, {method:?}: confident {percent:.1}");
+    percent
+}
+
+#[test]
+fn a_built_in_tool_is_not_chosen_for_sharing_a_subject() {
+    let rates = METHODS.map(|method| sure_of_near_misses("near-builtin", "unseen", method));
+    assert!(rates.iter().all(|&rate| rate <= 1.0), "{rates:?}");
+}
+
+#[test]
+fn a_projects_own_tool_is_chosen_for_sharing_a_subject_no_more_than_the_manual_says() {
+    for (set, project) in [("near-project", "unseen-project"), ("near-clinic", "unseen-clinic")] {
+        let [hybrid, words] = METHODS.map(|method| sure_of_near_misses(set, project, method));
+        assert!(hybrid <= 30.0 && words <= 22.0, "{set}: {hybrid}, {words}");
+    }
+}
+
+#[test]
+fn noise_is_left_out() {
+    for catalog in METHODS.map(|method| Catalog::new(Vec::new(), method)) {
+        for request in ["dim the bedroom lamps", "convert pounds to yen", "restart a kubernetes pod"] {
+            assert_eq!(catalog.search(request), [], "{request}");
+        }
+        assert_eq!(catalog.search("convert HTML to Markdown").len(), 1, "the others are far behind");
+    }
+}
+
+#[test]
+fn what_was_learned_about_a_built_in_tool_is_not_held_against_its_namesake() {
+    let own = tool("html-to-markdown", "Checks the links of Markdown files");
+    for catalog in METHODS.map(|method| Catalog::new(vec![own.clone()], method)) {
+        assert_eq!(choice(&catalog, "check Markdown links"), "html-to-markdown");
+    }
 }
 
 #[test]
 fn a_near_miss_is_listed_and_refused() {
     let table = [
+        ("check Markdown links", "html-to-markdown"),
         ("markdown to pdf", "pdf-text"),
         ("convert Markdown to HTML", "html-to-markdown"),
         ("md2html", "html-to-markdown"),
@@ -136,7 +181,7 @@ fn most_duplicates_are_noted() {
     });
     let [right, wrong] = [true, false].map(|kind| noted.iter().filter(|noted| **noted == Some(kind)).count());
     println!("of 40 duplicates, {right} are noted; of all 80 tools, {wrong} get a wrong note");
-    assert!(right >= 25 && wrong <= 14);
+    assert!(right >= 25 && wrong <= 10);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::{
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// `lexicon.txt` says what each means. A word that is not there is a thing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     Filler,
     Vague,
@@ -19,7 +19,7 @@ pub enum Role {
     Thing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term {
     /// A hash of the stem, so that a large catalog is compared without comparing strings.
     id: u64,
@@ -30,11 +30,17 @@ impl Term {
     fn new(stem: &str, role: Role) -> Self {
         Self { id: BuildHasherDefault::<DefaultHasher>::default().hash_one(stem), role }
     }
+
+    /// Whether it can be what a request is about.
+    pub fn is_subject(&self) -> bool {
+        matches!(self.role, Role::Format | Role::System | Role::Thing)
+    }
 }
 
 #[derive(Default)]
 struct Lexicon {
     by_stem: HashMap<String, Term>,
+    first_synonyms: HashMap<Term, String>,
     idioms: Vec<(&'static str, &'static str)>,
 }
 
@@ -56,14 +62,20 @@ static LEXICON: LazyLock<Lexicon> = LazyLock::new(|| {
         for synonyms in entries.split(' ') {
             let stems: Vec<_> = synonyms.split('=').map(stem).collect();
             let term = Term::new(&stems[0], role);
+            lexicon.first_synonyms.insert(term, stems[0].clone());
             lexicon.by_stem.extend(stems.into_iter().map(|stem| (stem, term)));
         }
     }
     lexicon
 });
 
-fn stem(word: &str) -> String {
+pub fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(word).into()
+}
+
+/// The same text for all words of one term.
+pub fn common_form(word: &str, term: &Term) -> String {
+    LEXICON.first_synonyms.get(term).cloned().unwrap_or_else(|| stem(word))
 }
 
 /// In lower case, with each idiom replaced by what it means.

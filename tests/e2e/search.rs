@@ -23,6 +23,15 @@ fn with_no_clear_match_there_are_near_misses_and_a_starter() {
     assert!(project.snapshot().is_empty());
 }
 
+#[test]
+fn a_tool_that_only_shares_the_subject_is_not_built() {
+    for project in [Project::new(), Project::new().with_model()] {
+        let error = &project.json(&["create", "check Markdown links"], 6)["error"];
+        assert_eq!(error["near_misses"][0]["name"], "html-to-markdown");
+        assert!(project.snapshot().is_empty());
+    }
+}
+
 fn find(peer: &mut Peer, arguments: Value) -> Value {
     let mut result = peer.call("smith_find", arguments);
     assert_ne!(result["isError"], true, "{result}");
