@@ -1,9 +1,10 @@
 //! A search's answer for a model: enough to call the first hit, and little else.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::{
     json::{as_text, items},
+    runner::kept::json_size,
     search::{Found, Hit},
     text,
 };
@@ -12,14 +13,23 @@ const MAX_HITS: usize = 8;
 /// Tells a near miss from the tool that is wanted. `smith_find {name, tool}` has the rest.
 const MAX_SUMMARY_CHARS: usize = 100;
 const MAX_TYPE_CHARS: usize = 300;
-const MAX_DETAILED_BYTES: usize = 400;
+const MAX_INPUTS_BYTES: usize = 300;
+
+/// How much is told of an input.
+#[derive(Clone, Copy, PartialEq)]
+enum Telling {
+    Details,
+    Type,
+    Nothing,
+}
 
 /// `first_inputs` is the input schema of the first hit, if that is known.
 pub fn answer(mut found: Found, first_inputs: Option<Value>) -> Value {
     let first = found.tools.first();
     let next = match first {
         Some(Hit { confident: true, builtin: true, .. }) => "The first matches. smith_create {name} readies it",
-        Some(Hit { confident: true, .. }) => "The first matches. Use smith_call",
+        // Search knows only its description, and a model judges that better.
+        Some(Hit { confident: true, .. }) => "The first is likely. If its description fits, use smith_call",
         _ => "None clearly matches. Use smith_exec, or write a spec with smith_find {}",
     };
     let is_sure = first.is_some_and(|hit| hit.confident);
@@ -29,37 +39,38 @@ pub fn answer(mut found: Found, first_inputs: Option<Value>) -> Value {
     }
     let mut answer = json!(found);
     if let Some(schema) = first_inputs {
-        answer["tools"][0]["inputs"] = brief_inputs(&schema, is_sure);
+        let told = inputs(&schema, is_sure);
+        let untold = fields(&schema).count() - told.len();
+        answer["tools"][0]["inputs"] = told.into();
+        if untold > 0 {
+            answer["tools"][0]["more_optional_inputs"] = untold.into();
+        }
     }
     answer["next"] = next.into();
     answer
 }
 
-/// Where there are many, the optional ones have only their types. So have all of a hit that may be the wrong one.
-fn brief_inputs(schema: &Value, is_sure: bool) -> Value {
-    let whole = inputs(schema, |_| is_sure);
-    if whole.to_string().len() <= MAX_DETAILED_BYTES {
-        whole
-    } else {
-        inputs(schema, |kind| is_sure && !kind.ends_with('?'))
-    }
+/// Gives the inputs much as a spec's short form has them: `{"path": "string", "limit": "integer? = 10: Of rows"}`.
+/// A hit that may be the wrong one has no details. Where inputs are many, the optional ones are told more briefly.
+fn inputs(schema: &Value, is_sure: bool) -> Map<String, Value> {
+    let tell = |optional: Telling| -> Map<_, _> {
+        let required = if is_sure { Telling::Details } else { Telling::Type };
+        let telling = |kind: &str| if kind.ends_with('?') { optional } else { required };
+        fields(schema)
+            .filter_map(|(name, field, kind)| Some((name.clone(), line(field, &kind, telling(&kind))?)))
+            .collect()
+    };
+    let (whole, brief) = if is_sure { (Telling::Details, Telling::Type) } else { (Telling::Type, Telling::Nothing) };
+    Some(tell(whole)).filter(|whole| json_size(whole) <= MAX_INPUTS_BYTES).unwrap_or_else(|| tell(brief))
 }
 
-/// Gives the inputs much as a spec's short form has them: `{"path": "string", "limit": "integer? = 10: Of rows"}`.
-fn inputs(schema: &Value, wants_details: impl Fn(&str) -> bool) -> Value {
-    let told = fields(schema).map(|(name, field, kind)| {
-        let mut line = text::head(&kind, MAX_TYPE_CHARS).into_owned();
-        if wants_details(&kind) {
-            line.extend(field.get("default").map(|default| format!(" = {default}")));
-            line.extend(
-                field["description"]
-                    .as_str()
-                    .map(|description| format!(": {}", text::head(description, MAX_SUMMARY_CHARS))),
-            );
-        }
-        (name, line)
-    });
-    Value::from_iter(told)
+fn line(field: &Value, kind: &str, telling: Telling) -> Option<Value> {
+    let mut line = text::head(kind, MAX_TYPE_CHARS).into_owned();
+    if telling == Telling::Details {
+        line.extend(field.get("default").map(|default| format!(" = {default}")));
+        line.extend(field["description"].as_str().map(|text| format!(": {}", text::head(text, MAX_SUMMARY_CHARS))));
+    }
+    (telling != Telling::Nothing).then(|| line.into())
 }
 
 /// Gives each field of an object with its type, which ends with `?` if the field is optional.
@@ -104,11 +115,12 @@ mod tests {
             },
         });
         let expected = json!({ "path": "string as uri: E.g. a", "mode": r#"(a|b)? = "a""#, "rows": "[{id: integer|null?}]", "other": "json?" });
-        assert_eq!(super::brief_inputs(&schema, true), expected);
-        assert_eq!(super::brief_inputs(&schema, false)["path"], "string as uri");
+        assert_eq!(json!(super::inputs(&schema, true)), expected);
+        assert_eq!(super::inputs(&schema, false)["path"], "string as uri");
 
         (0..30).for_each(|number| schema["properties"][format!("option{number}")] = json!({ "type": "string" }));
-        let many = super::brief_inputs(&schema, true);
+        let many = super::inputs(&schema, true);
         assert_eq!([&many["path"], &many["mode"]], ["string as uri: E.g. a", "(a|b)?"]);
+        assert_eq!(Vec::from_iter(super::inputs(&schema, false).keys()), ["path", "rows"]);
     }
 }

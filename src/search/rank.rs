@@ -46,7 +46,7 @@ pub struct Hit {
     pub builtin: bool,
     /// The estimated chance that this is the one.
     pub score: f64,
-    /// True for at most the first hit: it is safe to use without looking further.
+    /// True for at most the first hit, which `create` then takes for a request.
     pub confident: bool,
 }
 

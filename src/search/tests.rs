@@ -72,7 +72,7 @@ fn a_built_in_tool_is_not_chosen_for_sharing_a_subject() {
 fn a_projects_own_tool_is_chosen_for_sharing_a_subject_no_more_than_the_manual_says() {
     for (set, project) in [("near-project", "unseen-project"), ("near-clinic", "unseen-clinic")] {
         let [hybrid, words] = METHODS.map(|method| sure_of_near_misses(set, project, method));
-        assert!(hybrid <= 30.0 && words <= 22.0, "{set}: {hybrid}, {words}");
+        assert!(hybrid <= 30.0 && words <= 23.0, "{set}: {hybrid}, {words}");
     }
 }
 

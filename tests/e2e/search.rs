@@ -47,7 +47,9 @@ fn a_wrapped_servers_operations_are_found_shown_and_paged() {
 
     // Another process adds it, and no word of the request is in its description.
     project.json(&["create", &repo("tests/fixtures/search/home.yaml")], 0);
-    let found = find(&mut peer, bolt);
+    let mut found = find(&mut peer, bolt);
+    let inputs = found["tools"][0].as_object_mut().unwrap().shift_remove("inputs");
+    assert_eq!(inputs, Some(json!({ "lockDoor_input": "string?" })));
     let hit = &found["tools"][0];
     assert_eq!([&found["ranked_by"], &hit["name"], &hit["tool"]], ["hybrid", "home", "lockDoor"]);
     assert_eq!(&project.json(&["search", "bolt the entrance"], 0)["tools"][0], hit);
@@ -98,7 +100,7 @@ fn a_new_spec_is_told_of_a_tool_that_does_the_same() {
     let other = peer.call("smith_create", json!({ "spec": spec("same-weather", "Gets a city's weather forecast") }));
     assert_eq!(other["structuredContent"]["similar"], Value::Null);
     let twin = peer.call("smith_create", json!({ "spec": spec("same-rain", "Tells tomorrow's weather in a town") }));
-    assert_has(&twin["structuredContent"]["smith_notices"], "same-weather seems to do the same");
+    assert_eq!(twin["structuredContent"]["similar"]["name"], "same-weather");
 
     let hidden = project
         .serve(&["--deny", "same-weather,same-rain"])
