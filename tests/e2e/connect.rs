@@ -181,7 +181,7 @@ fn the_skills_own_examples_work() {
     let [search, exec, keep, call] = &blocks[..] else { panic!("the skill has four steps") };
     project.write("README.md", "one two three");
     project.write("notes.txt", "one two three four");
-    assert_has(shell(search).expect(0).stdout, " near ");
+    assert_has(shell(search).expect(0).stdout, "No tool matches");
     assert_has(shell(exec).expect(7).stderr, "smith approve smith.exec@");
     project.json(&["approve", "smith.exec", "--any-tool", "--yes"], 0);
     assert_eq!(shell(exec).expect(0).stdout, "3 words\n");
