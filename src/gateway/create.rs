@@ -20,7 +20,6 @@ use crate::{
     },
     outcome::Outcome,
     progress::Progress,
-    redact::Redactor,
     runner::{Runner, arguments::object, standby},
     search::{Similar, source_for},
     session::{CallControl, while_in_flight},
@@ -75,9 +74,8 @@ pub async fn create(
         let runner = &runner.asking(control.confirmer.clone());
         control.unless_cancelled(Box::pin(standby::create(runner, &submission, consent, &progress))).await
     };
-    let no_secrets = Redactor::default();
     let (similar, created) =
-        tokio::join!(Similar::to(spec, &cx.project, search), while_in_flight(&mut call, control, &no_secrets, build));
+        tokio::join!(Similar::to(spec, &cx.project, search), while_in_flight(&mut call, control, build));
     call.end(created.as_ref().err().map(|halt| halt.to_error().message), control.cancel.is_cancelled());
 
     let mut created = Created { similar, ..created? };

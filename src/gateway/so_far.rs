@@ -22,7 +22,6 @@ use crate::{stderr::OnStderr, store::CallProgress, text};
 /// A model reads them again at each `smith_read`.
 const MAX_PRINTED_BYTES: usize = 4000;
 const MAX_LINE_CHARS: usize = 500;
-const MAX_MESSAGE_CHARS: usize = 200;
 /// The message of a heartbeat, smith's own or the supervisor's.
 pub const HEARTBEAT_MESSAGE: &str = "Still working";
 
@@ -59,8 +58,7 @@ impl SoFar {
 
     pub fn note(&self, update: &ProgressNotificationParam) {
         if update.message.as_deref() != Some(HEARTBEAT_MESSAGE) {
-            let message = update.message.as_ref().map(|message| text::head(message, MAX_MESSAGE_CHARS).into());
-            *self.progress.lock() = Some(CallProgress { progress: update.progress, total: update.total, message });
+            *self.progress.lock() = Some(update.into());
         }
     }
 

@@ -51,7 +51,6 @@ use crate::{
     notice::Notice,
     outcome::Outcome,
     progress::Progress,
-    redact::Redactor,
     restriction::{Confirmed, Confirmer, Level, Restriction},
     session::{
         CallControl, Container, Dispatch, Instance, Launch, Launcher, NestedCall, Runnable, Tape, while_in_flight,
@@ -275,7 +274,7 @@ impl Runner {
             let (slot, apart) = if asks { self.slot_apart(&known, control)?.unzip() } else { (None, None) };
             let lease = |_| Box::pin(self.lease(apart.as_ref().unwrap_or(&known), control, progress));
             let mut in_flight = journal.begin_call(client, name, &operation);
-            let instance = while_in_flight(&mut in_flight, control, &Redactor::default(), lease).await?;
+            let instance = while_in_flight(&mut in_flight, control, lease).await?;
             let known = if is_final { known } else { self.known(name)? };
             operation = choose(&self.policy, name, &known.operations, asked, |asked| known.has_gained(asked))?;
             if let Some(chain) = &control.chain {

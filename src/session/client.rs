@@ -181,6 +181,7 @@ impl Session {
             listener(&self.process.redactor().redact(lines));
         } else if let Some(listener) = &control.progress {
             update.meta = None;
+            update.message = update.message.map(|message| self.process.redactor().redact(&message));
             let _ = listener.send(update);
         }
     }

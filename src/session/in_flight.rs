@@ -9,15 +9,10 @@ use tokio::{
 };
 
 use super::CallControl;
-use crate::{
-    redact::Redactor,
-    store::{CallProgress, OpenCall},
-    text,
-};
+use crate::store::{CallProgress, OpenCall};
 
 /// A call that ends sooner than this is never listed, and so costs no file.
 const UPDATE_INTERVAL: Duration = Duration::from_millis(400);
-const MAX_MESSAGE_CHARS: usize = 200;
 
 /// A process lists only its oldest calls. Rewriting a file for each of thousands would leave no time to answer them.
 static PLACES: Semaphore = Semaphore::const_new(20);
@@ -26,13 +21,12 @@ static PLACES: Semaphore = Semaphore::const_new(20);
 pub async fn while_in_flight<Work: Future>(
     call: &mut OpenCall<'_>,
     control: &CallControl,
-    redactor: &Redactor,
     work: impl FnOnce(CallControl) -> Work,
 ) -> Work::Output {
     let (listener, mut updates) = mpsc::unbounded_channel();
     let mut work = pin!(work(CallControl { progress: Some(listener), ..control.clone() }));
     let latest = watch::Sender::new(None);
-    let mut listing = pin!(keep_listed(call, latest.subscribe(), redactor));
+    let mut listing = pin!(keep_listed(call, latest.subscribe()));
     let pass_on = |update| {
         if let Some(caller) = &control.progress {
             let _ = caller.send(update);
@@ -59,17 +53,11 @@ pub async fn while_in_flight<Work: Future>(
 async fn keep_listed(
     call: &mut OpenCall<'_>,
     latest: watch::Receiver<Option<ProgressNotificationParam>>,
-    redactor: &Redactor,
 ) -> Infallible {
     sleep(UPDATE_INTERVAL).await;
     let _place = PLACES.acquire().await;
     loop {
-        call.list_in_flight(latest.borrow().as_ref().map(|update| progress_in(update, redactor)));
+        call.list_in_flight(latest.borrow().as_ref().map(CallProgress::from));
         sleep(UPDATE_INTERVAL).await;
     }
-}
-
-fn progress_in(update: &ProgressNotificationParam, redactor: &Redactor) -> CallProgress {
-    let message = update.message.as_ref().map(|text| text::head(&redactor.redact(text), MAX_MESSAGE_CHARS).into());
-    CallProgress { progress: update.progress, total: update.total, message }
 }

@@ -228,7 +228,7 @@ impl Instance {
         let queued = self.calls_in_flight.fetch_add(1, Ordering::Relaxed) + u32::from(self.profile.stateful);
         let timeout = Some(self.profile.call_timeout(queued));
         let send = |control| send(CallControl { timeout, ..control });
-        let outcome = while_in_flight(&mut call, control, process.redactor(), send).await;
+        let outcome = while_in_flight(&mut call, control, send).await;
         self.calls_in_flight.fetch_sub(1, Ordering::Relaxed);
 
         let outcome = match outcome {

@@ -6,12 +6,14 @@ use std::{
     time::Duration,
 };
 
+use rmcp::model::ProgressNotificationParam;
 use serde::{Deserialize, Serialize};
 
 use crate::{files, text};
 
 /// A call rewrites its file much more often than this, so an older file was left by a process that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(10);
+const MAX_MESSAGE_CHARS: usize = 200;
 
 #[derive(Serialize, Deserialize)]
 pub struct CallInFlight {
@@ -29,6 +31,13 @@ pub struct CallProgress {
     pub progress: f64,
     pub total: Option<f64>,
     pub message: Option<String>,
+}
+
+impl From<&ProgressNotificationParam> for CallProgress {
+    fn from(update: &ProgressNotificationParam) -> Self {
+        let message = update.message.as_ref().map(|message| text::head(message, MAX_MESSAGE_CHARS).into());
+        Self { progress: update.progress, total: update.total, message }
+    }
 }
 
 impl fmt::Display for CallProgress {

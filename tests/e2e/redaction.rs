@@ -50,3 +50,16 @@ fn a_result_that_comes_in_pieces_is_redacted_across_them() {
     assert_eq!(&project.read("saved")[before..], "[redacted]postgres");
     assert_has(saved.stdout + &saved.stderr, NOTICE);
 }
+
+#[test]
+fn a_jobs_progress_has_no_weak_password_either() {
+    let (project, _) = with_echo("reporting-echoer");
+    // A wrapped server can report a message. A handler has to go round its `ctx` for that.
+    let code = r"fs.writeSync(3, JSON.stringify({ progress: { progress: 1, message: `as ${process.env.PASSWORD}` } }) + '\n');
+                 new Promise((done) => setTimeout(done, 25000))";
+    let mut peer = project.serve(&[]);
+    peer.call("smith_call", json!({ "name": "reporting-echoer", "arguments": { "value": code }, "background": true }));
+    let message = || project.json(&["status"], 0)["jobs"][0]["progress"]["message"].take();
+    eventually("the job has reported", || message().is_string());
+    assert_eq!(message(), "as [redacted]");
+}
