@@ -20,7 +20,7 @@ mod run_image;
 pub use attempt::Attempt;
 use attempt::Built;
 pub use job::{Job, Reason};
-pub use live_tests::{Earlier, LiveTests};
+pub use live_tests::LiveTests;
 use register::Source;
 pub use register::{Created, Status, catalog_entry, succeeding};
 pub use run_image::{run_drafts, run_image};

@@ -56,7 +56,8 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
     let job = Job { force: args.force, ..job.clone() };
     let similar = Similar::to(&submission.source.spec, &cx.project, search);
     let (similar, created) = tokio::join!(similar, ask::create(&job, terminal, &submission, consent));
-    let created = created?.noting(similar, &terminal.progress);
+    let created = Created { similar, ..created? };
+    created.similar.iter().for_each(|similar| similar.tell(&terminal.progress));
     super::mcpdef::ensure(cx).await?;
     Ok(Report::new(&created, describe(&created)))
 }

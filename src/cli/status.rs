@@ -71,7 +71,7 @@ pub async fn run(cx: &Context) -> Result<Report> {
 fn describe_jobs(jobs: &[JobSummary]) -> String {
     let describe = |JobSummary { id, client, name, tool, status, ms, progress, .. }: &JobSummary| {
         let status = match (status, progress) {
-            (JobStatus::Running, Some(progress)) => format!("running, {progress}"),
+            (JobStatus::Running, Some(progress)) => format!("running ({progress})"),
             (JobStatus::Lost, _) => "ended with its gateway".into(),
             _ => plain(&json!(status)),
         };

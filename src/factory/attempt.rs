@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use super::{Earlier, Job, LiveTests, Reason, deadline, image, locks, platform};
+use super::{Job, LiveTests, Reason, deadline, image, live_tests::Earlier, locks, platform};
 use crate::{
     engine::Platform,
     error::Result,
@@ -99,10 +99,7 @@ impl<'a> Attempt<'a> {
         let Some((draft, record)) = record.and_then(|record| Some((self.draft_of(&record)?, record))) else {
             return Ok(LiveTests::decide(reason, &self.draft, None));
         };
-        let mut has_new_base = false;
-        for (base, then) in &record.bases {
-            has_new_base |= cx.engine().await?.image_id(base).await?.is_some_and(|now| now != *then);
-        }
+        let has_new_base = image::has_new_base(cx, &record).await?;
         let is_of_other_smith = !record.speaks_protocol();
         let earlier = Earlier { draft: &draft, report: &record.verified, is_of_other_smith, has_new_base };
         Ok(LiveTests::decide(reason, &self.draft, Some(&earlier)))

@@ -44,11 +44,17 @@ pub async fn reusable(cx: &Context, reason: Reason, draft: &Draft) -> Result<Opt
     let Some(record) = earlier.into_iter().flatten().find(fits) else { return Ok(None) };
 
     let engine = cx.engine().await?;
-    let bases = try_join_all(record.bases.keys().map(|base| engine.image_id(base)));
-    let (bases, image) = tokio::try_join!(bases, engine.identify(&record.verified.image_id))?;
-    let has_new_base = record.bases.values().zip(bases).any(|(then, now)| now.is_some_and(|now| now != *then));
+    let (has_new_base, image) =
+        tokio::try_join!(has_new_base(cx, &record), engine.identify(&record.verified.image_id))?;
     // Two revisions give one build if, say, only one of them spells out a default.
     Ok(image.filter(|_| !has_new_base).map(|image| (record.for_draft(draft), image.tags)))
+}
+
+/// Whether the name of one of its base images now stands for another image than it was built on.
+pub(super) async fn has_new_base(cx: &Context, record: &Record) -> Result<bool> {
+    let engine = cx.engine().await?;
+    let ids = try_join_all(record.bases.keys().map(|base| engine.image_id(base))).await?;
+    Ok(record.bases.values().zip(ids).any(|(then, now)| now.is_some_and(|now| now != *then)))
 }
 
 pub(super) async fn pull_bases(cx: &Context, draft: &Draft, progress: &Progress) -> Result<BTreeMap<String, String>> {

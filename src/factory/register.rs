@@ -12,7 +12,6 @@ use super::{
 use crate::{
     error::Result,
     files::Batch,
-    progress::Progress,
     revision::{Draft, Origin},
     sandbox::{Access, Program},
     search::Similar,
@@ -74,13 +73,6 @@ pub struct Tally {
     /// The live tests among those that passed, which were not run again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub passed_earlier: Vec<String>,
-}
-
-impl Created {
-    pub fn noting(self, similar: Option<Similar>, progress: &Progress) -> Self {
-        similar.iter().for_each(|similar| similar.tell(progress));
-        Self { similar, ..self }
-    }
 }
 
 /// Where a verified image has come from.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Gateway, hits, manual, search::search};
 use crate::{
+    context::Context,
     error::{Kind, Result},
     json::without_nulls,
     ops::show::show,
@@ -20,6 +21,7 @@ use crate::{
     search::{Found, Hit},
     store::Event,
     task::off_thread,
+    tool_state::ToolState,
 };
 
 const STDERR_LINES: usize = 30;
@@ -56,7 +58,7 @@ pub(super) async fn find(
         (Some(name), None, _) => off_thread(move || describe(&gateway, &name, offset)).await?,
         (None, _, Some(query)) => {
             let found = search(Arc::clone(&gateway), query.as_str().into(), progress).await?;
-            off_thread(move || Ok(with_first_inputs(&gateway.runner, found))).await?
+            off_thread(move || Ok(with_first_inputs(&gateway.runner.cx, found))).await?
         }
         (None, Some(_), None) => {
             let error = Kind::Usage.error("`tool` is an operation, and `name` must say of which tool");
@@ -123,10 +125,14 @@ fn describe(gateway: &Gateway, name: &str, offset: Option<usize>) -> Result<Valu
     kept::outline(&project.results(), shown, offset.unwrap_or(0), max_result.unwrap_or(ADVISED_RESULT_BYTES))
 }
 
-fn with_first_inputs(runner: &Runner, found: Found) -> Value {
-    let first = found.tools.first().and_then(|Hit { name, tool, .. }| {
-        let (_, tools) = show_offered(runner, name).ok()?;
-        tools.into_iter().find(|listing| Some(&*listing.name) == tool.as_deref())
+fn with_first_inputs(cx: &Context, found: Found) -> Value {
+    let inputs = found.tools.first().and_then(|Hit { name, tool, builtin, .. }| {
+        let listings = match builtin {
+            true => cx.project.specs().get_or_builtin(name).ok()??.spec.listings(),
+            false => ToolState::read_cached(cx, name).listed(),
+        };
+        let mut listing = listings.into_iter().find(|listing| listing["name"].as_str() == tool.as_deref())?;
+        Some(listing["inputSchema"].take())
     });
-    hits::answer(found, first.map(|listing| json!(listing.input_schema)))
+    hits::answer(found, inputs)
 }

@@ -8,14 +8,17 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{in_flight::CallProgress, results::is_id};
+use super::{
+    in_flight::CallProgress,
+    results::{self, is_id},
+};
 use crate::{
     error::{OnPath, Result},
     files::{self, Presence},
 };
 
 /// As long as a job's result is kept.
-pub const JOB_LIFETIME: Duration = Duration::from_hours(24);
+pub const JOB_LIFETIME: Duration = results::LIFETIME;
 const MAX_ENDED: usize = 500;
 const LISTED_ENDED: usize = 10;
 

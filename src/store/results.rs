@@ -15,7 +15,7 @@ use crate::{
     files, text,
 };
 
-const LIFETIME: Duration = Duration::from_secs(24 * 3600);
+pub(super) const LIFETIME: Duration = Duration::from_secs(24 * 3600);
 const MAX_TOTAL_BYTES: u64 = 1 << 30;
 const MAX_COUNT: usize = 500;
 const ID_LENGTH: usize = 16;
