@@ -46,8 +46,11 @@ pub struct Hit {
     pub builtin: bool,
     /// The estimated chance that this is the one.
     pub score: f64,
-    /// True for at most the first hit, which `create` then takes for a request.
+    /// True for at most the first hit.
     pub confident: bool,
+    /// Whether smith may act on it with nobody reading its description, as `create` does for a request.
+    #[serde(skip)]
+    pub is_decisive: bool,
 }
 
 /// Whether a tool's operation may be listed.
@@ -87,6 +90,9 @@ pub fn hits(query: &Query, groups: &[Group], is_offered: Filter) -> Result<Vec<H
                 builtin: !group.is_registered,
                 score: percent.max(1.0) / 100.0,
                 confident: percent >= confident,
+                // Where only a description speaks for a tool, any word that it lacks may name another job.
+                is_decisive: percent >= confident
+                    && (group.is_original || comparison.shared_terms() == query.terms.len()),
             });
         }
     }

@@ -77,6 +77,22 @@ fn a_projects_own_tool_is_chosen_for_sharing_a_subject_no_more_than_the_manual_s
 }
 
 #[test]
+fn create_seldom_takes_a_projects_own_tool_for_sharing_a_subject() {
+    for method in METHODS {
+        for (set, project) in [("near-project", "unseen-project"), ("near-clinic", "unseen-clinic")] {
+            let (catalog, requests) = (Catalog::new(tools(project), method), requests(set));
+            let taken =
+                in_parallel(&requests, |request| catalog.search(&request.text).iter().any(|hit| hit.is_decisive));
+            let count = taken.into_iter().filter(|is_taken| *is_taken).count();
+            println!("{set}, {method:?}: taken {count} of {}", requests.len());
+            assert!(count <= 2, "{set}, {method:?}: {count}");
+        }
+        let catalog = Catalog::new(vec![tool("word-count", "Counts the words in a text")], method);
+        assert!(["counting words", "count the words in a text"].iter().all(|text| catalog.search(text)[0].is_decisive));
+    }
+}
+
+#[test]
 fn noise_is_left_out() {
     for catalog in METHODS.map(|method| Catalog::new(Vec::new(), method)) {
         for request in ["dim the bedroom lamps", "convert pounds to yen", "restart a kubernetes pod"] {
