@@ -72,7 +72,7 @@ fn a_built_in_tool_is_not_chosen_for_sharing_a_subject() {
 fn a_projects_own_tool_is_chosen_for_sharing_a_subject_no_more_than_the_manual_says() {
     for (set, project) in [("near-project", "unseen-project"), ("near-clinic", "unseen-clinic")] {
         let [hybrid, words] = METHODS.map(|method| sure_of_near_misses(set, project, method));
-        assert!(hybrid <= 30.0 && words <= 23.0, "{set}: {hybrid}, {words}");
+        assert!(hybrid <= 30.0 && words <= 21.0, "{set}: {hybrid}, {words}");
     }
 }
 
@@ -85,8 +85,10 @@ fn create_seldom_takes_a_projects_own_tool_for_sharing_a_subject() {
                 in_parallel(&requests, |request| catalog.search(&request.text).iter().any(|hit| hit.is_decisive));
             let count = taken.into_iter().filter(|is_taken| *is_taken).count();
             println!("{set}, {method:?}: taken {count} of {}", requests.len());
-            assert!(count <= 2, "{set}, {method:?}: {count}");
+            assert!(count <= 1, "{set}, {method:?}: {count}");
         }
+        let hits = Catalog::new(tools("unseen-project"), method).search("back up the dev database");
+        assert!(hits.iter().all(|hit| !hit.is_decisive), "{hits:?}");
         let catalog = Catalog::new(vec![tool("word-count", "Counts the words in a text")], method);
         assert!(["counting words", "count the words in a text"].iter().all(|text| catalog.search(text)[0].is_decisive));
     }
