@@ -23,14 +23,15 @@ def measure(folder: Path, project: Path) -> None:
     catalog.parent.mkdir(parents=True)
     catalog.write_text(json.dumps({"tools": tools}, ensure_ascii=False))
     requests = [line.rsplit("\t", 1) for line in (folder / "queries.tsv").read_text().splitlines()]
-    counts = dict.fromkeys(["first", "among three", "found", "wrong"], 0)
+    counts = dict.fromkeys(["first", "among three", "likely", "confident", "wrong"], 0)
     with Server(os.environ["SMITH"], "--project", project, "serve").greet() as server:
         for query, answer in requests:
             found = server.ask("tools/call", name="smith_find", arguments={"query": query})["structuredContent"]
             is_right = [hit["name"] == spec_name(answer) for hit in found["tools"]]
             counts["first"] += any(is_right[:1])
             counts["among three"] += any(is_right[:3])
-            counts["found" if any(is_right[:1]) else "wrong"] += any(hit["confident"] for hit in found["tools"])
+            counts["likely"] += any(is_right[:1]) and "likely" in found["tools"][0]
+            counts["confident" if any(is_right[:1]) else "wrong"] += any(hit["confident"] for hit in found["tools"])
     rates = ", ".join(f"{name} {count / len(requests):.1%}" for name, count in counts.items())
     print(f"{len(requests)} requests, ranked by {found['ranked_by']}: {rates}")
 

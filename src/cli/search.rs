@@ -6,7 +6,7 @@ use crate::{
     embedding::{self, MODEL_NAME, ModelFiles},
     error::Result,
     host::SearchMethod,
-    search::Searcher,
+    search::{Hit, Searcher},
     text,
 };
 
@@ -43,8 +43,12 @@ pub async fn run(args: &Args, cx: &Context, terminal: &Terminal) -> Result<Repor
     found.note.iter().for_each(|note| progress.note(note));
     found.tools.truncate(args.limit);
     let rows = found.tools.iter().map(|hit| {
-        let [fit, origin] =
-            [if hit.confident { "match" } else { "near" }, if hit.builtin { "built-in" } else { "project" }];
+        let fit = match hit {
+            Hit { confident: true, .. } => "match",
+            Hit { likely: true, .. } => "likely",
+            _ => "near",
+        };
+        let origin = if hit.builtin { "built-in" } else { "project" };
         let description = text::head(&hit.description, DESCRIPTION_CHARS).into();
         [hit.name.clone(), fit.into(), origin.into(), hit.tool.clone().unwrap_or_default(), description]
     });

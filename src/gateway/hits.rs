@@ -28,18 +28,19 @@ pub fn answer(mut found: Found, first_inputs: Option<Value>) -> Value {
     let first = found.tools.first();
     let next = match first {
         Some(Hit { confident: true, builtin: true, .. }) => "The first matches. smith_create {name} readies it",
+        Some(Hit { confident: true, .. }) => "The first matches. Use smith_call",
         // Search knows only its description, and a model judges that better.
-        Some(Hit { confident: true, .. }) => "The first is likely. If its description fits, use smith_call",
+        Some(Hit { likely: true, .. }) => "The first is likely. If its description fits, use smith_call",
         _ => "None clearly matches. Use smith_exec, or write a spec with smith_find {}",
     };
-    let is_sure = first.is_some_and(|hit| hit.confident);
+    let is_likely = first.is_some_and(|hit| hit.likely);
     found.tools.truncate(MAX_HITS);
-    for hit in found.tools.iter_mut().filter(|hit| !hit.confident) {
+    for hit in found.tools.iter_mut().filter(|hit| !hit.likely) {
         hit.description = text::head(&hit.description, MAX_SUMMARY_CHARS).into();
     }
     let mut answer = json!(found);
     if let Some(schema) = first_inputs {
-        let told = inputs(&schema, is_sure);
+        let told = inputs(&schema, is_likely);
         let untold = fields(&schema).count() - told.len();
         answer["tools"][0]["inputs"] = told.into();
         if untold > 0 {
@@ -51,16 +52,16 @@ pub fn answer(mut found: Found, first_inputs: Option<Value>) -> Value {
 }
 
 /// Gives the inputs much as a spec's short form has them: `{"path": "string", "limit": "integer? = 10: Of rows"}`.
-/// A hit that may be the wrong one has no details. Where inputs are many, the optional ones are told more briefly.
-fn inputs(schema: &Value, is_sure: bool) -> Map<String, Value> {
+/// A near miss has no details. Where inputs are many, the optional ones are told more briefly.
+fn inputs(schema: &Value, is_likely: bool) -> Map<String, Value> {
     let tell = |optional: Telling| -> Map<_, _> {
-        let required = if is_sure { Telling::Details } else { Telling::Type };
+        let required = if is_likely { Telling::Details } else { Telling::Type };
         let telling = |kind: &str| if kind.ends_with('?') { optional } else { required };
         fields(schema)
             .filter_map(|(name, field, kind)| Some((name.clone(), line(field, &kind, telling(&kind))?)))
             .collect()
     };
-    let (whole, brief) = if is_sure { (Telling::Details, Telling::Type) } else { (Telling::Type, Telling::Nothing) };
+    let (whole, brief) = if is_likely { (Telling::Details, Telling::Type) } else { (Telling::Type, Telling::Nothing) };
     Some(tell(whole)).filter(|whole| json_size(whole) <= MAX_INPUTS_BYTES).unwrap_or_else(|| tell(brief))
 }
 

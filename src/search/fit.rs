@@ -68,7 +68,7 @@ fn cases<'a>(sets: impl Iterator<Item = &'a Set>) -> Vec<Case<'a>> {
 
 fn fit_fitness<'a>(cases: impl Iterator<Item = &'a Case<'a>>, closeness: &Weights) -> Table {
     let (mut firsts, mut seen) = (Vec::new(), IndexSet::new());
-    // Scores are fitted for small catalogs, as most projects have. A large one asks more of a confident hit.
+    // Scores are fitted for small catalogs, as most projects have. A large one asks more of a likely hit.
     for (catalog, request, query) in cases.filter(|(catalog, ..)| is_small(catalog)) {
         let first = by_closeness(query, &catalog.groups, closeness).remove(0);
         let group = first.comparison.group;

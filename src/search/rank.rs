@@ -1,5 +1,7 @@
 //! From a request and the candidates to hits.
 
+use std::ops::Not;
+
 use serde::Serialize;
 
 use super::{
@@ -12,16 +14,18 @@ use super::{
 };
 use crate::error::Result;
 
-/// In a small catalog, the least score of a confident hit, in percent.
-const CONFIDENT: f64 = 68.0;
-const CONFIDENT_BY_WORDS: f64 = 76.0;
+/// In a small catalog, the least score of a likely hit, in percent.
+const LIKELY: f64 = 68.0;
+const LIKELY_BY_WORDS: f64 = 76.0;
 /// Many tools overlap more than their descriptions show, so the least score rises with their number, up to this.
-const CONFIDENT_AMONG_MANY: f64 = 97.0;
+const LIKELY_AMONG_MANY: f64 = 97.0;
+/// Requests that only share the subject of a project's own tool hardly ever reach this score.
+const BEYOND_DOUBT: f64 = 99.0;
 /// With no more rivals than this, it does not rise.
 const FEW_RIVALS: f64 = 35.0;
-/// The highest chance of a tool that does the same to something else. It is a little short of confident.
+/// The highest chance of a tool that does the same to something else. It is a little short of likely.
 const ANOTHER_OBJECT: f64 = 0.66;
-/// So many are listed however far behind they are, if they are related to the request and none is confident.
+/// So many are listed however far behind they are, if they are related to the request and none is likely.
 const NEAR_MISSES: usize = 3;
 /// Any other hit needs this share of the odds of being the closest.
 const CONTENDER: f64 = 0.03;
@@ -46,11 +50,11 @@ pub struct Hit {
     pub builtin: bool,
     /// The estimated chance that this is the one.
     pub score: f64,
-    /// True for at most the first hit.
+    /// Whether it is probably the one, which a reader of its description can confirm. True for at most the first hit.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub likely: bool,
+    /// Whether it is so likely that smith may act on it unread, as `create` does for a request.
     pub confident: bool,
-    /// Whether smith may act on it with nobody reading its description, as `create` does for a request.
-    #[serde(skip)]
-    pub is_decisive: bool,
 }
 
 /// Whether a tool's operation may be listed.
@@ -64,19 +68,18 @@ pub struct Ranked<'a> {
     pub share: f64,
 }
 
-/// Best first. A tool that is not offered still competes, so that leaving it out cannot make a wrong one confident.
+/// Best first. A tool that is not offered still competes, so that leaving it out cannot make a wrong one likely.
 pub fn hits(query: &Query, groups: &[Group], is_offered: Filter) -> Result<Vec<Hit>> {
-    let confident = if query.meaning.is_some() { CONFIDENT } else { CONFIDENT_BY_WORDS };
     let ranked = by_closeness(query, groups, &Weights::fitted(&query.closeness_section()));
     let Some(first) = ranked.first().filter(|_| !query.is_blank) else { return Ok(Vec::new()) };
     // The others are not examined, and keep their proportions to the first.
     let scale = chance_to_fit(first)?.min(highest_chance(first)) / first.share;
-    let confident = raised_for_rivals(confident, groups, first.comparison.group);
+    let likely = least_likely_score(query, groups, first.comparison.group);
 
     let mut hits: Vec<Hit> = Vec::new();
     for Ranked { candidate, comparison, share } in &ranked {
         let (group, percent) = (comparison.group, (share * scale * 100.0).round());
-        let has_enough = hits.len() >= NEAR_MISSES || hits.first().is_some_and(|hit| hit.confident);
+        let has_enough = hits.len() >= NEAR_MISSES || hits.first().is_some_and(|hit| hit.likely);
         if has_enough && *share < CONTENDER {
             break;
         }
@@ -89,10 +92,8 @@ pub fn hits(query: &Query, groups: &[Group], is_offered: Filter) -> Result<Vec<H
                 description: candidate.description.clone(),
                 builtin: !group.is_registered,
                 score: percent.max(1.0) / 100.0,
-                confident: percent >= confident,
-                // Where only a description speaks for a tool, any word that it lacks may name another job.
-                is_decisive: percent >= confident
-                    && (group.is_original || comparison.shared_terms() == query.terms.len()),
+                likely: percent >= likely,
+                confident: percent >= likely && leaves_no_doubt(comparison, percent),
             });
         }
     }
@@ -133,7 +134,13 @@ fn chance_to_fit(Ranked { comparison, share, .. }: &Ranked) -> Result<f64> {
     Ok(shares(&[log_odds - caution(comparison), 0.0])[0])
 }
 
-/// What is taken off the fitted log-odds: as much as leaves the `unseen` requests found as often as their test asks.
+/// Search has learned what each built-in tool does not do. Of any other it knows only the description, so a word of the
+/// request that it lacks may name another job on the same subject.
+fn leaves_no_doubt(comparison: &Comparison, percent: f64) -> bool {
+    comparison.group.is_original || comparison.shared_terms() == comparison.query.terms.len() || percent >= BEYOND_DOUBT
+}
+
+/// What is taken off the fitted log-odds: as much as leaves the `unseen` requests likely as often as their test asks.
 /// It is negative for a project's own tools, which only their descriptions speak for and would else be missed.
 fn caution(Comparison { query, group, .. }: &Comparison) -> f64 {
     match (group.is_original, query.meaning.is_some()) {
@@ -173,8 +180,9 @@ fn highest_chance(Ranked { comparison, share, .. }: &Ranked) -> f64 {
 }
 
 /// The rivals are the project's own tools, and the operations of the hit's tool unless that is built in.
-fn raised_for_rivals(confident: f64, groups: &[Group], hit: &Group) -> f64 {
+fn least_likely_score(query: &Query, groups: &[Group], hit: &Group) -> f64 {
+    let least = if query.meaning.is_some() { LIKELY } else { LIKELY_BY_WORDS };
     let operations = if hit.is_shipped { 0 } else { hit.operations.len() };
     let rivals = groups.iter().filter(|group| !group.is_shipped).count() + operations;
-    (100.0 - (100.0 - confident) * FEW_RIVALS / rivals as f64).clamp(confident, CONFIDENT_AMONG_MANY)
+    (100.0 - (100.0 - least) * FEW_RIVALS / rivals as f64).clamp(least, LIKELY_AMONG_MANY)
 }

@@ -17,7 +17,7 @@ const NEAR_MISSES: usize = 3;
 pub fn source_for(project: &Project, request: &str, found: Found, progress: &Progress) -> Result<Source> {
     let Found { tools: mut hits, note, .. } = found;
     note.iter().for_each(|note| progress.note(note));
-    if let Some(Hit { name, .. }) = hits.first().filter(|hit| hit.is_decisive) {
+    if let Some(Hit { name, .. }) = hits.first().filter(|hit| hit.confident) {
         progress.note(&format!("{name} matches the request"));
         return project.specs().get_or_builtin(name)?.ok_or_else(|| project.unknown(name));
     }

@@ -7,91 +7,92 @@ use crate::{store::Entry, task::in_parallel};
 
 const METHODS: [SearchMethod; 2] = [SearchMethod::Hybrid, SearchMethod::Words];
 
-/// In percent: of the requests with an answer, those that have it first and those that found it confidently; of all,
-/// those that got a wrong one.
-fn first_found_and_wrong(set: &str, method: SearchMethod) -> [f64; 3] {
-    let (catalog, requests) = (Catalog::new(tools(set), method), requests(set));
+/// In percent. All but `wrong` are of the requests that have an answer, and say how the right tool came out.
+#[derive(Debug)]
+struct Rates {
+    first: f64,
+    likely: f64,
+    confident: f64,
+    /// Of all requests, those that got a confident hit that is wrong.
+    wrong: f64,
+}
+
+/// Puts the requests of `set` to the tools of `project`. No weight is fitted to the sets that are measured here.
+fn measure(set: &str, project: &str, method: SearchMethod) -> Rates {
+    let (catalog, requests) = (Catalog::new(tools(project), method), requests(set));
     let outcomes = in_parallel(&requests, |request| {
         let hits = catalog.search(&request.text);
         let place = hits.iter().position(|hit| request.is_answered_by(&hit.name, hit.tool.as_deref()));
-        (place, hits.first().is_some_and(|hit| hit.confident))
+        (place, hits.iter().any(|hit| hit.likely), hits.iter().any(|hit| hit.confident))
     });
-    let answerable = requests.iter().filter(|request| request.has_answer()).count();
-    let percent = |of: usize, holds: fn(&&(Option<usize>, bool)) -> bool| {
-        100.0 * outcomes.iter().filter(holds).count() as f64 / of as f64
+    let answerable = requests.iter().filter(|request| request.has_answer()).count().max(1);
+    let percent = |of: usize, holds: fn(Option<usize>, bool, bool) -> bool| {
+        let count = outcomes.iter().filter(|&&(place, is_likely, is_confident)| holds(place, is_likely, is_confident));
+        100.0 * count.count() as f64 / of as f64
     };
-    let first = percent(answerable, |(place, _)| *place == Some(0));
-    let among_three = percent(answerable, |(place, _)| place.is_some_and(|place| place < 3));
-    let found = percent(answerable, |&&(place, is_confident)| is_confident && place == Some(0));
-    let wrong = percent(requests.len(), |&&(place, is_confident)| is_confident && place != Some(0));
-    println!("{set}, {method:?}: first {first:.0}, among three {among_three:.0}, found {found:.0}, wrong {wrong:.1}");
-    [first, found, wrong]
+    let rates = Rates {
+        first: percent(answerable, |place, _, _| place == Some(0)),
+        likely: percent(answerable, |place, is_likely, _| is_likely && place == Some(0)),
+        confident: percent(answerable, |place, _, is_confident| is_confident && place == Some(0)),
+        wrong: percent(requests.len(), |place, _, is_confident| is_confident && place != Some(0)),
+    };
+    let among_three = percent(answerable, |place, _, _| place.is_some_and(|place| place < 3));
+    let wrongly_likely = percent(requests.len(), |place, is_likely, _| is_likely && place != Some(0));
+    println!("{set}, {method:?}: {rates:.1?}, among three {among_three:.1}, wrongly likely {wrongly_likely:.1}");
+    rates
 }
 
 fn choice(catalog: &Catalog, request: &str) -> String {
-    catalog.search(request).into_iter().find(|hit| hit.confident).map_or("-".into(), |hit| hit.name)
+    catalog.search(request).into_iter().find(|hit| hit.likely).map_or("-".into(), |hit| hit.name)
 }
 
 fn tool(name: &str, description: &str) -> Tool {
     Tool { entry: Entry { name: name.into(), description: description.into(), ..Entry::default() }, ..Tool::default() }
 }
 
-/// No weight is fitted to these sets.
 #[test]
 fn unseen_requests_do_no_worse_than_the_manual_says() {
     let table = [
-        ("unseen", SearchMethod::Hybrid, 94.7, 77.0),
-        ("unseen-project", SearchMethod::Hybrid, 96.2, 77.0),
-        ("unseen-clinic", SearchMethod::Hybrid, 84.0, 50.0),
-        ("unseen", SearchMethod::Words, 92.0, 67.5),
-        ("unseen-project", SearchMethod::Words, 87.5, 47.0),
-        ("unseen-clinic", SearchMethod::Words, 64.0, 21.0),
+        ("unseen", SearchMethod::Hybrid, [94.7, 77.0, 77.0]),
+        ("unseen-project", SearchMethod::Hybrid, [96.2, 77.0, 28.0]),
+        ("unseen-clinic", SearchMethod::Hybrid, [84.0, 50.0, 12.0]),
+        ("unseen-newsroom", SearchMethod::Hybrid, [94.0, 80.0, 35.0]),
+        ("unseen", SearchMethod::Words, [92.0, 67.5, 67.5]),
+        ("unseen-project", SearchMethod::Words, [87.5, 47.0, 17.0]),
+        ("unseen-clinic", SearchMethod::Words, [64.0, 21.0, 9.0]),
+        ("unseen-newsroom", SearchMethod::Words, [87.0, 56.0, 22.0]),
     ];
-    let rates = table.map(|(set, method, first, found)| (first_found_and_wrong(set, method), [first, found]));
-    let holds =
-        |&([first, found, wrong], least): &([f64; 3], [f64; 2])| first >= least[0] && found >= least[1] && wrong <= 2.0;
-    assert!(rates.iter().all(holds), "{rates:?}");
-}
-
-/// In percent, how many of a set of requests without an answer get a confident hit. No weight is fitted to these sets.
-fn sure_of_near_misses(set: &str, project: &str, method: SearchMethod) -> f64 {
-    let (catalog, requests) = (Catalog::new(tools(project), method), requests(set));
-    let choices = in_parallel(&requests, |request| choice(&catalog, &request.text));
-    let percent = 100.0 * choices.iter().filter(|choice| *choice != "-").count() as f64 / choices.len() as f64;
-    println!("{set}, {method:?}: confident {percent:.1}");
-    percent
-}
-
-#[test]
-fn a_built_in_tool_is_not_chosen_for_sharing_a_subject() {
-    let rates = METHODS.map(|method| sure_of_near_misses("near-builtin", "unseen", method));
-    assert!(rates.iter().all(|&rate| rate <= 1.0), "{rates:?}");
-}
-
-#[test]
-fn a_projects_own_tool_is_chosen_for_sharing_a_subject_no_more_than_the_manual_says() {
-    for (set, project) in [("near-project", "unseen-project"), ("near-clinic", "unseen-clinic")] {
-        let [hybrid, words] = METHODS.map(|method| sure_of_near_misses(set, project, method));
-        assert!(hybrid <= 30.0 && words <= 21.0, "{set}: {hybrid}, {words}");
+    for (set, method, [first, likely, confident]) in table {
+        let rates = measure(set, set, method);
+        let holds = rates.first >= first && rates.likely >= likely && rates.confident >= confident;
+        assert!(holds && rates.wrong <= 1.0, "{set}, {method:?}: {rates:?}");
     }
 }
 
 #[test]
-fn create_seldom_takes_a_projects_own_tool_for_sharing_a_subject() {
-    for method in METHODS {
-        for (set, project) in [("near-project", "unseen-project"), ("near-clinic", "unseen-clinic")] {
-            let (catalog, requests) = (Catalog::new(tools(project), method), requests(set));
-            let taken =
-                in_parallel(&requests, |request| catalog.search(&request.text).iter().any(|hit| hit.is_decisive));
-            let count = taken.into_iter().filter(|is_taken| *is_taken).count();
-            println!("{set}, {method:?}: taken {count} of {}", requests.len());
-            assert!(count <= 1, "{set}, {method:?}: {count}");
-        }
-        let hits = Catalog::new(tools("unseen-project"), method).search("back up the dev database");
-        assert!(hits.iter().all(|hit| !hit.is_decisive), "{hits:?}");
-        let catalog = Catalog::new(vec![tool("word-count", "Counts the words in a text")], method);
-        assert!(["counting words", "count the words in a text"].iter().all(|text| catalog.search(text)[0].is_decisive));
+fn search_is_not_confident_of_a_tool_for_sharing_a_subject() {
+    let sets = [
+        ("near-builtin", "unseen"),
+        ("near-project", "unseen-project"),
+        ("near-clinic", "unseen-clinic"),
+        ("near-newsroom", "unseen-newsroom"),
+    ];
+    for (set, project) in sets {
+        let wrong = METHODS.map(|method| measure(set, project, method).wrong);
+        // Two sets have just under a hundred requests, and rounding allows them one.
+        assert!(wrong.iter().all(|rate| rate.round() <= 1.0), "{set}: {wrong:?}");
     }
+}
+
+#[test]
+fn a_projects_own_tool_is_confident_in_its_own_words_and_likely_in_others() {
+    let own = tool("weather", "Gets the weather forecast for a city");
+    let catalog = Catalog::new(vec![own], SearchMethod::Hybrid);
+    let verdicts = ["weather forecasts", "will it rain tomorrow"].map(|request| {
+        let hit = catalog.search(request).remove(0);
+        (hit.likely, hit.confident)
+    });
+    assert_eq!(verdicts, [(true, true), (true, false)]);
 }
 
 #[test]
@@ -127,7 +128,7 @@ fn a_near_miss_is_listed_and_refused() {
     for catalog in METHODS.map(|method| Catalog::new(Vec::new(), method)) {
         for (request, near) in table {
             let hits = catalog.search(request);
-            assert!(hits.iter().any(|hit| hit.name == near) && !hits[0].confident, "{request}: {hits:?}");
+            assert!(hits.iter().any(|hit| hit.name == near) && !hits[0].likely, "{request}: {hits:?}");
         }
     }
 }
@@ -176,7 +177,7 @@ fn creating_a_built_in_tool_changes_no_score() {
 }
 
 #[test]
-fn neither_of_two_alike_is_confident_and_nor_is_one_among_many() {
+fn neither_of_two_alike_is_likely_and_nor_is_one_among_many() {
     let twins = ["zone-a", "zone-b"].map(|name| tool(name, "Converts timestamps between time zones"));
     let request = "convert timestamps between time zones";
     for method in METHODS {

@@ -39,6 +39,26 @@ fn find(peer: &mut Peer, arguments: Value) -> Value {
 }
 
 #[test]
+fn a_paraphrase_of_an_own_tool_is_offered_in_full_and_not_acted_on() {
+    let project = Project::new().with_model();
+    let spec = node_spec("city-weather", "1", "").replace("type: string", "type: string, default: Oslo");
+    project.create(&spec.replace("A tool for the tests", "Gets the weather forecast for a city"), &[], 0);
+    let [own_words, paraphrase] = ["weather forecast for a city", "will it rain tomorrow"];
+
+    assert_eq!(project.json(&["create", own_words], 0)["name"], "city-weather");
+    assert_eq!(project.json(&["create", paraphrase], 6)["error"]["near_misses"][0]["name"], "city-weather");
+    let mut peer = project.serve(&[]);
+    for (request, fit, next) in [(own_words, "match", "first matches"), (paraphrase, "likely", "If its description")] {
+        assert_has(run(&mut project.command(&["search", request]), "").expect(0).stdout, &format!(" {fit} "));
+        let found = find(&mut peer, json!({ "query": request }));
+        let hit = &found["tools"][0];
+        assert_eq!([&hit["likely"], &hit["confident"]], [true, fit == "match"]);
+        assert_eq!(hit["inputs"], json!({ "value": r#"string? = "Oslo""# }));
+        assert_has(&found["next"], next);
+    }
+}
+
+#[test]
 fn a_wrapped_servers_operations_are_found_shown_and_paged() {
     let project = Project::new().with_model();
     let mut peer = project.serve(&["--max-result", "4000"]);

@@ -27,7 +27,7 @@ fn an_operation_of_a_large_api_is_found_and_shown_alone() {
         found += i32::from(hits[0]["confident"] == true && is_right(0));
         wrong += i32::from(hits[0]["confident"] == true && !is_right(0));
     }
-    println!("of 90: first {first}, among three {among_three}, found {found}; of 130: wrong {wrong}");
+    println!("of 90: first {first}, among three {among_three}, confident {found}; of 130: wrong {wrong}");
     assert!(among_three >= 40 && wrong <= 3);
 }
 
