@@ -23,7 +23,7 @@ impl Comparison<'_> {
         let name = &candidate.name_terms;
         let mut signals = vec![
             ("bm25", query.bm25(candidate)),
-            ("lacks_a_format", self.lacks_a_format().into()),
+            ("lacks_a_format", (self.lacking(Role::Format) > 0).into()),
             // This tells `issues_create` from `issues_create_comment`.
             ("whole_name", (!name.is_empty() && name.iter().all(|term| query.sentence.terms.contains(term))).into()),
             ("capabilities", (candidate.parts.len() as f64).ln()),
@@ -37,7 +37,7 @@ impl Comparison<'_> {
                 ("whole_tool", semantics.vectors.similarity(&group.tool.whole, &meaning.whole)),
             ],
             None => [
-                ("shared_terms", (self.shared_terms() as f64).ln_1p()),
+                ("shared_terms", (self.shared_terms().count() as f64).ln_1p()),
                 ("coverage", self.coverage()),
                 ("operation", (!name.is_empty()).into()),
             ],
@@ -51,8 +51,8 @@ impl Comparison<'_> {
         self.candidate.passages().map(similarity).fold(0.0, f64::max)
     }
 
-    pub fn shared_terms(&self) -> usize {
-        self.query.terms.iter().filter(|(term, _)| self.mentions(term)).count()
+    pub fn shared_terms(&self) -> impl Iterator<Item = &Term> {
+        self.query.terms.iter().map(|(term, _)| term).filter(|term| self.mentions(term))
     }
 
     fn key_words(&self) -> f64 {
@@ -74,8 +74,9 @@ impl Comparison<'_> {
         self.candidate.has(term) || self.group.tool.has(term)
     }
 
-    fn lacks_a_format(&self) -> bool {
-        self.query.terms.iter().any(|(term, _)| term.role == Role::Format && !self.mentions(term))
+    /// How many of the request's terms with this `role` it does not mention.
+    pub fn lacking(&self, role: Role) -> usize {
+        self.query.terms.iter().filter(|(term, _)| term.role == role && !self.mentions(term)).count()
     }
 }
 

@@ -55,7 +55,7 @@ impl Comparison<'_> {
         named([
             ("length", (query.sentence.words.len() as f64).ln_1p()),
             ("coverage", self.coverage()),
-            ("shared_terms", (self.shared_terms() as f64).ln_1p()),
+            ("shared_terms", (self.shared_terms().count() as f64).ln_1p()),
             ("shared_pairs", (terms.windows(2).filter(has_pair).count() as f64).ln_1p()),
             ("shared_with_a_sentence", (self.shared_with_a_sentence() as f64).ln_1p()),
             ("title", asked(&candidate.title)),
@@ -65,17 +65,15 @@ impl Comparison<'_> {
 
     /// Which of the request's words it lacks, and where they stand.
     fn gaps(&self) -> Vec<Signal> {
-        let query = self.query;
-        let Sentence { terms, words, .. } = &query.sentence;
-        let lacking = |role| query.terms.iter().filter(|(term, _)| term.role == role && !self.mentions(term)).count();
+        let Sentence { terms, words, .. } = &self.query.sentence;
         let is_foreign = |term: &Term| !matches!(term.role, Role::Filler | Role::Vague) && !self.mentions(term);
         let qualifies = |own: &Term, next| own.is_subject() && self.mentions(own) && is_foreign(next);
         named([
             ("lacks_nothing", (!terms.iter().any(is_foreign)).into()),
-            ("lacks_a_format", (lacking(Role::Format) > 0).into()),
-            ("lacks_a_system", (lacking(Role::System) > 0).into()),
-            ("lacks_things", (lacking(Role::Thing) as f64).ln_1p()),
-            ("lacks_vague_words", (lacking(Role::Vague) as f64).ln_1p()),
+            ("lacks_a_format", (self.lacking(Role::Format) > 0).into()),
+            ("lacks_a_system", (self.lacking(Role::System) > 0).into()),
+            ("lacks_things", (self.lacking(Role::Thing) as f64).ln_1p()),
+            ("lacks_vague_words", (self.lacking(Role::Vague) as f64).ln_1p()),
             ("lacks_the_last_word", terms.last().is_some_and(is_foreign).into()),
             // An "invoice template" is a template, however much a tool says about invoices.
             ("only_qualifies", words.windows(2).any(|pair| qualifies(&pair[0].1, &pair[1].1)).into()),

@@ -19,10 +19,10 @@ const LIKELY: f64 = 68.0;
 const LIKELY_BY_WORDS: f64 = 76.0;
 /// Many tools overlap more than their descriptions show, so the least score rises with their number, up to this.
 const LIKELY_AMONG_MANY: f64 = 97.0;
-/// Requests that only share the subject of a project's own tool hardly ever reach this score.
-const BEYOND_DOUBT: f64 = 99.0;
 /// With no more rivals than this, it does not rise.
 const FEW_RIVALS: f64 = 35.0;
+/// Requests that only share the subject of a project's own tool hardly ever reach this score.
+const BEYOND_DOUBT: f64 = 99.0;
 /// The highest chance of a tool that does the same to something else. It is a little short of likely.
 const ANOTHER_OBJECT: f64 = 0.66;
 /// So many are listed however far behind they are, if they are related to the request and none is likely.
@@ -137,7 +137,8 @@ fn chance_to_fit(Ranked { comparison, share, .. }: &Ranked) -> Result<f64> {
 /// Search has learned what each built-in tool does not do. Of any other it knows only the description, so a word of the
 /// request that it lacks may name another job on the same subject.
 fn leaves_no_doubt(comparison: &Comparison, percent: f64) -> bool {
-    comparison.group.is_original || comparison.shared_terms() == comparison.query.terms.len() || percent >= BEYOND_DOUBT
+    let has_every_word = comparison.shared_terms().count() == comparison.query.terms.len();
+    comparison.group.is_original || has_every_word || percent >= BEYOND_DOUBT
 }
 
 /// What is taken off the fitted log-odds: as much as leaves the `unseen` requests likely as often as their test asks.
@@ -153,18 +154,18 @@ fn caution(Comparison { query, group, .. }: &Comparison) -> f64 {
 
 /// Whether a reader could want it: it may be right, or it is a near miss on the request's subject.
 fn is_worth_listing(comparison: &Comparison, share: f64, chance: f64) -> bool {
-    let shared = || comparison.query.terms.iter().map(|(term, _)| term).filter(|term| comparison.mentions(term));
     let similarity = comparison.closest_passage();
     if chance >= POSSIBLE && share >= CONTENDER {
-        return shared().next().is_some() || similarity >= FAINTLY_RELATED;
+        return comparison.shared_terms().next().is_some() || similarity >= FAINTLY_RELATED;
     }
     // A verb such as "convert" goes with any subject.
-    let shares_a_subject = shared().any(Term::is_subject);
+    let shares_a_subject = comparison.shared_terms().any(Term::is_subject);
+    let shares_a_format = comparison.shared_terms().any(|term| term.role == Role::Format);
     let is_close = match comparison.query.meaning {
         Some(_) => similarity >= RELATED,
         None => comparison.coverage() >= RELATED_BY_WORDS,
     };
-    similarity >= SAME_SUBJECT || (shares_a_subject && is_close) || shared().any(|term| term.role == Role::Format)
+    similarity >= SAME_SUBJECT || (shares_a_subject && is_close) || shares_a_format
 }
 
 fn highest_chance(Ranked { comparison, share, .. }: &Ranked) -> f64 {

@@ -6,7 +6,7 @@ use super::{Found, Hit, Request};
 use crate::{builtin, error::Result, progress::Progress, spec::Spec, store::Project};
 
 /// A note costs less than a wrong tool does, so its least score does not rise with the size of the catalog.
-const LIKELY: f64 = 0.8;
+const LEAST_SCORE: f64 = 0.8;
 /// About as many as are indexed while an image is built.
 const MAX_NEW_TEXTS: usize = 400;
 
@@ -36,7 +36,7 @@ impl Similar {
 
     pub(super) fn among(hits: Vec<Hit>) -> Option<Self> {
         let Hit { name, tool, description, builtin, score, .. } = hits.into_iter().next()?;
-        (!builtin && score >= LIKELY).then_some(Self { name, tool, description })
+        (!builtin && score >= LEAST_SCORE).then_some(Self { name, tool, description })
     }
 
     pub fn tell(&self, progress: &Progress) {
