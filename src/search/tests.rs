@@ -7,7 +7,7 @@ use crate::{store::Entry, task::in_parallel};
 
 const METHODS: [SearchMethod; 2] = [SearchMethod::Hybrid, SearchMethod::Words];
 
-/// In percent. All but `wrong` are of the requests that have an answer, and say how the right tool came out.
+/// In percent. The first three are of the requests that have an answer, and say how the right tool came out.
 #[derive(Debug)]
 struct Rates {
     first: f64,
@@ -15,6 +15,8 @@ struct Rates {
     confident: f64,
     /// Of all requests, those that got a confident hit that is wrong.
     wrong: f64,
+    /// The same for a likely hit.
+    wrongly_likely: f64,
 }
 
 /// Puts the requests of `set` to the tools of `project`. No weight is fitted to the sets that are measured here.
@@ -35,10 +37,10 @@ fn measure(set: &str, project: &str, method: SearchMethod) -> Rates {
         likely: percent(answerable, |place, is_likely, _| is_likely && place == Some(0)),
         confident: percent(answerable, |place, _, is_confident| is_confident && place == Some(0)),
         wrong: percent(requests.len(), |place, _, is_confident| is_confident && place != Some(0)),
+        wrongly_likely: percent(requests.len(), |place, is_likely, _| is_likely && place != Some(0)),
     };
     let among_three = percent(answerable, |place, _, _| place.is_some_and(|place| place < 3));
-    let wrongly_likely = percent(requests.len(), |place, is_likely, _| is_likely && place != Some(0));
-    println!("{set}, {method:?}: {rates:.1?}, among three {among_three:.1}, wrongly likely {wrongly_likely:.1}");
+    println!("{set}, {method:?}: {rates:.1?}, among three {among_three:.1}");
     rates
 }
 
@@ -65,22 +67,29 @@ fn unseen_requests_do_no_worse_than_the_manual_says() {
     for (set, method, [first, likely, confident]) in table {
         let rates = measure(set, set, method);
         let holds = rates.first >= first && rates.likely >= likely && rates.confident >= confident;
-        assert!(holds && rates.wrong <= 1.0, "{set}, {method:?}: {rates:?}");
+        assert!(holds && rates.wrong <= 1.0 && rates.wrongly_likely <= 2.0, "{set}, {method:?}: {rates:?}");
     }
 }
 
 #[test]
 fn search_is_not_confident_of_a_tool_for_sharing_a_subject() {
+    // The last figures are how often a hit may be likely, by each method.
     let sets = [
-        ("near-builtin", "unseen"),
-        ("near-project", "unseen-project"),
-        ("near-clinic", "unseen-clinic"),
-        ("near-newsroom", "unseen-newsroom"),
+        ("near-builtin", "unseen", [1.0, 1.0]),
+        ("near-project", "unseen-project", [30.0, 21.0]),
+        ("near-clinic", "unseen-clinic", [30.0, 21.0]),
+        ("near-newsroom", "unseen-newsroom", [15.0, 8.0]),
     ];
-    for (set, project) in sets {
-        let wrong = METHODS.map(|method| measure(set, project, method).wrong);
-        // Two sets have just under a hundred requests, and rounding allows them one.
-        assert!(wrong.iter().all(|rate| rate.round() <= 1.0), "{set}: {wrong:?}");
+    for (set, project, most_likely) in sets {
+        for (method, most_likely) in METHODS.into_iter().zip(most_likely) {
+            let rates = measure(set, project, method);
+            // Two sets have just under a hundred requests, and rounding allows them one.
+            assert!(rates.wrong.round() <= 1.0 && rates.wrongly_likely <= most_likely, "{set}, {method:?}: {rates:?}");
+        }
+    }
+    for method in METHODS {
+        let hits = Catalog::new(tools("unseen-project"), method).search("back up the dev database");
+        assert!(hits.iter().all(|hit| !hit.confident), "{hits:?}");
     }
 }
 
@@ -93,6 +102,9 @@ fn a_projects_own_tool_is_confident_in_its_own_words_and_likely_in_others() {
         (hit.likely, hit.confident)
     });
     assert_eq!(verdicts, [(true, true), (true, false)]);
+    for catalog in METHODS.map(|method| Catalog::new(vec![tool("word-count", "Counts the words in a text")], method)) {
+        assert!(["counting words", "count the words in a text"].iter().all(|text| catalog.search(text)[0].confident));
+    }
 }
 
 #[test]

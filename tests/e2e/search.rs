@@ -100,6 +100,7 @@ fn a_wrapped_servers_operations_are_found_shown_and_paged() {
         let mut narrowed = project.serve(options);
         let hit = find(&mut narrowed, warmer.clone())["tools"][0].take();
         assert_eq!((&hit["tool"], &hit["confident"]), (&json!("readThermostat"), &json!(false)));
+        assert_eq!(hit["likely"], Value::Null);
         assert_has(narrowed.refusal("smith_find", json!({ "name": "home", "tool": "setThermostat" })), "refused");
     }
 }

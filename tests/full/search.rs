@@ -24,10 +24,10 @@ fn an_operation_of_a_large_api_is_found_and_shown_alone() {
         let is_right = |at: usize| hits[at]["tool"].as_str().is_some_and(|tool| answer == format!("github/{tool}"));
         first += i32::from(is_right(0));
         among_three += i32::from((0..3).any(is_right));
-        found += i32::from(hits[0]["confident"] == true && is_right(0));
-        wrong += i32::from(hits[0]["confident"] == true && !is_right(0));
+        found += i32::from(hits[0]["likely"] == true && is_right(0));
+        wrong += i32::from(hits[0]["likely"] == true && !is_right(0));
     }
-    println!("of 90: first {first}, among three {among_three}, confident {found}; of 130: wrong {wrong}");
+    println!("of 90: first {first}, among three {among_three}, likely {found}; of 130: wrong {wrong}");
     assert!(among_three >= 40 && wrong <= 3);
 }
 
