@@ -17,13 +17,13 @@ pub const AS_WRITTEN: &str = "AsWritten";
 
 /// For the JSON Schema only: where text is wanted, an unquoted number or boolean is read as written.
 #[derive(JsonSchema)]
-#[schemars(inline, extend("type" = ["string", "number", "boolean"]))]
+#[schemars(inline, description = "", extend("type" = ["string", "number", "boolean"]))]
 pub struct Scalar;
 
 /// `Long` if the value is a map, and `Short` otherwise.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
-#[schemars(inline)]
+#[schemars(inline, description = "")]
 pub enum Or<Short, Long> {
     Short(Short),
     Long(Long),
