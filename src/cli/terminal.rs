@@ -23,7 +23,7 @@ pub struct Terminal {
 impl Terminal {
     /// Without a terminal, each step is a line and the details are left out.
     pub fn new(as_json: bool) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {prefix} {wide_msg:.dim}")
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3.dim} {prefix} {wide_msg:.dim}")
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
         // A spinner would overwrite the lines of `--verbose`.
         let is_verbose = log::log_enabled!(log::Level::Debug);

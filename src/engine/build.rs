@@ -25,6 +25,8 @@ use crate::{
 
 /// Enough of a build's log to hold the error that ended it.
 const LOG_TAIL_LINES: usize = 40;
+/// With this, `step` in `setup.sh` names what a build does next.
+const STEP_PREFIX: &str = "smith step: ";
 /// 2000-01-01. A ZIP file, such as a wheel that `docker.setup` builds, holds no time before 1980.
 const FIXED_TIME: u64 = 946_684_800;
 
@@ -102,7 +104,11 @@ impl Engine {
             if let Some(output) = event.stream {
                 let output = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
                 for line in output.lines().filter(|line| !line.trim().is_empty()) {
-                    progress.detail(&passwords.redact(line));
+                    let line = passwords.redact(line);
+                    match line.strip_prefix(STEP_PREFIX) {
+                        Some(step) => progress.step(step),
+                        None => progress.detail(&line),
+                    }
                 }
                 log += &output;
             }

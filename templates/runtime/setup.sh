@@ -25,6 +25,9 @@ if [ -f machine-ca.pem ]; then
   export SSL_CERT_FILE="$bundle" GIT_SSL_CAINFO="$bundle" REQUESTS_CA_BUNDLE="$bundle"
 fi
 
+# smith shows this as the build's progress. A step that comes from the cache takes no time, and says nothing.
+step() { echo "smith step: $*"; }
+
 # Debian's slim images have no CA certificates, and a package such as curl only recommends them.
 install_packages() {
   if command -v apt-get >/dev/null; then
