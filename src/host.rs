@@ -57,7 +57,7 @@ pub struct Config {
     pub search: SearchMethod,
     pub model_dir: Option<String>,
     pub secret_store: SecretStore,
-    /// How long the background gateway of `call --warm` waits for another call.
+    /// How long the background gateway waits for another call.
     pub warm_idle: Option<String>,
     /// By tool, values that replace the `env` of its spec.
     pub env: HashMap<String, IndexMap<String, String>>,

@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 /// Raise it with every change to this file's messages, here and in `protocol.mjs`.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// The request that has a wrapped server report its prompts and resources, now and when they change.
 pub const FOLLOW_LISTS: &str = "smith/follow-lists";
+/// On stderr, the number of a [`RequestNote::stderr_mark`] and a line break follow it.
+pub const STDERR_MARK: &str = "\x1esmith/mark ";
 const REQUEST_KEY: &str = "smith/request";
 const PRINTED_KEY: &str = "smith/printed";
 const REPORT_KEY: &str = "smith/report";
@@ -75,6 +77,9 @@ pub enum ToSupervisor {
     Approved { list: u64, tools: Vec<String>, reason: Option<String> },
     #[serde(rename = "smith/command")]
     Command(ToCommand),
+    /// A mount has changed. A handler may have read it as it loaded, so the next call loads the handler afresh.
+    #[serde(rename = "smith/reload")]
+    Reload,
     /// No more requests will come, though stdin stays open.
     #[serde(rename = "smith/end")]
     End,
@@ -99,6 +104,8 @@ pub struct Setup {
     /// What a wrapped server was approved to offer.
     pub recorded: Option<Value>,
     pub may_call: bool,
+    /// Whether its handlers load only when the first call comes.
+    pub waits_for_call: bool,
     /// Present if it takes one-off runs: the folders to empty after each.
     pub scratch: Option<Vec<String>>,
 }
@@ -260,6 +267,8 @@ pub struct RequestNote<'a> {
     pub parent: Option<u64>,
     /// Asks for the lines that a command prints while it runs. [`printed_in`] finds them.
     pub wants_printed: bool,
+    /// Asks for a mark on stderr once the call has ended, since the engine may deliver stderr later than the reply.
+    pub stderr_mark: Option<u64>,
 }
 
 /// Gives the lines that `update` carries in place of progress, if it is such a one.

@@ -1,13 +1,15 @@
 //! A tool's stderr: redacted, passed on, and kept in part for error messages.
 
 use std::{
+    borrow::Cow,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
+use tokio::sync::broadcast;
 
-use crate::{redact::Redactor, text};
+use crate::{protocol::STDERR_MARK, redact::Redactor, text};
 
 const TAIL_LINES: usize = 40;
 const TAIL_WIDTH: usize = 500;
@@ -16,6 +18,10 @@ const MAX_LINE_BYTES: usize = 64 << 10;
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 /// A tool can be refused as often as it likes, and smith says only this many things about it in that time.
 const MAX_TOLD: usize = 100;
+/// A mark is only ever this late behind a flood, of which the reader will not miss the end.
+const MARK_PATIENCE: Duration = Duration::from_secs(5);
+/// The marks of other calls that may come before a call's own is looked for.
+const MARK_BACKLOG: usize = 256;
 
 /// Hears one or more lines, with secrets redacted and no line break at the end.
 pub type OnStderr = Arc<dyn Fn(&str) + Send + Sync>;
@@ -25,11 +31,14 @@ pub struct Stderr {
     tail: Mutex<String>,
     told: Mutex<Vec<(String, Instant)>>,
     listener: Option<OnStderr>,
+    marks: broadcast::Sender<u64>,
 }
 
 impl Stderr {
     pub fn new(secrets: &[String], listener: Option<OnStderr>) -> Arc<Self> {
-        Arc::new(Self { redactor: Redactor::new(secrets), tail: Mutex::default(), told: Mutex::default(), listener })
+        let redactor = Redactor::new(secrets);
+        let marks = broadcast::Sender::new(MARK_BACKLOG);
+        Arc::new(Self { redactor, tail: Mutex::default(), told: Mutex::default(), listener, marks })
     }
 
     pub fn add(&self, lines: &str) {
@@ -66,11 +75,65 @@ impl Stderr {
             None => return,
         };
         let stderr = Arc::clone(self);
-        let _ = tokio::task::spawn_blocking(move || stderr.add(&String::from_utf8_lossy(&lines))).await;
+        let _ = tokio::task::spawn_blocking(move || stderr.add_marked(&String::from_utf8_lossy(&lines))).await;
+    }
+
+    fn add_marked(&self, lines: &str) {
+        let (lines, marks) = take_marks(lines);
+        lines.iter().for_each(|lines| self.add(lines));
+        marks.into_iter().for_each(|mark| _ = self.marks.send(mark));
+    }
+
+    /// Gives what waits until all that was written before `mark` has been passed on. Call it before the mark is asked for.
+    pub fn expect_mark(&self, mark: u64) -> impl Future<Output = ()> + use<> {
+        let mut marks = self.marks.subscribe();
+        let arrival = async move { while marks.recv().await.is_ok_and(|arrived| arrived != mark) {} };
+        async { _ = tokio::time::timeout(MARK_PATIENCE, arrival).await }
     }
 
     /// The last lines.
     pub fn tail(&self) -> String {
         self.tail.lock().clone()
+    }
+}
+
+/// Gives the lines without the supervisor's marks, if any are left, and the numbers of those.
+fn take_marks(lines: &str) -> (Option<Cow<'_, str>>, Vec<u64>) {
+    if !lines.contains(STDERR_MARK) {
+        return (Some(lines.into()), Vec::new());
+    }
+    let mut kept = Vec::new();
+    let mut marks = Vec::new();
+    for line in lines.split('\n') {
+        match line.rsplit_once(STDERR_MARK).and_then(|(before, mark)| Some((before, mark.parse().ok()?))) {
+            // The tool may have left its last line open.
+            Some((before, mark)) => {
+                kept.extend(Some(before).filter(|before| !before.is_empty()));
+                marks.push(mark);
+            }
+            None => kept.push(line),
+        }
+    }
+    ((!kept.is_empty()).then(|| kept.join("\n").into()), marks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{STDERR_MARK, take_marks};
+
+    #[test]
+    fn a_mark_leaves_the_tools_own_lines_as_they_were() {
+        let cases: [(&str, Option<&str>, &[u64]); 5] = [
+            ("", Some(""), &[]),
+            ("@7", None, &[7]),
+            ("a\n\n@7\nb\n@8", Some("a\n\nb"), &[7, 8]),
+            ("left open@7", Some("left open"), &[7]),
+            ("@seven", Some("@seven"), &[]),
+        ];
+        for (written, left, marks) in cases {
+            let written = written.replace('@', STDERR_MARK);
+            let (lines, found) = take_marks(&written);
+            assert_eq!((lines.map(|lines| lines.replace(STDERR_MARK, "@")).as_deref(), &found[..]), (left, marks));
+        }
     }
 }

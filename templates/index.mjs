@@ -1,6 +1,7 @@
 // The supervisor. It alone speaks MCP, validates and enforces limits; handlers run in worker processes.
 import { Link } from "./runtime/link.mjs";
 import { readManifest } from "./runtime/manifest.mjs";
+import { RELOAD } from "./runtime/protocol.mjs";
 import { prepare } from "./runtime/setup.mjs";
 import { openStdin } from "./runtime/stdin.mjs";
 import { Toolbox } from "./runtime/toolbox.mjs";
@@ -14,6 +15,7 @@ async function main() {
   const surroundings = await prepare(manifest, link);
   const runs = surroundings.scratch && (await import("./runtime/runs/runs.mjs"));
   const toolbox = runs ? new runs.Runs(surroundings, link) : new Toolbox(manifest, surroundings);
+  link.onControl(RELOAD, () => toolbox instanceof Toolbox && toolbox.reloadHandlers());
 
   // Loaded last, so that the first worker boots while the SDK does.
   const { serve } = await import("./runtime/server.mjs");

@@ -31,9 +31,12 @@ pub struct Args {
     /// Save the result's image, audio or file here, or else its text, whole up to 256 MiB
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Keep the tool running in a background gateway, so that later calls with --warm take milliseconds
+    /// Keep a stateful tool or a wrapped server running, so that later calls with --warm find its state
     #[arg(long)]
     warm: bool,
+    /// Start a container for this call alone, and leave nothing running
+    #[arg(long, conflicts_with = "warm")]
+    cold: bool,
     /// Add this call to the tool's tests, with fixtures for what it read and was answered
     #[arg(long, conflicts_with = "warm")]
     record: bool,
@@ -46,10 +49,11 @@ pub async fn run(args: Args, runner: &Runner, terminal: &Terminal, as_json: bool
     let runner = &tape.clone().map_or_else(|| runner.clone(), |tape| runner.recording(name, tape));
     let first_word = args.words.first().map(String::as_str);
     let echo: OnStderr = Arc::new(say);
-    let (tools, gateway) = if args.warm {
-        warm::open(runner, name, first_word, terminal).await.map(|(tools, gateway)| (tools, Some(gateway)))?
-    } else {
-        (runner.open(name, first_word, &echo, &CallControl::default(), &terminal.progress).await?, None)
+    let is_cold = args.cold || args.record;
+    let opened = if is_cold { None } else { warm::open(runner, name, first_word, args.warm, terminal).await? };
+    let (tools, gateway) = match opened {
+        Some((tools, gateway)) => (tools, Some(gateway)),
+        None => (runner.open(name, first_word, &echo, &CallControl::default(), &terminal.progress).await?, None),
     };
     terminal.clear();
     let (tool, pairs) = choose_tool(&tools, &args.words)?;

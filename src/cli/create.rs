@@ -3,6 +3,7 @@ use std::{fmt::Write, io, path::Path};
 use super::{
     Report, Terminal, ask,
     output::{bullets, list_tools, plain},
+    warm,
 };
 use crate::{
     context::Context,
@@ -13,6 +14,7 @@ use crate::{
         built_in::{self, Upgraded},
     },
     progress::Progress,
+    runner::Runner,
     search::{Searcher, Similar, source_for},
     spec::{Folder, Source},
     task::off_thread,
@@ -33,10 +35,13 @@ pub struct Args {
     /// Replace the project's copy of a built-in tool with smith's own, even if it was edited
     #[arg(long)]
     upgrade: bool,
+    /// Leave nothing running. Otherwise the tool waits in the background for its first call
+    #[arg(long)]
+    cold: bool,
 }
 
-pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Report> {
-    let cx = job.cx;
+pub async fn run(args: Args, runner: &Runner, terminal: &Terminal) -> Result<Report> {
+    let cx = &*runner.cx;
     let by_request = || {
         let request = args.what.as_str().into();
         let found = Searcher::new(&cx.host, &cx.project).search(&request, &|_, _| true, &terminal.progress)?;
@@ -53,12 +58,15 @@ pub async fn run(args: Args, job: &Job<'_>, terminal: &Terminal) -> Result<Repor
         let mut searcher = Searcher::new(&cx.host, &cx.project);
         off_thread(move || searcher.search(&request, &|_, _| true, &Progress::silent()))
     };
-    let job = Job { force: args.force, ..job.clone() };
+    let job = Job { force: args.force, ..runner.job(&terminal.progress) };
     let similar = Similar::to(&submission.source.spec, &cx.project, search);
     let (similar, created) = tokio::join!(similar, ask::create(&job, terminal, &submission, consent));
     let created = Created { similar, ..created? };
     created.similar.iter().for_each(|similar| similar.tell(&terminal.progress));
     super::mcpdef::ensure(cx).await?;
+    if !args.cold {
+        warm::start_ahead(runner, &created.name).await;
+    }
     Ok(Report::new(&created, describe(&created)))
 }
 

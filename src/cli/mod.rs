@@ -102,7 +102,7 @@ enum Command {
     Test(test::Args),
     /// Move a tool's pinned dependencies to newer versions
     Update(update::Args),
-    /// Call a tool once, in its sandbox
+    /// Call a tool in its sandbox
     Call(call::Args),
     /// Serve one tool on stdio, in its sandbox
     Run(run::Args),
@@ -140,7 +140,7 @@ enum Command {
     Pull(registry::PullArgs),
     /// Serve one tool over HTTP in the background
     Start(service::StartArgs),
-    /// Stop what `start` or `call --warm` started
+    /// Stop what `start` started, or the tools that wait for further calls
     Stop {
         #[arg(required_unless_present = "warm")]
         name: Option<String>,
@@ -247,7 +247,7 @@ async fn run_command(cli: Cli, runner: &Runner, terminal: &Terminal) -> Result<R
         Command::Undo(args) => undo::run(args, cx).await,
         Command::New(args) => new::run(args, cx, terminal).await,
         Command::Check(args) => check::run(&args, cx, terminal),
-        Command::Create(args) => create::run(args, job, terminal).await,
+        Command::Create(args) => create::run(args, runner, terminal).await,
         Command::Import(args) => import::run(args, job, terminal).await,
         Command::Test(args) => test::run(args, job, terminal).await,
         Command::Update(args) => update::run(args, job, terminal).await,

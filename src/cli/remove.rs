@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Report, Terminal, output::indent, terminal::is_yes};
+use super::{Report, Terminal, output::indent, terminal::is_yes, warm};
 use crate::{
     context::Context,
     error::{Kind, Result},
@@ -36,6 +36,7 @@ pub async fn run(Args { name, purge, yes }: Args, cx: &Context, terminal: &Termi
     if purge && !yes {
         ask_about_data(&name, cx, terminal).await?;
     }
+    warm::release(cx, Some(&name)).await;
     let images = cleanup::remove(cx, &name, purge, &terminal.progress).await?;
     let spec = cx.project.specs().path(&name);
     let kept = spec.exists().then(|| cx.project.label(&spec));
@@ -70,6 +71,9 @@ pub async fn prune(PruneArgs { after, routine }: PruneArgs, cx: &Context, termin
         return cx.engine().await?.reap(&owner).await.map(|()| Report::default());
     }
     let occasion = if routine { Occasion::Routine } else { Occasion::Asked };
+    if occasion == Occasion::Asked {
+        warm::release(cx, None).await;
+    }
     let (containers, images) = cleanup::prune(cx, occasion, &terminal.progress).await?;
     let containers_text = text::count(containers, "container");
     let images_text = text::count(images.len(), "image name");

@@ -1,4 +1,4 @@
-use super::Report;
+use super::{Report, warm};
 use crate::{error::Result, factory::Job, ops::rename::rename};
 
 #[derive(clap::Args)]
@@ -10,6 +10,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { old, new }: Args, job: &Job<'_>) -> Result<Report> {
+    warm::release(job.cx, Some(&old)).await;
     let renamed = rename(job, &old, &new).await?;
     let mut lines = vec![format!("renamed {old} to {new} ({}), in {}", renamed.status, renamed.spec)];
     lines.extend(renamed.callers.iter().map(|caller| format!("{caller} now calls {new}")));

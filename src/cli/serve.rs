@@ -74,7 +74,7 @@ pub struct Args {
     /// Answer a call that is still going after this long with an ID for smith_read, and let it go on
     #[arg(long, value_name = "TIME", value_parser = parse_answer_within)]
     answer_within: Option<Duration>,
-    /// How `call --warm` starts its gateway, with the listener of this socket as stdin
+    /// How a command starts the background gateway, with the listener of this socket as stdin
     #[arg(long, hide = true, value_name = "SOCKET")]
     background: Option<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! The command's side of the background gateway: how it is reached, `smith call --warm` and `smith stop --warm`.
+//! The command's side of the background gateway: how it is reached, and what is asked of it.
 
 use std::{
     collections::HashSet,
@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::OptionFuture;
+use futures::future::{OptionFuture, join_all};
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ use crate::{
     gateway::discovery,
     notice::Notice,
     outcome::Outcome,
-    runner::Runner,
+    runner::{Runner, standby},
     spec::Span,
     task::keep_descriptors_from_children,
     text,
@@ -109,21 +109,44 @@ pub async fn stop(cx: &Context) -> Result<Report> {
     Ok(Report::new(json!({ "stopped": count }), format!("stopped {}", text::count(count, "background gateway"))))
 }
 
+/// Has a tool that was just made start in the background. If that fails, its first call only takes longer.
+pub async fn start_ahead(runner: &Runner, name: &str) {
+    let cx = &runner.cx;
+    if standby::may_start(runner, name)
+        && let Ok(gateway) = Gateway::of(cx)
+        && let Ok(mut wire) = gateway.connect_or_start(cx).await
+    {
+        let _ = wire.send(&Request::StartAhead { name: name.into(), variables: cx.host.portable_variables() }).await;
+    }
+}
+
+/// Has the project's background gateways stop the containers that would keep the images of `name`, or unused ones, from going.
+pub async fn release(cx: &Context, name: Option<&str>) {
+    let releasing = Socket::all(&cx.project).flat_map(|socket| socket.connect()).map(async |mut wire| {
+        wire.send(&Request::Release(name.map(Into::into))).await?;
+        wire.receive::<Reply>().await
+    });
+    let _ = tokio::time::timeout(STOP_TIMEOUT, join_all(releasing)).await;
+}
+
 /// Gives the outline of the operations of `name`, and a gateway in which it runs.
+/// Unless the call `keeps_state`, it gives `None` for a tool that has some, and where no gateway can be had.
 pub async fn open(
     runner: &Runner,
     name: &str,
     first_word: Option<&str>,
+    keeps_state: bool,
     terminal: &Terminal,
-) -> Result<(Vec<Value>, Ready)> {
+) -> Result<Option<(Vec<Value>, Ready)>> {
     let cx = &runner.cx;
     let gateway = Gateway::of(cx)?;
     let ask = async |mut ready: Ready, may_start| {
         let variables = cx.host.portable_variables();
-        let request = Request::Open { name: name.into(), first_word: first_word.map(Into::into), variables, may_start };
+        let first_word = first_word.map(Into::into);
+        let request = Request::Open { name: name.into(), first_word, variables, may_start, keeps_state };
         ready.wire.send(&request).await.ok()?;
         match next_reply(&mut ready.wire, terminal).await.ok()? {
-            Reply::Ready(tools) => Some(Ok((tools, ready))),
+            Reply::Ready(tools) => Some(Ok(Some((tools, ready)))),
             Reply::Failed(error) => Some(Err(error)),
             _ => None,
         }
@@ -135,6 +158,9 @@ pub async fn open(
     }
 
     let has_told_of_start = runner.ready(name, &terminal.progress).await?.record.profile.stateful;
+    if !keeps_state && runner.keeps_state(name) {
+        return Ok(None);
+    }
     terminal.clear();
     if has_told_of_start {
         terminal.progress.note(&format!("{name} starts now, with no state from earlier calls"));
@@ -142,10 +168,17 @@ pub async fn open(
     // The gateway has no stderr to say it on.
     cx.engine().await?.warn_once();
     for _ in 0..MAX_ATTEMPTS {
-        let wire = gateway.connect_or_start(cx).await?;
+        let wire = match gateway.connect_or_start(cx).await {
+            // An agent's own sandbox may forbid the socket, for one.
+            Err(_) if !keeps_state => break,
+            wire => wire?,
+        };
         if let Some(ready) = ask(Ready { wire, has_told_of_start }, true).await {
             return ready;
         }
+    }
+    if !keeps_state {
+        return Ok(None);
     }
     Err(Kind::Unexpected.error("the background gateway does not start").hint("call without --warm"))
 }

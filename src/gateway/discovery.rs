@@ -15,7 +15,7 @@ pub struct GatewayInfo {
     pub since: String,
     /// `None` for a gateway on stdio or in the background.
     pub http: Option<Endpoint>,
-    /// Whether `smith call --warm` started it.
+    /// Whether a command has started it, to keep a shell's containers.
     #[serde(default)]
     pub is_background: bool,
 }

@@ -4,7 +4,11 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
-    sync::mpsc::{Receiver, Sender},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{Receiver, Sender},
+    },
     time::{Duration, Instant},
 };
 
@@ -62,6 +66,8 @@ pub struct Follower {
     protected: Vec<(PathBuf, Option<Identity>)>,
     /// The folders that are bound by a path which another tool could change. Empty once the engine has bound them.
     pinned: Vec<(PathBuf, Option<Identity>)>,
+    /// It is set by every event, and when one may have been lost.
+    pub has_changed: Arc<AtomicBool>,
 }
 
 /// The messages that have been taken and not yet acted on.
@@ -101,7 +107,8 @@ impl Follower {
             pinned.extend(covers::add(&mut binds, &survey.mount, &findings, store)?.into_iter().map(identify));
             surveyed.push((survey, findings));
         }
-        Ok((Self { surveys: surveyed, watcher, marker, markers_made: 0, protected, pinned }, binds))
+        let has_changed = Arc::default();
+        Ok((Self { surveys: surveyed, watcher, marker, markers_made: 0, protected, pinned, has_changed }, binds))
     }
 
     pub fn follow(mut self, messages: &Receiver<Message>, announcer: &watch::Sender<State>) {
@@ -119,6 +126,7 @@ impl Follower {
             if batch.is_stopped {
                 return;
             }
+            self.has_changed.fetch_or(batch.is_overflowed || !batch.changed.is_empty(), Ordering::Relaxed);
             let state = announcer.borrow().clone();
             if let Some(worse) = self.judge(&state, &batch, !answered.is_empty()) {
                 announcer.send_replace(worse);

@@ -13,7 +13,14 @@ mod tests;
 mod user;
 mod watcher;
 
-use std::{path::Path, sync::mpsc};
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
+};
 
 pub use follower::State;
 use follower::{Follower, Message};
@@ -37,6 +44,7 @@ const MAX_REVIEWED_FOLDERS: usize = 5000;
 pub struct View {
     follower: mpsc::Sender<Message>,
     state: watch::Receiver<State>,
+    has_changed: Arc<AtomicBool>,
 }
 
 impl View {
@@ -61,9 +69,10 @@ impl View {
         settings.binds = covered;
         mirrors(mounts, &project.root).iter().for_each(|mirror| mirror.add_to(&mut settings.binds));
         user::add_name(settings, &folder)?;
+        let has_changed = Arc::clone(&started.has_changed);
         let no_thread = |cause| Kind::Unexpected.error("cannot watch the mounts").hint("try again").caused_by(cause);
         std::thread::Builder::new().spawn(move || started.follow(&messages, &announcer)).map_err(no_thread)?;
-        Ok(Some(Self { follower, state }))
+        Ok(Some(Self { follower, state, has_changed }))
     }
 
     /// Gives the state once every change up to now has been looked at.
@@ -72,6 +81,11 @@ impl View {
         let _ = self.follower.send(Message::CatchUp(done));
         let _ = when_done.await;
         self.state.borrow().clone()
+    }
+
+    /// Tells whether any file may have changed since this was last asked.
+    pub fn take_change(&self) -> bool {
+        self.has_changed.swap(false, Ordering::Relaxed)
     }
 
     /// As far as is known. A view whose follower has died is never current.

@@ -16,6 +16,7 @@ use super::pool::tool_of;
 use crate::{
     context::Context,
     error::Result,
+    exec::RUN_NAME,
     json::typed,
     notice::Notice,
     restriction::Restrictions,
@@ -46,8 +47,11 @@ pub struct Known {
     pub notice: Option<Notice>,
     /// `None` if it must be read again each time.
     sources: Option<Sources>,
-    mounted: Vec<(PathBuf, Option<u64>)>,
+    mounted: Mounted,
 }
+
+/// Where the sources of a tool's mounts lead, by path and by inode. A link on the way may come to lead elsewhere.
+type Mounted = Vec<(PathBuf, Option<u64>)>;
 
 impl Cache {
     pub fn get(&self, cx: &Arc<Context>, slot: &str) -> Result<Arc<Known>> {
@@ -67,8 +71,13 @@ impl Cache {
         Ok(known)
     }
 
-    /// Gives the key that a container in `slot` should have now.
-    pub fn key(&self, slot: &str) -> Option<String> {
+    /// Whether a container in `slot` that has this `key` could still answer a call.
+    pub fn is_wanted(&self, slot: &str, key: &str) -> bool {
+        // Each run is decided anew, and none of its code runs between them.
+        tool_of(slot) == RUN_NAME || self.key(slot).as_deref() == Some(key)
+    }
+
+    fn key(&self, slot: &str) -> Option<String> {
         let cx = Arc::clone(&self.0.lock().get(slot)?.cx);
         self.get(&cx, slot).ok()?.key.clone()
     }
@@ -87,7 +96,6 @@ impl Known {
             Decision::Authorized(authorized) => Some((record, authorized.access())),
             Decision::Ask(_) => None,
         });
-        let mounts = authorized.iter().flat_map(|(_, access)| &access.mounts);
         let profile = state.profile();
         Self {
             cx: Arc::clone(cx),
@@ -97,15 +105,14 @@ impl Known {
             restrictions: Restrictions::load(&cx.project),
             callees: profile.iter().flat_map(|profile| cx.callees(profile)).map(|callee| callee.tool.name).collect(),
             notice: state.newer_notice(cx, name).map(Notice::Revision),
-            mounted: mounts.map(|mount| (mount.source.clone(), inode(&mount.source))).collect(),
+            mounted: mounted(cx, &state),
             sources: Sources::of(&cx.project, name, &catalog_files(cx), began),
             state,
         }
     }
 
     fn is_current(&self) -> bool {
-        self.sources.as_ref().is_some_and(Sources::are_unchanged)
-            && self.mounted.iter().all(|(path, found)| inode(path) == *found)
+        self.sources.as_ref().is_some_and(Sources::are_unchanged) && self.mounted == mounted(&self.cx, &self.state)
     }
 
     pub fn name(&self) -> &str {
@@ -115,6 +122,13 @@ impl Known {
     /// Gives the key of a container that may answer a call now, with no build first.
     pub fn usable_key(&self) -> Option<&str> {
         self.state.in_use().and(self.key.as_deref())
+    }
+
+    /// Only a spec's own handlers, and a server that keeps no session, are known to hold no state unless they say so.
+    pub fn may_remember(&self) -> bool {
+        let offer = self.state.registered().and_then(|registered| registered.record.verified.offer.as_ref());
+        offer.is_some_and(|offer| offer.remembers)
+            || self.state.profile().is_some_and(|profile| profile.stateful || !profile.program.is_supervised())
     }
 
     /// Whether its server has come to list this operation, which was not approved.
@@ -162,6 +176,12 @@ pub fn taken_from_environment(cx: &Context, tool: &Profile) -> String {
         let sockets = access.sockets.iter().flat_map(|socket| &socket.source).map(|path| path.to_string_lossy());
         json!([secrets, sockets.collect::<Vec<_>>()]).to_string()
     }))
+}
+
+fn mounted(cx: &Context, state: &ToolState) -> Mounted {
+    let profile = state.profile().filter(|profile| !profile.permissions.mounts.is_empty());
+    let access = profile.and_then(|profile| profile.access(&cx.host, &cx.project.root).ok());
+    access.iter().flat_map(|access| &access.mounts).map(|mount| (mount.source.clone(), inode(&mount.source))).collect()
 }
 
 /// A container goes on seeing the file or folder that it started with, even once another has taken its path.

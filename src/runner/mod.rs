@@ -46,7 +46,6 @@ pub use state_users::{ClientKey, Generation, StateUsers};
 use crate::{
     context::Context,
     error::{Error, Kind, Result},
-    exec::RUN_NAME,
     factory::{Job, Reason},
     notice::Notice,
     outcome::Outcome,
@@ -221,6 +220,22 @@ impl Runner {
         let Ok(known) = self.known(name) else { return false };
         let Some(key) = known.usable_key().filter(|_| self.unbuilt_callees(&known).is_empty()) else { return false };
         self.pool.running(&known.slot, key).await.is_some()
+    }
+
+    /// Whether `name`, or a tool that it can call, may remember one call in the next.
+    pub fn keeps_state(&self, name: &str) -> bool {
+        let Ok(known) = self.known(name) else { return false };
+        let mut callees = known.callees.iter().flat_map(|callee| self.known(callee));
+        known.may_remember() || callees.any(|callee| callee.may_remember())
+    }
+
+    /// Stops the idle containers of `name` and all that are no longer wanted, and waits until they are gone.
+    pub async fn release(&self, name: Option<&str>) {
+        let is_named = |slot: &str| Some(tool_of(slot)) == name;
+        self.pool.until_started(is_named).await;
+        let idle_limit = |slot: &str| if is_named(slot) { Duration::ZERO } else { Duration::MAX };
+        self.pool.retire(idle_limit, |slot, key| self.cache.is_wanted(slot, key));
+        self.pool.until_stopped().await;
     }
 
     pub fn is_running(&self, name: &str) -> bool {
@@ -402,10 +417,7 @@ impl Runner {
             while !pool.is_drained() {
                 tokio::time::sleep(POLL_INTERVAL).await;
                 let idle_limit = |slot: &str| if live.is_awaited(tool_of(slot)) { Duration::MAX } else { policy.idle };
-                // Each run is decided anew, and none of its code runs between them.
-                let is_wanted =
-                    |slot: &str, key: &str| tool_of(slot) == RUN_NAME || cache.key(slot).as_deref() == Some(key);
-                pool.retire(idle_limit, is_wanted);
+                pool.retire(idle_limit, |slot, key| cache.is_wanted(slot, key));
                 cache.retain(|slot| pool.has_slot(slot));
             }
         };

@@ -19,6 +19,7 @@ use crate::{
 
 /// How often a call that waits for a permit looks for a container that has become idle.
 const PERMIT_RETRY: Duration = Duration::from_millis(50);
+const STOPPED_POLL: Duration = Duration::from_millis(10);
 /// A caller whose token changes with every call must not pile up containers.
 const MAX_SLOTS_OF_A_TOOL: usize = 8;
 
@@ -119,6 +120,21 @@ impl<C: Container> Pool<C> {
                     || idle_since(running).is_some_and(|since| since.elapsed() > idle_limit(name))
             });
         });
+    }
+
+    /// Waits for the containers that are starting in the slots that `is_meant` picks.
+    pub async fn until_started(&self, is_meant: impl Fn(&str) -> bool) {
+        let slots = self.slots.lock().clone();
+        for (_, slot) in slots.iter().filter(|(name, _)| is_meant(name)) {
+            drop(slot.lock().await);
+        }
+    }
+
+    /// Waits until the containers that have been stopped are gone.
+    pub async fn until_stopped(&self) {
+        while !self.stopping.is_empty() {
+            tokio::time::sleep(STOPPED_POLL).await;
+        }
     }
 
     /// Stops every container, even in a call, and waits until they are gone.

@@ -1,4 +1,4 @@
-//! Makes a tool that is about to be called. Its container starts while its tests run in another.
+//! Starts a tool that is about to be called.
 
 use std::sync::Arc;
 
@@ -12,9 +12,33 @@ use crate::{
     revision::{Draft, Submission},
     sandbox::Program,
     session::Launch,
+    tool_state::Registered,
     trust::{Consent, Halt},
 };
 
+/// Whether the tool `name` can start ahead of a call: it needs no build, and does nothing outside its container until then.
+pub fn may_start(runner: &Runner, name: &str) -> bool {
+    let Ok(known) = runner.known(name) else { return false };
+    // Only handlers can wait for the first call before they load.
+    let has_handlers = |one: &Registered| one.record.profile.program == Program::Handlers;
+    known.usable_key().is_some() && known.state.in_use().is_some_and(has_handlers) && !runner.keeps_state(name)
+}
+
+/// Starts it if it [`may_start`], and if no other tool would have to stop.
+pub async fn start(runner: &Runner, name: &str) -> Result<(), Halt> {
+    if !may_start(runner, name) || !runner.pool.has_room() {
+        return Ok(());
+    }
+    let known = runner.known(name)?;
+    let prepare = async {
+        let runnable = runner.build(&known, &Progress::silent()).await?;
+        let (key, launch) = runner.launch(runnable, runner.live.echo(&known.slot)).await?;
+        Ok((key, Box::pin(runner.connect(name, launch.ahead_of_calls()))))
+    };
+    runner.pool.get(&known.slot, known.usable_key(), &CancellationToken::new(), prepare).await.map(drop)
+}
+
+/// Makes a tool, whose container starts while its tests run in another.
 pub async fn create(
     runner: &Runner,
     submission: &Submission,

@@ -50,6 +50,10 @@ pub struct CallControl {
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
     /// Hears what the call prints while it runs, and the steps of a build that it needs first.
     pub on_printed: Option<OnStderr>,
+    /// Whether the call ends only once all that it wrote to stderr has been passed on.
+    pub awaits_stderr: bool,
+    /// The mark that it then waits for.
+    pub stderr_mark: Option<u64>,
     /// For a server that does not keep its own time, or has hung. For a wrapped one it counts from the last progress.
     pub timeout: Option<Duration>,
     /// Takes a result that is over `limits.output`, which is otherwise cut or refused.
@@ -147,6 +151,7 @@ impl Session {
                 caller: control.caller.as_ref(),
                 parent: control.parent,
                 wants_printed: control.on_printed.is_some(),
+                stderr_mark: control.stderr_mark,
             };
             options.meta = note.into_meta();
         }

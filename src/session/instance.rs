@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use futures::future::OptionFuture;
 use rmcp::{
     ServiceError,
     model::{CallToolResult, ClientRequest, ContentBlock, JsonObject, ServerResult},
@@ -141,6 +142,12 @@ impl<'a> Launch<'a> {
         self
     }
 
+    /// For a container that nobody has called yet. None of its code runs with a permission before somebody does.
+    pub fn ahead_of_calls(mut self) -> Self {
+        self.hooks.waits_for_call = !self.access.is_empty();
+        self
+    }
+
     /// Starts it with smith as its client.
     pub async fn connect(self) -> Result<Instance> {
         let Self { launcher, profile, access, sandbox, hooks } = self;
@@ -174,13 +181,18 @@ impl Instance {
         let chain = || control.chain.clone().unwrap_or_else(|| Chain::from_client(client));
         let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain(), &control.confirmer));
         let open_call = process.begin_call(control.confirmed.clone(), control.confirmer.clone());
+        let stderr_mark = (control.awaits_stderr && process.is_supervised).then_some(receiver.id);
+        let last_words = stderr_mark.map(|mark| process.services.stderr.expect_mark(mark));
         let control = CallControl {
+            stderr_mark,
             overflow: inline_bytes.map(|inline_bytes| OverflowWanted { id: receiver.id, inline_bytes }),
             parent: parent_call.as_ref().map(|call| call.number),
             ..control.clone()
         };
         let send = |control| async move { self.session.call(tool, arguments, &control).await };
         let mut outcome = Outcome::from(self.journaled(client, tool, &control, send, error_in).await?);
+        OptionFuture::from(last_words).await;
+        process.overlook_own_writes().await;
 
         let report = Report::take_from(&mut outcome.result);
         if report.is_withheld {

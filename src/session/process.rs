@@ -44,6 +44,8 @@ pub struct Hooks {
     pub callees: Option<Callees>,
     /// Whether it is paused between calls, if it has mounts.
     pub pauses: bool,
+    /// Whether its handlers load only when the first call comes.
+    pub waits_for_call: bool,
     /// They are shared with the tool's other containers.
     pub set_aside: SetAsideNotices,
     pub tape: Option<Arc<Tape>>,
@@ -70,7 +72,7 @@ impl Process {
         hooks: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
         let Launcher { host, project, read_only, .. } = *launcher;
-        let Hooks { on_stderr, wrapped, callees, pauses, set_aside, tape } = hooks;
+        let Hooks { on_stderr, wrapped, callees, pauses, waits_for_call, set_aside, tape } = hooks;
         let stderr = Stderr::new(&sandbox.secrets, on_stderr);
         let traffic = tape.as_ref().map(|tape| Arc::clone(&tape.traffic));
         tape.iter().for_each(|tape| _ = tape.redactor.set(stderr.redactor.clone()));
@@ -113,6 +115,7 @@ impl Process {
                 exits_with_input,
                 recorded: wrapped.as_ref().map(|wrapped| json!(wrapped.offer())),
                 may_call: callees.is_some(),
+                waits_for_call,
                 scratch: sandbox.emptied,
             }));
         }
@@ -173,9 +176,20 @@ impl Process {
     /// Looks at each change to its mounts and its approved tools up to now. Await it before a call.
     pub async fn catch_up(&self) {
         OptionFuture::from(self.view.as_ref().map(View::catch_up)).await;
+        if self.is_supervised && self.view.as_ref().is_some_and(View::take_change) {
+            self.services.input.tell(&ToSupervisor::Reload);
+        }
         // What smith or git has just written can be put back only if it was seen before the call overwrites it.
         OptionFuture::from(self.services.watch.as_ref().map(Watch::check_configs)).await;
         self.wrapped().inspect(|wrapped| wrapped.catch_up(&self.services.input));
+    }
+
+    /// Await it after a call. A tool that writes would otherwise load its handlers afresh for every call.
+    pub async fn overlook_own_writes(&self) {
+        if let Some(view) = self.view.as_ref().filter(|_| self.services.watch.is_some()) {
+            view.catch_up().await;
+            view.take_change();
+        }
     }
 
     pub fn can_take_requests(&self) -> bool {

@@ -11,7 +11,7 @@ use crate::{
     outcome::Outcome,
     progress::Progress,
     restriction::{Confirmer, Questions},
-    runner::{Call, Runner},
+    runner::{Call, Runner, standby},
     session::CallControl,
 };
 
@@ -34,35 +34,44 @@ pub async fn call(
 }
 
 pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
-    let (name, first_word, variables, may_start) = match wire.receive().await? {
-        Request::Open { name, first_word, variables, may_start } => (name, first_word, variables, may_start),
+    let for_shell = |variables| runner.for_caller(runner.cx.with_variables(variables));
+    match wire.receive().await? {
+        Request::Open { name, first_word, variables, may_start, keeps_state } => {
+            let runner = for_shell(variables);
+            // What is wrong with the tool, the command finds out and tells as it does without a gateway.
+            if (keeps_state || !runner.keeps_state(&name)) && (may_start || runner.is_warm(&name).await) {
+                attend_call(&runner, &name, first_word.as_deref(), wire).await?;
+            } else {
+                wire.send(&Reply::Cold).await?;
+            }
+        }
         Request::Exec { run, variables, outputs } => {
             wire.send(&Reply::Heard).await?;
-            let runner = runner.for_caller(runner.cx.with_variables(variables));
-            return Box::pin(exec::attend(&runner, &run, outputs, wire)).await.map(|()| Left::Served);
+            Box::pin(exec::attend(&for_shell(variables), &run, outputs, wire)).await?;
         }
+        // If it does not start, its first call tries again and tells the cause.
+        Request::StartAhead { name, variables } => _ = Box::pin(standby::start(&for_shell(variables), &name)).await,
+        Request::Release(name) => runner.release(name.as_deref()).await,
         _ => return Ok(Left::AskingToStop),
-    };
-    let runner = runner.for_caller(runner.cx.with_variables(variables));
-    // What is wrong with the tool, the command finds out and tells as it does without a gateway.
-    if !may_start && !runner.is_warm(&name).await {
-        return wire.send(&Reply::Cold).await.map(|()| Left::Served);
     }
+    Ok(Left::Served)
+}
+
+async fn attend_call(runner: &Runner, name: &str, first_word: Option<&str>, wire: Wire) -> io::Result<()> {
     let (echo, listener) = Echo::open();
     let (confirmer, questions) = Confirmer::open();
-    let control = CallControl { confirmer, ..CallControl::default() };
+    let control = CallControl { confirmer, awaits_stderr: true, ..CallControl::default() };
     let mut command = Command { wire, echo, questions, cancel: control.cancel.clone() };
-    let opened =
-        command.during(runner.open(&name, first_word.as_deref(), &listener, &control, &Progress::silent())).await;
+    let opened = command.during(runner.open(name, first_word, &listener, &control, &Progress::silent())).await;
     command.wire.send(&opened.map_or_else(Reply::Failed, Reply::Ready)).await?;
 
     if let Request::Call { tool, arguments } = command.wire.receive().await? {
-        match command.during(call(&runner, &name, &tool, arguments, control)).await {
+        match command.during(call(runner, name, &tool, arguments, control)).await {
             Ok(outcome) => command.wire.send_outcome(outcome).await?,
             Err(error) => command.wire.send(&Reply::Failed(error)).await?,
         }
     }
-    Ok(Left::Served)
+    Ok(())
 }
 
 struct Command {

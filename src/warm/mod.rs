@@ -1,4 +1,4 @@
-//! The background gateway behind `smith exec` and `smith call --warm`, which keeps a shell's containers between its commands.
+//! The background gateway behind `smith exec` and `smith call`, which keeps a shell's containers between its commands.
 //!
 //! The command does all that needs its terminal, its files or a tool's build.
 

@@ -41,7 +41,16 @@ pub enum Request {
         variables: BTreeMap<String, String>,
         /// Whether the command has seen to it that the tool is approved and built.
         may_start: bool,
+        /// Whether the command has asked to find the state that earlier calls have left.
+        keeps_state: bool,
     },
+    /// Starts a tool that a command has just made. There is no reply.
+    StartAhead {
+        name: String,
+        variables: BTreeMap<String, String>,
+    },
+    /// Frees the images of this tool, and those that no tool uses now. The gateway hangs up once it has.
+    Release(Option<String>),
     /// After [`Reply::Ready`]. Closing the connection cancels it.
     Call {
         tool: String,
@@ -61,7 +70,7 @@ pub enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    /// The tool does not run, and the command must get it ready.
+    /// The tool does not run, or holds state that the command has not asked for.
     Cold,
     /// With the outline of its operations.
     Ready(Vec<Value>),

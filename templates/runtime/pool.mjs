@@ -24,6 +24,8 @@ export class Pool {
   #size = 0;
   /** @type {Worker[]} The most recently used is last. */
   #idle = [];
+  /** @type {Set<Worker>} Those that may take another job. */
+  #current = new Set();
   /** @type {((worker: Worker) => void)[]} */
   #waiting = [];
   /** @type {NodeJS.Timeout | undefined} */
@@ -32,7 +34,13 @@ export class Pool {
   /** @param {{ argv: string[], surroundings: Surroundings, capacity: number, timeoutMs: number, stateful: boolean }} options */
   constructor(options) {
     this.#options = options;
-    this.#grow();
+    if (!options.surroundings.waitsForCall) this.#grow();
+  }
+
+  /** Gives later jobs to new workers. A busy one first ends its job. */
+  replaceWorkers() {
+    this.#current.clear();
+    this.#idle.splice(0).forEach((worker) => void worker.kill());
   }
 
   /**
@@ -99,7 +107,7 @@ export class Pool {
 
   /** @param {Worker} worker */
   #release(worker) {
-    if (!worker.alive) return;
+    if (!this.#current.has(worker)) return void worker.kill();
     const next = this.#waiting.shift();
     if (next) return next(worker);
     if (this.#idle.push(worker) === 1) return;
@@ -116,10 +124,12 @@ export class Pool {
     this.#size++;
     const worker = new Worker(argv, surroundings, () => {
       this.#size--;
+      this.#current.delete(worker);
       if (stateful) this.restarts++;
       this.#idle = this.#idle.filter((other) => other !== worker);
       if (this.#waiting.length > 0) this.#grow();
     });
+    this.#current.add(worker);
     // A job may go to a worker that is still loading, so that a slow or failing import counts against that job.
     this.#release(worker);
   }

@@ -3,7 +3,7 @@ import { attempt } from "./attempt.mjs";
 import { withHeartbeat } from "./heartbeat.mjs";
 import { markNumbers } from "./json.mjs";
 import { MAX_MESSAGE_BYTES as maxRequestBodySize } from "./link.mjs";
-import { OVERFLOW, PRINTED, REQUEST } from "./protocol.mjs";
+import { OVERFLOW, PRINTED, REQUEST, STDERR_MARK } from "./protocol.mjs";
 import { forwardedCapabilities, forwardNotifications, forwardRequests } from "./upstream/forward.mjs";
 import { withQuestions } from "./upstream/questions.mjs";
 
@@ -80,7 +80,7 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
   server.setRequestHandler("tools/list", async () => ({ tools: markNumbers(await toolbox.listings()) }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
-    const { overflow: wanted, parent, wantsPrinted } = /** @type {Json} */ (params._meta?.[REQUEST] ?? {});
+    const { overflow: wanted, parent, wantsPrinted, stderrMark } = /** @type {Json} */ (params._meta?.[REQUEST] ?? {});
     const overflow = wanted &&
       stdio && {
         inlineBytes: wanted.inlineBytes,
@@ -91,7 +91,9 @@ async function createServer({ name, version, instructions }, toolbox, stdio) {
     const clientName = /** @type {Json} */ (mcpReq.envelope)?.["io.modelcontextprotocol/clientInfo"]?.name ?? "";
     const client = stdio ? "stdio" : `http ${clientName}`;
     const call = { name: params.name, given: params.arguments ?? {}, parent, client };
-    return markNumbers(await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow, onPrinted })));
+    const result = await asCaller(mcpReq, (caller) => toolbox.call(call, { ...caller, ...overflow, onPrinted }));
+    if (typeof stderrMark === "number") process.stderr.write(`${STDERR_MARK}${stderrMark}\n`);
+    return markNumbers(result);
   });
 
   if (upstream && "secretValues" in toolbox) {

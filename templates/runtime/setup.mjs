@@ -38,6 +38,7 @@ import { isWritable } from "./writable.mjs";
  * @property {boolean} exitsWithInput
  * @property {string[] | null} scratch Present if it takes one-off runs: the folders to empty after each.
  * @property {boolean} [mayCall] Whether smith takes its calls to other tools.
+ * @property {boolean} [waitsForCall]
  * @property {import("./json.mjs").Json} [recorded] For a wrapped server, what it offered when it was tested.
  *
  * @typedef {object} Surroundings Where workers and a wrapped server run.
@@ -46,6 +47,7 @@ import { isWritable } from "./writable.mjs";
  * @property {string | null} ca
  * @property {Smith} [smith] Present if smith has started a wrapped server.
  * @property {Link} [callees] The way to other tools, if handlers may call them.
+ * @property {boolean} [waitsForCall] Whether handlers load only when the first call comes.
  * @property {string[]} [scratch] Present if the container takes one-off runs.
  */
 
@@ -76,6 +78,7 @@ export async function prepare(manifest, link) {
   let smith;
   let callees;
   let scratch;
+  let waitsForCall;
   if (SMITH_SETUP) {
     // Made first, because a frame for it may arrive in the same chunk as the setup.
     const relay = new Relay(link, manifest.httpPort);
@@ -95,6 +98,7 @@ export async function prepare(manifest, link) {
     if (setup.recorded) smith = new Smith(link, setup.recorded);
     if (setup.mayCall) callees = link;
     scratch = setup.scratch ?? undefined;
+    waitsForCall = setup.waitsForCall;
   }
   // A run's /tmp is empty.
   if (ca) trust(ca, env, scratch ? DATA : "/tmp");
@@ -102,9 +106,9 @@ export async function prepare(manifest, link) {
 
   const [workdir] = manifest.mounts ?? [];
   if (workdir && statSync(workdir, { throwIfNoEntry: false })?.isDirectory())
-    return { env, cwd: workdir, ca, smith, callees };
+    return { env, cwd: workdir, ca, smith, callees, waitsForCall };
   if (manifest.tools.some(({ handler }) => handler.kind === "command")) linkFilesInto("/tmp");
-  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith, callees };
+  return { env, cwd: env.SMITH_DATA ?? "/tmp", ca, smith, callees, waitsForCall };
 }
 
 /**

@@ -100,6 +100,13 @@ export class Toolbox {
     return withNotices(result, { ...report, isStateLost: !caller.signal.aborted && takeLoss(this.#restarts) });
   }
 
+  /** A stateful tool keeps what it has read, and a command or a request reads nothing before it is called. */
+  reloadHandlers() {
+    const { stateful, tools } = this.#manifest;
+    const hasModule = tools.some(({ handler }) => handler.kind === "node" || handler.kind === "python");
+    if (hasModule && !stateful) this.#pools.forEach((pool) => pool.replaceWorkers());
+  }
+
   get #restarts() {
     return this.upstream?.restarts ?? [...this.#pools.values()].reduce((sum, pool) => sum + pool.restarts, 0);
   }

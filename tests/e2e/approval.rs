@@ -349,7 +349,7 @@ fn ctrl_c_at_a_secrets_prompt_restores_the_terminal() {
 fn verbose_shows_the_engines_calls_and_an_errors_causes_and_no_secret() {
     let project = Project::new().with_env("TOKEN", "a-secret-value");
     project.create(&node_spec("traced", "1", "permissions: { secrets: [TOKEN] }"), &["--grant"], 0);
-    let ran = project.smith(&["call", "traced", "--verbose", "--json"]).expect(0);
+    let ran = project.smith(&["call", "traced", "--cold", "--verbose", "--json"]).expect(0);
     assert!(ran.json().is_object() && !ran.stderr.contains("a-secret-value"), "{ran:?}");
     assert!(
         ran.stderr.lines().any(|line| line.contains("engine: create a container") && line.ends_with(" ms)")),

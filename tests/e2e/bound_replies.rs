@@ -109,7 +109,7 @@ fn any_reply_is_the_same_through_a_bound_and_an_unbound_host() {
 
 #[test]
 fn an_http_handler_sees_a_cut_on_an_unbound_host_too() {
-    let project = Project::new().with_warm_calls().with_token();
+    let project = Project::new().with_token();
     let server = Local::start("shaped.cjs", &[project.outside("tls").to_str().unwrap(), TOKEN]);
     let spec = format!(
         "name: shaped-http\ndescription: x\ninputs: [{{ name: shape, default: a }}]\nenv: {{ API: 'https://localhost:{}' }}

@@ -97,12 +97,12 @@ fn the_authority_is_limited_to_the_bound_names_and_the_real_server_is_verified()
     let project = Project::new().with_token();
     let (api, other) = (project.guarded_api(), project.guarded_api());
     project.create(&curious("verifying", &api, &other), &["--grant"], 0);
-    let attempt = |project: &Project, code: &str| project.call(&["verifying", &format!("code={code}")]);
+    let attempt = |project: &Project, code: &str| project.call(&["--cold", "verifying", &format!("code={code}")]);
 
     let chain = "{ const socket = tls.connect({ host: 'api.test', port: new URL(API).port }); await new Promise((done) => socket.once('secureConnect', done)); return socket.getPeerX509Certificate() + fs.readFileSync(process.env.SSL_CERT_FILE, 'utf8').match(/-----BEGIN[^]*?END CERTIFICATE-----/g).pop() }";
     let (first, second) = (attempt(&project, chain), attempt(&project, chain));
     let (server, authority) = first.split_at(first.rfind("-----BEGIN").unwrap());
-    assert!(!second.contains(authority), "each run has an authority of its own");
+    assert!(!second.contains(authority), "each container has an authority of its own");
     let [server, authority] = [("server.pem", server), ("authority.pem", authority)]
         .map(|(file, pem)| project.write(file, pem).display().to_string());
     exec("openssl", &["verify", "-x509_strict", "-purpose", "sslserver", "-CAfile", &authority, &server]);

@@ -11,7 +11,7 @@ fn it_reads_sqlite_and_postgres_and_cannot_write() {
          CREATE TABLE orders (user_id int NOT NULL REFERENCES users);
          INSERT INTO users (name) VALUES ('Ada'), ('Grace'), ('Edsger');",
     );
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.configure(&format!("env: {{ db-inspector: {{ PGPORT: {} }} }}", postgres.port));
     project.json(&["create", "db-inspector", "--grant"], 0);
     // Before any call, so that none can reach another server.

@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn jq_keeps_digits_and_needs_no_grant() {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.json(&["create", "jq"], 0);
     let json = r#"{"id":1234567890123456789,"price":12345678901234567.89,"version":3.10}"#;
     let as_object = format!(r#"{{"json": {json}, "filter": "."}}"#);
@@ -19,7 +19,7 @@ fn jq_keeps_digits_and_needs_no_grant() {
 
 #[test]
 fn pdf_text_reads_a_page_range() {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.json(&["create", "pdf-text", "--grant"], 0);
     project.write("docs/a b.pdf", fs::read(repo("catalog/pdf-text/report.pdf")).unwrap());
     assert_eq!(

@@ -104,7 +104,7 @@ fn an_unchanged_tool_is_reused_without_a_container_however_it_is_saved() {
     ];
     for variant in variants {
         project.write("variant.yaml", variant);
-        assert_eq!(project.json(&["create", "variant.yaml"], 0)["status"], "reused");
+        assert_eq!(project.json(&["create", "variant.yaml", "--cold"], 0)["status"], "reused");
     }
     assert_eq!(docker(&["events", "--since", &since, "--until", &now(), "--filter", "label=dev.smith.tool=same"]), "");
 }
@@ -114,7 +114,7 @@ fn a_lost_image_is_rebuilt_and_a_shared_tag_does_not_mix_projects() {
     let (ours, theirs) = (Project::new(), Project::new());
     ours.create(&node_spec("shared-tag", "'ours'", ""), &[], 0);
     theirs.create(&node_spec("shared-tag", "'theirs'", ""), &[], 0);
-    assert_eq!([&ours, &theirs].map(|project| project.call(&["shared-tag"])), ["ours", "theirs"]);
+    assert_eq!([&ours, &theirs].map(|project| project.call(&["--cold", "shared-tag"])), ["ours", "theirs"]);
 
     remove_image(ours.json(&["show", "shared-tag"], 0)["image_id"].as_str().unwrap());
     assert_eq!(ours.call(&["shared-tag"]), "ours");

@@ -6,7 +6,7 @@ use crate::support::*;
 
 #[test]
 fn it_converts_exactly_or_says_why_not() {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.json(&["create", "file-converter", "--grant"], 0);
     keeps_each_value_or_names_it(&project);
     decodes_and_finds_the_header(&project);

@@ -28,7 +28,7 @@ fn sorted(items: &Value, field: &str) -> Vec<String> {
 
 #[test]
 fn it_reads_the_project_or_a_url_and_leaves_nothing_out_in_silence() {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.json(&["create", "git-analyzer", "--grant"], 0);
     leaves_nothing_out_in_silence(&project);
     clear(&project);

@@ -190,7 +190,7 @@ fn hide_hides_more_and_only_a_grant_that_names_it_reveals() {
 
 #[test]
 fn an_upload_of_a_hidden_file_is_refused_by_name() {
-    let (project, mut api) = (Project::new().with_warm_calls(), Local::api());
+    let (project, mut api) = (Project::new(), Local::api());
     plant(&project, &[".env"]);
     plant(&project, &[".aws/config"]);
     project.write("empty.txt", "");

@@ -6,7 +6,6 @@ use crate::{promises::assert_portable, support::*};
 fn an_awkward_api_becomes_a_tool_that_sends_the_right_requests() {
     let (project, mut api) = (
         Project::new()
-            .with_warm_calls()
             .with_env("AWKWARD_TOKEN", "my-token-of-the-tests")
             .with_env("AWKWARD_BASIC", "me:my-long-password"),
         Local::api(),

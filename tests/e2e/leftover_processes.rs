@@ -31,7 +31,7 @@ handler:
 "#;
 
 fn scripts(name: &str, extra: &str) -> Project {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.create(&format!("name: {name}{SCRIPTS}{extra}"), &[], 0);
     project
 }

@@ -94,7 +94,7 @@ fn calls_use_the_proxy_and_trust_the_private_ca() {
 
 #[test]
 fn case_and_a_final_dot_make_no_other_host() {
-    let project = Project::new().with_warm_calls().with_token();
+    let project = Project::new().with_token();
     let api = project.guarded_api();
     let port = api.port;
     let spec = |allowed: &str, bound: &str| {

@@ -48,10 +48,8 @@ fn fixture(name: &str) -> String {
 
 #[test]
 fn swagger_is_sent_as_it_is_meant() {
-    let project = Project::new()
-        .with_warm_calls()
-        .with_env("DEPOT_LOGIN", "my-login-of-the-tests")
-        .with_env("DEPOT_X_KEY", "my-key-of-the-tests");
+    let project =
+        Project::new().with_env("DEPOT_LOGIN", "my-login-of-the-tests").with_env("DEPOT_X_KEY", "my-key-of-the-tests");
     project.write("crate.tar", [0, 0xff, 0xfe, b'\n']);
     let mut api = Imported::new(project, "depot", &fixture("depot.yaml"), &["--auth", "header:X-Key"]);
 

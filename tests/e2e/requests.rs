@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[test]
 fn a_value_never_reaches_a_shell_or_becomes_an_option() {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     let spec = r#"
 name: arguments
 description: Prints its arguments
@@ -32,8 +32,7 @@ tests: [{ expect: "[{{late}}][--]" }]
 
 #[test]
 fn a_value_is_encoded_for_its_place_and_credentials_stay_with_their_site() {
-    let (project, api, other) =
-        (Project::new().with_warm_calls().with_env("KEY", "the-api-key"), Local::api(), Local::api());
+    let (project, api, other) = (Project::new().with_env("KEY", "the-api-key"), Local::api(), Local::api());
     let spec = format!(
         r#"
 name: encoded

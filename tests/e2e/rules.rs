@@ -134,7 +134,7 @@ fn a_read_only_gateway_goes_by_the_method_and_says_what_it_cannot_see() {
 fn a_wildcard_reaches_the_public_names_below_it() {
     let Company { project, mut proxy, _sites } = Company::new();
     // The names exist only behind the proxy, and no name server is to be asked for them.
-    let project = project.with_env("RES_OPTIONS", "attempts:0").with_warm_calls();
+    let project = project.with_env("RES_OPTIONS", "attempts:0");
     let code = "(await fetch(args.value)).text()";
     let network = "['*.corp.test', '*.app.localhost', { host: '*.docs.test', allow: GET /hello }]";
     project.create(&node_spec("wild", code, &format!("permissions: {{ network: {network} }}")), &["--grant"], 0);
@@ -153,7 +153,7 @@ fn a_wildcard_reaches_the_public_names_below_it() {
 
 #[test]
 fn each_kind_of_handler_is_told_the_host_that_it_lacks() {
-    let project = Project::new().with_warm_calls().with_runs_approved();
+    let project = Project::new().with_runs_approved();
     let spec = r#"
 name: unlisted
 description: x

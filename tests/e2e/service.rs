@@ -84,6 +84,7 @@ fn start_grants_only_what_it_shows_and_never_a_waiting_revision() {
     let (path, edited) = (format!("{MCPSMITH}/tools/only-shown.yaml"), node_spec("only-shown", "'edited'", &wider));
     project.write(&path, &edited);
     project.json(&["create", "only-shown"], 0);
+    project.json(&["stop", "--warm"], 0);
     remove_image(project.json(&["show", "only-shown"], 0)["image_id"].as_str().unwrap());
     project.json(&["start", "only-shown", "--grant"], 0);
     assert_eq!((project.json(&["show", "only-shown"], 0)["revision"].take(), project.read(&path)), (approved, edited));

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 fn node_project() -> Project {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     let scripts = json!({
         "build": "rm -r dist 2>/dev/null; mkdir dist && node src/say.js > dist/said.txt",
         "test:unit": "node src/say.js",
@@ -124,7 +124,7 @@ fn a_server_of_the_project_is_imported_from_a_config() {
 
 #[test]
 fn a_fixed_query_is_a_short_spec_and_only_reads() {
-    let project = Project::new().with_warm_calls();
+    let project = Project::new();
     project.json(&["new", "orders", "--handler", "sql"], 0);
     let spec = project.read(format!("{MCPSMITH}/tools/orders.yaml"));
     assert!(spec.lines().count() <= 16, "{spec}");

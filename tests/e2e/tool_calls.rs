@@ -107,6 +107,7 @@ tests:
         text(&Peer::docker("aiwg-mcp/py-caller:1.0.0", &[]).call("plain", json!({}))),
         "works only under `smith call`",
     );
+    project.json(&["stop", "--warm"], 0);
     eventually("the callee has stopped", || containers_of("py-callee").is_empty());
 
     let unanswered = project.create(&spec.replace("{ text: stood in }", "{ input: { value: a }, text: x }"), &[], 5);

@@ -1,4 +1,4 @@
-//! `smith call --warm`, and the background gateway behind it.
+//! The background gateway behind `smith call`.
 
 use std::{
     fs,
@@ -29,14 +29,12 @@ tools:
   - { name: large, description: x, inputs: [{ name: image, type: boolean }] }
 handler:
   python: |
-    import time
     def echo(args): return {key: repr(value) for key, value in args.items()} | {"count": args.get("count")}
     def fail(args):
         if not args: raise ValueError("it broke")
         return "fine"
     def talk(args, ctx):
         ctx.log("to stderr")
-        time.sleep(1)
         return "to stdout"
     def large(args, ctx):
         text = "".join(f"{row}\n" for row in range(400_000))
@@ -56,20 +54,19 @@ fn sockets(project: &Project) -> Vec<PathBuf> {
 }
 
 #[test]
-fn it_prints_and_exits_as_a_plain_call_does() {
+fn it_prints_and_exits_as_a_cold_call_does() {
     let project = Project::new();
     project.create(ALIKE, &[], 0);
     project.write("below/input.bin", [0, 255]);
     let saved = project.root.join("below/saved");
     let compare = |args: &[&str], code| {
-        let [plain, warm] = [&["call"][..], &["call", "--warm"]].map(|call| {
+        let [cold, warm] = [&["call", "--cold"][..], &["call"]].map(|call| {
             let mut command = project.command(&[call, args].concat());
             let Ran { stdout, stderr, .. } = run(command.current_dir(saved.parent().unwrap()), "piped").expect(code);
             let file = fs::read(&saved).ok().inspect(|_| fs::remove_file(&saved).unwrap());
-            // A traceback is written as the call ends, and may come after the answer.
-            (stdout, if args.contains(&"fail") { String::new() } else { stderr }, file)
+            (stdout, stderr, file)
         });
-        assert!(plain == warm, "{args:?}\n{:.2000}\n{:.2000}", format!("{plain:?}"), format!("{warm:?}"));
+        assert!(cold == warm, "{args:?}\n{:.2000}\n{:.2000}", format!("{cold:?}"), format!("{warm:?}"));
         warm
     };
     let calls: [(&[&str], i32); 13] = [
@@ -97,6 +94,90 @@ fn it_prints_and_exits_as_a_plain_call_does() {
     for (args, code) in calls {
         compare(&[args, &["--json"]].concat(), code);
     }
+}
+
+#[test]
+fn create_leaves_a_stateless_tool_ready_and_cold_leaves_nothing() {
+    let project = Project::new();
+    let spec = |name| project.write(format!("{name}.yaml"), node_spec(name, WHERE, "")).display().to_string();
+    project.smith(&["create", &spec("left-cold"), "--cold"]).expect(0);
+    assert_ne!(project.call(&["--cold", "left-cold"]), project.call(&["--cold", "left-cold"]));
+    assert_eq!((project.background_gateways(), &project.json(&["status"], 0)["running"]), (vec![], &json!([])));
+
+    project.smith(&["create", &spec("left-ready")]).expect(0);
+    eventually("it runs", || project.json(&["status"], 0)["running"] != json!([]));
+    let [container] = &containers_of("left-ready")[..] else { panic!("not one") };
+    assert_eq!([&project.call(&["left-ready"]), &project.call(&["left-ready"])], [container, container]);
+    assert_ne!(&project.call(&["--cold", "left-ready"]), container);
+
+    project.json(&["remove", "left-ready"], 0);
+    assert_eq!((containers_of("left-ready"), images_with("/left-ready:")), (vec![], vec![]));
+}
+
+#[test]
+fn a_tool_that_is_left_ready_uses_no_permission_before_it_is_called() {
+    let project = Project::new();
+    let body = "'ok'); if (fs.existsSync('/out/real')) (fs.writeFileSync('/out/loaded', '')";
+    let mount = "permissions: { mounts: [{ source: out, target: /out, write: true }] }";
+    project.write("out/real", "");
+    project.write("eager.yaml", node_spec("eager", body, mount));
+    project.smith(&["create", "eager.yaml", "--grant"]).expect(0);
+    let paused = ["ps", "-q", "-f", "label=dev.smith.tool=eager", "-f", "status=paused"];
+    eventually("it waits", || !docker(&paused).is_empty());
+    assert_eq!(docker(&["top", &docker(&paused)]).matches("worker").count(), 0);
+    assert!(!project.root.join("out/loaded").exists());
+    assert_has(project.smith(&["call", "eager"]).expect(0).stderr, "out/loaded");
+}
+
+#[test]
+fn only_a_call_with_warm_finds_or_leaves_state() {
+    let project = Project::new();
+    project.write("tally.yaml", node_spec("tally", COUNT, "stateful: true"));
+    project.smith(&["create", "tally.yaml"]).expect(0);
+    let through = node_spec("through-tally", "ctx.call('tally', {})", "permissions: { tools: [tally] }");
+    project.create(&through, &["--grant"], 0);
+    let plain_calls = || ["tally", "through-tally"].map(|name| project.call(&[name]));
+    assert_eq!((plain_calls(), project.background_gateways()), (["1", "1"].map(String::from), vec![]));
+    assert_eq!(["tally", "through-tally"].map(|name| warm(&project, name, &[])), ["1", "2"]);
+    assert_eq!(plain_calls(), ["1", "1"]);
+    assert_eq!(warm(&project, "tally", &[]), "3");
+}
+
+#[test]
+fn a_call_is_cold_where_no_gateway_can_listen() {
+    let project = Project::new();
+    project.create(&node_spec("unheard", "'ok'", ""), &[], 0);
+    let state = project.outside("state/smith/projects").read_dir().unwrap().next().unwrap().unwrap().path();
+    fs::write(state.join("warm"), "").unwrap();
+    assert_eq!(project.call(&["unheard"]), "ok");
+    assert_has(project.smith(&["call", "--warm", "unheard"]).expect(1).stderr, "warm");
+}
+
+#[test]
+fn what_a_handler_read_as_it_loaded_is_never_stale_and_its_own_writes_do_not_load_it_again() {
+    let project = Project::new();
+    let read = "(globalThis.rate ??= fs.readFileSync('/data/rate', 'utf8'))";
+    let body = format!("(fs.writeFileSync('/data/last', {COUNT}), [{read}, globalThis.count, {WHERE}].join())");
+    let mount = "permissions: { mounts: [{ source: data, target: /data, write: true }] }";
+    project.write("data/rate", "19");
+    project.create(&node_spec("rated", &body, mount), &["--grant"], 0);
+    let first = project.call(&["rated"]);
+    let container = first.strip_prefix("19,1,").unwrap();
+    assert_eq!(project.call(&["rated"]), format!("19,2,{container}"));
+    project.write("data/rate", "21");
+    assert_eq!(project.call(&["rated"]), format!("21,1,{container}"));
+}
+
+#[test]
+fn a_call_shows_all_that_it_wrote_to_stderr() {
+    let project = Project::new();
+    let body = "(process.stderr.write('line\\n'.repeat(10_000) + 'left open'), 'ok')";
+    project.create(&node_spec("last-words", body, ""), &[], 0);
+    for _ in 0..10 {
+        let stderr = project.smith(&["call", "last-words"]).expect(0).stderr;
+        assert!(stderr == "line\n".repeat(10_000) + "left open\n", "{} bytes", stderr.len());
+    }
+    assert!(!project.smith(&["logs"]).stdout.contains("smith/mark"));
 }
 
 #[test]
@@ -261,6 +342,21 @@ fn a_mounted_folder_that_is_made_anew_is_mounted_anew() {
     fs::remove_dir_all(project.root.join("out")).unwrap();
     project.write("out/new", "");
     assert_eq!(warm(&project, "remounted", &[]), "new,1");
+}
+
+#[test]
+fn a_mounted_link_that_leads_elsewhere_needs_a_new_grant() {
+    let project = Project::new();
+    let link_to = |folder: &str| project.shell(&format!("mkdir {folder} && ln -sfn {folder} data")).expect(0);
+    link_to("first");
+    project.create(
+        &node_spec("relinked", "'ok'", "permissions: { mounts: [{ source: data, target: /data }] }"),
+        &["--grant"],
+        0,
+    );
+    assert_eq!([(); 2].map(|()| project.call(&["relinked"])), ["ok", "ok"]);
+    link_to("second");
+    project.json(&["call", "relinked"], 7);
 }
 
 #[test]

@@ -97,6 +97,7 @@ fn a_changed_tool_is_neither_listed_nor_called_until_the_user_accepts_it() {
     assert_has(&project.json(&["call", "drifting", "print_it"], 7)["error"]["message"], NOTICE);
 
     // Building it again, as an MCP client can have smith do, accepts nothing.
+    project.json(&["stop", "--warm"], 0);
     remove_image(&image_id(image.as_str().unwrap()).unwrap());
     project.json(&["create", "drifting"], 0);
     for command in [&["show", "drifting"][..], &["status"]] {

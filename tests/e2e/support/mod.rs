@@ -53,8 +53,6 @@ pub struct Project {
     home: TempDir,
     pub root: PathBuf,
     pub env: Vec<(String, String)>,
-    /// What [`Self::call`] and its like run.
-    calling: &'static [&'static str],
 }
 
 #[derive(Debug)]
@@ -74,7 +72,7 @@ impl Project {
         for folder in [IMAGE_CACHE, ENGINE_FACTS, "state/smith/locks/runtimes"] {
             share(&home.path().join(folder));
         }
-        Self { home, root, env: Vec::new(), calling: &["call"] }
+        Self { home, root, env: Vec::new() }
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -84,12 +82,6 @@ impl Project {
 
     pub fn with_model(self) -> Self {
         self.with_env("SMITH_MODEL_DIR", &installed("model"))
-    }
-
-    /// Has [`Self::call`] and its like share a container, for a test whose subject is not how a call starts.
-    pub fn with_warm_calls(mut self) -> Self {
-        self.calling = &["call", "--warm"];
-        self
     }
 
     /// A path beside the project.
@@ -158,21 +150,22 @@ impl Project {
         self.smith(&[args, &["--json"]].concat()).expect(code).json()
     }
 
+    /// Leaves nothing running, since most tools are next used through a gateway or not at all.
     #[track_caller]
     pub fn create(&self, spec: &str, flags: &[&str], code: i32) -> Value {
-        run(&mut self.command(&[&["create", "-", "--json"], flags].concat()), spec).expect(code).json()
+        run(&mut self.command(&[&["create", "-", "--json", "--cold"], flags].concat()), spec).expect(code).json()
     }
 
     /// The text of a call that must succeed.
     #[track_caller]
     pub fn call(&self, args: &[&str]) -> String {
-        text(&self.json(&[self.calling, args].concat(), 0))
+        text(&self.json(&[&["call"], args].concat(), 0))
     }
 
     /// The text of a call that the tool must refuse.
     #[track_caller]
     pub fn call_error(&self, args: &[&str]) -> String {
-        let result = self.json(&[self.calling, args].concat(), 1);
+        let result = self.json(&[&["call"], args].concat(), 1);
         assert_eq!(result["isError"], true, "{result}");
         text(&result)
     }
@@ -180,7 +173,7 @@ impl Project {
     /// The structured result of a call that must succeed.
     #[track_caller]
     pub fn data(&self, args: &[&str]) -> Value {
-        self.json(&[self.calling, args].concat(), 0)["structuredContent"].take()
+        self.json(&[&["call"], args].concat(), 0)["structuredContent"].take()
     }
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
