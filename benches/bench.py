@@ -13,6 +13,7 @@ from pathlib import Path
 
 import peers
 from agent_loop import agent_loop
+from first_tool import first_tool
 from harness import Server, medians, run, show, timed
 from project import HANDLERS, SMITH, Project, new_spec
 from rules import rules
@@ -37,15 +38,23 @@ def create(work: Path) -> None:
             creating = partial(server.ask, "tools/call", name="smith_create", arguments={"spec": spec})
             return timed(creating) + timed(partial(server.add, spec["name"], through="smith_call"))
 
+    def from_a_shell(**more: object) -> float:
+        """The tool's start in the background must be over before another is timed, so its first call follows."""
+        spec = new_spec("", "node", **more)
+        took = timed(partial(project.smith, "create", "-", stdin=json.dumps(spec)))
+        assert project.smith("call", spec["name"], "a=2", "b=3").strip() == "5"
+        project.smith("stop", "--warm")
+        return took
+
     node_20 = {"base_image": "node:20-alpine"}
     took = medians(
         11,
-        new=partial(timed, project.create),
-        new_20=partial(timed, partial(project.create, docker=node_20)),
+        new=from_a_shell,
+        new_20=partial(from_a_shell, docker=node_20),
         gateway=through_gateway,
         gateway_20=partial(through_gateway, docker=node_20),
         empty=partial(timed, peers.empty_container),
-        same=lambda: timed(lambda: project.smith("create", "bench-same")),
+        same=lambda: timed(lambda: project.smith("create", "bench-same", "--cold")),
     )
     for measure, ours in [
         ("`create`, new", "new"),
@@ -104,13 +113,13 @@ def script(work: Path) -> None:
     project.create("bench-add")
     bare, sandboxed = peers.scripts(work)
     call = [SMITH, "--project", str(project.root), "call", "bench-add", "a=2", "b=3"]
-    commands = {"bare": bare, "sandboxed": sandboxed, "cold": call, "warm": [*call, "--warm"]}
+    commands = {"bare": bare, "sandboxed": sandboxed, "cold": [*call, "--cold"], "warm": call}
 
     def add(command: list[str]) -> None:
         assert run(*command).strip() == "5"
 
     took = medians(21, **{name: partial(timed, partial(add, command)) for name, command in commands.items()})
-    for measure, ours in [("`smith call`", took["cold"]), ("`smith call --warm`", took["warm"])]:
+    for measure, ours in [("`smith call`", took["warm"]), ("`smith call --cold`", took["cold"])]:
         show(measure, ours, "The bare script", took["bare"])
         show(measure, ours, "The script under sandbox-runtime", took["sandboxed"])
     project.smith("stop", "--warm")
@@ -159,7 +168,7 @@ def task(work: Path) -> None:
         (project.root / path).parent.mkdir(parents=True, exist_ok=True)
         (project.root / path).write_text(content)
     project.smith("import", "commands", str(project.root / "package.json"), "--name", "bench-task")
-    project.smith("create", "bench-task", "--grant")
+    project.smith("create", "bench-task", "--grant", "--cold")
 
     # The plain command has the image's own Node and npm, in a container that is running already.
     with peers.shell_in("aiwg-mcp/bench-task:1.0.0", project.root) as plain:
@@ -167,7 +176,7 @@ def task(work: Path) -> None:
         def passing(suite: Callable[[], str]) -> None:
             assert "pass 20" in suite()
 
-        through = partial(project.smith, "call", "--warm", "bench-task", "test")
+        through = partial(project.smith, "call", "bench-task", "test")
         directly = partial(plain, "npm test")
         took = medians(
             21, through=partial(timed, partial(passing, through)), plain=partial(timed, partial(passing, directly))
@@ -291,15 +300,15 @@ def mounts(work: Path) -> None:
 
         warm = each(in_series, 3000, "full", "empty", "empty-writable")
         lone = each(after_a_pause, 21, "empty", "empty-writable", "full-writable")
-    cold = each(lambda name: timed(partial(project.smith, "call", name)), 11, "full", "empty")
+    cold = each(lambda name: timed(partial(project.smith, "call", "--cold", name)), 11, "full", "empty")
     show("Warm call, 100,000 files in a mount", warm["full"], "An empty mount", warm["empty"])
     show("The same", warm["full"], "No mount", warm["none"])
     show("Warm call, an empty, writable mount", warm["empty-writable"], "No mount", warm["none"])
     show("A lone warm call, an empty mount", lone["empty"], "No mount", lone["none"])
     show("The same, writable", lone["empty-writable"], "No mount", lone["none"])
     show("The same, writable, with 100,000 files", lone["full-writable"], "No mount", lone["none"])
-    show("`smith call`, 100,000 files in a mount", cold["full"], "No mount", cold["none"])
-    show("`smith call`, an empty mount", cold["empty"], "No mount", cold["none"])
+    show("`smith call --cold`, 100,000 files in a mount", cold["full"], "No mount", cold["none"])
+    show("`smith call --cold`, an empty mount", cold["empty"], "No mount", cold["none"])
     project.remove_images()
 
 
@@ -311,7 +320,7 @@ def search(work: Path) -> None:
     }
     (work / "api.json").write_text(json.dumps({"openapi": "3.0.0", "paths": paths}))
     project.smith("import", "openapi", f"{work}/api.json", "--name", "bench-many", "--base-url", "http://localhost:1")
-    project.smith("create", "bench-many")
+    project.smith("create", "bench-many", "--cold")
 
     def find(server: Server) -> None:
         query = f"remove the overdue bills of customer number {next(rounds)} from the books"
@@ -342,7 +351,7 @@ def scale(work: Path) -> None:
     actions = {
         "`list`": lambda project: project.smith("list"),
         "`search`": lambda project: project.smith("search", "add two numbers"),
-        "`create`, unchanged": lambda project: project.smith("create", "bench-add"),
+        "`create`, unchanged": lambda project: project.smith("create", "bench-add", "--cold"),
         "`create`, new": lambda project: project.create(),
     }
     for measure, action in actions.items():
@@ -371,7 +380,7 @@ def check(work: Path) -> None:
 
 
 def main() -> None:
-    every = [create, start, script, one_off, task, download, flood, gateway]
+    every = [first_tool, create, start, script, one_off, task, download, flood, gateway]
     every += [mounts, undo, rules, recipe, search, agent_loop, scale, check]
     groups = {group.__name__: group for group in every}
     if unknown := set(sys.argv[1:]) - set(groups):

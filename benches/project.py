@@ -39,14 +39,14 @@ class Project:
         return Server(SMITH, "--project", self.root, "serve", *args).greet()
 
     def create(self, name: str = "", language: str = "node", **more: Any) -> None:
-        self.smith("create", "-", stdin=json.dumps(new_spec(name, language, **more)))
+        self.smith("create", "-", "--cold", stdin=json.dumps(new_spec(name, language, **more)))
 
     def create_from(self, name: str, body: str, **more: Any) -> None:
         """Its test does not run `body`, which may take long or need the network."""
         handler = f"export default async ({{ test }}) => {{ if (test) return 'ready'; {body} }};"
         spec = {"name": name, "description": f"The benchmark's {name}", "handler": {"node": handler}, **more}
         spec |= {"inputs": [{"name": "test"}], "tests": [{"input": {"test": "yes"}, "expect_contains": "ready"}]}
-        self.smith("create", "-", "--grant", stdin=json.dumps(spec))
+        self.smith("create", "-", "--grant", "--cold", stdin=json.dumps(spec))
 
     def fill(self, count: int) -> "Project":
         """Builds one tool, and registers copies of it under other names, which share its image."""
