@@ -248,6 +248,7 @@ fn stage_authors_files(Attempt { job, submission, draft, .. }: &Attempt, batch: 
 }
 
 /// Tells whether the image now has the public tag.
+/// Two projects may want that tag, so smith itself runs the image that it tested and never the tag.
 async fn tag_publicly(job: &Job<'_>, record: &Record) -> Result<bool> {
     let engine = job.cx.engine().await?;
     let image_id = &record.verified.image_id;

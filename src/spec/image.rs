@@ -113,6 +113,7 @@ impl Spec {
             ecosystem => ecosystem.default_base(),
         };
         let base = base_image.as_deref().or(asked).unwrap_or(usual);
+        // The supervisor needs Node, so any other base borrows a `node` that was built for the same C library.
         let node = match official(base) {
             Some(("node", _)) => base,
             _ if base.contains("alpine") => NODE_ALPINE,

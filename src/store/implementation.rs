@@ -17,6 +17,7 @@ use crate::{
 };
 
 /// The top-level names of all that smith renders, apart from the lock file.
+/// They depend on smith's version, so git ignores them: teammates would otherwise rewrite each other's files.
 pub const DERIVED: [&str; 7] = ["Dockerfile", "index.mjs", "package.json", "project", "runtime", "tool", STAMP];
 
 pub struct Implementation<'a> {
