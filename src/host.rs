@@ -191,21 +191,21 @@ impl Host {
         Ok(Some(certificates))
     }
 
+    /// Gives a proxy variable in either spelling. As for curl, an HTTP proxy in `ALL_PROXY` serves a scheme that has none.
     pub fn proxy(&self, name: &str) -> Option<&str> {
-        self.var(name).or_else(|| self.var(&name.to_lowercase()))
+        let either = |name: &str| self.var(name).or_else(|| self.var(&name.to_lowercase()));
+        either(name).or_else(|| either("ALL_PROXY").filter(|url| name != "NO_PROXY" && !url.starts_with("socks")))
     }
 
-    /// The proxy variables in both spellings, since programs disagree on which they read.
     pub fn proxy_variables(&self) -> Vec<(String, String)> {
-        let set = PROXY_VARIABLES.iter().filter_map(|&name| Some((name, self.proxy(name)?)));
-        set.flat_map(|(name, value)| [(name.into(), value.into()), (name.to_lowercase(), value.into())]).collect()
+        proxy_variables(PROXY_VARIABLES.iter().filter_map(|&name| Some((name, self.proxy(name)?))))
     }
 
     /// The passwords inside proxy and index URLs, to be kept out of logs.
     pub fn passwords(&self) -> Vec<String> {
-        let indexes = [&self.config.npm_registry, &self.config.pip_index_url].map(Option::as_deref);
-        let urls = PROXY_VARIABLES.map(|name| self.proxy(name)).into_iter().chain(indexes).flatten();
-        urls.filter_map(|url| Some(url::Url::parse(url).ok()?.password()?.to_owned())).collect()
+        let proxies = self.proxy_variables();
+        let indexes = [&self.config.npm_registry, &self.config.pip_index_url].into_iter().flatten();
+        passwords_in(proxies.iter().map(|(_, url)| url).chain(indexes)).collect()
     }
 
     fn read_config(&self) -> Result<Config> {
@@ -239,4 +239,17 @@ impl Host {
             Kind::Usage.error(format!("{variable} is {word:?}")).hint(format!("use {choices}")).caused_by(cause)
         })
     }
+}
+
+/// Gives each variable in both spellings and each proxy with its scheme, since programs disagree on what they read.
+pub fn proxy_variables<'a>(set: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<(String, String)> {
+    let spell = |(name, value): (&str, &str)| {
+        let scheme = if name == "NO_PROXY" || value.contains("://") { "" } else { "http://" };
+        [name.to_owned(), name.to_lowercase()].map(|name| (name, format!("{scheme}{value}")))
+    };
+    set.flat_map(spell).collect()
+}
+
+pub fn passwords_in<'a>(urls: impl Iterator<Item = &'a String>) -> impl Iterator<Item = String> {
+    urls.filter_map(|url| Some(url::Url::parse(url).ok()?.password()?.to_owned()))
 }

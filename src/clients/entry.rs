@@ -39,12 +39,14 @@ const SETTINGS: [&str; 23] = [
     "HF_HUB_OFFLINE",
 ];
 /// These may hold a password, so they are passed by name where the client can do that.
-const URLS: [&str; 11] = [
+const URLS: [&str; 13] = [
     "HTTP_PROXY",
     "HTTPS_PROXY",
+    "ALL_PROXY",
     "NO_PROXY",
     "http_proxy",
     "https_proxy",
+    "all_proxy",
     "no_proxy",
     "SMITH_NPM_REGISTRY",
     "NPM_CONFIG_REGISTRY",

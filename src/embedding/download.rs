@@ -60,9 +60,11 @@ impl Hub {
         }
         let seconds = host.var("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
         let timeout = Some(Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into()));
+        let endpoint = host.var("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/');
+        let client = web::client_config_for(if endpoint.starts_with("http:") { "http" } else { "https" }, host)?;
         Ok(Self {
-            agent: web::client_config(host)?.timeout_connect(timeout).timeout_per_read(timeout).build().new_agent(),
-            endpoint: host.var("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/').into(),
+            agent: client.timeout_connect(timeout).timeout_per_read(timeout).build().new_agent(),
+            endpoint: endpoint.into(),
             token: host.var("HF_TOKEN").map(|token| token.trim().into()),
         })
     }

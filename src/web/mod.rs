@@ -1,5 +1,6 @@
 //! The HTTP client for smith's own requests, and the replies of its server.
 
+mod proxy;
 mod reply;
 mod tls;
 
@@ -13,10 +14,15 @@ use ureq::{
 
 use crate::{error::Result, host::Host, spec::host_name};
 
-/// It uses the user's proxy, and trusts the system's certificates and those of `ca_file`.
+/// It uses the user's proxy for HTTPS, and trusts the system's certificates and those of `ca_file`.
 pub fn client_config(host: &Host) -> Result<ConfigBuilder<AgentScope>> {
+    client_config_for("https", host)
+}
+
+/// The same, for a server whose URLs have `scheme`.
+pub fn client_config_for(scheme: &str, host: &Host) -> Result<ConfigBuilder<AgentScope>> {
     let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crypto()).root_certs(trusted_roots(host)?);
-    Ok(ureq::Agent::config_builder().tls_config(tls.build()))
+    Ok(ureq::Agent::config_builder().tls_config(tls.build()).proxy(proxy::proxy(host, scheme)))
 }
 
 pub fn is_loopback(host: &str) -> bool {
