@@ -18,6 +18,10 @@ pub struct Address<'a> {
 impl Engine {
     /// Starts a container that the engine keeps running, and returns its ID. It has no owner, so no sweep takes it.
     pub async fn start_in_background(&self, settings: &Settings, address: &Address<'_>) -> Result<String> {
+        self.checked(settings, self.start_detached(settings, address)).await
+    }
+
+    async fn start_detached(&self, settings: &Settings, address: &Address<'_>) -> Result<String> {
         self.warn_once();
         let (mut body, port) = (container_config(settings, &self.about.facts), format!("{}/tcp", address.port));
         (body.open_stdin, body.stdin_once, body.attach_stdin, body.attach_stdout, body.attach_stderr) =

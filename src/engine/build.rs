@@ -100,7 +100,10 @@ impl Engine {
         let (mut log, mut id, passwords) = (String::new(), None, Redactor::new(&settings.passwords));
         let with_log = |error: Error, log: &str| error.with("log", passwords.redact(text::tail(log, LOG_TAIL_LINES)));
         while let Some(event) = events.next().await {
-            let event = event.map_err(|cause| with_log(self.refusal("build the image", cause, hint(context)), &log))?;
+            let event = event.map_err(|cause| {
+                let hint = self.diagnose_output(&log).map_or_else(|| hint(context).into(), |found| found.in_one_line());
+                with_log(self.refusal("build the image", cause, &hint), &log)
+            })?;
             if let Some(output) = event.stream {
                 let output = output.replace("\x1b[91m", "").replace("\x1b[0m", "");
                 for line in output.lines().filter(|line| !line.trim().is_empty()) {

@@ -113,7 +113,10 @@ mod tests {
             "passthrough": { "user_is_root": true, "has_selinux": true, "gpus": "cdi" },
             "has_gpu_runtime": true,
         });
-        let facts = json!({ "version": "5.8.2", "is_podman": is_podman, "api": [1, 44], "capabilities": capabilities });
+        let facts = json!({
+            "version": "5.8.2", "is_podman": is_podman, "product": "unknown", "architecture": "amd64", "api": [1, 44],
+            "capabilities": capabilities,
+        });
         json!(container_config(settings, &from_value(facts).unwrap()).host_config)
     }
 

@@ -62,7 +62,7 @@ pub struct Listed {
 impl Engine {
     /// Starts a container that the engine removes when it exits. Its stdin closes when smith ends, however that happens.
     pub async fn start(&self, settings: &Settings) -> Result<Container> {
-        self.start_config(container_config(settings, &self.about.facts)).await
+        self.checked(settings, self.start_config(container_config(settings, &self.about.facts))).await
     }
 
     pub(super) async fn start_config(&self, config: ContainerCreateBody) -> Result<Container> {

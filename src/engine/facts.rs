@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     capabilities::{Capabilities, Machine},
-    locate::{Endpoint, Transport},
+    locate::Endpoint,
+    product::Product,
 };
 use crate::{files, host::Host, text, timer::Timer};
 
@@ -22,6 +23,9 @@ const PODMAN_INFO: &str = "/v4.0.0/libpod/info";
 pub struct Facts {
     pub version: String,
     pub is_podman: bool,
+    pub product: Product,
+    /// That of its machine, such as `amd64` or `arm64`.
+    pub architecture: String,
     api: (usize, usize),
     pub capabilities: Capabilities,
 }
@@ -73,25 +77,33 @@ impl Facts {
         let _timer = Timer::start("engine: ask for its version and capabilities");
         let version = docker.clone().with_timeout(VERSION_TIMEOUT).version().await?;
         let is_podman = version.components.iter().flatten().any(|component| component.name.contains("Podman"));
-        let machine = |info| if endpoint.is_local() { Machine::local(info, host) } else { Machine::default() };
-        let capabilities = if is_podman {
+        let machine = |info: &_| if endpoint.is_local() { Machine::local(info, host) } else { Machine::default() };
+        let (capabilities, info) = if is_podman {
             // A ping is the one call of bollard's that gives the reply as it came.
             let own_api = with_paths(docker, |_| PODMAN_INFO.into());
             let (info, own) = tokio::try_join!(docker.info(), own_api.ping())?;
-            Capabilities::of_podman(&info, &serde_json::from_str(&own)?, &machine(&info))
+            (Capabilities::of_podman(&info, &serde_json::from_str(&own)?, &machine(&info)), info)
         } else {
             let info = docker.info().await?;
-            Capabilities::of_docker(&info, &machine(&info))
+            (Capabilities::of_docker(&info, &machine(&info)), info)
         };
         let api = common_api(version.api_version.as_deref(), version.min_api_version.as_deref());
-        Ok(Self { version: version.version.unwrap_or_default(), is_podman, api, capabilities })
+        let system = rustix::system::uname();
+        let linux_host = system.nodename().to_str().ok().filter(|_| cfg!(target_os = "linux"));
+        Ok(Self {
+            version: version.version.unwrap_or_default(),
+            is_podman,
+            product: Product::of(&info, is_podman, endpoint.socket().as_deref(), linux_host),
+            architecture: version.arch.unwrap_or_default(),
+            api,
+            capabilities,
+        })
     }
 }
 
 /// Changes when a local engine restarts or is replaced. Where systemd keeps Docker's socket, its pid file still changes.
 fn run_of(endpoint: &Endpoint) -> Option<String> {
-    let Transport::Unix(socket) = &endpoint.transport else { return None };
-    let socket = std::fs::canonicalize(socket).ok()?;
+    let socket = endpoint.socket().filter(|socket| socket.exists())?;
     let stamps = [socket.with_extension("pid"), socket]
         .map(|file| file.metadata().ok().map(|found| (found.ino(), found.ctime(), found.ctime_nsec())));
     Some(format!("{stamps:?}"))

@@ -49,6 +49,12 @@ impl Endpoint {
         Ok(Self { url: url.into(), transport, named_by })
     }
 
+    /// Gives a local engine's socket with its links followed, since products link Docker's usual one to their own.
+    pub fn socket(&self) -> Option<PathBuf> {
+        let Transport::Unix(path) = &self.transport else { return None };
+        Some(files::real_path(path.as_ref()))
+    }
+
     pub fn is_local(&self) -> bool {
         matches!(self.transport, Transport::Unix(_))
     }
@@ -116,7 +122,7 @@ fn machine_sockets(folder: &Path, host: &Host) -> BTreeSet<PathBuf> {
     sockets.filter(|path| is_own(&folder) && is_own(path)).collect()
 }
 
-fn read_json(path: PathBuf) -> Result<Value> {
+pub fn read_json(path: PathBuf) -> Result<Value> {
     let Some(content) = files::read(&path)?.filter(|content| !content.trim_ascii().is_empty()) else {
         return Ok(Value::Null);
     };

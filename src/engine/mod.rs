@@ -6,6 +6,7 @@ mod capabilities;
 mod config;
 mod containers;
 mod credentials;
+mod diagnosis;
 mod facts;
 mod guards;
 mod images;
@@ -16,12 +17,15 @@ mod oci;
 mod owner;
 mod pause;
 mod platform;
+mod preflight;
+mod product;
 mod registry;
 mod run;
 mod ssh;
 mod volumes;
 
 use std::{
+    io::ErrorKind,
     path::PathBuf,
     sync::{Arc, Once},
     time::{Duration, Instant},
@@ -32,6 +36,7 @@ use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure};
 pub use build::{BuildSettings, archive};
 use capabilities::Capabilities;
 pub use containers::{Container, Exit, Output, PROJECT_LABEL, TOOL_LABEL};
+use diagnosis::{Circumstances, Symptom};
 pub use facts::Facts;
 use futures::{TryFuture, TryFutureExt};
 pub use guards::Gap;
@@ -40,8 +45,9 @@ pub use layer::Layer;
 pub use locate::candidates;
 use locate::{Endpoint, Transport};
 pub use platform::Platform;
+use product::Product;
 pub use registry::Published;
-use tokio::time::sleep;
+use tokio::{net::UnixStream, time::sleep};
 
 use crate::{
     error::{Error, Kind, Result},
@@ -68,8 +74,9 @@ pub struct About {
     pub facts: Facts,
     /// Whether its containers run on this machine, and so can mount its files.
     pub is_local: bool,
-    /// The docker CLI's `config.json`, for registry credentials.
+    /// The docker CLI's `config.json`, for registry credentials and proxies.
     cli_config: PathBuf,
+    circumstances: Circumstances,
     has_warned: Once,
     _tunnel: Option<ssh::Tunnel>,
 }
@@ -77,14 +84,15 @@ pub struct About {
 impl Engine {
     /// Connects to the engine that the user named, or else to the first usual one that answers.
     pub async fn connect(host: &Host) -> Result<Self> {
-        let mut failure = Kind::NoEngine.error("no Docker engine was found").hint(HOW_TO_GET_ONE);
+        let mut first_failure = None;
         for endpoint in locate::candidates(host)? {
             match Self::connect_to(&endpoint, host).await {
                 Ok(engine) => return Ok(engine),
-                Err(error) => failure = error,
+                Err(error) => _ = first_failure.get_or_insert((endpoint, error)),
             }
         }
-        Err(failure)
+        let Some((endpoint, error)) = first_failure else { return Err(none_found(host)) };
+        Err(diagnose_silence(&endpoint, host).await.map(|found| found.caused_by(error.clone())).unwrap_or(error))
     }
 
     async fn connect_to(endpoint: &Endpoint, host: &Host) -> Result<Self> {
@@ -111,6 +119,7 @@ impl Engine {
         let docker = facts.client(&docker);
         let about = About {
             address: endpoint.url.clone(),
+            circumstances: Circumstances::here(facts.product.clone()),
             facts,
             is_local: endpoint.is_local(),
             cli_config: locate::cli_folder(host).join("config.json"),
@@ -185,6 +194,24 @@ impl Engine {
 /// Held for the length of a call to the engine.
 fn timer(call: &str) -> Timer {
     Timer::start(format!("engine: {call}"))
+}
+
+fn none_found(host: &Host) -> Error {
+    let symptom = Symptom::Unreachable { said: ErrorKind::NotFound, installed: &Product::installed(host) };
+    match Circumstances::here(Product::Docker).diagnose(symptom) {
+        Some(found) => Error { message: format!("no engine answers: {found}"), ..found },
+        None => Kind::NoEngine.error("no Docker engine was found").hint(HOW_TO_GET_ONE),
+    }
+}
+
+/// Asks the system itself why a socket does not answer, since bollard takes one that it may not see for a missing one.
+async fn diagnose_silence(endpoint: &Endpoint, host: &Host) -> Option<Error> {
+    let socket = endpoint.socket()?;
+    let said = UnixStream::connect(&socket).await.err()?.kind();
+    let symptom = Symptom::Unreachable { said, installed: &Product::installed(host) };
+    let found = Circumstances::here(Product::at(&socket)).diagnose(symptom)?;
+    let otherwise = endpoint.named_by.as_ref().map(|origin| format!(", or change {origin}")).unwrap_or_default();
+    Some(unreachable(endpoint, &found.message).hint(found.hint? + &otherwise))
 }
 
 fn unreachable(endpoint: &Endpoint, reason: &str) -> Error {

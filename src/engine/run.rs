@@ -40,6 +40,10 @@ impl Engine {
         }
         let succeeded = exit.await == Some(0);
         let _ = finish.send(());
-        Ok(Finished { succeeded, stdout, stderr: String::from_utf8_lossy(&stderr).into() })
+        let stderr = String::from_utf8_lossy(&stderr).into_owned();
+        match self.diagnose_output(&stderr).filter(|_| !succeeded) {
+            Some(error) => Err(error),
+            None => Ok(Finished { succeeded, stdout, stderr }),
+        }
     }
 }
