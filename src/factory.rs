@@ -149,7 +149,7 @@ pub async fn make(
     image::drop_draft_tag(cx, draft).await;
     match (halt, draft.profile.pulled.as_ref().zip(architecture)) {
         (Halt::Failed(error), Some((pulled, architecture))) => {
-            Err(platform::unless_foreign(launcher.engine, pulled, &architecture, error).await.into())
+            Err(platform::unless_foreign(launcher.engine, pulled, &architecture, error).into())
         }
         (Halt::NeedsApproval(ask), _) => {
             attempt.leave_waiting(None)?;

@@ -1,6 +1,7 @@
 //! The only code that knows bollard.
 
 mod background;
+mod bases;
 mod build;
 mod capabilities;
 mod config;
@@ -19,6 +20,7 @@ mod pause;
 mod platform;
 mod preflight;
 mod product;
+mod proxy;
 mod registry;
 mod run;
 mod ssh;
@@ -78,6 +80,7 @@ pub struct About {
     cli_config: PathBuf,
     circumstances: Circumstances,
     has_warned: Once,
+    has_warned_of_proxy: Once,
     _tunnel: Option<ssh::Tunnel>,
 }
 
@@ -124,6 +127,7 @@ impl Engine {
             is_local: endpoint.is_local(),
             cli_config: locate::cli_folder(host).join("config.json"),
             has_warned: Once::new(),
+            has_warned_of_proxy: Once::new(),
             _tunnel: tunnel,
         };
         Ok(Self { docker, about: Arc::new(about) })

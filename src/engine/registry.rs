@@ -70,11 +70,6 @@ impl Engine {
         Ok(Published::Image { labels, architecture })
     }
 
-    /// That of the engine's machine, such as `amd64` or `arm64`.
-    pub async fn architecture(&self) -> Result<String> {
-        Ok(self.request("describe itself", self.docker.version()).await?.arch.unwrap_or_default())
-    }
-
     /// The name by digest of an image that has been pushed or pulled, and its labels.
     pub async fn provenance(&self, name: &str) -> Result<(String, HashMap<String, String>)> {
         let image = self.request(&format!("inspect {name}"), self.docker.inspect_image(name)).await?;

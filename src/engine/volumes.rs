@@ -10,7 +10,6 @@ use crate::{
     error::{Kind, Result},
     progress::Progress,
     sandbox::Settings,
-    spec::DEFAULT_BASES,
 };
 
 /// What root needs in order to read the files of any user, and to give them to another.
@@ -59,7 +58,7 @@ impl Engine {
     /// Runs `script` as root, with `volumes` at `/volumes/0` and so on, and gives its stdout.
     async fn run_on(&self, volumes: &[&str], script: &str) -> Result<Vec<u8>> {
         let settings = Settings {
-            image: self.any_default_base().await?,
+            image: self.any_default_base(&Progress::silent()).await?,
             command: Some(["sh", "-c", script].map(Into::into).into()),
             network: "none".into(),
             ..Settings::default()
@@ -80,15 +79,5 @@ impl Engine {
         }
         let error = Kind::Unexpected.error(format!("the engine cannot work on the volume {}", volumes.join(" and ")));
         Err(error.hint("its data is unchanged; check that the engine's disk has room").with("stderr", finished.stderr))
-    }
-
-    /// Prefers one that needs no download.
-    async fn any_default_base(&self) -> Result<String> {
-        for (_, base) in DEFAULT_BASES {
-            if let Some(id) = self.image_id(base).await? {
-                return Ok(id);
-            }
-        }
-        self.pull(DEFAULT_BASES[0].1, &Progress::silent()).await
     }
 }

@@ -10,7 +10,6 @@ use crate::{
     engine::{BuildSettings, Inspected, Layer},
     error::{Error, Kind, Result},
     files::{self, Lock, Tree},
-    host::Host,
     progress::Progress,
     protocol,
     render::INSTALLER_SCRIPT,
@@ -58,12 +57,24 @@ pub(super) async fn has_new_base(cx: &Context, record: &Record) -> Result<bool> 
 }
 
 pub(super) async fn pull_bases(cx: &Context, draft: &Draft, progress: &Progress) -> Result<BTreeMap<String, String>> {
-    let ids = try_join_all(draft.plan.bases.iter().map(|base| ensure(cx, base, progress))).await?;
-    Ok(draft.plan.bases.iter().cloned().zip(ids).collect())
+    let images = try_join_all(draft.plan.bases.iter().map(|base| ensure_base(cx, base, progress))).await?;
+    let bases: Vec<_> = draft.plan.bases.iter().zip(images).collect();
+    cx.engine().await?.check_bases_match(&bases)?;
+    Ok(bases.into_iter().map(|(name, image)| (name.clone(), image.id)).collect())
 }
 
-/// Gives the ID of the image `name`, which is pulled if the engine lacks it.
-pub(super) async fn ensure(cx: &Context, name: &str, progress: &Progress) -> Result<String> {
+/// Gives the image `name`, which is pulled if the engine lacks it for its own architecture.
+pub(super) async fn ensure_base(cx: &Context, name: &str, progress: &Progress) -> Result<Inspected> {
+    let engine = cx.engine().await?.clone();
+    if let Some(image) = engine.native_image(name).await? {
+        return Ok(image);
+    }
+    let name = name.to_owned();
+    deadline::outlasting(&cx.host, progress, |progress| async move { engine.pull_base(&name, &progress).await }).await
+}
+
+/// Gives the ID of a tool's published image, which is pulled if the engine lacks it.
+async fn ensure(cx: &Context, name: &str, progress: &Progress) -> Result<String> {
     let engine = cx.engine().await?.clone();
     if let Some(id) = engine.image_id(name).await? {
         return Ok(id);
@@ -85,13 +96,13 @@ pub(super) async fn build(
     }
     let Some(shared) = draft.plan.shared_part() else {
         progress.step("Building");
-        return engine.build(&draft.plan.files, &tag, &authors_build_settings(cx, draft)?, progress).await;
+        return engine.build(&draft.plan.files, &tag, &authors_build_settings(cx, draft).await?, progress).await;
     };
     let runtime = runtime(cx, &shared, bases, progress).await.map_err(|error| naming_installer(error, draft))?;
     progress.step("Building");
     if !draft.source.spec.docker.setup.is_empty() {
         let context = draft.plan.own_part(&runtime.id);
-        return engine.build(&context, &tag, &authors_build_settings(cx, draft)?, progress).await;
+        return engine.build(&context, &tag, &authors_build_settings(cx, draft).await?, progress).await;
     }
     let layer = Layer { files: draft.plan.tool_layer(), ..Layer::default() };
     engine.add_layer(&runtime, layer, &tag, &cache_folder(cx)).await
@@ -123,8 +134,8 @@ async fn check_protocol(cx: &Context, draft: &Draft, image: &str) -> Result<()> 
 }
 
 /// For steps that a tool's author wrote. What they are given may stay in the image, so no file holds a password.
-pub(super) fn authors_build_settings(cx: &Context, draft: &Draft) -> Result<BuildSettings> {
-    let mut settings = build_settings(&cx.host)?;
+pub(super) async fn authors_build_settings(cx: &Context, draft: &Draft) -> Result<BuildSettings> {
+    let mut settings = build_settings(cx).await?;
     settings.files.retain(|name, _| {
         draft.profile.program.is_supervised() && (name.ends_with(".pem") || settings.passwords.is_empty())
     });
@@ -148,7 +159,7 @@ pub(super) async fn runtime(
     }
     progress.step("Building the runtime, once for this base and these dependencies");
     let context = shared.clone();
-    let settings = build_settings(&cx.host)?;
+    let settings = build_settings(cx).await?;
     let build = |progress| async move {
         let _lock = lock;
         engine.require_image(&engine.build(&context, &tag, &settings, &progress).await?).await
@@ -156,7 +167,8 @@ pub(super) async fn runtime(
     deadline::outlasting(&cx.host, progress, build).await
 }
 
-pub(super) fn build_settings(host: &Host) -> Result<BuildSettings> {
+pub(super) async fn build_settings(cx: &Context) -> Result<BuildSettings> {
+    let host = &cx.host;
     let config = &host.config;
     let indexes = [("npm_config_registry", &config.npm_registry), ("PIP_INDEX_URL", &config.pip_index_url)];
     let mut exports: String = indexes
@@ -171,15 +183,12 @@ pub(super) fn build_settings(host: &Host) -> Result<BuildSettings> {
     }
     let files = [("machine.env", exports), ("machine-ca.pem", host.ca()?.unwrap_or_default())];
     Ok(BuildSettings {
-        network: config.build_network.clone(),
-        proxies: host.proxy_variables(),
         files: files
             .into_iter()
             .filter(|(_, content)| !content.is_empty())
             .map(|(name, content)| (name.into(), content.into()))
             .collect(),
-        passwords: host.passwords(),
-        ..BuildSettings::default()
+        ..cx.engine().await?.build_settings(host)
     })
 }
 

@@ -139,13 +139,13 @@ pub async fn resolve(
     mut files: Tree,
     progress: &Progress,
 ) -> Result<Vec<u8>> {
-    let (launcher, build) = (cx.launcher().await?, build_settings(&cx.host)?);
+    let (launcher, build) = (cx.launcher().await?, build_settings(cx).await?);
     files.extend(build.files);
     files.insert("setup.sh".into(), SETUP.into());
     let mut limits = Limits { cpus: 2.0, ..Limits::default() };
     limits.memory.0 = RESOLVER_MEMORY;
     let settings = Settings {
-        image: image::ensure(cx, image, progress).await?,
+        image: image::ensure_base(cx, image, progress).await?.id,
         command: Some(vec![
             "sh".into(),
             "-c".into(),

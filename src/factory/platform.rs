@@ -21,7 +21,7 @@ pub async fn build(
 ) -> Result<String> {
     let engine = cx.engine().await?;
     let has_authors_steps = draft.plan.shared_part().is_none() || !draft.source.spec.docker.setup.is_empty();
-    let settings = if has_authors_steps { authors_build_settings(cx, draft) } else { build_settings(&cx.host) }?;
+    let settings = if has_authors_steps { authors_build_settings(cx, draft).await } else { build_settings(cx).await }?;
     let settings = BuildSettings { platform: Some(platform.clone()), ..settings };
     let built = async {
         for base in bases.keys() {
@@ -39,9 +39,9 @@ pub async fn build(
 }
 
 /// Replaces the `error` in testing a pulled image, if the image is for another architecture than the engine's.
-pub async fn unless_foreign(engine: &Engine, image: &str, architecture: &str, error: Error) -> Error {
-    match engine.architecture().await {
-        Ok(own) if own != architecture => Kind::Test
+pub fn unless_foreign(engine: &Engine, image: &str, architecture: &str, error: Error) -> Error {
+    match &engine.about.facts.architecture {
+        own if own != architecture => Kind::Test
             .error(format!("{image} is for {architecture}, and does not pass on this {own} engine: {error}"))
             .hint(format!("ask its author for `smith push --platform linux/{own}`"))
             .caused_by(error),
