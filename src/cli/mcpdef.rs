@@ -8,7 +8,10 @@ use crate::{
     engine::{Engine, Facts, Gap},
     error::{Kind, Result},
     files::{self, Lock},
-    probe::Definition,
+    probe::{
+        Definition,
+        trial::{self, Tried},
+    },
 };
 
 #[derive(clap::Args)]
@@ -41,6 +44,11 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     }
     let engine = cx.engine().await.inspect_err(|error| say(&format!("note: {}", error.in_one_line())));
     let engine = engine.ok();
+    // A pull changes what there is to record, so it comes first.
+    let image = match engine.filter(|_| !args.verify_only) {
+        Some(engine) => Some(engine.any_default_base(&terminal.progress).await),
+        None => None,
+    };
     let probed = stored.probe(engine).await?;
     let mut changes = probed.changes_since(&stored);
     changes.retain(|change| change.is_drift() || !args.verify_only);
@@ -49,7 +57,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
         say(&format!("warning: the engine cannot enforce {title}; {fix}"));
     }
 
-    let text = match (args.verify_only, changes.is_empty()) {
+    let mut text = match (args.verify_only, changes.is_empty()) {
         (true, false) => {
             let error = Kind::Drift.error(format!("{label} no longer describes this host"));
             return Err(error.hint("run `smith mcpdef --update`").with("changes", changes));
@@ -73,6 +81,14 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     json["path"] = label.into();
     json["changes"] = json!(changes);
     json["unenforced"] = json!(gaps);
+    if let Some(image) = image {
+        let tried = trial::run(&cx.launcher().await?, &image?).await?;
+        text += match tried {
+            Tried::SealedAndMounted => "\nran a sealed container, and mounted the project",
+            Tried::Sealed => "\nran a sealed container; the engine is remote, so no tool can mount the project",
+        };
+        json["trial"] = json!({ "sealed": true, "mounted": tried == Tried::SealedAndMounted });
+    }
     Ok(Report::new(json, text))
 }
 

@@ -1,5 +1,7 @@
 //! `mcp-definition.yaml`: what this host can do.
 
+pub mod trial;
+
 use std::{net::TcpListener, ops::RangeInclusive, path::Path};
 
 use serde::Serialize;
@@ -90,7 +92,7 @@ impl Definition {
         for base in bases.values_mut() {
             let Some(image) = base["image"].as_str() else { continue };
             base["cached"] = match engine {
-                Some(engine) => engine.image_id(image).await?.is_some().into(),
+                Some(engine) => engine.native_image(image).await?.is_some().into(),
                 None => false.into(),
             };
         }

@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use crate::support::*;
 
-fn current_engine() -> String {
+pub fn current_engine() -> String {
     std::env::var("DOCKER_HOST").unwrap_or_else(|_| docker(&["context", "inspect", "-f", "{{.Endpoints.docker.Host}}"]))
 }
 

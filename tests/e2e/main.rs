@@ -45,6 +45,7 @@ mod limits;
 mod live_tests;
 mod login;
 mod lost_state;
+mod machines;
 mod neighbours;
 mod network;
 mod openapi;
