@@ -115,7 +115,7 @@ mod tests {
         });
         let facts = json!({
             "version": "5.8.2", "is_podman": is_podman, "product": "unknown", "architecture": "amd64", "api": [1, 44],
-            "capabilities": capabilities,
+            "has_our_files": false, "capabilities": capabilities,
         });
         json!(container_config(settings, &from_value(facts).unwrap()).host_config)
     }

@@ -1,6 +1,10 @@
 //! What an engine says about itself. Podman takes as long to say it as to run several containers, so it is remembered.
 
-use std::{os::unix::fs::MetadataExt, path::PathBuf, time::Duration};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use bollard::{API_DEFAULT_VERSION, Docker, errors::Error as Failure};
 use serde::{Deserialize, Serialize};
@@ -24,6 +28,8 @@ pub struct Facts {
     pub version: String,
     pub is_podman: bool,
     pub product: Product,
+    /// Whether a path means the same to it as to smith, for certain.
+    pub has_our_files: bool,
     /// That of its machine, such as `amd64` or `arm64`.
     pub architecture: String,
     api: (usize, usize),
@@ -90,10 +96,14 @@ impl Facts {
         let api = common_api(version.api_version.as_deref(), version.min_api_version.as_deref());
         let system = rustix::system::uname();
         let linux_host = system.nodename().to_str().ok().filter(|_| cfg!(target_os = "linux"));
+        let product = Product::of(&info, is_podman, endpoint.socket().as_deref(), linux_host);
+        // A container may have its machine's name and the engine's socket, but it lacks the engine's data folder.
+        let has_our_files = product.is_native() && info.docker_root_dir.is_some_and(|data| Path::new(&data).exists());
         Ok(Self {
             version: version.version.unwrap_or_default(),
             is_podman,
-            product: Product::of(&info, is_podman, endpoint.socket().as_deref(), linux_host),
+            product,
+            has_our_files,
             architecture: version.arch.unwrap_or_default(),
             api,
             capabilities,

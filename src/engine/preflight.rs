@@ -29,14 +29,13 @@ impl Engine {
     }
 
     async fn preflight(&self, settings: &Settings) -> Result<()> {
-        let circumstances = &self.about.circumstances;
+        let facts = &self.about.facts;
         // The snap starts the container, which then exits at once. That would look like the fault of the tool.
-        if circumstances.product == Product::Snap {
+        if facts.product == Product::Snap {
             self.run(&idle(&settings.image), &[]).await?;
         }
-        let has_our_files = circumstances.product.is_native() && !circumstances.is_in_container;
         // Docker Desktop itself refuses what it does not share.
-        if !has_our_files && circumstances.product != Product::DockerDesktop {
+        if !facts.has_our_files && facts.product != Product::DockerDesktop {
             try_join_all(outermost(&settings.binds).map(|folder| self.check_sees(folder, &settings.image))).await?;
         }
         Ok(())
