@@ -17,7 +17,7 @@ pub fn spec(selector: &Value, port: u16, is_open: bool, routes: &[Route], notes:
                 egress.push(json!({ "to": [{ "ipBlock": { "cidr": cidr } }], "ports": ports(route.ports()) }));
             }
             Err(_) if route.host != "localhost" => {
-                notes.push(format!("Wider than its permissions: a NetworkPolicy cannot name {route}, so its ports are open to every host, and so is the cluster's DNS."));
+                notes.push(format!("Wider than its permissions: a NetworkPolicy cannot name {route}, so its ports are open to every host, and so is port 53 for DNS."));
                 notes.extend((route.name != route.host).then(|| {
                     format!("Create a Service named {} of type ExternalName for {}.", route.name, route.host)
                 }));
@@ -29,11 +29,9 @@ pub fn spec(selector: &Value, port: u16, is_open: bool, routes: &[Route], notes:
     }
     egress.dedup();
     if needs_dns {
-        let system =
-            json!({ "namespaceSelector": { "matchLabels": { "kubernetes.io/metadata.name": "kube-system" } } });
-        egress.push(
-            json!({ "to": [system], "ports": [{ "protocol": "UDP", "port": 53 }, { "protocol": "TCP", "port": 53 }] }),
-        );
+        // It names no peer. NodeLocal DNSCache is on the node's network, where no selector finds it, and each cluster
+        // chooses its address.
+        egress.push(json!({ "ports": [{ "protocol": "UDP", "port": 53 }, { "protocol": "TCP", "port": 53 }] }));
     }
     egress.extend(is_open.then(|| json!({})));
     notes.push(
@@ -55,4 +53,22 @@ pub fn host_aliases(routes: &[Route]) -> Vec<Value> {
         by_address.entry(&route.host).or_default().push(&route.name);
     }
     by_address.into_iter().map(|(address, names)| json!({ "ip": address, "hostnames": names })).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn egress_for(route: &str) -> Value {
+        spec(&json!({}), 8080, false, &[route.to_owned().try_into().unwrap()], &mut Vec::new())["egress"].take()
+    }
+
+    #[test]
+    fn only_a_name_opens_dns_and_then_to_any_resolver() {
+        let https = json!([{ "protocol": "TCP", "port": 443 }]);
+        let dns = json!([{ "protocol": "UDP", "port": 53 }, { "protocol": "TCP", "port": 53 }]);
+        assert_eq!(egress_for("api.test:443"), json!([{ "ports": https }, { "ports": dns }]));
+        let address = json!([{ "ipBlock": { "cidr": "192.0.2.1/32" } }]);
+        assert_eq!(egress_for("db=192.0.2.1:443"), json!([{ "to": address, "ports": https }]));
+    }
 }
