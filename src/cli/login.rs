@@ -17,7 +17,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     name: String,
-    /// A scope to ask for [default: those that the server names]
+    /// A scope to ask for, beside those that the login has [default: those that the server names]
     #[arg(long = "scope", value_name = "SCOPE")]
     scopes: Vec<String>,
     /// The ID of an OAuth app of your own, for a server that does not register clients itself
@@ -56,7 +56,7 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
     let open = |page: &str| {
         say(&format!("To let {name} use {}, open this page:\n{page}", login.url));
         // The address has been printed, so a browser that does not start is no failure.
-        if let Some(browser) = browser.filter(|_| page.starts_with("http")) {
+        if let Some(browser) = browser {
             let _ = Command::new(browser)
                 .arg(page)
                 .stdin(Stdio::null())

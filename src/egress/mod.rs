@@ -21,6 +21,7 @@ pub use authority::Authority;
 pub use calls::OpenCall;
 pub use dial::Connection;
 pub use exchange::Exchange;
+pub use public::is_public;
 pub use relay::Relay;
 pub use traffic::{MAX_TRAFFIC_BYTES, Traffic};
 pub use way_out::Egress;

@@ -1,6 +1,6 @@
 //! `smith login`: sends the user to the authorisation server, and waits on loopback for the browser to come back.
 
-use std::{collections::HashMap, convert::Infallible, net::Ipv4Addr, time::Duration};
+use std::{convert::Infallible, net::Ipv4Addr, time::Duration};
 
 use hyper::{Request, Response, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -10,7 +10,6 @@ use crate::{
     context::Context,
     error::{Kind, Result},
     revision::Revision,
-    text,
     trust::{Login, Registration},
 };
 
@@ -43,35 +42,29 @@ pub async fn log_in(login: &Login, options: Options, open: impl FnOnce(&str)) ->
             error.hint("choose another --port").caused_by(cause)
         })?;
     let redirect_uri = format!("http://{address}{PATH}");
-    let authorization = login.begin(&redirect_uri, options.registration, options.scopes).await?;
-    open(authorization.page());
+    let authorization = login.begin(redirect_uri, options.registration, options.scopes).await?;
+    open(&authorization.page);
 
-    let state = parameters(authorization.page().split_once('?').unwrap_or_default().1).remove("state");
-    let again = "run the command again";
-    let query = tokio::time::timeout(PATIENCE, redirected(listener, state)).await.map_err(|cause| {
-        Kind::Usage.error("the browser did not come back within 10 minutes").hint(again).caused_by(cause)
+    let query = tokio::time::timeout(PATIENCE, redirected(listener, &authorization.state)).await.map_err(|cause| {
+        let error = Kind::Usage.error("the browser did not come back within 10 minutes");
+        error.hint("run the command again").caused_by(cause)
     })?;
-    let answer = parameters(&query);
-    if let Some(error) = answer.get("error") {
-        let reason = text::head(answer.get("error_description").unwrap_or(error), 300);
-        return Err(Kind::Usage.error(format!("the login was refused: {reason}")).hint(again));
-    }
-    authorization.finish(&format!("{redirect_uri}?{query}")).await
+    login.finish(authorization, query).await
 }
 
 /// The query of the first request that has this login's `state`. Any other request cannot end the wait.
-async fn redirected(listener: TcpListener, state: Option<String>) -> String {
+async fn redirected(listener: TcpListener, state: &str) -> String {
     let (sender, mut queries) = mpsc::unbounded_channel();
     loop {
         let stream = tokio::select! {
             Some(query) = queries.recv() => return query,
             Ok((stream, _)) = listener.accept() => stream,
         };
-        let (sender, state) = (sender.clone(), state.clone());
+        let (sender, state) = (sender.clone(), state.to_owned());
         let service = service_fn(move |request: Request<Incoming>| {
             let query = request.uri().query().unwrap_or_default();
             let mut page = Response::new("smith has the answer. You can close this tab.".to_owned());
-            if request.uri().path() == PATH && parameters(query).get("state") == state.as_ref() {
+            if request.uri().path() == PATH && has_state(query, &state) {
                 let _ = sender.send(query.to_owned());
             } else {
                 *page.body_mut() = "This is not the login that smith waits for.".into();
@@ -83,6 +76,6 @@ async fn redirected(listener: TcpListener, state: Option<String>) -> String {
     }
 }
 
-fn parameters(query: &str) -> HashMap<String, String> {
-    url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()
+fn has_state(query: &str, state: &str) -> bool {
+    url::form_urlencoded::parse(query.as_bytes()).any(|(name, value)| name == "state" && value == state)
 }

@@ -1,15 +1,20 @@
-//! OAuth for a server at a URL. The SDK does the protocol, and the tokens are kept as one secret.
+//! OAuth for a server at a URL, as MCP 2026-07-28 specifies it. The tokens are kept as one secret.
 
+mod authorization;
+mod challenge;
+mod client;
+mod discovery;
 mod http;
+mod metadata;
+mod stored;
 
-use std::sync::Arc;
-
-use rmcp::transport::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore,
-    InMemoryCredentialStore, StoredCredentials, auth::OAuthClientConfig,
-};
-use serde::{Deserialize, Serialize};
+use authorization::{Authorization, check_pkce, scopes_to_ask};
+pub use client::Registration;
+use discovery::discover;
+use http::{Http, failure};
 use serde_json::json;
+use stored::Stored;
+use url::Url;
 
 use super::Secrets;
 use crate::{
@@ -19,11 +24,9 @@ use crate::{
     sandbox::Profile,
     spec::{Secret, placeholder},
     store::Project,
+    task::off_thread,
     text,
 };
-
-/// A token is renewed this long before it expires, or halfway if it is short-lived.
-const RENEWAL_MARGIN_SECONDS: u64 = 30;
 
 /// The login of one tool of one project at one URL. An edit to the URL therefore cannot send its token elsewhere.
 pub struct Login {
@@ -32,27 +35,6 @@ pub struct Login {
     pub url: String,
     /// No spec can ask for a secret of this name.
     pub secret: String,
-}
-
-/// An OAuth client that the user has registered by hand.
-pub struct Registration {
-    pub client_id: String,
-    pub client_secret: Option<String>,
-}
-
-/// A login that waits for the user's browser.
-pub struct Authorization<'a> {
-    login: &'a Login,
-    session: AuthorizationSession,
-    store: InMemoryCredentialStore,
-    client_secret: Option<String>,
-}
-
-/// The value of the secret.
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    credentials: StoredCredentials,
-    client_secret: Option<String>,
 }
 
 impl Login {
@@ -72,78 +54,69 @@ impl Login {
     /// Discovers the authorisation server, and registers smith there unless the user has.
     pub async fn begin(
         &self,
-        redirect_uri: &str,
+        redirect_uri: String,
         registration: Option<Registration>,
-        scopes: Vec<String>,
-    ) -> Result<Authorization<'_>> {
-        let store = InMemoryCredentialStore::new();
-        let mut manager = self.manager(&store).await?;
-        let found = manager.resolve_metadata().await.map_err(|cause| self.unreachable(cause))?;
-        manager.set_metadata(found.metadata);
-        let scopes = if scopes.is_empty() { manager.select_initial_scopes(&[]).await } else { scopes };
+        chosen_scopes: Vec<String>,
+    ) -> Result<Authorization> {
+        let url = self.filled_url().await?;
+        // A new login is also the way out of a keychain that refuses the old one.
+        let earlier = self.load().await.unwrap_or_default();
+        self.exchange(move |http| {
+            let found = discover(http, &url)?;
+            check_pkce(&found.server)?;
+            let earlier = earlier.filter(|earlier| earlier.is_from(&found.server));
+            let scopes = scopes_to_ask(&found, earlier.as_ref().map_or(&[], Stored::scopes), &chosen_scopes);
+            let client =
+                registration.map_or_else(|| Registration::create(http, &found.server, &redirect_uri, &scopes), Ok);
+            let client = client.map_err(|error| unregistered(error, found.server.issuer.is_some()))?;
+            Authorization::new(found, client, redirect_uri, scopes)
+        })
+        .await
+    }
 
-        let Registration { client_id, client_secret } = if let Some(registration) = registration {
-            registration
-        } else {
-            let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
-            let registered = manager.register_client("smith", redirect_uri, &scopes).await;
-            let config = registered.map_err(|cause| self.unregistered(cause, found.source.is_discovered()))?;
-            Registration { client_id: config.client_id, client_secret: config.client_secret }
-        };
-        let mut request =
-            AuthorizationRequest::new(redirect_uri).with_scopes(scopes).with_preregistered_client(client_id);
-        request.client_secret.clone_from(&client_secret);
-        let session = AuthorizationSession::new(manager, request).await.map_err(|(_, cause)| self.failed(cause))?;
-        Ok(Authorization { login: self, session, store, client_secret })
+    /// Stores the tokens for the answer in `query`, whose `state` is that of `authorization`.
+    pub async fn finish(&self, authorization: Authorization, query: String) -> Result<()> {
+        self.save(&self.exchange(move |http| authorization.redeem(http, &query)).await?).await
     }
 
     /// An access token, renewed if it is due or is the one that the server has `rejected`. `None` without a login.
     pub async fn token(&self, rejected: Option<&str>) -> Result<Option<String>> {
-        let is_usable = |stored: &Stored| !stored.is_due() && stored.access_token().as_deref() != rejected;
+        let is_usable = |stored: &Stored| !stored.is_due() && Some(stored.access_token()) != rejected;
         match self.load().await? {
             Some(stored) if !is_usable(&stored) => {}
-            stored => return Ok(stored.and_then(|stored| stored.access_token())),
+            stored => return Ok(stored.map(|stored| stored.access_token().into())),
         }
         // A refresh token may work only once, so another process must not use it at the same time.
         let _lock = Lock::exclusive(&self.host.state_dir.join("locks").join(&self.secret)).await?;
         match self.load().await? {
-            Some(stored) if !is_usable(&stored) => Ok(self.renew(stored).await?.access_token()),
-            stored => Ok(stored.and_then(|stored| stored.access_token())),
+            Some(stored) if !is_usable(&stored) => Ok(Some(self.renew(stored).await?.access_token().into())),
+            stored => Ok(stored.map(|stored| stored.access_token().into())),
         }
     }
 
-    async fn renew(&self, Stored { credentials, client_secret }: Stored) -> Result<Stored> {
-        let (store, mut config) =
-            (InMemoryCredentialStore::new(), OAuthClientConfig::new(&credentials.client_id, &self.url));
-        config.client_secret.clone_from(&client_secret);
-        let mut manager = self.manager(&store).await?;
-        let renewal = async {
-            store.save(credentials).await?;
-            // This also makes sure that the refresh token goes only to the server that issued it.
-            if !manager.initialize_from_store().await? {
-                return Err(AuthError::AuthorizationRequired);
-            }
-            manager.configure_client(config)?;
-            manager.refresh_token().await
+    async fn renew(&self, stored: Stored) -> Result<Stored> {
+        let url = self.filled_url().await?;
+        let Some(renewed) = self.exchange(move |http| stored.renew(http, &discover(http, &url)?)).await? else {
+            let error = Kind::MissingSecret.error(format!("the login of {} has expired", self.name));
+            return Err(error.hint(format!("run `smith login {}`", self.name)));
         };
-        renewal.await.map_err(|cause| match cause {
-            AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => Kind::MissingSecret
-                .error(format!("the login of {} has expired", self.name))
-                .hint(format!("run `smith login {}`", self.name))
-                .caused_by(cause),
-            cause => self.unreachable(cause),
-        })?;
-        self.save(&store, client_secret).await
+        self.save(&renewed).await?;
+        Ok(renewed)
     }
 
-    async fn manager(&self, store: &InMemoryCredentialStore) -> Result<AuthorizationManager> {
-        let client = Arc::new(http::Client::new(&self.host)?);
+    /// Makes `requests` on another thread, since they block.
+    async fn exchange<T: Send + 'static>(
+        &self,
+        requests: impl FnOnce(&Http) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let http = Http::new(&self.host)?;
+        off_thread(move || requests(&http)).await.map_err(|error| self.failed(error))
+    }
+
+    async fn filled_url(&self) -> Result<Url> {
         let values = Secrets::resolve(&self.host, self.secrets_in_url().map(Secret::required)).await?;
         let url = placeholder::fill_variables(&self.url, &values.into_iter().collect());
-        let manager = AuthorizationManager::new_with_oauth_http_client(&url, client).await;
-        let mut manager = manager.map_err(|cause| self.failed(cause))?;
-        manager.set_credential_store(store.clone());
-        Ok(manager)
+        Url::parse(&url).map_err(|cause| self.failed(failure(cause.to_string()).hint("correct handler.server.url")))
     }
 
     /// A value that cannot be read counts as no login, which `smith login` then replaces.
@@ -152,55 +125,25 @@ impl Login {
         Ok(value.and_then(|value| serde_json::from_str(&value).ok()))
     }
 
-    async fn save(&self, store: &InMemoryCredentialStore, client_secret: Option<String>) -> Result<Stored> {
-        let credentials = store.load().await.and_then(|found| found.ok_or(AuthError::AuthorizationRequired));
-        let stored = Stored { credentials: credentials.map_err(|cause| self.failed(cause))?, client_secret };
-        Secrets::set(&self.host, &self.secret, Some(json!(stored).to_string())).await.map(|_| stored)
+    async fn save(&self, stored: &Stored) -> Result<()> {
+        Secrets::set(&self.host, &self.secret, Some(json!(stored).to_string())).await.map(drop)
     }
 
-    fn failed(&self, cause: AuthError) -> Error {
-        let error = Kind::Unexpected.error(format!("cannot log in to {}: {cause}", self.url));
-        error.hint(format!("run `smith login {}` again", self.name)).caused_by(cause)
-    }
-
-    fn unregistered(&self, cause: AuthError, names_authorization_server: bool) -> Error {
-        if names_authorization_server {
-            let hint =
-                "register an OAuth app there yourself, and give its --client-id, with a --port for its redirect URL";
-            return self.failed(cause).hint(hint);
-        }
-        let error = Kind::Usage.error(format!("{} names no authorisation server", self.url));
-        error.hint("check that it is running; if it wants a token, import it again with --secret NAME").caused_by(cause)
-    }
-
-    fn unreachable(&self, cause: AuthError) -> Error {
-        self.failed(cause).hint("check the URL, and that the server and its authorisation server are running")
+    fn failed(&self, error: Error) -> Error {
+        let message = format!("cannot log in to {}: {error}", self.url);
+        let hint = error.hint.or_else(|| Some(format!("run `smith login {}` again", self.name)));
+        Error { message, hint, ..error }
     }
 }
 
-impl Authorization<'_> {
-    /// The page on which the user says yes.
-    pub fn page(&self) -> &str {
-        self.session.get_authorization_url()
+fn unregistered(error: Error, has_metadata: bool) -> Error {
+    if has_metadata {
+        return error.hint(
+            "register an OAuth app there yourself, and give its --client-id, with a --port for its redirect URL",
+        );
     }
-
-    /// Exchanges the code in the URL that the browser was sent back to, and stores the tokens.
-    pub async fn finish(self, redirected_to: &str) -> Result<()> {
-        self.session.handle_callback_url(redirected_to).await.map_err(|cause| self.login.failed(cause))?;
-        self.login.save(&self.store, self.client_secret).await.map(drop)
-    }
-}
-
-impl Stored {
-    fn access_token(&self) -> Option<String> {
-        json!(self.credentials.token_response)["access_token"].as_str().map(Into::into)
-    }
-
-    fn is_due(&self) -> bool {
-        let lifetime = json!(self.credentials.token_response)["expires_in"].as_u64();
-        let now = jiff::Timestamp::now().as_second() as u64;
-        lifetime.zip(self.credentials.token_received_at).is_some_and(|(lifetime, received)| {
-            now.saturating_sub(received) + RENEWAL_MARGIN_SECONDS.min(lifetime / 2) >= lifetime
-        })
-    }
+    Kind::Usage
+        .error("it names no authorisation server")
+        .hint("check that it is running; if it wants a token, import it again with --secret NAME")
+        .caused_by(error)
 }
