@@ -56,6 +56,28 @@ fn a_login_is_kept_as_a_secret_and_renewed() {
 }
 
 #[test]
+fn a_missing_scope_is_named_and_added_to_those_of_the_login() {
+    let (project, server) = (Project::new(), Local::start("servers/sessions.mjs", &["0", "oauth"]));
+    project.json(&["import", "url", &server.url("/mcp"), "--name", "guarded"], 0);
+    assert_eq!(log_in(&project, &[]).0, 0);
+    project.json(&["create", "guarded", "--grant"], 0);
+    let mut gateway = project.serve(&[]);
+    assert_has(text(&gateway.call("test_image_content", json!({}))), "`smith login guarded --scope images`");
+
+    // The server refuses a login that lacks the first one's scope.
+    assert_eq!(log_in(&project, &["--scope", "images"]).0, 0);
+    assert_eq!(gateway.call("test_image_content", json!({}))["content"][0]["type"], "image");
+}
+
+#[test]
+fn the_error_of_another_issuer_is_not_shown() {
+    let (project, server) = (Project::new(), Local::start("servers/sessions.mjs", &["0", "oauth"]));
+    project.json(&["import", "url", &server.url("/mcp"), "--name", "guarded"], 0);
+    let answer = log_in(&project, &["--scope", "foreign"]).1.to_string();
+    assert!(answer.contains("as its issuer") && !answer.contains("access_denied"), "{answer}");
+}
+
+#[test]
 fn a_login_to_a_server_without_oauth_says_so() {
     let (project, server) = (Project::new(), Local::reference(0));
     project.json(&["import", "url", &server.url("/mcp"), "--name", "guarded"], 0);

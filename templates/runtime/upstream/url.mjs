@@ -6,6 +6,7 @@ import { withCookies } from "./cookies.mjs";
 import { exactFetch } from "./exact-fetch.mjs";
 import { Failure, isServersError } from "./failure.mjs";
 import { HttpTransport } from "./http-transport.mjs";
+import { scopeFailure } from "./scopes.mjs";
 
 /**
  * @import { Handler, Manifest } from "../manifest.mjs"
@@ -22,7 +23,7 @@ export function urlServer(server, manifest, surroundings) {
   const { env, smith } = surroundings;
   const hidden = Object.fromEntries(manifest.secrets.map(({ name }) => [name, `$${name}`]));
   /** The URL for messages, with no secret filled in. */
-  const label = fillVariables(server.url, { ...env, ...hidden });
+  const label = fillVariables(server.url, { ...env, ...hidden }) ?? server.url;
   /** A client that has been closed no longer tells. */
   const withSession = new WeakSet();
   /** @type {ReturnType<exactFetch> | undefined} */
@@ -42,11 +43,19 @@ export function urlServer(server, manifest, surroundings) {
       const headers = new Headers(
         /** @type {[string, string][]} */ (filled.filter(([, value]) => value !== undefined)),
       );
-      fetch ??= withCookies(url, exactFetch(url, surroundings, server.alias));
+      const send = (fetch ??= withCookies(url, exactFetch(url, surroundings, server.alias)));
+      const login = headers.has("authorization") ? undefined : smith?.login;
       const options = {
-        fetch,
+        /** @type {typeof send} The SDK's transports differ in what they make of a missing scope. */
+        async fetch(target, init) {
+          const reply = await send(target, init);
+          const failure = scopeFailure(reply, label, login && manifest.name);
+          if (!failure) return reply;
+          await reply.body?.cancel();
+          throw failure;
+        },
         requestInit: { headers },
-        authProvider: headers.has("authorization") ? undefined : smith?.login,
+        authProvider: login,
       };
       const streamable = (/** @type {Sdk} */ sdk) =>
         new HttpTransport(new sdk.StreamableHTTPClientTransport(url, options));
