@@ -45,6 +45,8 @@ struct State {
     requests: HashMap<String, usize>,
     wrong_request: Option<Mismatch>,
     unknown_request: Option<String>,
+    /// Why a handshake has failed.
+    broken_tls: Option<String>,
 }
 
 impl Mock {
@@ -76,7 +78,12 @@ impl Mock {
             let (mock, acceptor) = (mock.clone(), acceptor.clone());
             tokio::spawn(async move {
                 let connection = match acceptor {
-                    Some(acceptor) => Either::Left(acceptor.accept(connection).await.ok()?),
+                    Some(acceptor) => {
+                        let accepted = acceptor.accept(connection).await;
+                        Either::Left(
+                            accepted.inspect_err(|cause| mock.0.lock().broken_tls = Some(cause.to_string())).ok()?,
+                        )
+                    }
                     None => Either::Right(connection),
                 };
                 let service = service_fn(move |request| mock.clone().answer(scheme, request));
@@ -92,6 +99,9 @@ impl Mock {
         let is_owed_a_request = case.expects_success()
             && case.mock.values().any(|route| route.request.is_some())
             && state.requests.is_empty();
+        if let Some(cause) = state.broken_tls.take().filter(|_| state.requests.is_empty() && result.is_some()) {
+            return Some(Mismatch::new("TLS with the mock broke off", "a client that trusts $SSL_CERT_FILE", cause));
+        }
         match (state.wrong_request.take(), state.unknown_request.take(), result) {
             (Some(wrong), _, _) => Some(wrong),
             (_, Some(unknown), result) if result.is_some() || is_owed_a_request => {

@@ -55,7 +55,14 @@ const FILES = `${TOOL_DIR}/src`;
 export const DATA = `${__dirname}/data`;
 const PACKAGES = process.env.SMITH_PACKAGES ?? "/app";
 const SHELL_VARIABLES = { LANG: "C.UTF-8", USER: "smith", LOGNAME: "smith" };
-const CA_VARIABLES = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+const CA_VARIABLES = [
+  "SSL_CERT_FILE",
+  "REQUESTS_CA_BUNDLE",
+  "CURL_CA_BUNDLE",
+  "GIT_SSL_CAINFO",
+  "HTTPLIB2_CA_CERTS",
+  "AWS_CA_BUNDLE",
+];
 
 /**
  * @param {Manifest} manifest

@@ -141,6 +141,32 @@ fn the_authority_is_limited_to_the_bound_names_and_the_real_server_is_verified()
     }
 }
 
+/// It trusts only the public authorities, whatever the variables say.
+const PINNED_REQUEST: &str = "new Promise((done) => process.getBuiltinModule('https').get(`${process.env.API}/me`, \
+    { ca: process.getBuiltinModule('tls').rootCertificates }, () => done('ok')).on('error', () => done('failed')))";
+
+#[test]
+fn a_client_with_authorities_of_its_own_is_told_to_unbind_the_secret() {
+    let project = Project::new().with_token();
+    let api = project.guarded_api();
+    project.create(&curious("pinning", &api, &api), &["--grant"], 0);
+    let result = project.serve(&[]).call("pinning", json!({ "code": PINNED_REQUEST }));
+    assert_has(result, "$SSL_CERT_FILE as its CA bundle, or unbind TOKEN");
+}
+
+#[test]
+fn a_test_says_that_its_client_has_refused_the_mocks_certificate() {
+    let spec = format!(
+        "name: pinning-mock
+description: x
+env: {{ API: 'https://api.test' }}
+permissions: {{ network: [api.test] }}
+handler: {{ node: \"export default () => {PINNED_REQUEST}\" }}
+tests: [{{ mock: {{ 'GET https://api.test/me': {{ body: ada }} }}, expect: ok }}]"
+    );
+    assert_has(Project::new().create(&spec, &[], 5), "a client that trusts $SSL_CERT_FILE");
+}
+
 #[test]
 fn the_question_tells_using_from_seeing_and_a_grant_to_use_allows_no_more() {
     let project = Project::new().with_token();
@@ -247,7 +273,6 @@ fn many_requests_that_fail_for_one_cause_tell_that_cause_once() {
         return 'done';
     }";
     let said = project.smith(&["call", "failing-alike", code]).expect(0).stderr;
-    let counts =
-        ["hung up during the handshake", "SSL_CERT_FILE", "cannot connect"].map(|part| said.matches(part).count());
-    assert_eq!(counts, [1, 0, 2], "one for each host: {said}");
+    let counts = ["hung up during the handshake", "cannot connect"].map(|part| said.matches(part).count());
+    assert_eq!(counts, [1, 2], "one for each host: {said}");
 }

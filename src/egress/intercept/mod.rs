@@ -156,8 +156,11 @@ impl Interceptor {
         if !target.is_tls {
             return self.serve(Box::new(connection), &target).await;
         }
-        let connection = self.tls.accept(connection, &target, &target.names_among(&self.gate.routes)).await?;
-        self.serve(connection, &target).await
+        match self.tls.accept(connection, &target, &target.names_among(&self.gate.routes), &self.secrets).await {
+            Ok(connection) => self.serve(connection, &target).await?,
+            Err(reason) => self.calls.refuse(&reason),
+        }
+        Ok(())
     }
 
     async fn serve_if_http(&self, connection: DuplexStream, target: Target) -> io::Result<()> {

@@ -142,6 +142,6 @@ async fn a_client_that_refuses_the_certificate_is_told_what_to_trust() {
     let (tool, smith) = tokio::io::duplex(1 << 16);
     let connecting = TlsConnector::from(Arc::new(trusting_nobody)).connect("api.test".try_into().unwrap(), tool);
     let target = Target { host: "api.test".into(), port: 443, is_public: false, is_tls: true };
-    let (_, accepted) = tokio::join!(connecting, tls.accept(smith, &target, &["api.test"]));
-    assert!(accepted.err().unwrap().to_string().ends_with("must trust the file in $SSL_CERT_FILE"));
+    let (_, accepted) = tokio::join!(connecting, tls.accept(smith, &target, &["api.test"], &[]));
+    assert!(accepted.err().unwrap().contains("$SSL_CERT_FILE as its CA bundle, or remove the host's `allow`"));
 }

@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, io};
 
 use hyper::StatusCode;
-use rustls::AlertDescription::{BadCertificate, CertificateUnknown, UnknownCA};
 
 use super::failure::{Failure, Refusal, broken};
 use crate::{
@@ -14,6 +13,7 @@ use crate::{
     },
     error::Result,
     host::Host,
+    sandbox::BoundSecret,
 };
 
 pub struct Tls(pub Termination);
@@ -24,16 +24,25 @@ impl Tls {
         Termination::new(&names, "one run of one tool", host).map(|(ends, authority)| (Self(ends), authority))
     }
 
-    pub async fn accept(&self, tool: impl Duplex + 'static, target: &Target, names: &[&str]) -> io::Result<Connection> {
-        let problem = match self.0.accept(tool, names).await.map_err(io::Error::downcast) {
-            Ok(connection) => return Ok(connection),
-            Err(Ok(rustls::Error::AlertReceived(UnknownCA | BadCertificate | CertificateUnknown))) => {
-                "its client must trust the file in $SSL_CERT_FILE".into()
-            }
-            Err(Ok(cause)) => cause.to_string(),
-            Err(Err(_)) => "it hung up during the handshake".into(),
-        };
-        Err(io::Error::other(format!("the tool broke off TLS with {target}: {problem}")))
+    /// Clients refuse a certificate with one of many alerts, or just hang up. So every failure gets the same remedy.
+    pub async fn accept(
+        &self,
+        tool: impl Duplex + 'static,
+        target: &Target,
+        names: &[&str],
+        secrets: &[BoundSecret],
+    ) -> Result<Connection, String> {
+        self.0.accept(tool, names).await.map_err(|cause| {
+            let host = names.first().map_or_else(|| target.to_string(), |name| target.origin(name));
+            let problem = cause
+                .downcast::<rustls::Error>()
+                .map_or("it hung up during the handshake".into(), |cause| cause.to_string());
+            format!(
+                "the tool broke off TLS with {host}: {problem}. If its client refuses smith's certificate, \
+                 give it the file in $SSL_CERT_FILE as its CA bundle, or {}",
+                way_around(target, secrets)
+            )
+        })
     }
 
     pub(super) async fn connect(&self, server: Connection, name: &str) -> Result<Connection, Failure> {
@@ -48,5 +57,14 @@ impl Tls {
             Err(Ok(cause)) => Err(broken(name, cause)),
             Err(Err(cause)) => Err(broken(name, cause)),
         }
+    }
+}
+
+/// Says what makes smith leave the TLS to `target` alone.
+fn way_around(target: &Target, secrets: &[BoundSecret]) -> String {
+    let bound = secrets.iter().filter(|secret| target.hosts_of(secret).next().is_some());
+    match Vec::from_iter(bound.map(|secret| secret.name.as_str())).join(" and ") {
+        names if names.is_empty() => "remove the host's `allow` and the restrictions on it".into(),
+        names => format!("unbind {names}: without its `hosts`, the tool holds the value itself"),
     }
 }
