@@ -44,6 +44,30 @@ fn passed_at(project: &Project, port: u16) -> BTreeMap<String, bool> {
     report.lines().filter_map(verdict).collect()
 }
 
+/// The suite plays the servers. Its other scenarios need a client that logs in unasked, an identity or other grants,
+/// except `2025-03-26-oauth-metadata-backcompat`, whose metadata names an issuer that RFC 8414 rules out.
+#[test]
+fn a_login_passes_the_scenarios_for_authorisation() {
+    let scenarios = "metadata-default metadata-var1 metadata-var2 metadata-var3 scope-from-www-authenticate \
+        scope-from-scopes-supported scope-omitted-when-undefined token-endpoint-auth-basic token-endpoint-auth-post \
+        token-endpoint-auth-none 2025-03-26-oauth-endpoint-fallback \
+        resource-mismatch offline-access-scope offline-access-not-supported";
+    let client = r#"set -e
+        "$SMITH" import url "$1" --name guarded
+        "$SMITH" login guarded --no-browser 2>&1 | while read -r line; do
+            case $line in http*) curl -sSL --noproxy '*' "$line" ;; *) echo "$line" >&2 ;; esac
+        done"#;
+    for scenario in scenarios.split_whitespace() {
+        let project = Project::new();
+        let command = format!("sh {}", project.write(project.outside("client.sh"), client).display());
+        let mut suite = Command::new(installed("node/bin/node"));
+        suite.arg(repo("node_modules/.bin/conformance"));
+        suite.args(["client", "--command", &command, "--scenario", &format!("auth/{scenario}")]);
+        let ran = run(project.with_own_settings(&mut suite).env("SMITH", SMITH), "");
+        assert_eq!(ran.code, 0, "{scenario}: {}", ran.stderr);
+    }
+}
+
 #[test]
 fn the_inspector_calls_a_tool() {
     let project = Project::new();
