@@ -10,6 +10,7 @@ use crate::{
     exec::Run,
     files::Batch,
     host::Host,
+    progress::Progress,
     restriction::{Level, Operations, Restrictions},
     revision::{Build, Draft, LockFile, Revision, Submission},
     sandbox::{Access, Callee, Profile, docker_line},
@@ -43,7 +44,13 @@ impl Context {
     }
 
     pub async fn launcher(&self) -> Result<Launcher<'_>> {
-        Ok(Launcher { engine: self.engine().await?, host: &self.host, project: &self.project, read_only: false })
+        Ok(Launcher {
+            engine: self.engine().await?,
+            host: &self.host,
+            project: &self.project,
+            read_only: false,
+            progress: Progress::silent(),
+        })
     }
 
     /// The command that starts `record`'s tool with no more than `access`. It does not connect to the engine.

@@ -1,11 +1,20 @@
 //! How long work reports to whoever waits for it: a terminal, or an MCP client.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 
 /// A shorter wait is not worth a line.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(500);
+const REMINDER_INTERVAL: Duration = Duration::from_secs(5);
 
 pub enum Event<'a> {
     /// A new stage begins.
@@ -73,6 +82,21 @@ impl Progress {
         }
         self.step(&format!("Waiting for {what}"));
         wait.await
+    }
+
+    /// The same for a `wait` that blocks until the user acts. It says so again and again, since a listener may come late.
+    pub fn blocking_for<T>(&self, what: &str, wait: impl FnOnce() -> T) -> T {
+        thread::scope(|scope| {
+            let (_waiting, end) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                let mut silence = NOTICEABLE_WAIT;
+                while end.recv_timeout(silence) == Err(RecvTimeoutError::Timeout) {
+                    self.step(&format!("Waiting for {what}"));
+                    silence = REMINDER_INTERVAL;
+                }
+            });
+            wait()
+        })
     }
 
     pub fn step(&self, text: &str) {

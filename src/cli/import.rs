@@ -117,7 +117,7 @@ pub async fn run(Args { from, name, force }: Args, job: &Job<'_>, terminal: &Ter
             let headers =
                 secret.iter().map(|secret| ("Authorization".into(), format!("Bearer ${{{secret}}}"))).collect();
             let secrets = Secrets::load(&cx.host)?;
-            let stored = |secret: &str| secrets.value_to_compare(&cx.host, secret);
+            let stored = |secret: &str| secrets.value_to_compare(&cx.host, secret, &terminal.progress);
             url::import(url::Request { url, name: name.clone(), headers, ..Default::default() }, &stored, &|_| None)?
         }
         Origin::Config { .. } if name.is_some() => {
@@ -178,13 +178,13 @@ async fn import_config(file: &Path, force: bool, cx: &Context, terminal: &Termin
 async fn write(imported: Imported, replaces: bool, cx: &Context, terminal: &Terminal) -> Result<Value> {
     let stored = Secrets::load(&cx.host)?;
     let Imported { source, mut notes, secrets, .. } =
-        imported.without_weak_bindings(&|secret| stored.value_to_compare(&cx.host, secret))?;
+        imported.without_weak_bindings(&|secret| stored.value_to_compare(&cx.host, secret, &terminal.progress))?;
     let name = &source.spec.name;
     let path = cx.project.specs().add(name, &source.document.text, &source.files, replaces, &terminal.progress).await?;
     let spec = cx.project.label(&path);
     for (secret, value) in secrets {
         if value.is_some() {
-            notes.extend(Secrets::set(&cx.host, &secret, value).await?.notes);
+            notes.extend(Secrets::set(&cx.host, &secret, value, &terminal.progress).await?.notes);
             notes.push(format!("a value that may be a credential is stored as the secret {secret}"));
         } else if stored.version(&cx.host, &secret).is_none() {
             notes.push(format!("it needs the secret {secret}: run `smith secret set {secret}`"));

@@ -40,6 +40,7 @@ pub struct Args {
 pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report> {
     let name = &args.name;
     let (login, revision) = login::of(cx, name)?;
+    let login = login.telling(&terminal.progress);
     if login.secrets_in_url().next().is_some() {
         let hint = format!("its URL holds a secret, so the user runs `smith login {name}` at a terminal");
         decide_with_user(cx, terminal, &revision, args.grant)
@@ -48,13 +49,14 @@ pub async fn run(args: Args, cx: &Context, terminal: &Terminal) -> Result<Report
             .map_err(|halt| halt.to_error().hint(hint))?;
     }
     let wanted = args.client_secret.iter().map(|name| Secret::required(name));
-    let client_secret = Secrets::resolve(&cx.host, wanted).await?.pop().map(|(_, value)| value);
+    let client_secret = Secrets::resolve(&cx.host, wanted, &terminal.progress).await?.pop().map(|(_, value)| value);
     let registration = args.client_id.map(|client_id| Registration { client_id, client_secret });
 
     let usual = io::stderr().is_terminal().then_some(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
     let browser = cx.host.var("BROWSER").or(usual).filter(|_| !args.no_browser);
     let open = |page: &str| {
-        say(&format!("To let {name} use {}, open this page:\n{page}", login.url));
+        terminal.pausing(|| say(&format!("To let {name} use {}, open this page:\n{page}", login.url)));
+        terminal.progress.step("Waiting for the browser");
         // The address has been printed, so a browser that does not start is no failure.
         if let Some(browser) = browser {
             let _ = Command::new(browser)

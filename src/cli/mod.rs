@@ -264,7 +264,7 @@ async fn run_command(cli: Cli, runner: &Runner, terminal: &Terminal) -> Result<R
         Command::Confirm(args) => confirm::run(args, cx),
         Command::Revoke { name } => revoke::run(&name, cx).await,
         Command::Rollback(args) => rollback::run(args, job).await,
-        Command::Secret(args) => secret::run(args, &cx.host).await,
+        Command::Secret(args) => secret::run(args, &cx.host, terminal).await,
         Command::Login(args) => login::run(args, cx, terminal).await,
         Command::Sync(args) => sync::run(args, job, terminal).await,
         Command::Push(args) => registry::push(args, job).await,

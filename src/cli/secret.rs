@@ -2,7 +2,7 @@ use std::io::{self, IsTerminal};
 
 use serde_json::json;
 
-use super::{Report, Terminal, output::say, terminal::Tty};
+use super::{Report, Terminal, terminal::Tty};
 use crate::{
     error::{Kind, Result},
     host::{Host, SecretStore},
@@ -32,7 +32,7 @@ enum Action {
     Remove { name: String },
 }
 
-pub async fn run(args: Args, host: &Host) -> Result<Report> {
+pub async fn run(args: Args, host: &Host, terminal: &Terminal) -> Result<Report> {
     match args.action {
         Action::Set { name, value } => {
             if value.is_some() || !is_variable_name(&name) {
@@ -44,14 +44,14 @@ pub async fn run(args: Args, host: &Host) -> Result<Report> {
             let value = value.ok_or_else(|| {
                 Kind::Usage.error("the value is empty or is not text").hint("type it at the prompt, or pipe it in")
             })?;
-            let store = change(host, &name, Some(value)).await?.store;
+            let store = change(host, &name, Some(value), terminal).await?.store;
             Ok(Report::new(json!({ "name": name, "store": store }), stored(host, &name, store)))
         }
         Action::List => {
             let secrets = Secrets::load(host)?;
             Ok(Report::new(json!({ "secrets": secrets.names() }), secrets.names().join("\n")))
         }
-        Action::Remove { name } if change(host, &name, None).await?.had_value => {
+        Action::Remove { name } if change(host, &name, None, terminal).await?.had_value => {
             Ok(Report::new(json!({ "name": name }), format!("removed {name}")))
         }
         Action::Remove { name } => {
@@ -60,9 +60,9 @@ pub async fn run(args: Args, host: &Host) -> Result<Report> {
     }
 }
 
-async fn change(host: &Host, name: &str, value: Option<String>) -> Result<Change> {
-    let change = Secrets::set(host, name, value).await?;
-    change.notes.iter().for_each(|note| say(&format!("note: {note}")));
+async fn change(host: &Host, name: &str, value: Option<String>, terminal: &Terminal) -> Result<Change> {
+    let change = Secrets::set(host, name, value, &terminal.progress).await?;
+    change.notes.iter().for_each(|note| terminal.progress.note(note));
     Ok(change)
 }
 
@@ -73,10 +73,10 @@ pub async fn offer(tty: &Tty, terminal: &Terminal, host: &Host, name: &str) -> R
         prompt(tty, name)
     });
     let outcome = match usable(value) {
-        Some(value) => stored(host, name, change(host, name, Some(value)).await?.store),
+        Some(value) => stored(host, name, change(host, name, Some(value), terminal).await?.store),
         None => format!("Nothing was stored: `smith secret set {name}` does that later."),
     };
-    let _ = tty.show(&format!("{outcome}\n"));
+    let _ = terminal.pausing(|| tty.show(&format!("{outcome}\n")));
     Ok(())
 }
 

@@ -151,7 +151,7 @@ impl<'a> Attempt<'a> {
         if is_at_a_url || runs_live_tests {
             self.require(if is_at_a_url { Purpose::LiveStart } else { Purpose::LiveTests })?;
             // A live test would miss a secret only after the build.
-            Secrets::resolve(&self.job.cx.host, self.draft.profile.secrets()).await?;
+            Secrets::resolve(&self.job.cx.host, self.draft.profile.secrets(), self.job.progress).await?;
         }
         Ok(self.decide()?)
     }

@@ -100,7 +100,7 @@ pub async fn remove(cx: &Context, name: &str, purge: bool, progress: &Progress) 
     }
     let _tool_lock = project.lock_tool(name, progress).await?;
     if let Some((login, _)) = purge.then(|| super::login::of(cx, name).ok()).flatten() {
-        Secrets::set(&cx.host, &login.secret, None).await?;
+        Secrets::set(&cx.host, &login.secret, None, progress).await?;
     }
     let lock = project.lock().await?;
     let mut batch = project.batch_with_backup(progress)?;

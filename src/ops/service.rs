@@ -90,7 +90,7 @@ pub async fn start(cx: &Context, runnable: &Runnable, port: Option<u16>, progres
     let (engine, last) = (cx.engine().await?, last_started(cx, name)?);
     let known_token = cx.host.var("SMITH_TOKEN").map(Into::into).or(last.as_ref().map(|last| last.token.clone()));
     let token = known_token.map_or_else(text::random_token, Ok)?;
-    let settings = settings(cx, runnable, &token).await?;
+    let settings = settings(cx, runnable, &token, progress).await?;
     if runnable.authorized.access().network != Network::Open {
         progress.note(&format!("on {}, {name} can reach any host, which is more than its spec asks", settings.network));
     }
@@ -153,8 +153,8 @@ async fn start_on_a_free_port(
     Ok(address.host_port)
 }
 
-async fn settings(cx: &Context, runnable: &Runnable, token: &str) -> Result<Settings> {
-    let (Runnable { record, authorized }, launcher) = (runnable, cx.launcher().await?);
+async fn settings(cx: &Context, runnable: &Runnable, token: &str, progress: &Progress) -> Result<Settings> {
+    let (Runnable { record, authorized }, launcher) = (runnable, cx.launcher().await?.telling(progress));
     let Sandbox { mut settings, mounts, .. } = launcher.for_use(runnable).await?;
     View::open(&mounts, &mut settings, &cx.host, &cx.project).await?;
     settings.network = authorized.access().docker_network.as_deref().unwrap_or(DEFAULT_NETWORK).into();

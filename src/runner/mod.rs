@@ -253,7 +253,10 @@ impl Runner {
         let record = runnable.record.clone();
         let access = runnable.authorized.access().clone();
         let tape = self.recorded.clone().filter(|(name, _)| name == record.name()).map(|(_, tape)| tape);
-        let launch = Launch::granted(self.launcher().await?, runnable, &self.dispatch()).await?;
+        // The container outlasts this call, and may need its login at any time. `echo` reaches whoever waits then.
+        let told = Arc::clone(&echo);
+        let progress = Progress::silent().with_steps_to(move |step| told(&format!("smith: {step}")));
+        let launch = Launch::granted(self.launcher().await?.telling(&progress), runnable, &self.dispatch()).await?;
         let mut launch = launch.echoing_to(echo).recording_on(tape);
         if self.policy.is_lasting {
             let listener = self.live.listener(record.name(), record.revision_id());

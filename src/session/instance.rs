@@ -30,7 +30,7 @@ use crate::{
     stderr::OnStderr,
     store::Journal,
     timer::Timer,
-    trust::{Authorized, Halt, Login},
+    trust::{Authorized, Halt},
 };
 
 /// A container whose stdin has closed exits at once. One that takes this long is killed.
@@ -79,10 +79,10 @@ impl<'a> Launch<'a> {
     /// `dispatch` makes its calls to other tools.
     pub async fn granted(launcher: Launcher<'a>, runnable: Runnable, dispatch: &Dispatch) -> Result<Self> {
         let sandbox = launcher.for_use(&runnable).await?;
-        let Launcher { host, project, .. } = launcher;
+        let project = launcher.project;
         let Runnable { record, authorized } = runnable;
         let access = authorized.access().clone();
-        let wrap = || Wrapped::registered(project, &record, Login::of(&record.profile, host, project));
+        let wrap = || Wrapped::registered(project, &record, launcher.login(&record.profile));
         let hooks = Hooks {
             wrapped: record.profile.program.is_wrapped().then(wrap),
             callees: Callees::of(&record.profile, &access, dispatch, Some(project.journal())),

@@ -15,7 +15,7 @@ use crate::{
     spec::Binding,
     store::{Project, Record, VolumeOwners},
     text,
-    trust::{Authorized, Secrets},
+    trust::{Authorized, Login, Secrets},
 };
 
 /// A tool that is approved and whose image is there.
@@ -30,9 +30,20 @@ pub struct Launcher<'a> {
     pub project: &'a Project,
     /// Makes every mount read-only, whatever was granted.
     pub read_only: bool,
+    /// Hears what a launch waits for, such as the keychain.
+    pub progress: Progress,
 }
 
 impl Launcher<'_> {
+    pub fn telling(&self, progress: &Progress) -> Self {
+        Self { progress: progress.clone(), ..*self }
+    }
+
+    /// `None` unless the tool is a server at a URL.
+    pub fn login(&self, profile: &Profile) -> Option<Login> {
+        Login::of(profile, self.host, self.project).map(|login| login.telling(&self.progress))
+    }
+
     /// Opens nothing, and so needs no grant.
     pub fn sealed(&self, image: &str, profile: &Profile) -> Sandbox {
         let mut sandbox = Sandbox::sealed(image, profile);
@@ -74,7 +85,7 @@ impl Launcher<'_> {
         let mut sandbox = self.sealed(image, profile);
         sandbox.settings.env.extend(profile.environment(self.host));
         sandbox.open(&access, self.host, &self.project.root)?;
-        for (name, value) in Secrets::resolve(self.host, profile.secrets()).await? {
+        for (name, value) in Secrets::resolve(self.host, profile.secrets(), &self.progress).await? {
             sandbox.secrets.push(value.clone());
             let Some(binding) = access.bindings.get(&name) else {
                 sandbox.settings.env.insert(name, value);

@@ -5,10 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Error, Kind, Result},
+    progress::Progress,
     text,
 };
 
 const SERVICE: &str = "smith";
+const AWAITED: &str = if cfg!(target_os = "macos") {
+    "the keychain, which asks in a dialog; \"Always Allow\" holds until smith is upgraded"
+} else {
+    "the keychain, which may be locked and ask for its password in a dialog"
+};
 const UNREADABLE: &str = "unlock it, and give smith the desktop's DBUS_SESSION_BUS_ADDRESS on Linux; or store the secret again with SMITH_SECRET_STORE=file";
 
 /// One value, by the account that it is kept under.
@@ -17,14 +23,14 @@ pub struct Item(String);
 
 impl Item {
     /// `None` if this session has no keychain.
-    pub fn create(name: &str, value: &str) -> Result<Option<Self>> {
-        if let Err(cause) = Entry::store_status() {
+    pub fn create(name: &str, value: &str, progress: &Progress) -> Result<Option<Self>> {
+        if let Err(cause) = progress.blocking_for(AWAITED, Entry::store_status) {
             log::debug!("there is no keychain: {cause}");
             return Ok(None);
         }
         // The keychain is shared by all of a user's state folders, and each may have a secret of this name.
         let item = Self(format!("{name} {}", &text::random_token()?[..12]));
-        let stored = item.entry().and_then(|entry| entry.set_password(value));
+        let stored = item.request(progress, |entry| entry.set_password(value));
         stored.map_err(|cause| item.failed("store", cause)).map(|()| Some(item))
     }
 
@@ -33,23 +39,23 @@ impl Item {
     }
 
     /// `None` if the user has deleted it there.
-    pub fn read(&self) -> Result<Option<String>> {
-        match self.entry().and_then(|entry| entry.get_password()) {
+    pub fn read(&self, progress: &Progress) -> Result<Option<String>> {
+        match self.request(progress, Entry::get_password) {
             Ok(value) => Ok(Some(value)),
             Err(keyring::Error::NoEntry) => Ok(None),
             Err(cause) => Err(self.failed("give", cause).hint(UNREADABLE)),
         }
     }
 
-    pub fn delete(&self) -> Result<()> {
-        match self.entry().and_then(|entry| entry.delete_credential()) {
+    pub fn delete(&self, progress: &Progress) -> Result<()> {
+        match self.request(progress, Entry::delete_credential) {
             Ok(()) | Err(keyring::Error::NoEntry) => Ok(()),
             Err(cause) => Err(self.failed("delete", cause)),
         }
     }
 
-    fn entry(&self) -> keyring::Result<Entry> {
-        Entry::new(SERVICE, &self.0)
+    fn request<T>(&self, progress: &Progress, act: impl FnOnce(&Entry) -> keyring::Result<T>) -> keyring::Result<T> {
+        progress.blocking_for(AWAITED, || act(&Entry::new(SERVICE, &self.0)?))
     }
 
     fn failed(&self, action: &str, cause: keyring::Error) -> Error {

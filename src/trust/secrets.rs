@@ -9,6 +9,7 @@ use crate::{
     error::{Kind, Result},
     files::{self, Lock},
     host::{Host, SecretStore},
+    progress::Progress,
     spec::Secret,
     task::off_thread,
 };
@@ -37,18 +38,19 @@ impl Secrets {
     }
 
     /// Stores a value, or removes it with `None`. The old one stays until the file no longer names it.
-    pub async fn set(host: &Host, name: &str, value: Option<String>) -> Result<Change> {
-        let _lock = Lock::exclusive(&host.state_dir.join("locks/secrets")).await?;
-        let (host, name) = (host.clone(), name.to_owned());
-        off_thread(move || Self::load(&host)?.replace(&host, name, value)).await
+    pub async fn set(host: &Host, name: &str, value: Option<String>, progress: &Progress) -> Result<Change> {
+        let path = host.state_dir.join("locks/secrets");
+        let _lock = progress.waiting_for("another command that uses the keychain", Lock::exclusive(&path)).await?;
+        let (host, name, progress) = (host.clone(), name.to_owned(), progress.clone());
+        off_thread(move || Self::load(&host)?.replace(&host, name, value, &progress)).await
     }
 
-    fn replace(mut self, host: &Host, name: String, value: Option<String>) -> Result<Change> {
+    fn replace(mut self, host: &Host, name: String, value: Option<String>, progress: &Progress) -> Result<Change> {
         let (old_value, old_item) = (self.secrets.remove(&name), self.keychain.remove(&name));
         let (mut store, mut notes) = (SecretStore::File, Vec::new());
         if let Some(value) = value {
             let wants_keychain = host.config.secret_store == SecretStore::Keychain;
-            let item = if wants_keychain { Item::create(&name, &value) } else { Ok(None) };
+            let item = if wants_keychain { Item::create(&name, &value, progress) } else { Ok(None) };
             match item.inspect_err(|error| notes.push(error.message.clone())) {
                 Ok(Some(item)) => {
                     self.keychain.insert(name, item);
@@ -58,7 +60,7 @@ impl Secrets {
             }
         }
         files::write_private(&Self::path(host), files::stored_as(FORMAT, &self))?;
-        notes.extend(old_item.as_ref().and_then(|item| item.delete().err()).map(|error| error.message));
+        notes.extend(old_item.as_ref().and_then(|item| item.delete(progress).err()).map(|error| error.message));
         Ok(Change { had_value: old_value.is_some() || old_item.is_some(), store, notes })
     }
 
@@ -74,25 +76,30 @@ impl Secrets {
     }
 
     /// From the environment, else from the store. The keychain may ask the user first, so it is read on another thread.
-    pub async fn value(&self, host: &Host, name: &str) -> Result<Option<String>> {
+    pub async fn value(&self, host: &Host, name: &str, progress: &Progress) -> Result<Option<String>> {
+        let progress = progress.clone();
         match (self.plain_value(host, name), self.keychain.get(name).cloned()) {
-            (None, Some(item)) => off_thread(move || item.read()).await,
+            (None, Some(item)) => off_thread(move || item.read(&progress)).await,
             (value, _) => Ok(value.map(Into::into)),
         }
     }
 
     /// For an import, which must not replace a value. One that cannot be read is given as different from any other.
-    pub fn value_to_compare(&self, host: &Host, name: &str) -> Option<String> {
-        let in_keychain = || self.keychain.get(name)?.read().unwrap_or(Some(String::new()));
+    pub fn value_to_compare(&self, host: &Host, name: &str, progress: &Progress) -> Option<String> {
+        let in_keychain = || self.keychain.get(name)?.read(progress).unwrap_or(Some(String::new()));
         self.plain_value(host, name).map(Into::into).or_else(in_keychain)
     }
 
     /// The names and values of `wanted`. A missing one is an error, unless it is optional.
-    pub async fn resolve(host: &Host, wanted: impl Iterator<Item = Secret>) -> Result<Vec<(String, String)>> {
+    pub async fn resolve(
+        host: &Host,
+        wanted: impl Iterator<Item = Secret>,
+        progress: &Progress,
+    ) -> Result<Vec<(String, String)>> {
         let store = Self::load(host)?;
         let mut found = Vec::new();
         for Secret { name, optional, .. } in wanted {
-            match store.value(host, &name).await? {
+            match store.value(host, &name, progress).await? {
                 Some(value) => found.push((name, value)),
                 None if optional => {}
                 None => {

@@ -20,7 +20,7 @@ use crate::{
     session::{Callees, Hooks, Launcher, Session, Wrapped},
     spec::{Case, Fixture, placeholder, relative_path},
     text,
-    trust::{Halt, Login, Purpose},
+    trust::{Halt, Purpose},
     yaml::Or,
 };
 
@@ -62,7 +62,7 @@ impl<'a> TestContainer<'a> {
         if profile.http_port.is_some() {
             sandbox.settings.env.insert("SMITH_TOKEN".into(), text::random_token()?);
         }
-        let login = Login::of(profile, launcher.host, launcher.project).filter(|_| is_live);
+        let login = launcher.login(profile).filter(|_| is_live);
         let calls = Calls::default();
         calls.serve(case);
         let dispatch = if is_live { subject.dispatch } else { &calls.dispatch() };

@@ -78,6 +78,7 @@ struct Failure {
 
 pub async fn verify(launcher: &Launcher<'_>, subject: &Subject<'_>, progress: &Progress) -> Result<Verified, Halt> {
     progress.step("Testing");
+    let launcher = &launcher.telling(progress);
     let cases = &subject.draft.source.spec.tests;
     let of_tasks = tasks::check(launcher, subject).await?;
     let (mut container, mut so_far) = start::checked(launcher, subject).await?;

@@ -1,8 +1,11 @@
 //! Secrets in a real Secret Service: GNOME's, on a bus of the test's own. `secret-tool` says what it holds.
 
 use std::{
-    io::Write,
+    io::{BufRead, BufReader, Write},
     process::{Command, Stdio},
+    sync::mpsc,
+    thread,
+    time::Duration,
 };
 
 use crate::support::*;
@@ -51,6 +54,24 @@ impl Desktop {
         let mut set = self.project.command(&["secret", "set", name, "--json"]);
         run(set.env("SMITH_SECRET_STORE", store), value).expect(0).json()["store"].take()
     }
+
+    /// Runs smith while the keyring does not answer, as when it shows a dialog, and lets that go on once smith says so.
+    #[track_caller]
+    fn assert_tells_of_wait(&self, args: &[&str]) {
+        let signal = |name| exec("sh", &["-c", &format!("kill -{name} {}", self.keyring.0.id())]);
+        signal("STOP");
+        let mut smith = self.project.command(args);
+        let mut smith = smith.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let stderr = BufReader::new(smith.stderr.take().unwrap());
+        let (told, telling) = mpsc::channel();
+        thread::spawn(move || {
+            let waits = stderr.lines().map_while(Result::ok).filter(|line| line.contains("Waiting for the keychain"));
+            waits.for_each(|line| _ = told.send(line));
+        });
+        let has_told = telling.recv_timeout(Duration::from_secs(60)).is_ok();
+        signal("CONT");
+        assert_eq!((has_told, smith.wait().unwrap().success()), (true, true), "{args:?}");
+    }
 }
 
 #[test]
@@ -90,4 +111,16 @@ fn a_secret_goes_into_the_keychain_and_one_in_the_file_keeps_working() {
     assert_has(&error["hint"], "SMITH_SECRET_STORE=file");
     assert_eq!(desktop.set("OLD", "headless", ""), "file");
     assert_eq!(desktop.project.call(&["keychained"]), "headless second");
+}
+
+#[test]
+fn a_wait_for_the_keychain_is_told_also_from_the_background() {
+    let desktop = Desktop::start();
+    desktop.set("SLOW", "a value", "");
+    desktop.project.create(&node_spec("patient", "1", "permissions: { secrets: [SLOW] }"), &["--grant"], 0);
+    desktop.assert_tells_of_wait(&["call", "patient"]);
+    // A new value needs a new container.
+    desktop.set("SLOW", "another value", "");
+    desktop.assert_tells_of_wait(&["call", "--warm", "patient"]);
+    desktop.assert_tells_of_wait(&["secret", "remove", "SLOW"]);
 }

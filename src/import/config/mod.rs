@@ -35,7 +35,11 @@ pub async fn import(name: &str, given: &Value, config: &Config, cx: &Context, pr
     let secrets = Secrets::load(&cx.host)?;
     // No literal that is stored is empty, so such a name counts as holding another value.
     let stored = |secret: &str| {
-        if config.inherited.contains(secret) { Some(String::new()) } else { secrets.value_to_compare(&cx.host, secret) }
+        if config.inherited.contains(secret) {
+            Some(String::new())
+        } else {
+            secrets.value_to_compare(&cx.host, secret, progress)
+        }
     };
     let launch = match (&entry.url, &entry.command) {
         (Some(url), _) => Launch::Bridge { url: url.clone(), headers: entry.headers(), ignored: Vec::new() },

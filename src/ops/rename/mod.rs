@@ -59,7 +59,7 @@ pub async fn rename(job: &Job<'_>, old: &str, new: &str) -> Result<Renamed> {
     }
     let stored = Stored::find(cx, &plan).await?;
     if let Err(error) = Box::pin(carry(job, &plan, &stored)).await {
-        if let Err(left) = stored.take_back(cx).await {
+        if let Err(left) = stored.take_back(cx, job.progress).await {
             progress.note(&format!("a copy of the data or login of {old} is left under {new}: {left}"));
         }
         return Err(Error { message: format!("{old} is not renamed: {error}"), ..error });
@@ -67,7 +67,7 @@ pub async fn rename(job: &Job<'_>, old: &str, new: &str) -> Result<Renamed> {
     drop(old_lock);
 
     let removal = async {
-        stored.remove_old_logins(cx).await?;
+        stored.remove_old_logins(cx, job.progress).await?;
         cleanup::remove(cx, old, true, progress).await
     };
     removal.await.map_err(|error| {
@@ -87,7 +87,7 @@ async fn carry(job: &Job<'_>, plan: &Plan<'_>, stored: &Stored) -> Result<()> {
     let submissions: Vec<_> = plan.to_build().map(submission_of).collect();
     let mut tested = Vec::new();
     let carried = async {
-        stored.copy_logins(cx).await?;
+        stored.copy_logins(cx, job.progress).await?;
         for (registered, submission) in plan.to_build().zip(&submissions) {
             tested.push(test(&trial, registered, submission).await?);
         }

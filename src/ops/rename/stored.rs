@@ -8,6 +8,7 @@ use super::{names::Names, plan::Plan};
 use crate::{
     context::Context,
     error::{Kind, Result},
+    progress::Progress,
     revision::Draft,
     sandbox::data_volumes,
     store::VolumeOwners,
@@ -47,9 +48,9 @@ impl Stored {
     }
 
     /// The checks of a server at a URL need its login.
-    pub async fn copy_logins(&self, cx: &Context) -> Result<()> {
+    pub async fn copy_logins(&self, cx: &Context, progress: &Progress) -> Result<()> {
         for (from, to) in &self.logins {
-            copy_secret(cx, from, to).await?;
+            copy_secret(cx, from, to, progress).await?;
         }
         Ok(())
     }
@@ -63,10 +64,10 @@ impl Stored {
     }
 
     /// A login goes back, since the checks may have used up the refresh token of the old one.
-    pub async fn take_back(&self, cx: &Context) -> Result<()> {
+    pub async fn take_back(&self, cx: &Context, progress: &Progress) -> Result<()> {
         for (from, to) in &self.logins {
-            copy_secret(cx, to, from).await?;
-            Secrets::set(&cx.host, to, None).await?;
+            copy_secret(cx, to, from, progress).await?;
+            Secrets::set(&cx.host, to, None, progress).await?;
         }
         for (_, to) in &self.volumes {
             cx.engine().await?.remove_volume(to).await?;
@@ -74,15 +75,15 @@ impl Stored {
         Ok(())
     }
 
-    pub async fn remove_old_logins(&self, cx: &Context) -> Result<()> {
+    pub async fn remove_old_logins(&self, cx: &Context, progress: &Progress) -> Result<()> {
         for (from, _) in &self.logins {
-            Secrets::set(&cx.host, from, None).await?;
+            Secrets::set(&cx.host, from, None, progress).await?;
         }
         Ok(())
     }
 }
 
-async fn copy_secret(cx: &Context, from: &str, to: &str) -> Result<()> {
-    let Some(value) = Secrets::load(&cx.host)?.value(&cx.host, from).await? else { return Ok(()) };
-    Secrets::set(&cx.host, to, Some(value)).await.map(drop)
+async fn copy_secret(cx: &Context, from: &str, to: &str, progress: &Progress) -> Result<()> {
+    let Some(value) = Secrets::load(&cx.host)?.value(&cx.host, from, progress).await? else { return Ok(()) };
+    Secrets::set(&cx.host, to, Some(value), progress).await.map(drop)
 }

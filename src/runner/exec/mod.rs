@@ -171,7 +171,7 @@ impl Runner {
             } else {
                 Callees::of(&profile, access, &self.dispatch(), journal)
             };
-            let launcher = self.launcher().await?;
+            let launcher = self.launcher().await?.telling(progress);
             launcher.engine.warning().inspect(|warning| progress.note(warning));
             let launch = Launch::for_runs(launcher, &image_id, profile, authorized, callees).await?;
             // The key is made last, since a folder that was missing has been made by now.

@@ -21,6 +21,7 @@ use crate::{
     error::{Error, Kind, Result},
     files::Lock,
     host::Host,
+    progress::Progress,
     sandbox::Profile,
     spec::{Secret, placeholder},
     store::Project,
@@ -31,6 +32,7 @@ use crate::{
 /// The login of one tool of one project at one URL. An edit to the URL therefore cannot send its token elsewhere.
 pub struct Login {
     host: Host,
+    progress: Progress,
     name: String,
     pub url: String,
     /// No spec can ask for a secret of this name.
@@ -43,7 +45,12 @@ impl Login {
         let (name, url) = (profile.name.clone(), profile.url(host)?);
         let digest = text::digest([&project.id, &name, &url]);
         let secret = format!("SMITH_LOGIN_{name}_{}", &digest[..24]).replace('-', "_").to_uppercase();
-        Some(Self { host: host.clone(), name, url, secret })
+        Some(Self { host: host.clone(), progress: Progress::silent(), name, url, secret })
+    }
+
+    /// `progress` hears of a wait for the keychain.
+    pub fn telling(self, progress: &Progress) -> Self {
+        Self { progress: progress.clone(), ..self }
     }
 
     /// A login sends their values to the server, so the tool must be approved before it.
@@ -87,7 +94,8 @@ impl Login {
             stored => return Ok(stored.map(|stored| stored.access_token().into())),
         }
         // A refresh token may work only once, so another process must not use it at the same time.
-        let _lock = Lock::exclusive(&self.host.state_dir.join("locks").join(&self.secret)).await?;
+        let path = self.host.state_dir.join("locks").join(&self.secret);
+        let _lock = self.progress.waiting_for("another renewal of the login", Lock::exclusive(&path)).await?;
         match self.load().await? {
             Some(stored) if !is_usable(&stored) => Ok(Some(self.renew(stored).await?.access_token().into())),
             stored => Ok(stored.map(|stored| stored.access_token().into())),
@@ -114,19 +122,19 @@ impl Login {
     }
 
     async fn filled_url(&self) -> Result<Url> {
-        let values = Secrets::resolve(&self.host, self.secrets_in_url().map(Secret::required)).await?;
+        let values = Secrets::resolve(&self.host, self.secrets_in_url().map(Secret::required), &self.progress).await?;
         let url = placeholder::fill_variables(&self.url, &values.into_iter().collect());
         Url::parse(&url).map_err(|cause| self.failed(failure(cause.to_string()).hint("correct handler.server.url")))
     }
 
     /// A value that cannot be read counts as no login, which `smith login` then replaces.
     async fn load(&self) -> Result<Option<Stored>> {
-        let value = Secrets::load(&self.host)?.value(&self.host, &self.secret).await?;
+        let value = Secrets::load(&self.host)?.value(&self.host, &self.secret, &self.progress).await?;
         Ok(value.and_then(|value| serde_json::from_str(&value).ok()))
     }
 
     async fn save(&self, stored: &Stored) -> Result<()> {
-        Secrets::set(&self.host, &self.secret, Some(json!(stored).to_string())).await.map(drop)
+        Secrets::set(&self.host, &self.secret, Some(json!(stored).to_string()), &self.progress).await.map(drop)
     }
 
     fn failed(&self, error: Error) -> Error {
