@@ -113,7 +113,8 @@ fn keys_that_are_meant_for_another_program_are_no_answer() {
     assert_no_grant(&project);
 
     // As under `su -c`, the terminal is there but is not the controlling one.
-    project.in_shell(&format!("setsid -w {SMITH} approve shared-keys"), "y\n").expect(0);
+    let setsid = "python3 -c 'import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:], start_new_session=True))'";
+    project.in_shell(&format!("{setsid} {SMITH} approve shared-keys"), "y\n").expect(0);
     project.call(&["shared-keys"]);
 }
 
@@ -208,6 +209,9 @@ fn read_until(screen: &mut impl Read, wanted: &str) -> String {
 
 #[test]
 fn an_address_that_locking_brings_in_is_shown_and_asked_about() {
+    if lacks(Need::LocalEngine) {
+        return;
+    }
     let index = Local::start("nested-index.cjs", &[]);
     let origin = format!("http://127.0.0.1:{}", index.port);
     let inner = format!("{origin}/inner.tgz");
@@ -236,6 +240,9 @@ fn an_address_that_locking_brings_in_is_shown_and_asked_about() {
 
 #[test]
 fn an_image_that_a_commit_names_does_not_run_until_it_is_granted() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let registry = Registry::shared();
     let author = registry.sign_in(Project::new());
     author.create(&node_spec("smuggled", "'from the image'", ""), &[], 0);

@@ -106,20 +106,15 @@ fn the_authority_is_limited_to_the_bound_names_and_the_real_server_is_verified()
     let [server, authority] = [("server.pem", server), ("authority.pem", authority)]
         .map(|(file, pem)| project.write(file, pem).display().to_string());
     exec("openssl", &["verify", "-x509_strict", "-purpose", "sslserver", "-CAfile", &authority, &server]);
-    let limits = exec("openssl", &["x509", "-noout", "-ext", "nameConstraints", "-in", &authority]);
-    ["critical", "Permitted", "DNS:api.test", "IP:"].iter().for_each(|part| assert_has(&limits, part));
+    let described = exec("openssl", &["x509", "-noout", "-text", "-in", &authority]);
+    let limits = described.split_once("Name Constraints").unwrap().1.split("X509v3").next().unwrap();
+    ["critical", "Permitted", "DNS:api.test", "IP:"].iter().for_each(|part| assert_has(limits, part));
     assert!(!limits.contains("other.test"), "{limits}");
 
     // The same port with certificates that a client would refuse, and with one that the user has named.
     let self_signed = |folder: &str, name: &str| {
-        std::fs::create_dir_all(project.outside(folder)).unwrap();
-        let [key, cert] =
-            ["key", "cert"].map(|file| project.outside(&format!("{folder}/{file}.pem")).display().to_string());
-        let line = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=self -addext subjectAltName=DNS:{name} -keyout {key} -out {cert}"
-        );
-        exec("openssl", &line.split(' ').collect::<Vec<_>>());
-        cert
+        self_sign_certificate(&project.outside(folder), &format!("DNS:{name}"));
+        project.outside(folder).join("cert.pem").display().to_string()
     };
     issue_certificate(&project.outside("unknown"), "DNS:api.test");
     issue_certificate(&project.outside("misnamed"), "DNS:elsewhere.test");

@@ -6,6 +6,11 @@ use crate::support::*;
 
 const JSONC: &str = "\u{feff}{\r\n\t// Ours\r\n\t\"KEY\": { \"other\": {\"command\": \"x\", \"args\": []}, },\r\n\t\"theme\": 1.50\r\n}";
 const TOML: &str = "# Ours\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = \"x\" # why\nargs = []\n";
+const CLAUDE_DESKTOP: &str = if cfg!(target_os = "macos") {
+    "../home/Library/Application Support/Claude/claude_desktop_config.json"
+} else {
+    "../config/Claude/claude_desktop_config.json"
+};
 
 fn at_home() -> Project {
     let project = Project::new();
@@ -20,7 +25,7 @@ fn connect_then_remove_restores_each_config_byte_for_byte() {
         ("claude-code", ".mcp.json", "mcpServers"),
         ("cursor", ".cursor/mcp.json", "mcpServers"),
         ("vscode", ".vscode/mcp.json", "servers"),
-        ("claude-desktop", "../config/Claude/claude_desktop_config.json", "mcpServers"),
+        ("claude-desktop", CLAUDE_DESKTOP, "mcpServers"),
         ("gemini", "../home/.gemini/settings.json", "mcpServers"),
         ("codex", "../home/.codex/config.toml", ""),
     ];
@@ -113,7 +118,7 @@ fn a_reference_that_the_client_has_not_filled_in_is_no_value() {
 
 #[test]
 fn connecting_again_keeps_the_users_keys_and_drops_only_what_smith_wrote() {
-    let file = "../config/Claude/claude_desktop_config.json";
+    let file = CLAUDE_DESKTOP;
     let project = behind_a_proxy();
     project.json(&["connect", "claude-desktop"], 0);
     let own = format!(r#""timeout": 1.50, /* Mine */ "env": {{ "MINE": "1", "HTTPS_PROXY": "{LOGIN}","#);

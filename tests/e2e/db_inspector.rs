@@ -6,6 +6,9 @@ use crate::support::*;
 
 #[test]
 fn it_reads_sqlite_and_postgres_and_cannot_write() {
+    if lacks(Need::Postgres) {
+        return;
+    }
     let postgres = Postgres::start(
         "CREATE TABLE users (id serial PRIMARY KEY, name text, balance numeric DEFAULT 1.10);
          CREATE TABLE orders (user_id int NOT NULL REFERENCES users);

@@ -123,6 +123,9 @@ tests: [{{ name: sends, input: {{ why: test }}, live: true, expect_exit_code: 0 
 
 #[test]
 fn a_pulled_image_of_another_protocol_names_the_command_that_rebuilds_it() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let author = rate_tool("pulled-rate", "");
     let registry = Registry::shared();
     let author = registry.sign_in(author);

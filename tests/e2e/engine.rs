@@ -30,6 +30,9 @@ fn an_engine_that_the_user_named_is_never_swapped() {
 
 #[test]
 fn the_context_is_used_and_docker_host_comes_before_it() {
+    if lacks(Need::DockerCli) {
+        return;
+    }
     let project = with_idle_tool();
     let config = project.outside("docker");
     let cli = |args: &[&str]| {
@@ -58,7 +61,10 @@ fn link_to_engine(socket: &Path) {
 
 #[test]
 fn a_usual_socket_is_found() {
-    for socket in ["home/.colima/default/docker.sock", "tmp/podman/podman-machine-default-api.sock"] {
+    if lacks(Need::DockerCli) {
+        return;
+    }
+    for socket in ["home/.colima/default/docker.sock", "tmp/podman/default-api.sock"] {
         let project = with_idle_tool();
         link_to_engine(&project.outside(socket));
         let mut stop = project.command(STOP);
@@ -69,6 +75,9 @@ fn a_usual_socket_is_found() {
 
 #[test]
 fn what_the_engine_said_is_remembered_but_never_in_place_of_an_answer() {
+    if lacks(Need::DockerCli) {
+        return;
+    }
     let home = Project::new();
     let socket = home.outside("docker.sock");
     link_to_engine(&socket);
@@ -88,6 +97,9 @@ fn what_the_engine_said_is_remembered_but_never_in_place_of_an_answer() {
 
 #[test]
 fn the_definition_says_what_is_enforced_and_one_without_that_still_verifies() {
+    if lacks(Need::DockerCli) {
+        return;
+    }
     let (project, path) = (Project::new(), ".aiwg/smiths/mcp-definition.yaml");
     // Other tests make the usual network and take away a base, which would be changes too.
     project.write(path, "network: { name: smith-test-absent }");

@@ -57,13 +57,17 @@ fn streams_statuses_and_signals_pass_through() {
         ("smith exec -- yes | head -n 1", "y\n"),
         ("smith exec -- sh -c 'for n in 1 2; do echo $n; echo e$n >&2; done' 2>&1", "1\ne1\n2\ne2\n"),
         ("smith exec -- echo a | smith exec -- tr a b", "b\n"),
-        ("printf 'a\\nb\\nc\\n' | while read name; do smith exec -- echo $name; done", "a\nb\nc\n"),
         ("echo a >list; echo b >>list; while read name; do smith exec -- echo $name; done <list", "a\nb\n"),
         ("echo a | { smith exec -- cat; echo then; cat; }", "a\nthen\n"),
         ("smith exec -- sh -c 'echo started; sleep 60 &'", "started\n"),
     ];
     for (line, expected) in lines {
         assert_eq!(project.shell(line).expect(0).stdout, expected, "{line}");
+    }
+    // No other system can look into a pipe without taking from it.
+    if !lacks(Need::Linux) {
+        let line = "printf 'a\\nb\\nc\\n' | while read name; do smith exec -- echo $name; done";
+        assert_eq!(project.shell(line).expect(0).stdout, "a\nb\nc\n");
     }
 
     // Each line is answered while the command runs, and it gets Ctrl-C itself.

@@ -22,11 +22,6 @@ tests: [{{ name: "Gets a post", input: {{ url: "{url}/posts/1" }}, expect_contai
     )
 }
 
-/// A current CLI needs the buildx plugin for BuildKit. Debian's older one has it built in.
-fn buildkit_cli() -> &'static str {
-    if run(Command::new("docker").args(["buildx", "version"]), "").code == 0 { "docker" } else { "/usr/bin/docker" }
-}
-
 #[test]
 fn the_built_in_fetcher_works_from_every_side() {
     let (project, api) = (Project::new(), BridgeApi::start());
@@ -50,8 +45,9 @@ fn the_built_in_fetcher_works_from_every_side() {
 
     let folder = project.root.join(MCPSMITH).join("implementations/json-fetcher");
     let network = std::env::var("SMITH_BUILD_NETWORK").unwrap_or("default".into());
-    for buildkit in ["0", "1"] {
-        let mut build = plain_build(if buildkit == "1" { buildkit_cli() } else { "docker" }, "smith-test/plain-build");
+    let with_buildkit = (!lacks(Need::BuildKit)).then(|| (buildkit_cli().unwrap(), "1"));
+    for (cli, buildkit) in [("docker", "0")].into_iter().chain(with_buildkit) {
+        let mut build = plain_build(cli, "smith-test/plain-build");
         build.args(["--network", &network]).arg(&folder);
         run(build.env("DOCKER_BUILDKIT", buildkit), "").expect(0);
         assert_eq!(one_liner("smith-test/plain-build"), expected);
@@ -67,7 +63,9 @@ fn the_built_in_fetcher_works_from_every_side() {
         "--rm",
         "aiwg-mcp/json-fetcher:1.0.0",
     ];
-    assert_eq!(exec(&installed("venv/bin/python"), &client), format!("fetch-json\n{expected}"));
+    if !lacks(Need::PythonClient) {
+        assert_eq!(exec(&installed("venv/bin/python"), &client), format!("fetch-json\n{expected}"));
+    }
 
     // A spec in MCPSmith's style has no handler, and its tests are live.
     let _turn = NODE_20.lock();

@@ -76,6 +76,9 @@ impl Desktop {
 
 #[test]
 fn a_secret_goes_into_the_keychain_and_one_in_the_file_keeps_working() {
+    if lacks(Need::Keyring) {
+        return;
+    }
     let mut desktop = Desktop::start();
     let project = &desktop.project;
     let file = || project.read(project.outside("state/smith/secrets.json"));

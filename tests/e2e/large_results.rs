@@ -42,10 +42,6 @@ fn counters(name: &str, handler: &str) -> Project {
     project
 }
 
-fn seq(n: u32) -> String {
-    exec("seq", &[&n.to_string()]) + "\n"
-}
-
 /// The ID in an answer's text, as a model finds it.
 fn id_in(answer: &Value) -> String {
     text(answer)

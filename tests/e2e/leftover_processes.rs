@@ -36,10 +36,6 @@ fn scripts(name: &str, extra: &str) -> Project {
     project
 }
 
-fn seq(n: u32) -> String {
-    exec("seq", &[&n.to_string()]) + "\n"
-}
-
 #[test]
 fn a_command_that_leaves_a_process_answers_with_all_that_it_printed() {
     let project = scripts("leaving", "");

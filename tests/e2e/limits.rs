@@ -1,7 +1,5 @@
 //! Each stated limit is a clear refusal.
 
-use std::process::Command;
-
 use crate::support::*;
 
 #[test]
@@ -34,6 +32,9 @@ fn an_oversized_or_explosive_file_is_refused_by_name() {
 
 #[test]
 fn a_file_of_too_many_values_is_refused_before_it_takes_the_memory() {
+    if lacks(Need::Linux) {
+        return;
+    }
     let project = Project::new();
     let ones = |mebibytes: usize| format!("[[{}1]]", "1,".repeat(mebibytes << 19));
     project.write("ones.yaml", format!("examples: {}", ones(4)));
@@ -51,9 +52,8 @@ fn a_file_of_too_many_values_is_refused_before_it_takes_the_memory() {
         "connect claude-code",
     ];
     for command in commands {
-        let mut limited = Command::new("prlimit");
-        limited.args(["--data=200000000", SMITH]).args(command.split(' '));
-        assert_has(run(project.with_own_settings(&mut limited), "").expect(2).stderr, "over the limit of");
+        let limited = project.shell(&format!("ulimit -d 195000 && smith {command}"));
+        assert_has(limited.expect(2).stderr, "over the limit of");
     }
 }
 

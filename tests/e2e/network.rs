@@ -11,6 +11,9 @@ const FETCH: &str = "(await fetch(args.value)).text()";
 
 #[test]
 fn an_allowlist_opens_its_hosts_and_ports_and_nothing_else() {
+    if lacks(Need::LocalEngine) {
+        return;
+    }
     let (project, allowed, other, on_bridge) = (Project::new(), Local::api(), Local::api(), BridgeApi::start());
     let bridge = on_bridge.url.trim_start_matches("http://");
     let spec = |hosts: &str| {

@@ -5,6 +5,9 @@ use std::process::Command;
 use crate::support::*;
 
 fn passes_in_a_browser(file: &str) {
+    if lacks(Need::Chromium) {
+        return;
+    }
     let project = Project::new().with_env("KEY", "a-secret-value");
     // A port of its own, so that no other test's gateway takes it during a restart.
     let port = free_port();
@@ -13,7 +16,7 @@ fn passes_in_a_browser(file: &str) {
     let mut node = Command::new("node");
     node.args(["--test", &repo(&format!("tests/page/{file}.test.mjs"))]);
     project.with_own_settings(&mut node).env("SMITH", SMITH).env("SCREENSHOTS", repo("target/page"));
-    let ran = run(&mut node, "");
+    let ran = run(node.env("CHROMIUM", chromium().unwrap()), "");
     assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
 }
 

@@ -168,6 +168,9 @@ fn a_spec_from_a_client_learns_nothing_of_the_project_before_its_grant() {
 
 #[test]
 fn a_pulled_tool_brings_its_authors_files_and_leaves_the_projects_alone() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let author = Project::new();
     let registry = Registry::shared();
     let (author, user) = (registry.sign_in(author), registry.sign_in(Project::new()));

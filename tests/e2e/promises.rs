@@ -37,7 +37,7 @@ impl Server {
 
     fn run(&self) -> Peer {
         static API: LazyLock<Mutex<Local>> = LazyLock::new(|| Local::api().into());
-        if crate::OTHER_NODE.is_some() {
+        if crate::OTHER_NODE.is_some() || self.supervisor.needs_a_container() {
             return self.in_container(&[]);
         }
         let api = self.has_api.then(|| format!("API=http://127.0.0.1:{}", API.lock().unwrap().port));

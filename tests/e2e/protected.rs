@@ -153,11 +153,8 @@ fn a_hook_is_found_in_a_folder_that_cannot_be_listed() {
     let hide = "value=echo evil > lib/.git/hooks/pre-commit; chmod 111 lib/.git/hooks lib";
     // Root can list any folder unless it gives up these capabilities.
     let is_root = project.root.metadata().unwrap().uid() == 0;
-    let mut command = Command::new("setpriv");
-    command
-        .args(is_root.then_some("--bounding-set=-dac_override,-dac_read_search"))
-        .args([SMITH, "call", "hider", hide]);
-    run(project.with_own_settings(&mut command), "").expect(0);
+    let as_anyone = if is_root { "setpriv --bounding-set=-dac_override,-dac_read_search" } else { "" };
+    project.shell(&format!("{as_anyone} {SMITH} call hider '{hide}'")).expect(0);
     assert!(!project.root.join("lib/.git/hooks/pre-commit").exists());
 }
 

@@ -6,6 +6,9 @@ use crate::support::*;
 
 #[test]
 fn a_pushed_tool_is_pulled_tested_again_and_not_granted() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let author = Project::new();
     let registry = Registry::shared();
     let (place, reference) = (format!("{}/team", registry.address), format!("{}/team/shipped:1.0.0", registry.address));
@@ -70,6 +73,9 @@ fn a_missing_credential_helper_does_not_stop_a_public_pull() {
 
 #[test]
 fn another_image_under_a_pushed_version_needs_force() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let first = Project::new();
     let registry = Registry::shared();
     let [first, second] = [first, Project::new()].map(|project| registry.sign_in(project));

@@ -224,6 +224,9 @@ tests: [{ input: { text: a }, expect_contains: A }]";
 
 #[test]
 fn a_pulled_tool_is_refused() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let registry = Registry::shared();
     let project = registry.sign_in(Project::new());
     project.create(&node_spec("published", "1", ""), &[], 0);

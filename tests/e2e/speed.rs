@@ -4,6 +4,9 @@ use crate::support::*;
 
 #[test]
 fn on_the_containerd_store_a_new_tool_needs_no_builder_and_one_save_serves_all() {
+    if lacks(Need::DockerCli) {
+        return;
+    }
     let project = Project::new();
     std::fs::remove_file(project.outside(IMAGE_CACHE)).unwrap();
     let engine_calls =

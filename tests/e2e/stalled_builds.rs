@@ -49,6 +49,9 @@ fn assert_hangs_up(mut client: TcpStream) {
 
 #[test]
 fn cancelling_smith_create_stops_its_work_and_a_wait_says_what_it_is_for() {
+    if lacks(Need::LocalEngine) {
+        return;
+    }
     let (project, index) = with_silent_index();
     let mut gateway = project.serve(&[]);
     let creating = gateway.begin("smith_create", json!({ "spec": spec("stalled") }));
@@ -74,6 +77,9 @@ fn cancelling_smith_create_stops_its_work_and_a_wait_says_what_it_is_for() {
 
 #[test]
 fn a_build_is_stopped_at_its_deadline() {
+    if lacks(Need::LocalEngine) {
+        return;
+    }
     let (project, _index) = with_silent_index();
     let project = project.with_env("SMITH_BUILD_TIMEOUT", "3s");
     let error = project.create(&spec("past-deadline"), &[], 4)["error"].take();
@@ -120,6 +126,9 @@ fn reply(mut client: TcpStream, status: &str) {
 /// Only the containerd store ends a pull this early when its client hangs up.
 #[test]
 fn a_pull_outlives_a_cancelled_request() {
+    if lacks(Need::LocalEngine) {
+        return;
+    }
     let registry = TcpListener::bind("127.0.0.1:0").unwrap();
     let base = format!("docker: {{ base_image: '{}/held:1' }}", registry.local_addr().unwrap());
     let requests = manifest_requests(registry);

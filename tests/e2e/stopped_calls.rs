@@ -57,8 +57,11 @@ fn a_tool_that_stops_reading_takes_bounded_memory_and_is_replaced() {
         cancel(&mut gateway, id);
     }
     assert_eq!(text(&gateway.call("deaf", json!({ "value": "ping" }))), "pong");
+    assert!(!containers_of("deaf").contains(&container));
+    if lacks(Need::Linux) {
+        return;
+    }
     let peak = project.read(format!("/proc/{}/status", gateway.child.id()));
     let peak_kib: usize = peak.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
     assert!(peak_kib >> 10 < 40 * megabytes, "the gateway took {peak_kib} KiB");
-    assert!(!containers_of("deaf").contains(&container));
 }

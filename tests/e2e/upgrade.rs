@@ -80,6 +80,9 @@ fn everything_opens_without_an_engine_and_the_projects_files_stay_as_they_are() 
 
 #[test]
 fn every_tool_is_rebuilt_on_this_supervisor_under_its_old_grant() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let registry = Registry::shared();
     let author = registry.sign_in(Project::new());
     let digests = PULLED.map(|name| {

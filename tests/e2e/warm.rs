@@ -188,15 +188,22 @@ fn first_calls_at_once_share_one_gateway_that_holds_nothing_of_theirs_and_can_be
     project.create(&node_spec("shared-count", COUNT, "stateful: true"), &[], 0);
     // The shell waits for every writer of the pipe, whichever descriptor that has it as.
     let line = format!("echo $(for _ in 1 2 3 4 5 6; do {SMITH} call --warm shared-count 3>&1 & done | sort)");
-    let ran = run(project.with_own_settings(Command::new("timeout").args(["120", "sh", "-c", &line])), "").expect(0);
+    let mut shell = Command::new("sh");
+    project.with_own_settings(shell.args(["-c", &line]));
+    let calling = std::thread::spawn(move || run(&mut shell, ""));
+    eventually("the shell has ended", || calling.is_finished());
+    let ran = calling.join().unwrap().expect(0);
     assert_eq!(ran.stdout, "1 2 3 4 5 6\n");
     assert_has(ran.stderr, "shared-count starts now, with no state from earlier calls");
 
     let ([gateway], [socket]) = (&project.background_gateways()[..], &sockets(&project)[..]) else { panic!("not one") };
     let modes = [socket, socket.parent().unwrap()].map(|path| path.metadata().unwrap().permissions().mode() & 0o777);
     assert_eq!(modes, [0o600, 0o700]);
-    assert_eq!(fs::read_link(format!("/proc/{gateway}/cwd")).unwrap(), PathBuf::from("/"));
-    assert_eq!(exec("ps", &["-o", "sid=", "-p", &gateway.to_string()]), gateway.to_string());
+    if !lacks(Need::Linux) {
+        assert_eq!(fs::read_link(format!("/proc/{gateway}/cwd")).unwrap(), PathBuf::from("/"));
+    }
+    let pid = rustix::process::Pid::from_raw(*gateway as i32);
+    assert_eq!(rustix::process::getsid(pid).ok(), pid);
 
     signal(*gateway, "KILL");
     eventually("its container ends with it", || containers_of("shared-count").is_empty());
@@ -310,10 +317,15 @@ fn a_cloned_tool_is_built_in_sight_and_ctrl_c_cancels_only_the_call() {
     let logs = || project.smith(&["logs"]).stdout;
 
     // This call starts the gateway, and a terminal signals its whole group.
-    let mut command = Command::new("env");
+    let mut command = project.command(&["call", "--warm", "interrupted", "value=wait"]);
     // A shell that runs the tests in the background makes them ignore the signal.
-    command.args(["--default-signal=INT", SMITH, "call", "--warm", "interrupted", "value=wait"]);
-    project.with_own_settings(&mut command);
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     let Stray(call) = &mut Stray(command.process_group(0).stderr(Stdio::piped()).spawn().unwrap());
     eventually("it waits", || logs().contains("interrupted | waiting"));
     let container = warm(&project, "interrupted", &[]);

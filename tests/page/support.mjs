@@ -67,11 +67,7 @@ export function useBrowser() {
   before(async () => {
     create(PARCELS, "--grant");
     await startGateway();
-    // The shell draws no window around a page, and so takes far less time for each.
-    const executablePath = execFileSync("sh", ["-c", "command -v chromium-headless-shell || command -v chromium"])
-      .toString()
-      .trim();
-    browser = await chromium.launch({ executablePath, args: ["--disable-quic"] });
+    browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-quic"] });
   });
   beforeEach(async () => {
     page = await newTab();

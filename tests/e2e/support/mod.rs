@@ -1,10 +1,12 @@
 //! A project in a temporary folder, with a state folder of its own.
 
+mod certificates;
 mod company;
 mod gateway;
 mod git;
 mod guarded;
 mod leftovers;
+mod needs;
 mod peer;
 mod postgres;
 mod registry;
@@ -24,9 +26,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use certificates::*;
 pub use company::Company;
 pub use gateway::*;
 pub use guarded::*;
+pub use needs::*;
 pub use peer::*;
 pub use postgres::Postgres;
 pub use registry::Registry;
@@ -65,8 +69,9 @@ pub struct Ran {
 impl Project {
     pub fn new() -> Self {
         leftovers::sweep_at_start_and_end();
-        let home = tempfile::tempdir().unwrap();
-        let root = home.path().canonicalize().unwrap().join("project");
+        // A Mac's temporary folder is behind a link, and smith names real paths.
+        let home = tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
+        let root = home.path().join("project");
         fs::create_dir_all(root.join(".aiwg")).unwrap();
         // Otherwise each test would save a base image and ask the engine about itself, and several would build one runtime.
         for folder in [IMAGE_CACHE, ENGINE_FACTS, "state/smith/locks/runtimes"] {
@@ -136,12 +141,10 @@ impl Project {
 
     /// A shell `line` on a pseudo-terminal.
     pub fn terminal(&self, line: &str) -> Command {
-        let mut script = Command::new("script");
-        script.args(["-qec", &format!("stty cols 100; {line}"), "/dev/null"]).env("TERM", "xterm");
-        // bash would itself restore a terminal that a command has left without its echo.
-        script.env("SHELL", "/bin/sh");
-        self.with_own_settings(&mut script);
-        script
+        let mut python = Command::new(installed("venv/bin/python"));
+        python.args(["-IS", &repo("tests/fixtures/terminal.py"), line]).env("TERM", "xterm");
+        self.with_own_settings(&mut python);
+        python
     }
 
     /// Runs with `--json`, expects the exit code, and returns the one value on stdout.
@@ -352,6 +355,11 @@ pub fn text(result: &Value) -> String {
 pub fn assert_has(haystack: impl ToString, needle: &str) {
     let haystack = haystack.to_string();
     assert!(haystack.contains(needle), "{needle:?} is not in:\n{haystack:.6000}");
+}
+
+/// What GNU's `seq` prints. A Mac's writes a million as `1e+06`.
+pub fn seq(last: u32) -> String {
+    (1..=last).map(|number| format!("{number}\n")).collect()
 }
 
 /// A path in this repository.

@@ -11,7 +11,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{eventually, exec, free_port, run};
+use super::{eventually, exec, free_port, needs::on_path, run};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -34,13 +34,7 @@ impl Postgres {
             chown(folder.path(), Some(NOBODY), None).unwrap();
         }
         let program = |name: &str| {
-            // Debian keeps the server's programs off PATH.
-            let debian = std::fs::read_dir("/usr/lib/postgresql")
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|version| version.path().join("bin").join(name));
-            let mut command = Command::new(debian.filter(|path| path.exists()).max().unwrap_or(PathBuf::from(name)));
+            let mut command = Command::new(locate(name).expect(name));
             command.current_dir(folder.path()).envs([
                 ("PGHOST", "127.0.0.1"),
                 ("PGUSER", "postgres"),
@@ -76,6 +70,13 @@ impl Postgres {
         run(program("psql").args(["-v", "ON_ERROR_STOP=1"]), setup_sql).expect(0);
         Self { port, server, _folder: folder }
     }
+}
+
+/// Debian keeps the server's programs off PATH.
+pub fn locate(program: &str) -> Option<PathBuf> {
+    let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let debians = versions.map(|version| version.path().join("bin").join(program));
+    debians.filter(|path| path.exists()).max().or_else(|| on_path(program))
 }
 
 impl Drop for Postgres {

@@ -66,25 +66,6 @@ pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-/// Writes a new `ca.pem` into `folder`, with a `cert.pem` and `key.pem` that it signed for `names`, as server or client.
-pub fn issue_certificate(folder: &std::path::Path, names: &str) {
-    std::fs::create_dir_all(folder).unwrap();
-    let new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
-    let leaf = format!(
-        "-addext basicConstraints=CA:FALSE -addext extendedKeyUsage=serverAuth,clientAuth -addext subjectAltName={names}"
-    );
-    for rest in [
-        "-subj /CN=ca -keyout ca-key.pem -out ca.pem -addext keyUsage=keyCertSign".into(),
-        format!("-subj /CN=leaf -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca-key.pem {leaf}"),
-    ] {
-        super::run(
-            std::process::Command::new("openssl").args(new_key.split(' ').chain(rest.split(' '))).current_dir(folder),
-            "",
-        )
-        .expect(0);
-    }
-}
-
 /// A server that a test started, and that ends with it.
 pub struct Owned(pub std::process::Child);
 

@@ -42,10 +42,14 @@ impl Supervisor {
         &self.image
     }
 
+    pub fn needs_a_container(&self) -> bool {
+        self.launcher.is_none()
+    }
+
     /// Starts it with the `variables`, each as `NAME=VALUE`.
     pub fn start(&self, variables: &[&str]) -> Peer {
         let Some(launcher) = self.launcher else {
-            let options = variables.iter().flat_map(|variable| ["-e", variable]).chain(["--network", "host"]);
+            let options = variables.iter().flat_map(|variable| ["-e", variable]);
             return Peer::docker(&self.image, &Vec::from_iter(options));
         };
         let path = format!("{}:{}", installed("venv/bin"), std::env::var("PATH").unwrap());
