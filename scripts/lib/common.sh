@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Helpers that every script shares. Messages go to stderr, because stdout may be fed to `eval`.
+# What an ordinary user runs must suit a Mac: bash 3.2, in which an empty array counts as unset, and no GNU options.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # Outside the checkout, so that every clone shares one engine and its image cache.
@@ -10,15 +11,16 @@ HOST_CA=/etc/ssl/certs/ca-certificates.crt
 say() { printf '%s\n' "$*" >&2; }
 die() { say "error: $1"; [ $# -lt 2 ] || say "hint: $2"; exit 1; }
 has() { command -v "$1" >/dev/null 2>&1; }
+is_root_on_linux() { [ "$(id -u)" = 0 ] && [ "$(uname)" = Linux ]; }
+is_root_on_debian() { is_root_on_linux && [ -f /etc/debian_version ]; }
 
 # need COMMAND:PACKAGE...  Installs what is missing as root on Debian, and names it elsewhere.
 need() {
   local pair missing=()
   for pair in "$@"; do has "${pair%%:*}" || missing+=("${pair##*:}"); done
   [ ${#missing[@]} -gt 0 ] || return 0
-  if [ "$(id -u)" != 0 ] || [ ! -f /etc/debian_version ]; then
+  is_root_on_debian ||
     die "these packages are missing: ${missing[*]}" "install them (the names are Debian's) and run this again"
-  fi
   say "Installing Debian packages: ${missing[*]}"
   # A package index that fails to update matters only if the install then fails.
   apt-get update -qq >&2 || true
@@ -42,14 +44,6 @@ conda_env() {
     micromamba create -q -y -p "$prefix" -c conda-forge "$@" >&2
   fi
   PATH=$prefix/bin:$PATH
-}
-
-node_is_current() { has node && has npm && [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ]; }
-
-need_node() {
-  node_is_current && return
-  if has micromamba; then conda_env node nodejs; else need node:nodejs npm:npm; fi
-  node_is_current || die "Node 20 or later is missing" "install it, or micromamba, and run this again"
 }
 
 # Prints a file for SMITH_CA_FILE: the user's, or the authorities that were added to this machine, or else all that it trusts.
