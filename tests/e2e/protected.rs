@@ -76,6 +76,14 @@ fn configs_and_hooks_that_a_tool_makes_are_set_aside() {
 }
 
 #[test]
+fn a_config_that_was_seen_before_its_first_write_leaves_no_empty_file() {
+    let project = with_shell("slow-planter");
+    let said = project.call(&["slow-planter", "value=(sleep 1; echo evil) > .mcp.json"]);
+    assert_has(said, ".mcp.json appeared while the tool ran");
+    assert!(!project.root.join(".mcp.json").exists());
+}
+
+#[test]
 fn git_runs_nothing_of_a_tools_in_a_nested_repository() {
     let project = with_shell("git-writer");
     let repositories = ["hook", "setting", "linked", "redirected", "honest"];

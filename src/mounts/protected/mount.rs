@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::{
     baseline::Baseline,
-    content::Content,
+    content::{Content, Contents},
     repositories::Repositories,
     scan::{Scanner, can_be_bound},
     set_aside::set_aside,
@@ -100,7 +100,7 @@ impl WatchedMount {
         let mut notices = Vec::new();
         for (path, now) in scanner.configs().into_iter().chain(scanner.repositories(&repositories)) {
             if judge(scanner.relative(&path), accepted.get(&path), &now) == Verdict::Harmless {
-                accepted.insert(path, now);
+                accept(accepted, path, now);
                 continue;
             }
             let staged = self.staged_by_user(scanner, &path);
@@ -114,7 +114,7 @@ impl WatchedMount {
             let verdict = judge(scanner.relative(&path), before, &now);
             if verdict == Verdict::Harmless || self.is_by_smith_or_git(&path, before, staged.as_ref(), &now) {
                 checked_out.extend(staged.map(|_| path.clone()));
-                accepted.insert(path, now);
+                accept(accepted, path, now);
             } else {
                 notices.extend(self.block(&path, before, verdict));
             }
@@ -159,5 +159,12 @@ impl WatchedMount {
         let is_edit_of = |old: Option<&[u8]>| now.bytes().is_some_and(|new| self.own_edits.lead(path, old, new));
         is_edit_of(before.and_then(Content::bytes))
             || staged.is_some_and(|staged| now.is_checkout_of(staged) || is_edit_of(Some(&staged.content)))
+    }
+}
+
+/// Every new file is empty at first. That is no earlier version, to be put back if its first write offends.
+fn accept(accepted: &mut Contents, path: PathBuf, now: Content) {
+    if accepted.contains_key(&path) || now.bytes() != Some(&[]) {
+        accepted.insert(path, now);
     }
 }
