@@ -108,7 +108,9 @@ fn any_json_passes_through_a_command_and_a_test_tells_near_numbers_apart() {
 #[test]
 fn any_json_passes_through_node() {
     let compare = "import decimal, json, sys
-for sent, returned in zip(*json.load(sys.stdin, parse_float=decimal.Decimal), strict=True):
+all_sent, all_returned = json.load(sys.stdin, parse_float=decimal.Decimal)
+assert len(all_sent) == len(all_returned)
+for sent, returned in zip(all_sent, all_returned):
     assert sent == returned, (sent, returned)";
     let both = json!(mirrored(&Project::new(), &fixture("node.yaml")));
     run(Command::new("python3").args(["-c", compare]), both.to_string()).expect(0);

@@ -93,7 +93,7 @@ pub fn buildkit_cli() -> Option<&'static str> {
     ["docker", "/usr/bin/docker"].into_iter().find(|cli| is_dockers(cli) && builds(*cli))
 }
 
-/// Podman answers to that name too.
+/// Podman under that name says `docker`, in lower case.
 fn is_dockers(cli: &str) -> bool {
     output(cli, &["--version"]).is_some_and(|version| version.starts_with("Docker"))
 }
