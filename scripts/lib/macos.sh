@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Checks that smith compiles for macOS. Nothing is linked, so Apple's SDK is not needed.
+# Checks that smith and its tests compile for macOS. Nothing is linked, so Apple's SDK is not needed.
 
 check_for_macos() (
   conda_env macos rust=1.96 rust-std-aarch64-apple-darwin=1.96 zig
@@ -15,5 +15,5 @@ SCRIPT
   chmod +x "$folder/cc"
   export CC_aarch64_apple_darwin=$folder/cc AR_aarch64_apple_darwin='zig ar' ZIG_GLOBAL_CACHE_DIR=$folder/zig
   export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc
-  nice cargo check --locked --target aarch64-apple-darwin --target-dir "$folder"
+  nice cargo check --locked --tests --test full --test privileged --target aarch64-apple-darwin --target-dir "$folder"
 )
