@@ -13,15 +13,18 @@ use crate::{
     sandbox::Program,
     session::Launch,
     tool_state::Registered,
-    trust::{Consent, Halt},
+    trust::{Consent, Halt, Secrets},
 };
 
 /// Whether the tool `name` can start ahead of a call: it needs no build, and does nothing outside its container until then.
 pub fn may_start(runner: &Runner, name: &str) -> bool {
     let Ok(known) = runner.known(name) else { return false };
+    let Some(Registered { record, revision, .. }) = known.state.in_use() else { return false };
+    let secrets = Secrets::load(&runner.cx.host).unwrap_or_default();
+    // Nobody would know what the keychain's dialog was for.
+    let may_ask = revision.access.secrets.iter().any(|name| secrets.is_in_keychain(&runner.cx.host, name));
     // Only handlers can wait for the first call before they load.
-    let has_handlers = |one: &Registered| one.record.profile.program == Program::Handlers;
-    known.usable_key().is_some() && known.state.in_use().is_some_and(has_handlers) && !runner.keeps_state(name)
+    known.key.is_some() && record.profile.program == Program::Handlers && !may_ask && !runner.keeps_state(name)
 }
 
 /// Starts it if it [`may_start`], and if no other tool would have to stop.

@@ -75,6 +75,11 @@ impl Secrets {
         self.plain_value(host, name).or(self.keychain.get(name).map(Item::account))
     }
 
+    /// Whether reading the value may make the system ask the user.
+    pub fn is_in_keychain(&self, host: &Host, name: &str) -> bool {
+        self.plain_value(host, name).is_none() && self.keychain.contains_key(name)
+    }
+
     /// From the environment, else from the store. The keychain may ask the user first, so it is read on another thread.
     pub async fn value(&self, host: &Host, name: &str, progress: &Progress) -> Result<Option<String>> {
         let progress = progress.clone();
