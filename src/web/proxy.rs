@@ -1,6 +1,6 @@
 //! The proxy for smith's own requests. ureq would take `ALL_PROXY` first, and one proxy for every scheme.
 
-use ureq::{Proxy, ProxyProtocol};
+use ureq::Proxy;
 
 use crate::host::Host;
 
@@ -10,14 +10,15 @@ pub fn proxy(host: &Host, scheme: &str) -> Option<Proxy> {
     let named = host.proxy(&variable).or_else(|| host.proxy("ALL_PROXY"))?;
     let proxy = with_exceptions(named, host.proxy("NO_PROXY").unwrap_or_default());
     if proxy.is_none() {
-        log::warn!("smith connects directly, since it can use only an HTTP proxy; name one in {variable}");
+        log::warn!(
+            "smith connects directly, since it cannot read the URL of the proxy; correct {variable} or ALL_PROXY"
+        );
     }
     proxy
 }
 
 fn with_exceptions(url: &str, no_proxy: &str) -> Option<Proxy> {
-    let is_http = |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
-    let parsed = Proxy::new(url).ok().filter(is_http)?;
+    let parsed = Proxy::new(url).ok()?;
     let mut builder = Proxy::builder(parsed.protocol()).host(parsed.host()).port(parsed.port());
     if let Some(user) = parsed.username() {
         builder = builder.username(user).password(parsed.password().unwrap_or_default());
@@ -48,7 +49,7 @@ mod tests {
             (vec![all, secure], "https://a.test", Some("secure")),
             (vec![all, secure], "http://a.test", Some("all")),
             (vec![("HTTP_PROXY", "http://plain:1")], "https://a.test", None),
-            (vec![socks], "https://a.test", None),
+            (vec![socks], "https://a.test", Some("socks")),
             (vec![secure, ("no_proxy", "b.test, a.test")], "https://www.a.test", None),
             (vec![secure, ("no_proxy", ".a.test")], "https://a.test", None),
             (vec![secure, ("no_proxy", "a.test")], "https://data.test", Some("secure")),
