@@ -77,6 +77,9 @@ pub enum ToSupervisor {
     Approved { list: u64, tools: Vec<String>, reason: Option<String> },
     #[serde(rename = "smith/command")]
     Command(ToCommand),
+    /// The last message on stdin. All further ones come through [`Setup::shortcut`].
+    #[serde(rename = "smith/shortcut")]
+    TakeShortcut,
     /// A mount has changed. A handler may have read it as it loaded, so the next call loads the handler afresh.
     #[serde(rename = "smith/reload")]
     Reload,
@@ -106,6 +109,8 @@ pub struct Setup {
     pub may_call: bool,
     /// Whether its handlers load only when the first call comes.
     pub waits_for_call: bool,
+    /// A socket for it to connect to, if it can.
+    pub shortcut: Option<&'static str>,
     /// Present if it takes one-off runs: the folders to empty after each.
     pub scratch: Option<Vec<String>>,
 }

@@ -1,15 +1,16 @@
-//! A container's stdin.
+//! A container's input, which is its stdin unless it takes a shortcut.
 
 use std::time::{Duration, Instant};
 
 use futures::future::OptionFuture;
 use tokio::{
     io::{self, AsyncWrite, AsyncWriteExt},
+    net::UnixStream,
     sync::{mpsc, watch},
 };
 
-use super::pause::Pauser;
-use crate::protocol::ToSupervisor;
+use super::{pause::Pauser, shortcut::Shortcut};
+use crate::{engine::Exit, protocol::ToSupervisor};
 
 /// With more than this unread, further requests wait. A cancelled call's request cannot be taken back once it is queued.
 const MAX_UNREAD_BYTES: usize = 16 << 20;
@@ -19,10 +20,16 @@ const PIECE_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Input {
-    /// `None` closes it.
-    queue: mpsc::UnboundedSender<Option<Vec<u8>>>,
+    queue: mpsc::UnboundedSender<Queued>,
     unread: watch::Sender<Unread>,
     pub(super) pauser: Option<Pauser>,
+}
+
+enum Queued {
+    Bytes(Vec<u8>),
+    /// The bytes after this go here.
+    Shortcut(UnixStream),
+    Close,
 }
 
 #[derive(Default)]
@@ -54,7 +61,7 @@ impl Input {
 
     pub(super) fn write(&self, bytes: Vec<u8>) -> bool {
         self.unread.send_modify(|unread| unread.bytes += bytes.len());
-        self.queue.send(Some(bytes)).is_ok()
+        self.queue.send(Queued::Bytes(bytes)).is_ok()
     }
 
     /// Returns once another request may be sent, or the container is gone.
@@ -71,6 +78,14 @@ impl Input {
         self.unread.borrow().writing_since.is_some_and(|since| since.elapsed() > STALL_TIME)
     }
 
+    /// Leaves stdin for `shortcut`, if the supervisor connects to that before its `exit`.
+    pub(super) async fn take_shortcut(self, shortcut: Shortcut, exit: Exit) {
+        tokio::select! {
+            Ok(socket) = shortcut.accept() => drop(self.queue.send(Queued::Shortcut(socket))),
+            _ = exit => {}
+        }
+    }
+
     /// Says that no more requests will come, and leaves stdin open.
     pub(super) fn end(&self) {
         self.pauser.iter().for_each(Pauser::note_end_of_input);
@@ -79,25 +94,39 @@ impl Input {
 
     pub fn close(&self) {
         self.pauser.iter().for_each(Pauser::note_end_of_input);
-        let _ = self.queue.send(None);
+        let _ = self.queue.send(Queued::Close);
     }
 }
 
 async fn write(
-    mut stdin: impl AsyncWrite + Unpin,
-    mut queued: mpsc::UnboundedReceiver<Option<Vec<u8>>>,
+    mut stdin: impl AsyncWrite + Send + Unpin,
+    mut queued: mpsc::UnboundedReceiver<Queued>,
     unread: watch::Sender<Unread>,
     mut pauser: Option<Pauser>,
 ) -> io::Result<()> {
-    while let Some(Some(bytes)) = queued.recv().await {
-        // Timers that ran out during a pause must fire before a request arrives, as for a stale connection.
-        OptionFuture::from(pauser.as_mut().map(Pauser::until_running)).await;
-        for piece in bytes.chunks(PIECE_BYTES) {
-            unread.send_modify(|unread| unread.writing_since = Some(Instant::now()));
-            stdin.write_all(piece).await?;
-            unread.send_modify(|unread| *unread = Unread { bytes: unread.bytes - piece.len(), writing_since: None });
+    let mut shortcut = None;
+    let mut input: &mut (dyn AsyncWrite + Send + Unpin) = &mut stdin;
+    while let Some(next) = queued.recv().await {
+        match next {
+            Queued::Bytes(bytes) => {
+                // Timers that ran out during a pause must fire before a request arrives, as for a stale connection.
+                OptionFuture::from(pauser.as_mut().map(Pauser::until_running)).await;
+                for piece in bytes.chunks(PIECE_BYTES) {
+                    unread.send_modify(|unread| unread.writing_since = Some(Instant::now()));
+                    input.write_all(piece).await?;
+                    let written = |unread: &Unread| Unread { bytes: unread.bytes - piece.len(), writing_since: None };
+                    unread.send_modify(|unread| *unread = written(unread));
+                }
+                input.flush().await?;
+            }
+            Queued::Shortcut(socket) => {
+                input.write_all(&ToSupervisor::TakeShortcut.line()).await?;
+                input.flush().await?;
+                input = shortcut.insert(socket);
+            }
+            Queued::Close => break,
         }
-        stdin.flush().await?;
     }
+    drop(shortcut);
     stdin.shutdown().await
 }

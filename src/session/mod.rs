@@ -14,6 +14,7 @@ mod process;
 mod redaction;
 mod returned;
 mod services;
+mod shortcut;
 mod tape;
 mod transport;
 mod wrapped;

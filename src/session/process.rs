@@ -19,6 +19,7 @@ use super::{
     overflow::Spool,
     pause::{Pausable, Pauser},
     services::Services,
+    shortcut::{SHORTCUT, Shortcut},
 };
 use crate::{
     egress::{Egress, OpenCall, Relay},
@@ -79,7 +80,7 @@ impl Process {
         let egress = Egress::install(&mut sandbox, host, project, read_only, traffic, &stderr)?;
         let watch = Watch::begin(host, project, &sandbox.settings.binds, set_aside, &stderr).await?;
         let view = View::open(&sandbox.mounts, &mut sandbox.settings, host, project).await?;
-        let Container { id, stdin, output, exit } = launcher.engine.start(&sandbox.settings).await?;
+        let (Container { id, stdin, output, exit }, shortcut) = start_container(launcher, &sandbox).await?;
         // Only a writable mount has pinned folders. The handler loads after the setup, so it has not seen a wrong one.
         if let Some(view) = view.as_ref().filter(|_| watch.is_some())
             && let State::Misplaced(folder) = view.catch_up().await
@@ -116,8 +117,13 @@ impl Process {
                 recorded: wrapped.as_ref().map(|wrapped| json!(wrapped.offer())),
                 may_call: callees.is_some(),
                 waits_for_call,
+                shortcut: shortcut.is_some().then_some(SHORTCUT),
                 scratch: sandbox.emptied,
             }));
+        }
+
+        if let Some(shortcut) = shortcut {
+            tokio::spawn(input.clone().take_shortcut(shortcut, exit.clone()));
         }
 
         let spool = Spool::new(project.results().folder);
@@ -256,6 +262,21 @@ impl Process {
     pub fn redactor(&self) -> &Redactor {
         &self.services.stderr.redactor
     }
+}
+
+/// A tool that may download gets a shortcut, unless the engine refuses to mount that.
+async fn start_container(launcher: &Launcher<'_>, sandbox: &Sandbox) -> Result<(Container, Option<Shortcut>)> {
+    let Launcher { engine, host, .. } = *launcher;
+    if !sandbox.routes.is_empty()
+        && let Some(shortcut) = Shortcut::open(engine, host)
+    {
+        let mut settings = sandbox.settings.clone();
+        settings.binds.push(shortcut.bind());
+        if let Ok(container) = engine.start(&settings).await {
+            return Ok((container, Some(shortcut)));
+        }
+    }
+    Ok((engine.start(&sandbox.settings).await?, None))
 }
 
 /// The supervisor counts these, so each must end even if its call is dropped.

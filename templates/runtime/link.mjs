@@ -28,6 +28,7 @@ export class Link {
   /** Takes the raw bytes that follow the notification being handled. */
   readBytes;
 
+  #source;
   #output;
   #input = new AbortController();
   #finish = () => {};
@@ -49,16 +50,18 @@ export class Link {
     this.#output = output;
     this.drained = new Promise((resolve) => (this.#finish = resolve));
     output.on("error", () => process.exit(0));
-    this.readBytes = readLines(input, () => MAX_MESSAGE_BYTES, {
-      onLine: (line) => this.#receive(line),
-      onOversized: (start) =>
-        this.#refuse(
-          leadingId(start),
-          INVALID_REQUEST,
-          `The message is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB`,
-        ),
-      onEnd: () => (this.exitsWithInput ? process.exit(0) : this.#end()),
-    });
+    this.#source = input;
+    this.readBytes = this.#read(input);
+  }
+
+  /**
+   * Takes all further input from `input`.
+   * @param {import("node:stream").Readable} input
+   */
+  switchTo(input) {
+    this.#source = input;
+    this.readBytes = this.#read(input);
+    input.resume();
   }
 
   /** Aborts when input has ended, after which the client can answer nothing. */
@@ -121,6 +124,20 @@ export class Link {
       this.#settle();
     }
     await written;
+  }
+
+  /** @param {import("node:stream").Readable} input */
+  #read(input) {
+    return readLines(input, () => MAX_MESSAGE_BYTES, {
+      onLine: (line) => this.#receive(line),
+      onOversized: (start) =>
+        this.#refuse(
+          leadingId(start),
+          INVALID_REQUEST,
+          `The message is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB`,
+        ),
+      onEnd: () => input === this.#source && (this.exitsWithInput ? process.exit(0) : this.#end()),
+    });
   }
 
   /** @param {string} line */

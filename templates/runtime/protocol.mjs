@@ -13,6 +13,7 @@ export const OFFER = "smith/offer";
 export const APPROVED = "smith/approved";
 export const TOKEN = "smith/token";
 export const COMMAND = "smith/command";
+export const SHORTCUT = "smith/shortcut";
 export const RELOAD = "smith/reload";
 export const END = "smith/end";
 export const FOLLOW_LISTS = "smith/follow-lists";

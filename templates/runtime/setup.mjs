@@ -18,8 +18,9 @@ import { attempt } from "./attempt.mjs";
 import { hold } from "./clock.mjs";
 import { answerLookups } from "./lookups.mjs";
 import { TOOL_DIR } from "./manifest.mjs";
-import { HOLD, SETUP, VERSION } from "./protocol.mjs";
+import { HOLD, SETUP, SHORTCUT, VERSION } from "./protocol.mjs";
 import { Relay } from "./relay.mjs";
+import { openShortcut } from "./stdin.mjs";
 import { Smith } from "./upstream/smith.mjs";
 import { isWritable } from "./writable.mjs";
 
@@ -39,6 +40,7 @@ import { isWritable } from "./writable.mjs";
  * @property {string[] | null} scratch Present if it takes one-off runs: the folders to empty after each.
  * @property {boolean} [mayCall] Whether smith takes its calls to other tools.
  * @property {boolean} [waitsForCall]
+ * @property {string | null} [shortcut]
  * @property {import("./json.mjs").Json} [recorded] For a wrapped server, what it offered when it was tested.
  *
  * @typedef {object} Surroundings Where workers and a wrapped server run.
@@ -101,6 +103,7 @@ export async function prepare(manifest, link) {
     for (const mount of setup.readOnly) freeze(mount);
     const listening = setup.listeners.map((address, rule) => relay.listenAt(address, rule));
     await Promise.all([...listening, setup.answersLookups && answerLookups(link, relay)]);
+    if (setup.shortcut) await offerShortcut(link, setup.shortcut);
     ca = setup.ca;
     if (setup.recorded) smith = new Smith(link, setup.recorded);
     if (setup.mayCall) callees = link;
@@ -180,6 +183,16 @@ function receiveSetup(link) {
       resolve(setup);
     }),
   );
+}
+
+/**
+ * @param {Link} link
+ * @param {string} path
+ */
+async function offerShortcut(link, path) {
+  const opening = openShortcut(path);
+  link.onControl(SHORTCUT, () => void opening.then((socket) => socket && link.switchTo(socket)));
+  await opening;
 }
 
 /**

@@ -10,6 +10,27 @@ use crate::support::*;
 const FETCH: &str = "(await fetch(args.value)).text()";
 
 #[test]
+fn a_download_is_whole_with_or_without_the_shortcut_which_a_handler_cannot_use() {
+    if lacks(Need::LocalEngine) {
+        return;
+    }
+    let (project, server) = (Project::new(), Local::start("large.cjs", &[]));
+    let download =
+        format!("Buffer.from(await (await fetch('http://localhost:{}/?type=a/b')).arrayBuffer())", server.port);
+    let connect =
+        "new Promise((done) => process.getBuiltinModule('net').connect('/smith/shortcut', done).on('error', done))";
+    let body = format!("[{download}.equals(Buffer.alloc(3 << 20, 0xe8)), (await {connect})?.code].join()");
+    let extra = format!("permissions: {{ network: ['localhost:{}'] }}", server.port);
+    project.create(&node_spec("downloading", &body, &extra), &["--grant"], 0);
+    assert_eq!(project.call(&["--cold", "downloading"]), "true,ECONNREFUSED");
+
+    let folder = project.outside("state/smith/shortcuts");
+    std::fs::remove_dir(&folder).unwrap();
+    project.write(folder, "");
+    assert_eq!(project.call(&["--cold", "downloading"]), "true,ENOENT");
+}
+
+#[test]
 fn an_allowlist_opens_its_hosts_and_ports_and_nothing_else() {
     if lacks(Need::LocalEngine) {
         return;
