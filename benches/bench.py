@@ -118,7 +118,12 @@ def script(work: Path) -> None:
     def add(command: list[str]) -> None:
         assert run(*command).strip() == "5"
 
-    took = medians(21, **{name: partial(timed, partial(add, command)) for name, command in commands.items()})
+    def alone(command: list[str]) -> float:
+        """The engine is still removing a cold call's container when that call has ended."""
+        time.sleep(0.2)
+        return timed(partial(add, command))
+
+    took = medians(21, **{name: partial(alone, command) for name, command in commands.items()})
     for measure, ours in [("`smith call`", took["warm"]), ("`smith call --cold`", took["cold"])]:
         show(measure, ours, "The bare script", took["bare"])
         show(measure, ours, "The script under sandbox-runtime", took["sandboxed"])

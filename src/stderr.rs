@@ -15,6 +15,8 @@ const TAIL_LINES: usize = 40;
 const TAIL_WIDTH: usize = 500;
 /// A longer stretch with no line break is passed on in pieces.
 const MAX_LINE_BYTES: usize = 64 << 10;
+/// This few bytes, such as a mark, take less time than waking another thread.
+const MAX_BYTES_AT_ONCE: usize = 64;
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 /// A tool can be refused as often as it likes, and smith says only this many things about it in that time.
 const MAX_TOLD: usize = 100;
@@ -67,13 +69,16 @@ impl Stderr {
     }
 
     /// Adds the complete lines of `pending`, and leaves the rest there.
-    /// They take as long as a tool likes, so that time is spent on another thread.
+    /// Many take as long as a tool likes, so that time is spent on another thread.
     pub async fn add_from(self: &Arc<Self>, pending: &mut Vec<u8>) {
-        let lines = match pending.iter().rposition(|&byte| byte == b'\n') {
+        let lines: Vec<_> = match pending.iter().rposition(|&byte| byte == b'\n') {
             Some(end) => pending.drain(..=end).take(end).collect(),
             None if pending.len() > MAX_LINE_BYTES => std::mem::take(pending),
             None => return,
         };
+        if lines.len() <= MAX_BYTES_AT_ONCE {
+            return self.add_marked(&String::from_utf8_lossy(&lines));
+        }
         let stderr = Arc::clone(self);
         let _ = tokio::task::spawn_blocking(move || stderr.add_marked(&String::from_utf8_lossy(&lines))).await;
     }

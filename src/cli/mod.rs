@@ -82,7 +82,9 @@ struct Cli {
     command: Command,
 }
 
+// Defining every command's options would take a tenth of a call's time.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run a command once in the sandbox, with the project read-only and no network
     Exec(exec::Args),

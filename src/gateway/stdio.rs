@@ -11,8 +11,8 @@ use futures::FutureExt;
 use rmcp::{
     ErrorData, RoleServer,
     model::{
-        ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
-        ServerNotification,
+        CallToolRequest, ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, JsonRpcRequest,
+        RequestId, ServerJsonRpcMessage, ServerNotification,
     },
     transport::Transport,
 };
@@ -88,7 +88,7 @@ impl Stdio {
     fn write(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
-        self.stdout.send(line);
+        self.stdout.send_at_once(line);
         Ok(())
     }
 
@@ -104,7 +104,7 @@ impl Stdio {
                 return if self.unanswered.is_empty() { None } else { std::future::pending().await };
             };
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
-            let Ok(message) = serde_json::from_slice::<ClientJsonRpcMessage>(line) else {
+            let Ok(message) = parse(line) else {
                 let _ = self.write(&invalid_message_reply(line));
                 continue;
             };
@@ -126,6 +126,14 @@ impl Stdio {
             }
             return Some(message);
         }
+    }
+}
+
+/// Most messages are calls, and rmcp would try each other kind of request first.
+fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
+    match serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
+        Ok(call) => Ok(JsonRpcMessage::request(call.request.into(), call.id)),
+        Err(_) => serde_json::from_slice(line),
     }
 }
 

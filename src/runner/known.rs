@@ -124,6 +124,11 @@ impl Known {
         self.state.in_use().and(self.key.as_deref())
     }
 
+    /// Whether neither a build nor a start can change its operations.
+    pub fn has_final_operations(&self) -> bool {
+        self.state.in_use().is_some_and(|one| one.record.speaks_protocol() && !one.record.profile.program.is_wrapped())
+    }
+
     /// Only a spec's own handlers, and a server that keeps no session, are known to hold no state unless they say so.
     pub fn may_remember(&self) -> bool {
         let offer = self.state.registered().and_then(|registered| registered.record.verified.offer.as_ref());

@@ -56,7 +56,6 @@ use crate::{
     },
     spec::is_spec_name,
     stderr::OnStderr,
-    store::Record,
     text,
     tool_state::{Registered, ToolState},
     trust::Halt,
@@ -197,7 +196,7 @@ impl Runner {
         let known = self.known(name)?;
         self.live.listen(&known.slot, echo);
         self.lease(&known, control, progress).await?;
-        let known = self.known(name)?;
+        let known = if known.has_final_operations() { known } else { self.known(name)? };
         let outline = known.operations.iter().map(|tool| {
             let is_meant = known.operations.len() == 1 || meant == Some(&tool.name);
             if is_meant { json!(tool) } else { json!({ "name": tool.name }) }
@@ -215,18 +214,16 @@ impl Runner {
         Some((record.verified.image_id.clone(), restrictions))
     }
 
-    /// Whether a call of `name` would find its container running.
-    pub async fn is_warm(&self, name: &str) -> bool {
+    /// Whether a call of `name` would find its container running. One that may hold state counts only `with_state`.
+    pub async fn is_warm(&self, name: &str, with_state: bool) -> bool {
         let Ok(known) = self.known(name) else { return false };
         let Some(key) = known.usable_key().filter(|_| self.unbuilt_callees(&known).is_empty()) else { return false };
-        self.pool.running(&known.slot, key).await.is_some()
+        (with_state || !self.any_remembers(&known)) && self.pool.running(&known.slot, key).await.is_some()
     }
 
     /// Whether `name`, or a tool that it can call, may remember one call in the next.
     pub fn keeps_state(&self, name: &str) -> bool {
-        let Ok(known) = self.known(name) else { return false };
-        let mut callees = known.callees.iter().flat_map(|callee| self.known(callee));
-        known.may_remember() || callees.any(|callee| callee.may_remember())
+        self.known(name).is_ok_and(|known| self.any_remembers(&known))
     }
 
     /// Stops the idle containers of `name` and all that are no longer wanted, and waits until they are gone.
@@ -285,8 +282,7 @@ impl Runner {
                 .known(name)
                 .map_err(|error| if error.kind == Kind::NotFound { unknown_tool(name) } else { error })?;
             // A build or a start may show other operations, so then this check only spares a refused call that work.
-            let is_settled = |record: &Record| record.speaks_protocol() && !record.profile.program.is_wrapped();
-            let is_final = known.state.in_use().is_some_and(|one| is_settled(&one.record));
+            let is_final = known.has_final_operations();
             operation = choose(&self.policy, name, &known.operations, asked, |_| !is_final)?;
             let asks = known.check_restrictions(&operation)? == Level::Ask;
             let (slot, apart) = if asks { self.slot_apart(&known, control)?.unzip() } else { (None, None) };
@@ -310,6 +306,11 @@ impl Runner {
                 Err(halt)
             }
         }
+    }
+
+    fn any_remembers(&self, caller: &Known) -> bool {
+        let mut callees = caller.callees.iter().flat_map(|name| self.known(name));
+        caller.may_remember() || callees.any(|callee| callee.may_remember())
     }
 
     async fn launcher(&self) -> Result<Launcher<'_>> {

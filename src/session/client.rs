@@ -89,8 +89,13 @@ impl Session {
         let (process, lines) = Process::start(launcher, sandbox, true, hooks).await?;
         let progress = broadcast::Sender::new(PROGRESS_BACKLOG);
         let stray = Arc::default();
-        let mut transport =
-            transport::Lines { input: process.input(), lines, progress: progress.clone(), stray: Arc::clone(&stray) };
+        let mut transport = transport::Lines {
+            input: process.input(),
+            lines,
+            progress: progress.clone(),
+            stray: Arc::clone(&stray),
+            last_call: None,
+        };
         let tunnel = token
             .map(|token| HttpTunnel::open(Arc::clone(&process.services.relay), &token))
             .transpose()

@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use rmcp::{
     RoleClient,
     model::{
-        ClientJsonRpcMessage, JsonRpcMessage, JsonRpcNotification, ProgressNotificationParam, ServerJsonRpcMessage,
-        ServerNotification,
+        CallToolResult, ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, JsonRpcNotification, JsonRpcRequest,
+        JsonRpcResponse, ProgressNotificationParam, RequestId, ServerJsonRpcMessage, ServerNotification, ServerResult,
     },
     transport::Transport,
 };
@@ -23,12 +23,29 @@ pub struct Lines {
     pub progress: broadcast::Sender<ProgressNotificationParam>,
     /// The first line that was not JSON-RPC.
     pub stray: Arc<Mutex<Option<String>>>,
+    pub last_call: Option<RequestId>,
+}
+
+impl Lines {
+    /// Most lines answer the last call, and rmcp would try fifteen other kinds of result first.
+    fn parse(&self, line: &[u8]) -> serde_json::Result<ServerJsonRpcMessage> {
+        match serde_json::from_slice::<JsonRpcResponse<CallToolResult>>(line) {
+            Ok(JsonRpcResponse { id, result, .. }) if Some(&id) == self.last_call.as_ref() => {
+                Ok(JsonRpcMessage::response(ServerResult::CallToolResult(result), id))
+            }
+            _ => serde_json::from_slice(line),
+        }
+    }
 }
 
 impl Transport<RoleClient> for Lines {
     type Error = io::Error;
 
     fn send(&mut self, message: ClientJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        if let JsonRpcMessage::Request(JsonRpcRequest { id, request: ClientRequest::CallToolRequest(_), .. }) = &message
+        {
+            self.last_call = Some(id.clone());
+        }
         let sent = serde_json::to_vec(&message).map_err(io::Error::from).map(|line| self.input.send(line));
         async { sent?.then_some(()).ok_or_else(|| io::ErrorKind::BrokenPipe.into()) }
     }
@@ -36,7 +53,7 @@ impl Transport<RoleClient> for Lines {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
             let line = self.lines.recv().await?;
-            match serde_json::from_slice(&line) {
+            match self.parse(&line) {
                 Ok(JsonRpcMessage::Notification(JsonRpcNotification {
                     notification: ServerNotification::ProgressNotification(update),
                     ..

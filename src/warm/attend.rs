@@ -39,7 +39,7 @@ pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
         Request::Open { name, first_word, variables, may_start, keeps_state } => {
             let runner = for_shell(variables);
             // What is wrong with the tool, the command finds out and tells as it does without a gateway.
-            if (keeps_state || !runner.keeps_state(&name)) && (may_start || runner.is_warm(&name).await) {
+            if may_start || runner.is_warm(&name, keeps_state).await {
                 attend_call(&runner, &name, first_word.as_deref(), wire).await?;
             } else {
                 wire.send(&Reply::Cold).await?;
