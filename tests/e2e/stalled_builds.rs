@@ -146,6 +146,20 @@ fn a_pull_outlives_a_cancelled_request() {
 }
 
 #[test]
+fn the_build_of_a_runtime_names_each_step_that_is_not_cached() {
+    let base = format!("stepping-{}", std::process::id());
+    run(plain_build("docker", &base).arg("-"), format!("FROM node:24-alpine\nLABEL {base}=yes\n")).expect(0);
+    let project = Project::new();
+    project.write(
+        "a.yaml",
+        node_spec("stepping", "1", &format!("docker: {{ base_image: {base}, packages: [no-such-package] }}")),
+    );
+    let stderr = project.smith(&["create", "a.yaml", "--grant"]).expect(4).stderr;
+    docker(&["rmi", &base]);
+    assert_has(stderr, "\nInstalling system packages\nerror:");
+}
+
+#[test]
 fn a_shared_runtime_outlives_a_cancelled_request() {
     let base = format!("outliving-{}", std::process::id());
     run(plain_build("docker", &base).arg("-"), format!("FROM node:24-alpine\nLABEL {base}=yes\n")).expect(0);
