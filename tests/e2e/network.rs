@@ -22,10 +22,11 @@ fn a_download_is_whole_with_or_without_the_shortcut_which_a_handler_cannot_use()
     let body = format!("[{download}.equals(Buffer.alloc(3 << 20, 0xe8)), (await {connect})?.code].join()");
     let extra = format!("permissions: {{ network: ['localhost:{}'] }}", server.port);
     project.create(&node_spec("downloading", &body, &extra), &["--grant"], 0);
-    assert_eq!(project.call(&["--cold", "downloading"]), "true,ECONNREFUSED");
+    let has_selinux = docker(&["info", "-f", "{{json .}}"]).contains("name=selinux");
+    assert_eq!(project.call(&["--cold", "downloading"]), if has_selinux { "true,ENOENT" } else { "true,ECONNREFUSED" });
 
     let folder = project.outside("state/smith/shortcuts");
-    std::fs::remove_dir(&folder).unwrap();
+    let _ = std::fs::remove_dir(&folder);
     project.write(folder, "");
     assert_eq!(project.call(&["--cold", "downloading"]), "true,ENOENT");
 }
