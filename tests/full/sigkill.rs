@@ -56,6 +56,7 @@ fn create_survives_sigkill_at_any_moment() {
         write_spec(name, 99);
         project.json(&["create", "next.yaml"], 0);
         assert_eq!(project.call(&[name]), "round 99");
+        project.json(&["stop", "--warm"], 0);
         eventually("no container is left", || containers_of(name).is_empty());
     }
     project.json(&["sync", "--check"], 0);

@@ -52,7 +52,8 @@ struct SmallDisk(std::path::PathBuf);
 
 impl Drop for SmallDisk {
     fn drop(&mut self) {
-        exec("umount", &[self.0.to_str().unwrap()]);
+        // A background gateway may still have a file open there.
+        exec("umount", &["--lazy", self.0.to_str().unwrap()]);
     }
 }
 

@@ -78,6 +78,7 @@ fn exercise_with_mounts(project: &Project) {
     assert_has(project.call(&["on-podman", &format!("value={url}")]), "mounted {");
     assert_has(project.call_error(&["on-podman", "value=http://other.test/"]), "other.test is not an allowed host");
 
+    project.json(&["stop", "--warm"], 0);
     let engine = &project.env.iter().find(|(name, _)| name == "DOCKER_HOST").unwrap().1;
     let states =
         || docker(&["-H", engine, "ps", "-a", "-f", "label=dev.smith.tool=on-podman", "--format", "{{.State}}"]);
