@@ -29,7 +29,7 @@ const MAX_TIMEOUT: Span = Span(Duration::from_hours(24));
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunPermissions(Permissions);
 
-/// The permissions as `smith exec` takes them.
+// The permissions as `smith exec` takes them. clap would show a doc comment as that command's description.
 #[derive(Default, clap::Args)]
 pub struct Flags {
     /// A folder or a file that it may write to

@@ -41,6 +41,7 @@ fn each_way_of_asking_gives_the_same_help() {
     for part in ["Make a tool:\n  new ", "Options:\n      --project <DIR>", "--version", "Exit codes:"] {
         assert_has(&help, part);
     }
+    assert_has(&help, "  Run a command once in the sandbox");
     assert_eq!(project.smith(&["-h"]).expect(0).stdout, help);
     assert_eq!(project.smith(&["help"]).expect(0).stdout, help);
     assert_eq!(project.smith(&[]).expect(2).stderr, help);
