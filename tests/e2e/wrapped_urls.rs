@@ -31,7 +31,8 @@ fn a_server_inside_a_program_is_granted_tested_searched_and_narrowed() {
     let shown = project.json(&["show", "lamp"], 0);
     assert_eq!((&shown["tests"]["passed"], &shown["instructions"]), (&json!(1), &json!("Browse before you change.")));
     assert_eq!(project.json(&["search", "evaluates smalltalk code"], 0)["tools"][0]["tool"], "print_it");
-    let exact = project.json(&["call", "lamp", "print_it", "--args", r#"{"n":0.10000000000000000001}"#], 0);
+    // A warm container would keep some of the server's few connections.
+    let exact = project.json(&["call", "--cold", "lamp", "print_it", "--args", r#"{"n":0.10000000000000000001}"#], 0);
     assert_eq!(text(&exact), r#"{"n":0.10000000000000000001}"#);
     assert_eq!(exact["structuredContent"]["id"], 1234567890123456789_u64);
     assert_eq!(project.serve(&["--read-only"]).tool_names()[4..], ["cancelled"]);
