@@ -165,8 +165,6 @@ pub async fn open(
     if has_told_of_start {
         terminal.progress.note(&format!("{name} starts now, with no state from earlier calls"));
     }
-    // The gateway has no stderr to say it on.
-    cx.engine().await?.warn_once();
     for _ in 0..MAX_ATTEMPTS {
         let wire = match gateway.connect_or_start(cx).await {
             // An agent's own sandbox may forbid the socket, for one.
@@ -187,6 +185,7 @@ pub async fn open(
 async fn next_reply(wire: &mut Wire, terminal: &Terminal) -> io::Result<Reply> {
     loop {
         match wire.receive().await? {
+            Reply::Warning(warning) => log::warn!("{warning}"),
             Reply::Stderr(lines) => say(&lines),
             Reply::Question(prompt) => wire.send(&Request::Answer(confirm::ask(terminal, prompt).await)).await?,
             reply => return Ok(reply),

@@ -130,10 +130,11 @@ impl Known {
     }
 
     /// Only a spec's own handlers, and a server that keeps no session, are known to hold no state unless they say so.
+    /// What a tool has loaded onto a GPU would stay there too.
     pub fn may_remember(&self) -> bool {
         let offer = self.state.registered().and_then(|registered| registered.record.verified.offer.as_ref());
-        offer.is_some_and(|offer| offer.remembers)
-            || self.state.profile().is_some_and(|profile| profile.stateful || !profile.program.is_supervised())
+        let holds = |tool: &Profile| tool.stateful || !tool.program.is_supervised() || tool.permissions.gpus.is_some();
+        offer.is_some_and(|offer| offer.remembers) || self.state.profile().is_some_and(holds)
     }
 
     /// Whether its server has come to list this operation, which was not approved.

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Reply, Request, Wire, asked::Asked, echo::Echo, exec};
 use crate::{
+    engine::Engine,
     error::Result,
     outcome::Outcome,
     progress::Progress,
@@ -57,7 +58,10 @@ pub async fn attend(runner: Runner, mut wire: Wire) -> io::Result<Left> {
     Ok(Left::Served)
 }
 
-async fn attend_call(runner: &Runner, name: &str, first_word: Option<&str>, wire: Wire) -> io::Result<()> {
+async fn attend_call(runner: &Runner, name: &str, first_word: Option<&str>, mut wire: Wire) -> io::Result<()> {
+    if let Some(warning) = runner.cx.engine().await.ok().and_then(Engine::warning) {
+        wire.send(&Reply::Warning(warning)).await?;
+    }
     let (echo, listener) = Echo::open();
     let (confirmer, questions) = Confirmer::open();
     let control = CallControl { confirmer, awaits_stderr: true, ..CallControl::default() };

@@ -74,6 +74,8 @@ pub enum Reply {
     Cold,
     /// With the outline of its operations.
     Ready(Vec<Value>),
+    /// What the engine cannot enforce. The gateway has no stderr to say it on.
+    Warning(String),
     /// Lines of the tool's stderr.
     Stderr(String),
     /// The parts of `overflowed` follow, each as pieces of bytes that end with an empty one.
