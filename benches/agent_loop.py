@@ -85,7 +85,7 @@ JOBS = [
     Job("list the longest Python functions", "long_functions.py", once),
     Job("find undocumented environment variables", "variables.py", once),
     Job("list crates with several versions", "crate_versions.py", once),
-    Job("make a table of contents for a Markdown page", "headings.py", kept, "docs/search.md"),
+    Job("make a table of contents for a Markdown page", "headings.py", kept, "docs/commands.md"),
     Job("table of contents of a Markdown file", "headings.py", reused, "docs/gateway.md"),
     Job("count TODO comments by folder", "todos.py", by_spec),
     Job("sum a CSV column by group", "sales.py", built_in),
