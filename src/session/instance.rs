@@ -192,7 +192,6 @@ impl Instance {
         let send = |control| async move { self.session.call(tool, arguments, &control).await };
         let mut outcome = Outcome::from(self.journaled(client, tool, &control, send, error_in).await?);
         OptionFuture::from(last_words).await;
-        process.overlook_own_writes().await;
 
         let report = Report::take_from(&mut outcome.result);
         if report.is_withheld {

@@ -190,14 +190,6 @@ impl Process {
         self.wrapped().inspect(|wrapped| wrapped.catch_up(&self.services.input));
     }
 
-    /// Await it after a call. A tool that writes would otherwise load its handlers afresh for every call.
-    pub async fn overlook_own_writes(&self) {
-        if let Some(view) = self.view.as_ref().filter(|_| self.services.watch.is_some()) {
-            view.catch_up().await;
-            view.take_change();
-        }
-    }
-
     pub fn can_take_requests(&self) -> bool {
         !self.is_killed.load(Ordering::Relaxed) && self.sees_mounts_rightly()
     }

@@ -154,10 +154,12 @@ fn a_call_is_cold_where_no_gateway_can_listen() {
 }
 
 #[test]
-fn what_a_handler_read_as_it_loaded_is_never_stale_and_its_own_writes_do_not_load_it_again() {
+fn what_a_handler_read_as_it_loaded_is_never_stale() {
     let project = Project::new();
     let read = "(globalThis.rate ??= fs.readFileSync('/data/rate', 'utf8'))";
-    let body = format!("(fs.writeFileSync('/data/last', {COUNT}), [{read}, globalThis.count, {WHERE}].join())");
+    // smith cannot tell this write from an edit that the user makes during the call.
+    let edit = "args.value && fs.writeFileSync('/data/rate', args.value)";
+    let body = format!("({read}, {edit}, [globalThis.rate, {COUNT}, {WHERE}].join())");
     let mount = "permissions: { mounts: [{ source: data, target: /data, write: true }] }";
     project.write("data/rate", "19");
     project.create(&node_spec("rated", &body, mount), &["--grant"], 0);
@@ -166,6 +168,8 @@ fn what_a_handler_read_as_it_loaded_is_never_stale_and_its_own_writes_do_not_loa
     assert_eq!(project.call(&["rated"]), format!("19,2,{container}"));
     project.write("data/rate", "21");
     assert_eq!(project.call(&["rated"]), format!("21,1,{container}"));
+    assert_eq!(project.call(&["rated", "value=23"]), format!("21,2,{container}"));
+    assert_eq!(project.call(&["rated"]), format!("23,1,{container}"));
 }
 
 #[test]

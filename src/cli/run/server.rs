@@ -190,7 +190,6 @@ impl Server {
         }
         let mut notices = Vec::new();
         if let Some(Call { open, keeper }) = request.flatten() {
-            self.process.overlook_own_writes().await;
             let changed = keeper.finish().await;
             if result.is_some() {
                 notices = [self.take_notices(client), open.take_notices(), changed].concat();
