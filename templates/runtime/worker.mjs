@@ -1,5 +1,6 @@
 // One worker process, as the supervisor sees it. It runs one job at a time, so killing it harms no other call.
 import { spawn } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
 import { attempt } from "./attempt.mjs";
 import { parse, stringify } from "./json.mjs";
 import { readLines } from "./lines.mjs";
@@ -45,8 +46,16 @@ export class Worker {
    */
   constructor([program, ...args], { env, cwd }, onDeath) {
     env = { ...env, [WORKER_VARIABLE]: this.#mark };
+    // Node makes its own stderr non-blocking. A program that shared it would lose what does not fit in the pipe.
+    const stderr = attempt(() => openSync("/proc/self/fd/2", "a"));
     // No stdin, both outputs on stderr, replies on descriptor 3, and a process group of its own to kill.
-    this.#child = spawn(program, args, { env, cwd, stdio: ["ignore", 2, 2, "pipe"], detached: true });
+    this.#child = spawn(program, args, {
+      env,
+      cwd,
+      stdio: ["ignore", stderr ?? 2, stderr ?? 2, "pipe"],
+      detached: true,
+    });
+    if (stderr) closeSync(stderr);
     this.#channel = /** @type {import("node:stream").Duplex} */ (this.#child.stdio[3]);
     this.#channel.on("error", () => {});
     preferAsOomVictim(this.#child.pid);

@@ -175,11 +175,15 @@ fn what_a_handler_read_as_it_loaded_is_never_stale() {
 #[test]
 fn a_call_shows_all_that_it_wrote_to_stderr() {
     let project = Project::new();
-    let body = "(process.stderr.write('line\\n'.repeat(10_000) + 'left open'), 'ok')";
+    let body = "(process.stderr.write('line\\n'.repeat(100_000) + 'left open'), 'ok')";
     project.create(&node_spec("last-words", body, ""), &[], 0);
-    for _ in 0..10 {
-        let stderr = project.smith(&["call", "last-words"]).expect(0).stderr;
-        assert!(stderr == "line\n".repeat(10_000) + "left open\n", "{} bytes", stderr.len());
+    let handler =
+        "import sys\ndef handle(args):\n    sys.stderr.write('line\\n' * 100_000 + 'left open')\n    return 'ok'";
+    let spec = json!({ "name": "last-words-py", "description": "x", "handler": { "python": handler }, "tests": [{ "expect": "ok" }] });
+    project.create(&spec.to_string(), &[], 0);
+    for name in ["last-words", "last-words-py"].repeat(5) {
+        let stderr = project.smith(&["call", name]).expect(0).stderr;
+        assert!(stderr == "line\n".repeat(100_000) + "left open\n", "{name}: {} bytes", stderr.len());
     }
     assert!(!project.smith(&["logs"]).stdout.contains("smith/mark"));
 }

@@ -67,23 +67,29 @@ async function perform({ tool, args, limit, overflowField, wantsPrinted }) {
     overflowField,
     overflow: overflowField ? new Overflow((piece) => send({ piece })) : undefined,
   };
+  let outcome;
   try {
     const run = /** @type {Run} */ (await handlers.get(tool));
-    let outcome = await run(args, call);
+    outcome = await run(args, call);
     if (call.overflow && outcome.text && outcome.text.length > limit) {
       await call.overflow.addText(outcome.text);
       outcome = { ...outcome, text: undefined, ...call.overflow.outcome() };
     }
     // One character more than fits, so that the supervisor still sees that it must cut.
-    void send({ outcome: { ...outcome, text: outcome.text?.slice(0, limit + 1) } });
+    outcome = { ...outcome, text: outcome.text?.slice(0, limit + 1) };
   } catch (error) {
     // Only an Error has a stack. Of anything else, stderr would just repeat the result.
     if (error instanceof Error && !signal.aborted) console.error(trace(error));
-    void send({ outcome: { error: explain(error) } });
+    outcome = { error: explain(error) };
   }
   done = true;
   // Those that are open never settle: nobody awaits them, so a rejection would end the worker.
   awaited.clear();
+  // What did not fit in the pipe would be lost, since the container may end or pause after the reply.
+  for (const stream of [process.stdout, process.stderr]) {
+    if (stream.writableLength > 0) await new Promise((resolve) => stream.write("", resolve));
+  }
+  void send({ outcome });
 }
 
 /** @param {Reply & { id: number }} reply */
