@@ -12,6 +12,8 @@ use std::{
 
 use parking_lot::Mutex;
 
+use crate::stderr::OnStderr;
+
 /// A shorter wait is not worth a line.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(500);
 const REMINDER_INTERVAL: Duration = Duration::from_secs(5);
@@ -64,11 +66,11 @@ impl Progress {
         })
     }
 
-    /// The same listener, and one more that hears each step.
-    pub fn with_steps_to(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    /// The same listener, and each step also appears among what a tool prints.
+    pub fn with_steps_to(self, on_printed: OnStderr) -> Self {
         Self::new(move |event| {
             if let Event::Step(step) = event {
-                listener(step);
+                on_printed(&format!("smith: {step}"));
             }
             self.0(event);
         })

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::{Report, Terminal, confirm, output::say};
 use crate::{
     context::Context,
+    engine::Engine,
     error::{Error, Kind, OnPath, Result},
     gateway::discovery,
     notice::Notice,
@@ -185,7 +186,7 @@ pub async fn open(
 async fn next_reply(wire: &mut Wire, terminal: &Terminal) -> io::Result<Reply> {
     loop {
         match wire.receive().await? {
-            Reply::Warning(warning) => log::warn!("{warning}"),
+            Reply::Warning(warning) => Engine::warn_once(&warning),
             Reply::Stderr(lines) => say(&lines),
             Reply::Question(prompt) => wire.send(&Request::Answer(confirm::ask(terminal, prompt).await)).await?,
             reply => return Ok(reply),

@@ -22,7 +22,7 @@ impl Engine {
     }
 
     async fn start_detached(&self, settings: &Settings, address: &Address<'_>) -> Result<String> {
-        self.warn_once();
+        self.warning().inspect(|warning| Self::warn_once(warning));
         let (mut body, port) = (container_config(settings, &self.about.facts), format!("{}/tcp", address.port));
         (body.open_stdin, body.stdin_once, body.attach_stdin, body.attach_stdout, body.attach_stderr) =
             Default::default();

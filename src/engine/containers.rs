@@ -66,7 +66,7 @@ impl Engine {
     }
 
     pub(super) async fn start_config(&self, config: ContainerCreateBody) -> Result<Container> {
-        self.warn_once();
+        self.warning().inspect(|warning| Self::warn_once(warning));
         let id = self.create(None, owned_by_this_process(config)).await?;
         let started = self.attach_and_start(&id).await;
         if started.is_err() {

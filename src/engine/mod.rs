@@ -79,7 +79,6 @@ pub struct About {
     /// The docker CLI's `config.json`, for registry credentials and proxies.
     cli_config: PathBuf,
     circumstances: Circumstances,
-    has_warned: Once,
     has_warned_of_proxy: Once,
     _tunnel: Option<ssh::Tunnel>,
 }
@@ -126,7 +125,6 @@ impl Engine {
             facts,
             is_local: endpoint.is_local(),
             cli_config: locate::cli_folder(host).join("config.json"),
-            has_warned: Once::new(),
             has_warned_of_proxy: Once::new(),
             _tunnel: tunnel,
         };
@@ -159,8 +157,10 @@ impl Engine {
             .then(|| format!("the engine at {address} cannot enforce {list}; `smith mcpdef` says what to do"))
     }
 
-    pub fn warn_once(&self) {
-        self.about.has_warned.call_once(|| self.warning().map_or((), |warning| log::warn!("{warning}")));
+    /// Shows an engine's [`Self::warning`], of which a command may hear both from the engine and from its gateway.
+    pub fn warn_once(warning: &str) {
+        static SHOWN: Once = Once::new();
+        SHOWN.call_once(|| log::warn!("{warning}"));
     }
 
     /// The reply to a request, which `action` names in the log and in an error.

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::{
     error::{Kind, Result},
-    spec::{placeholder, server_url},
-    text, web,
+    spec::{is_loopback, placeholder, server_url},
+    text,
 };
 
 /// The parts of a host's name that do not tell one server from another.
@@ -111,7 +111,7 @@ pub fn import(request: Request, stored: Stored, outside: Stored) -> Result<Impor
     tools.write_into(&mut spec);
     notes.extend(env.iter().map(|(variable, value)| note_on_variable(&name, variable, value)));
     notes.extend(credentials.notes());
-    if !parsed.host_str().is_some_and(web::is_loopback) {
+    if !parsed.host_str().is_some_and(is_loopback) {
         if !credentials.secrets.keys().any(|secret| is_sent_as_credential(secret, &url, &headers)) {
             notes.push(format!("if the server uses OAuth, run `smith login {name}` first"));
         }

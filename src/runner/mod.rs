@@ -148,7 +148,7 @@ impl Runner {
         let notes = Arc::new(Mutex::new(Vec::new()));
         let mut progress = Progress::noting_in(&notes);
         if let Some(on_printed) = call.control.on_printed.clone() {
-            progress = progress.with_steps_to(move |step| on_printed(&format!("smith: {step}")));
+            progress = progress.with_steps_to(on_printed);
         }
         let Admitted { instance, known, operation, confirmed, _slot } = self.admit(&call, &progress).await?;
         let Call { client, name, arguments, inline_bytes, control, .. } = call;
@@ -251,8 +251,7 @@ impl Runner {
         let access = runnable.authorized.access().clone();
         let tape = self.recorded.clone().filter(|(name, _)| name == record.name()).map(|(_, tape)| tape);
         // The container outlasts this call, and may need its login at any time. `echo` reaches whoever waits then.
-        let told = Arc::clone(&echo);
-        let progress = Progress::silent().with_steps_to(move |step| told(&format!("smith: {step}")));
+        let progress = Progress::silent().with_steps_to(Arc::clone(&echo));
         let launch = Launch::granted(self.launcher().await?.telling(&progress), runnable, &self.dispatch()).await?;
         let mut launch = launch.echoing_to(echo).recording_on(tape);
         if self.policy.is_lasting {

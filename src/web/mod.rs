@@ -12,7 +12,7 @@ use ureq::{
     typestate::AgentScope,
 };
 
-use crate::{error::Result, host::Host, spec::host_name};
+use crate::{error::Result, host::Host};
 
 /// It uses the user's proxy for HTTPS, and trusts the system's certificates and those of `ca_file`.
 pub fn client_config(host: &Host) -> Result<ConfigBuilder<AgentScope>> {
@@ -23,10 +23,6 @@ pub fn client_config(host: &Host) -> Result<ConfigBuilder<AgentScope>> {
 pub fn client_config_for(scheme: &str, host: &Host) -> Result<ConfigBuilder<AgentScope>> {
     let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crypto()).root_certs(trusted_roots(host)?);
     Ok(ureq::Agent::config_builder().tls_config(tls.build()).proxy(proxy::proxy(host, scheme)))
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    matches!(host_name(host).as_str(), "localhost" | "127.0.0.1" | "[::1]")
 }
 
 fn trusted_roots(host: &Host) -> Result<RootCerts> {

@@ -12,6 +12,7 @@ use url::Url;
 use crate::{
     error::{Error, Kind, Result},
     host::Host,
+    spec::is_loopback,
     text, web,
 };
 
@@ -78,8 +79,8 @@ impl Http {
 
     pub fn send(&self, request: http::Result<Request<impl AsSendBody>>) -> Result<Response<Body>> {
         let request = request.map_err(|cause| unreachable(cause.into()))?;
-        let is_loopback = request.uri().host().is_some_and(web::is_loopback);
-        let proxy = self.0.config().proxy().filter(|_| !is_loopback).cloned();
+        let is_local = request.uri().host().is_some_and(is_loopback);
+        let proxy = self.0.config().proxy().filter(|_| !is_local).cloned();
         self.0.run(self.0.configure_request(request).proxy(proxy).build()).map_err(unreachable)
     }
 }
