@@ -109,7 +109,7 @@ pub struct Setup {
     pub may_call: bool,
     /// Whether its handlers load only when the first call comes.
     pub waits_for_call: bool,
-    /// A socket for it to connect to, if it can.
+    /// A socket for it to connect to, if it can. All its output then goes there.
     pub shortcut: Option<&'static str>,
     /// Present if it takes one-off runs: the folders to empty after each.
     pub scratch: Option<Vec<String>>,

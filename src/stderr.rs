@@ -2,7 +2,10 @@
 
 use std::{
     borrow::Cow,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -34,13 +37,21 @@ pub struct Stderr {
     told: Mutex<Vec<(String, Instant)>>,
     listener: Option<OnStderr>,
     marks: broadcast::Sender<u64>,
+    has_had_mark: AtomicBool,
 }
 
 impl Stderr {
     pub fn new(secrets: &[String], listener: Option<OnStderr>) -> Arc<Self> {
         let redactor = Redactor::new(secrets);
         let marks = broadcast::Sender::new(MARK_BACKLOG);
-        Arc::new(Self { redactor, tail: Mutex::default(), told: Mutex::default(), listener, marks })
+        Arc::new(Self {
+            redactor,
+            tail: Mutex::default(),
+            told: Mutex::default(),
+            listener,
+            marks,
+            has_had_mark: false.into(),
+        })
     }
 
     pub fn add(&self, lines: &str) {
@@ -86,6 +97,7 @@ impl Stderr {
     fn add_marked(&self, lines: &str) {
         let (lines, marks) = take_marks(lines);
         lines.iter().for_each(|lines| self.add(lines));
+        self.has_had_mark.fetch_or(!marks.is_empty(), Ordering::Relaxed);
         marks.into_iter().for_each(|mark| _ = self.marks.send(mark));
     }
 
@@ -94,6 +106,11 @@ impl Stderr {
         let mut marks = self.marks.subscribe();
         let arrival = async move { while marks.recv().await.is_ok_and(|arrived| arrived != mark) {} };
         async { _ = tokio::time::timeout(MARK_PATIENCE, arrival).await }
+    }
+
+    /// Whether a whole call is known to have gone by, and nothing has been written.
+    pub fn is_unused(&self) -> bool {
+        self.has_had_mark.load(Ordering::Relaxed) && self.tail.lock().is_empty()
     }
 
     /// The last lines.

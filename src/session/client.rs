@@ -50,7 +50,7 @@ pub struct CallControl {
     pub progress: Option<mpsc::UnboundedSender<ProgressNotificationParam>>,
     /// Hears what the call prints while it runs, and the steps of a build that it needs first.
     pub on_printed: Option<OnStderr>,
-    /// Whether the call ends only once all that it wrote to stderr has been passed on.
+    /// Whether the call ends only once all that it wrote to stderr has been passed on, even if the tool has never used that.
     pub awaits_stderr: bool,
     /// The mark that it then waits for.
     pub stderr_mark: Option<u64>,
@@ -153,7 +153,7 @@ impl Session {
         if self.process.is_supervised {
             let note = RequestNote {
                 overflow: control.overflow,
-                caller: control.caller.as_ref(),
+                caller: control.caller.as_ref().filter(|_| is_wrapped),
                 parent: control.parent,
                 wants_printed: control.on_printed.is_some(),
                 stderr_mark: control.stderr_mark,

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use futures::future::OptionFuture;
 use tokio::{
     io::{self, AsyncWrite, AsyncWriteExt},
-    net::UnixStream,
+    net::unix::OwnedWriteHalf,
     sync::{mpsc, watch},
 };
 
-use super::{pause::Pauser, shortcut::Shortcut};
-use crate::{engine::Exit, protocol::ToSupervisor};
+use super::pause::Pauser;
+use crate::protocol::ToSupervisor;
 
 /// With more than this unread, further requests wait. A cancelled call's request cannot be taken back once it is queued.
 const MAX_UNREAD_BYTES: usize = 16 << 20;
@@ -28,7 +28,7 @@ pub struct Input {
 enum Queued {
     Bytes(Vec<u8>),
     /// The bytes after this go here.
-    Shortcut(UnixStream),
+    Shortcut(OwnedWriteHalf),
     Close,
 }
 
@@ -78,12 +78,8 @@ impl Input {
         self.unread.borrow().writing_since.is_some_and(|since| since.elapsed() > STALL_TIME)
     }
 
-    /// Leaves stdin for `shortcut`, if the supervisor connects to that before its `exit`.
-    pub(super) async fn take_shortcut(self, shortcut: Shortcut, exit: Exit) {
-        tokio::select! {
-            Ok(socket) = shortcut.accept() => drop(self.queue.send(Queued::Shortcut(socket))),
-            _ = exit => {}
-        }
+    pub(super) fn switch_to(&self, shortcut: OwnedWriteHalf) {
+        let _ = self.queue.send(Queued::Shortcut(shortcut));
     }
 
     /// Says that no more requests will come, and leaves stdin open.

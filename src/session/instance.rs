@@ -95,7 +95,8 @@ impl<'a> Launch<'a> {
     pub fn sealed(launcher: Launcher<'a>, image_id: &str, profile: Profile) -> Self {
         let mut sandbox = launcher.sealed(image_id, &profile);
         sandbox.settings.env.extend(profile.environment(launcher.host));
-        Self { launcher, profile, access: Access::default(), sandbox, hooks: Hooks::default() }
+        let hooks = Hooks { is_lasting: true, ..Hooks::default() };
+        Self { launcher, profile, access: Access::default(), sandbox, hooks }
     }
 
     /// For a container that takes one-off runs with this `profile`, one after another.
@@ -138,6 +139,7 @@ impl<'a> Launch<'a> {
             wrapped.listener = Some(listener);
         }
         self.hooks.set_aside = set_aside;
+        self.hooks.is_lasting = true;
         self.hooks.pauses = !self.profile.stateful;
         self
     }
@@ -181,17 +183,23 @@ impl Instance {
         let chain = || control.chain.clone().unwrap_or_else(|| Chain::from_client(client));
         let parent_call = process.services.callees.as_ref().map(|callees| callees.begin(&chain(), &control.confirmer));
         let open_call = process.begin_call(control.confirmed.clone(), control.confirmer.clone());
-        let stderr_mark = (control.awaits_stderr && process.is_supervised).then_some(receiver.id);
-        let last_words = stderr_mark.map(|mark| process.services.stderr.expect_mark(mark));
+        let stderr = &process.services.stderr;
+        // Waiting for stderr takes longer than a quick call does, so a tool that has never used it is spared that.
+        let awaits_stderr = process.is_supervised && (control.awaits_stderr || !stderr.is_unused());
+        let stderr_mark = awaits_stderr.then_some(receiver.id);
+        let last_words = stderr_mark.map(|mark| stderr.expect_mark(mark));
         let control = CallControl {
             stderr_mark,
             overflow: inline_bytes.map(|inline_bytes| OverflowWanted { id: receiver.id, inline_bytes }),
             parent: parent_call.as_ref().map(|call| call.number),
             ..control.clone()
         };
-        let send = |control| async move { self.session.call(tool, arguments, &control).await };
+        let send = |control| async move {
+            let result = self.session.call(tool, arguments, &control).await?;
+            OptionFuture::from(last_words).await;
+            Ok(result)
+        };
         let mut outcome = Outcome::from(self.journaled(client, tool, &control, send, error_in).await?);
-        OptionFuture::from(last_words).await;
 
         let report = Report::take_from(&mut outcome.result);
         if report.is_withheld {

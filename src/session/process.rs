@@ -43,6 +43,8 @@ pub struct Hooks {
     pub on_stderr: Option<OnStderr>,
     pub wrapped: Option<Wrapped>,
     pub callees: Option<Callees>,
+    /// Whether it stays for further calls.
+    pub is_lasting: bool,
     /// Whether it is paused between calls, if it has mounts.
     pub pauses: bool,
     /// Whether its handlers load only when the first call comes.
@@ -73,14 +75,18 @@ impl Process {
         hooks: Hooks,
     ) -> Result<(Self, mpsc::Receiver<Vec<u8>>)> {
         let Launcher { host, project, read_only, .. } = *launcher;
-        let Hooks { on_stderr, wrapped, callees, pauses, waits_for_call, set_aside, tape } = hooks;
+        let Hooks { on_stderr, wrapped, callees, is_lasting, pauses, waits_for_call, set_aside, tape } = hooks;
         let stderr = Stderr::new(&sandbox.secrets, on_stderr);
         let traffic = tape.as_ref().map(|tape| Arc::clone(&tape.traffic));
         tape.iter().for_each(|tape| _ = tape.redactor.set(stderr.redactor.clone()));
         let egress = Egress::install(&mut sandbox, host, project, read_only, traffic, &stderr)?;
         let watch = Watch::begin(host, project, &sandbox.settings.binds, set_aside, &stderr).await?;
         let view = View::open(&sandbox.mounts, &mut sandbox.settings, host, project).await?;
-        let (Container { id, stdin, output, exit }, shortcut) = start_container(launcher, &sandbox).await?;
+        let is_supervised = sandbox.program.is_supervised();
+        // A shortcut takes time to mount, which only downloads or many calls pay back.
+        let wants_shortcut = is_supervised && (is_lasting || !sandbox.routes.is_empty());
+        let (Container { id, stdin, mut output, exit }, shortcut) =
+            start_container(launcher, &sandbox, wants_shortcut).await?;
         // Only a writable mount has pinned folders. The handler loads after the setup, so it has not seen a wrong one.
         if let Some(view) = view.as_ref().filter(|_| watch.is_some())
             && let State::Misplaced(folder) = view.catch_up().await
@@ -103,7 +109,6 @@ impl Process {
         let input = Input::open(stdin, pauser);
         let to_container = input.clone();
         let relay = Relay::new(move |bytes| _ = to_container.write(bytes), &sandbox, egress);
-        let is_supervised = sandbox.program.is_supervised();
         if is_supervised {
             input.tell(&ToSupervisor::Setup(Setup {
                 protocol: protocol::VERSION,
@@ -123,7 +128,7 @@ impl Process {
         }
 
         if let Some(shortcut) = shortcut {
-            tokio::spawn(input.clone().take_shortcut(shortcut, exit.clone()));
+            output = shortcut.join(input.clone(), output);
         }
 
         let spool = Spool::new(project.results().folder);
@@ -256,12 +261,14 @@ impl Process {
     }
 }
 
-/// A tool that may download gets a shortcut, unless the engine refuses to mount that.
-async fn start_container(launcher: &Launcher<'_>, sandbox: &Sandbox) -> Result<(Container, Option<Shortcut>)> {
+/// It goes without a shortcut if the engine refuses to mount that.
+async fn start_container(
+    launcher: &Launcher<'_>,
+    sandbox: &Sandbox,
+    wants_shortcut: bool,
+) -> Result<(Container, Option<Shortcut>)> {
     let Launcher { engine, host, .. } = *launcher;
-    if !sandbox.routes.is_empty()
-        && let Some(shortcut) = Shortcut::open(engine, host)
-    {
+    if wants_shortcut && let Some(shortcut) = Shortcut::open(engine, host) {
         let mut settings = sandbox.settings.clone();
         settings.binds.push(shortcut.bind());
         if let Ok(container) = engine.start(&settings).await {

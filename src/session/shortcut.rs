@@ -1,21 +1,39 @@
-//! A socket that carries a container's input past the engine, which copies stdin twice, in pieces of 4 KiB.
+//! A socket in place of a container's stdin and stdout, which the engine passes through two processes, in small pieces.
 //!
-//! It takes one connection, which the supervisor makes before any handler loads. Where it cannot, the input stays on stdin.
+//! It takes one connection, which the supervisor makes before any handler loads. Where it cannot, both stay in use.
 
 use std::{
     fs::{self, File, Permissions},
     io,
     os::{fd::AsRawFd, unix::fs::PermissionsExt},
+    task::Poll,
 };
 
+use bytes::BytesMut;
+use futures::{
+    FutureExt, Stream, StreamExt,
+    stream::{self, BoxStream},
+};
+use rustix::net::{Shutdown, shutdown};
 use tempfile::TempDir;
-use tokio::net::{UnixListener, UnixStream};
+use tokio::{
+    io::AsyncReadExt,
+    net::{UnixListener, UnixStream, unix::OwnedReadHalf},
+};
+use tokio_util::sync::CancellationToken;
 
-use crate::{engine::Engine, files, host::Host, sandbox::Bind};
+use super::input::Input;
+use crate::{
+    engine::{Engine, Output},
+    files,
+    host::Host,
+    sandbox::Bind,
+};
 
 /// Where the container has it.
 pub const SHORTCUT: &str = "/smith/shortcut";
 const NAME: &str = "socket";
+const READ_BYTES: usize = 32 << 10;
 
 pub struct Shortcut {
     listener: UnixListener,
@@ -46,7 +64,35 @@ impl Shortcut {
         Bind { source: self.folder.path().join(NAME), target: SHORTCUT.into(), write: false }
     }
 
-    pub async fn accept(self) -> io::Result<UnixStream> {
+    /// Once the supervisor has connected, `input` goes through the socket, and what comes back joins the engine's `output`.
+    pub fn join(self, input: Input, output: BoxStream<'static, Output>) -> BoxStream<'static, Output> {
+        let ended = CancellationToken::new();
+        let end = ended.clone();
+        let from_engine = output.chain(stream::poll_fn(move |_| {
+            end.cancel();
+            Poll::Ready(None)
+        }));
+        let from_socket = async move {
+            let (reader, writer) = ended.run_until_cancelled(self.accept()).await?.ok()?.into_split();
+            input.switch_to(writer);
+            Some(read(reader, ended))
+        };
+        stream::select(from_engine, from_socket.map(stream::iter).flatten_stream().flatten()).boxed()
+    }
+
+    async fn accept(self) -> io::Result<UnixStream> {
         Ok(self.listener.accept().await?.0)
     }
+}
+
+/// A container outlives a lost connection to the engine. So after `ended`, this gives only what had been sent by then.
+fn read(reader: OwnedReadHalf, ended: CancellationToken) -> impl Stream<Item = Output> {
+    stream::unfold((reader, ended), async |(mut reader, ended)| {
+        let mut bytes = BytesMut::with_capacity(READ_BYTES);
+        if ended.run_until_cancelled(reader.read_buf(&mut bytes)).await.is_none() {
+            shutdown(reader.as_ref(), Shutdown::Read).ok()?;
+            reader.read_buf(&mut bytes).await.ok()?;
+        }
+        (!bytes.is_empty()).then(|| (Output::Stdout(bytes.freeze()), (reader, ended)))
+    })
 }

@@ -32,7 +32,7 @@ export class Link {
   #output;
   #input = new AbortController();
   #finish = () => {};
-  /** @type {Json[] | undefined} Messages that came before the SDK was ready. */
+  /** @type {(() => void)[] | undefined} What to do about the lines that came before the SDK was ready. */
   #backlog = [];
   /** @type {Set<string | number>} */
   #unanswered = new Set();
@@ -47,9 +47,8 @@ export class Link {
    * @param {import("node:stream").Writable} output
    */
   constructor(input, output) {
-    this.#output = output;
+    this.#output = exitingOnError(output);
     this.drained = new Promise((resolve) => (this.#finish = resolve));
-    output.on("error", () => process.exit(0));
     this.#source = input;
     this.readBytes = this.#read(input);
   }
@@ -58,10 +57,18 @@ export class Link {
    * Takes all further input from `input`.
    * @param {import("node:stream").Readable} input
    */
-  switchTo(input) {
+  readFrom(input) {
     this.#source = input;
     this.readBytes = this.#read(input);
     input.resume();
+  }
+
+  /**
+   * Call it before `start`. Nothing has been written by then, so no message can overtake another.
+   * @param {import("node:stream").Writable} output
+   */
+  writeTo(output) {
+    this.#output = exitingOnError(output);
   }
 
   /** Aborts when input has ended, after which the client can answer nothing. */
@@ -107,7 +114,7 @@ export class Link {
   async start() {
     const backlog = this.#backlog ?? [];
     this.#backlog = undefined;
-    for (const message of backlog) this.#deliver(message);
+    for (const action of backlog) action();
     this.#settle();
   }
 
@@ -130,12 +137,10 @@ export class Link {
   #read(input) {
     return readLines(input, () => MAX_MESSAGE_BYTES, {
       onLine: (line) => this.#receive(line),
-      onOversized: (start) =>
-        this.#refuse(
-          leadingId(start),
-          INVALID_REQUEST,
-          `The message is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB`,
-        ),
+      onOversized: (start) => {
+        const problem = `The message is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB`;
+        this.#whenStarted(() => this.#refuse(leadingId(start), INVALID_REQUEST, problem));
+      },
       onEnd: () => input === this.#source && (this.exitsWithInput ? process.exit(0) : this.#end()),
     });
   }
@@ -147,12 +152,18 @@ export class Link {
     try {
       message = parseMessage(line.replace(/^\uFEFF/, ""));
     } catch (error) {
-      return this.#refuse(undefined, PARSE_ERROR, `Each line must be one JSON-RPC message: ${error}`);
+      const problem = `Each line must be one JSON-RPC message: ${error}`;
+      return this.#whenStarted(() => this.#refuse(undefined, PARSE_ERROR, problem));
     }
     const control = this.#control.get(message?.method);
     if (control) control(message.params);
-    else if (this.#backlog) this.#backlog.push(message);
-    else this.#deliver(message);
+    else this.#whenStarted(() => this.#deliver(message));
+  }
+
+  /** @param {() => void} action */
+  #whenStarted(action) {
+    if (this.#backlog) this.#backlog.push(action);
+    else action();
   }
 
   /** @param {unknown} message */
@@ -191,6 +202,14 @@ export class Link {
     if (this.ended.aborted && !this.#backlog && this.#unanswered.size === 0)
       this.#output.write("", () => this.#finish());
   }
+}
+
+/**
+ * An output fails only when its reader is gone.
+ * @param {import("node:stream").Writable} output
+ */
+function exitingOnError(output) {
+  return output.on("error", () => process.exit(0));
 }
 
 /**

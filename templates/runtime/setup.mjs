@@ -191,8 +191,9 @@ function receiveSetup(link) {
  */
 async function offerShortcut(link, path) {
   const opening = openShortcut(path);
-  link.onControl(SHORTCUT, () => void opening.then((socket) => socket && link.switchTo(socket)));
-  await opening;
+  link.onControl(SHORTCUT, () => void opening.then((socket) => socket && link.readFrom(socket)));
+  const socket = await opening;
+  if (socket) link.writeTo(socket);
 }
 
 /**

@@ -12,15 +12,14 @@ export function openStdin() {
 }
 
 /**
- * Connects to the socket through which smith offers to send the input. It is paused until smith has switched to it.
+ * Connects to the socket that smith offers in place of stdin and stdout. It is paused until smith has switched to it.
  * @param {string} path
  * @returns {Promise<Socket | undefined>} Undefined if this engine passes no socket on.
  */
 export function openShortcut(path) {
-  const socket = withOneBuffer({}).pause();
+  const socket = withOneBuffer({ allowHalfOpen: true }).pause();
   return once(socket.connect(path), "connect").then(
-    // The input has ended if smith has died, however the socket tells that.
-    () => socket.on("error", () => socket.emit("end")),
+    () => socket,
     () => undefined,
   );
 }

@@ -26,6 +26,22 @@ fn add_unbuilt(project: &Project, count: usize) {
 }
 
 #[test]
+fn what_a_call_prints_is_logged_before_its_end() {
+    let project = Project::new();
+    project.create(&node_spec("printing", "(ctx.log(args.value), 'ok')", ""), &[], 0);
+    let mut peer = project.serve(&[]);
+    for _ in 0..300 {
+        assert_eq!(text(&peer.call("printing", json!({ "value": "x".repeat(500) }))), "ok");
+    }
+    let mut ahead = 0;
+    for line in project.json(&["logs", "-n", "600"], 0)["lines"].as_array().unwrap() {
+        ahead += if line["event"] == "stderr" { 1 } else { -1 };
+        assert!(ahead >= 0, "{line}");
+    }
+    assert_eq!(ahead, 0);
+}
+
+#[test]
 fn it_lists_without_the_engine_and_only_the_permanent_tools_above_forty() {
     let project = Project::new();
     let socket = project.outside("silent.sock");

@@ -55,10 +55,10 @@ fn a_tool_chains_three_others_over_200_items_in_one_call() {
     let own = docker(&[
         "inspect",
         "-f",
-        "{{.HostConfig.NetworkMode}} {{.Mounts}} {{.Config.Env}}",
+        "{{.HostConfig.NetworkMode}} {{range .Mounts}}{{.Destination}}{{end}} {{.Config.Env}}",
         &containers_of("remind")[0],
     ]);
-    assert!(own.starts_with("none [] ") && !own.contains("TOKEN"), "{own}");
+    assert!(own.replace("/smith/shortcut", "").starts_with("none  ") && !own.contains("TOKEN"), "{own}");
 
     let failed = gateway.call("remind", json!({ "count": 201 }));
     assert_eq!((&failed["isError"], text(&failed)), (&json!(true), "customer: there is no customer 200".into()));
