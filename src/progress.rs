@@ -12,8 +12,6 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::stderr::OnStderr;
-
 /// A shorter wait is not worth a line.
 const NOTICEABLE_WAIT: Duration = Duration::from_millis(500);
 const REMINDER_INTERVAL: Duration = Duration::from_secs(5);
@@ -67,7 +65,7 @@ impl Progress {
     }
 
     /// The same listener, and each step also appears among what a tool prints.
-    pub fn with_steps_to(self, on_printed: OnStderr) -> Self {
+    pub fn with_steps_to(self, on_printed: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
         Self::new(move |event| {
             if let Event::Step(step) = event {
                 on_printed(&format!("smith: {step}"));

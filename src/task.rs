@@ -2,10 +2,16 @@
 
 use std::{io, os::fd::BorrowedFd, panic::resume_unwind, path::Path, process::Stdio, thread};
 
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::{
+    io::{FdFlags, fcntl_setfd},
+    process::{Resource, Rlimit, getrlimit, setrlimit},
+};
 use tokio::{process::Command, task::JoinHandle};
 
 use crate::error::{Kind, Result};
+
+/// The most that macOS allows a process.
+const OPEN_FILES: u64 = 10_240;
 
 /// The work starts at once, and goes on even if its result is never awaited.
 pub fn off_thread<T: Send + 'static>(
@@ -51,4 +57,11 @@ pub fn keep_descriptors_from_children() {
         // SAFETY: it is borrowed only to set a flag, which all of smith's own have. If it has been closed, that fails.
         let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
     }
+}
+
+/// A Mac starts a program with a limit of 256, and one tool may have that many connections.
+pub fn allow_more_open_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(OPEN_FILES).min(OPEN_FILES);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: current.map(|current| current.max(wanted)), maximum });
 }

@@ -62,6 +62,7 @@ use crate::{
     runner::{Policy, Runner},
     spec::Spec,
     store::{Project, keep_up},
+    task::allow_more_open_files,
 };
 
 const AFTER_HELP: &str = "\
@@ -196,6 +197,7 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         output::sign_own_lines();
     }
     verbose::enable(cli.global.verbose);
+    allow_more_open_files();
     // One thread is enough for work that is all waiting, and it answers sooner.
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => {

@@ -118,6 +118,9 @@ fn a_secret_goes_into_the_keychain_and_one_in_the_file_keeps_working() {
 
 #[test]
 fn a_wait_for_the_keychain_is_told_also_from_the_background() {
+    if lacks(Need::Keyring) {
+        return;
+    }
     let desktop = Desktop::start();
     desktop.set("SLOW", "a value", "");
     desktop.project.create(&node_spec("patient", "1", "permissions: { secrets: [SLOW] }"), &["--grant"], 0);

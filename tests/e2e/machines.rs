@@ -86,6 +86,9 @@ fn no_tool_runs_on_a_folder_that_the_engine_has_in_place_of_the_project() {
 
 #[test]
 fn a_base_of_another_architecture_is_pulled_again_and_never_mixed_with_the_engines_own() {
+    if lacks(Need::Registry) {
+        return;
+    }
     let registry = Registry::shared();
     let project = registry.sign_in(Project::new());
     let base = format!("{}/any-architecture:1", registry.address);

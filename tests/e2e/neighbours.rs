@@ -5,6 +5,8 @@ use std::{
     net::TcpListener,
 };
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 use crate::support::*;
 
 #[test]
@@ -59,6 +61,8 @@ tests: [{{ input: {{ line: echo a }}, expect_contains: a }}]
 
 #[test]
 fn connections_beyond_the_relays_limit_wait_for_their_turn() {
+    // This server needs more than the 256 open files that a Mac's shell allows. smith is then started with that limit.
+    setrlimit(Resource::Nofile, Rlimit { current: Some(4096), ..getrlimit(Resource::Nofile) }).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -92,5 +96,5 @@ handler:
     );
     let project = Project::new();
     project.create(&spec, &["--grant"], 0);
-    assert_eq!(project.call(&["many-connections", "count=400"]), "400");
+    assert_eq!(project.shell("ulimit -Sn 256 && smith call many-connections count=400").expect(0).stdout, "400\n");
 }
