@@ -7,7 +7,7 @@ use crate::{
     context::Context,
     engine::{Engine, Facts, Gap},
     error::{Kind, Result},
-    files::{self, Lock},
+    files::{Batch, Lock},
     probe::{
         Definition,
         trial::{self, Tried},
@@ -100,5 +100,7 @@ pub async fn ensure(cx: &Context) -> Result<()> {
     }
     let probed = Definition::default().probe(cx.engine().await.ok()).await?;
     let _lock = Lock::folder(path.parent().unwrap_or(&path)).await?;
-    files::write(&path, probed.to_yaml())
+    let mut batch = Batch::default();
+    batch.write(&path, probed.to_yaml())?;
+    batch.commit()
 }

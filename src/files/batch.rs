@@ -8,7 +8,10 @@ use std::{
 };
 
 use super::{Backup, create_parent, is_program, read, real_path, remove};
-use crate::error::{Kind, OnPath, Result};
+use crate::{
+    error::{Kind, OnPath, Result},
+    text,
+};
 
 /// All writes are staged beside their targets before the first is renamed.
 /// So a full disk changes nothing. Staged names are fixed, so the caller holds a lock, and a killed
@@ -19,12 +22,21 @@ pub struct Batch {
     removals: Vec<PathBuf>,
     root: Option<PathBuf>,
     backup: Option<Backup>,
+    /// Goes into the staged names.
+    writer: String,
 }
 
 impl Batch {
     /// For a folder that may come from git, where a link must not lead a change out of it.
     pub fn confined_to(folder: PathBuf) -> Self {
-        Self { staged: Vec::new(), removals: Vec::new(), root: Some(folder), backup: None }
+        Self { staged: Vec::new(), removals: Vec::new(), root: Some(folder), backup: None, writer: String::new() }
+    }
+
+    /// For a caller that holds no lock. Its staged names are its own, so nobody takes over its leftovers.
+    fn unlocked() -> Result<Self> {
+        let mut batch = Self::default();
+        batch.writer = format!(".{}", &text::random_token()?[..12]);
+        Ok(batch)
     }
 
     /// For a batch that may replace or delete a person's files.
@@ -87,7 +99,8 @@ impl Batch {
     }
 
     fn stage(&mut self, path: &Path, content: &[u8], mode: u32, durable: bool) -> Result<()> {
-        let staged = path.with_file_name(format!(".{}.smith-tmp", path.file_name().unwrap_or_default().display()));
+        let name = path.file_name().unwrap_or_default().display();
+        let staged = path.with_file_name(format!(".{name}{}.smith-tmp", self.writer));
         let existing = fs::metadata(path).ok();
         let same_size = existing.as_ref().is_some_and(|metadata| metadata.len() == content.len() as u64);
         if same_size && read(path)?.as_deref() == Some(content) {
@@ -115,16 +128,36 @@ impl Drop for Batch {
     }
 }
 
-/// Replaces one file atomically.
+/// Replaces one file atomically, which needs no lock.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let mut batch = Batch::default();
+    let mut batch = Batch::unlocked()?;
     batch.write(path, content)?;
     batch.commit()
 }
 
 /// Replaces one file atomically, which only its owner may read.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let mut batch = Batch::default();
+    let mut batch = Batch::unlocked()?;
     batch.write_private(path, content)?;
     batch.commit()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_that_many_write_at_once_is_always_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("new/file");
+        std::thread::scope(|scope| {
+            for byte in 0..8 {
+                scope.spawn(move || {
+                    for _ in 0..20 {
+                        super::write(path, [byte; 10_000]).unwrap();
+                        let found = std::fs::read(path).unwrap();
+                        assert!(found.len() == 10_000 && found.iter().all(|other| *other == found[0]));
+                    }
+                });
+            }
+        });
+    }
 }

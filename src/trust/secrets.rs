@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::keychain::Item;
 use crate::{
     error::{Kind, Result},
-    files::{self, Lock},
+    files::{self, Batch, Lock},
     host::{Host, SecretStore},
     progress::Progress,
     spec::Secret,
@@ -59,7 +59,10 @@ impl Secrets {
                 Ok(None) | Err(_) => drop(self.secrets.insert(name, value)),
             }
         }
-        files::write_private(&Self::path(host), files::stored_as(FORMAT, &self))?;
+        // A batch takes over what a killed writer had staged, so no copy of a removed secret stays.
+        let mut batch = Batch::default();
+        batch.write_private(&Self::path(host), files::stored_as(FORMAT, &self))?;
+        batch.commit()?;
         notes.extend(old_item.as_ref().and_then(|item| item.delete(progress).err()).map(|error| error.message));
         Ok(Change { had_value: old_value.is_some() || old_item.is_some(), store, notes })
     }
