@@ -26,8 +26,7 @@ pub fn host_name(written: &str) -> String {
 
 /// An IPv6 address may be in brackets, as in a URL.
 pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    host_name(host) == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 /// The spellings of a [`host_name`] that a resolver's `hosts` file and `NO_PROXY` tell apart.
@@ -236,6 +235,16 @@ mod tests {
         assert!(route("LOCALHOST.:80").is_loopback());
         assert!(!route("shop.example").covers(&route("shop.example.com")));
         assert!(Route::try_from(".".to_owned()).is_err());
+    }
+
+    #[test]
+    fn loopback_is_known_in_each_spelling_and_by_no_look_alike() {
+        for host in ["localhost", "LocalHost.", "127.0.0.1", "127.8.9.10", "::1", "[::1]"] {
+            assert!(is_loopback(host), "{host}");
+        }
+        for host in ["", "localhost.example", "127.0.0.1.example", "notlocalhost", "128.0.0.1", "0.0.0.0", "[::2]"] {
+            assert!(!is_loopback(host), "{host}");
+        }
     }
 
     #[test]
