@@ -123,8 +123,10 @@ describe("the review", () => {
     await support.stopGateway();
     await support.startGateway(["--deny", "unlisted", "--deny", "parcels/wait"]);
     const shell = spawn(process.env.SMITH, ["call", "parcels", "wait", "file=quiet"], { stdio: "ignore" });
-    const state = resolve(process.env.XDG_STATE_HOME);
-    const isRunning = () => readdirSync(state, { recursive: true }).some((path) => /in-flight\/.*json$/.test(path));
+    // An earlier call has made this folder. Others come and go, which would break a walk of the whole state.
+    const projects = resolve(process.env.XDG_STATE_HOME, "smith/projects");
+    const inFlight = resolve(projects, readdirSync(projects)[0], "in-flight");
+    const isRunning = () => readdirSync(inFlight).some((name) => name.endsWith(".json"));
     while (!isRunning()) await setTimeout(50);
     const headers = { authorization: `Bearer ${gateway.token}` };
     const running = await (await fetch(new URL("/api/in-flight", gateway.page), { headers })).json();
