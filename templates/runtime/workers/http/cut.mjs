@@ -1,5 +1,5 @@
 // `fetch` takes a reply with `Connection: close` for whole if that connection is reset, or ends before the last chunk.
-// Its diagnostics tell whether the reply was complete by then.
+// Its diagnostics tell whether the reply was complete by then. It also takes some whole replies for cut.
 import { subscribe } from "node:diagnostics_channel";
 
 /** @typedef {{ request: { completed: boolean }, socket: import("node:net").Socket, isChunked?: boolean, isCut?: boolean }} Exchange */
@@ -13,7 +13,10 @@ subscribe("undici:client:sendHeaders", (/** @type {any} */ { request, socket }) 
   if (watched.has(socket)) return;
   watched.add(socket);
   // These come before the listeners of `fetch`, which mark the request as completed.
-  socket.prependListener("end", () => latest?.isChunked && noteCut(socket));
+  socket.prependListener("end", () => {
+    parseToTheEnd(socket);
+    if (latest?.isChunked) noteCut(socket);
+  });
   socket.prependListener("error", () => noteCut(socket));
 });
 
@@ -25,6 +28,15 @@ subscribe("undici:request:headers", (/** @type {any} */ { request, response }) =
     (name, index) => index % 2 === 0 && name === "transfer-encoding" && fields[index + 1].includes("chunked"),
   );
 });
+
+/**
+ * The parser of `fetch` pauses for a slow reader, also at a reply's last byte. A close would then fail a whole reply.
+ * @param {any} socket
+ */
+function parseToTheEnd(socket) {
+  const parser = Object.getOwnPropertySymbols(socket).find((symbol) => symbol.description === "parser");
+  if (parser) socket[parser]?.resume?.();
+}
 
 /** @param {unknown} socket */
 function noteCut(socket) {
