@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bollard::query_parameters::ContainerArchiveInfoOptions;
 use futures::future::try_join_all;
+use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 use super::{
@@ -36,15 +37,21 @@ impl Engine {
         }
         // Docker Desktop itself refuses what it does not share.
         if !facts.has_our_files && facts.product != Product::DockerDesktop {
-            try_join_all(outermost(&settings.binds).map(|folder| self.check_sees(folder, &settings.image))).await?;
+            try_join_all(outermost(&settings.binds).map(|folder| self.check_sees(folder, settings))).await?;
         }
         Ok(())
     }
 
     /// An engine may have an empty folder of its own at the same path, or make one, and would mount that. So it is
     /// asked to mount a file from inside, in a container that never starts.
-    async fn check_sees(&self, folder: &Path, image: &str) -> Result<()> {
-        let Some(witness) = witness_in(folder) else { return Ok(()) };
+    async fn check_sees(&self, folder: &Path, Settings { image, binds, .. }: &Settings) -> Result<()> {
+        let mut temporary = None;
+        let witness = witness_in(folder).or_else(|| {
+            // With no file there is nothing to miss, but what the tool writes would stay with the engine.
+            let written = binds.iter().find(|bind| bind.write && bind.source.starts_with(folder))?;
+            Some(temporary.insert(NamedTempFile::new_in(&written.source).ok()?).path().to_owned())
+        });
+        let Some(witness) = witness else { return Ok(()) };
         let bind = Bind { source: witness.clone(), target: WITNESS_TARGET.into(), write: false };
         let config = container_config(&Settings { binds: vec![bind], ..idle(image) }, &self.about.facts);
         let fault = match self.create(None, owned_by_this_process(config)).await {

@@ -85,6 +85,26 @@ fn no_tool_runs_on_a_folder_that_the_engine_has_in_place_of_the_project() {
 }
 
 #[test]
+fn no_tool_writes_to_a_folder_that_the_engine_has_in_place_of_an_empty_one() {
+    let project = Project::new();
+    let (ours, theirs) = (project.root.join("out"), project.outside("virtual"));
+    for folder in [&ours, &theirs.join("out")] {
+        fs::create_dir_all(folder).unwrap();
+    }
+    let mounts = "permissions: { mounts: [{ source: out, target: /out, write: true }] }";
+    project.create(&node_spec("unshared-output", "'ran'", mounts), &["--grant"], 0);
+
+    let project = behind_colima(project);
+    let error = &project.json(&["call", "unshared-output"], 2)["error"];
+    assert_eq!(error["message"], format!("cannot mount {}: it is not shared with Colima", ours.display()));
+
+    fs::remove_dir_all(&theirs).unwrap();
+    std::os::unix::fs::symlink(&project.root, theirs).unwrap();
+    assert_eq!(project.call(&["unshared-output"]), "ran");
+    assert_eq!(ours.read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn a_base_of_another_architecture_is_pulled_again_and_never_mixed_with_the_engines_own() {
     if lacks(Need::Registry) {
         return;
